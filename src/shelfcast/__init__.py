@@ -1,0 +1,1 @@
+"""Demand forecasts and order quantities from a shop's sales export."""

@@ -1,0 +1,1 @@
+"""Arrays and their meaning: periods, panels, forecasts and the model contract."""

@@ -1,0 +1,59 @@
+"""The quantile grid: a distribution stored as its values at evenly spaced normal scores.
+
+Between and beyond the scores the quantile function is linear, which is exact for a normal distribution
+and gives every other one its tails. For whole units, the grid is read by rounding.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, ratio
+
+FIRST_SCORE, SCORE_STEP = -3.0, 0.3
+SCORES = FIRST_SCORE + SCORE_STEP * np.arange(22)
+LEVELS = np.array([NormalDist().cdf(score) for score in SCORES])
+WEIGHTS = np.exp(-(SCORES**2) / 2) / np.exp(-(SCORES**2) / 2).sum()
+_VARIATIONS = np.concatenate([[0], np.geomspace(0.01, 30, 400)])
+
+
+def normal_scores(levels: Sequence[float] | Floats) -> Floats:
+    return np.array([NormalDist().inv_cdf(level) for level in levels])
+
+
+def at_scores(grid: Floats, scores: Floats) -> Floats:
+    """Read grids (last axis) at other normal scores."""
+    position = (scores - FIRST_SCORE) / SCORE_STEP
+    left = np.clip(np.floor(position), 0, len(SCORES) - 2).astype(np.int64)
+    low, high = grid[..., left], grid[..., left + 1]
+    return np.maximum(low + (high - low) * (position - left).astype(grid.dtype), 0)
+
+
+def grid_from_quantiles(levels: Sequence[float] | Floats, quantiles: Floats) -> Floats:
+    """The grid through two or more quantiles (last axis) at rising ``levels``."""
+    known, quantiles = normal_scores(levels), np.sort(quantiles, axis=-1)
+    left = np.clip(np.searchsorted(known, SCORES) - 1, 0, len(known) - 2)
+    share = (SCORES - known[left]) / (known[left + 1] - known[left])
+    low, high = quantiles[..., left], quantiles[..., left + 1]
+    return np.maximum(low + (high - low) * share, 0).astype(np.float32)
+
+
+def grid_from_moments(mean: Floats, std: Floats) -> Floats:
+    """The grid of a gamma distribution: near normal when the spread is small, and never negative."""
+    variation = np.nan_to_num(ratio(std, mean, 0))
+    position = np.interp(variation, _VARIATIONS, np.arange(len(_VARIATIONS)))
+    left = np.minimum(position.astype(np.int64), len(_VARIATIONS) - 2)
+    grid = _unit_gammas()[left]
+    grid += np.diff(_unit_gammas(), axis=0)[left] * (position - left).astype(np.float32)[..., None]
+    grid *= mean.astype(np.float32)[..., None]
+    return grid
+
+
+@cache
+def _unit_gammas() -> Floats:
+    from scipy.special import gammaincinv
+
+    shapes = _VARIATIONS[1:, None] ** -2.0
+    return np.vstack([np.ones(len(LEVELS)), gammaincinv(shapes, LEVELS) / shapes]).astype(np.float32)

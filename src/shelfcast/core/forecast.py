@@ -1,0 +1,208 @@
+"""A distribution of demand for each series, per period and for any run of periods."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools, Floats, Ints, Texts, known_mean, latest_known, ratio
+from shelfcast.core.compiled import in_blocks
+from shelfcast.core.distribution import LEVELS, SCORES, WEIGHTS, at_scores, grid_from_moments, normal_scores
+from shelfcast.core.panel import Panel, series_ids
+from shelfcast.core.paths import draw
+from shelfcast.core.periods import Periods
+
+_DRAWS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Totals:
+    """Demand summed over the first 1..horizon periods: series by periods (by levels, for ``quantiles``)."""
+
+    mean: Floats
+    std: Floats
+    quantiles: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Rows are the panel's series, in its order. A NaN mean says that the model cannot serve the series.
+
+    mean:         the expected demand, series by periods.
+    grid:         float32 quantiles at `distribution.LEVELS`, series by periods by levels.
+    persistence:  per series, the share of its error that lasts from one period into the next,
+    memory:       and how much of that share is left a period later.
+    shared:       the correlation between the errors of two series.
+
+    >>> panel = Panel.from_arrays([[9, 11, 10]])
+    >>> forecast = Forecast.from_moments(panel, np.full((1, 2), 10.0), np.full((1, 2), 2.0))
+    >>> forecast.quantiles([0.1, 0.9])[0, 0].tolist(), forecast.totals([0.5]).mean.tolist()
+    ([8.0, 13.0], [[10.0, 20.0]])
+    """
+
+    keys: pl.DataFrame
+    periods: Periods
+    mean: Floats
+    grid: Floats
+    whole: Bools
+    notes: Texts
+    persistence: Floats
+    memory: float = 0.95
+    shared: float = 0.05
+
+    @classmethod
+    def from_grid(cls, panel: Panel, mean: Floats, grid: Floats) -> "Forecast":
+        return cls(
+            keys=panel.keys,
+            periods=panel.periods.after(mean.shape[1]),
+            mean=np.maximum(mean, 0).astype(np.float64),
+            grid=np.maximum(grid, 0).astype(np.float32, copy=False),
+            whole=panel.whole,
+            notes=np.full(len(panel), "", dtype=object),
+            persistence=np.full(len(panel), 0.25),
+        )
+
+    @classmethod
+    def from_moments(cls, panel: Panel, mean: Floats, std: Floats | None = None) -> "Forecast":
+        """Without ``std``, the recent scatter of each series stands in until backtests set the bands."""
+        mean = np.maximum(mean, 0)
+        if std is None:
+            recent = latest_known(panel.demand, 2 * max(panel.freq.season, 12))
+            level = known_mean(recent)[:, None]
+            scatter = np.sqrt(known_mean(np.diff(recent) ** 2 / 2, otherwise=level[:, 0] ** 2 / 4))[:, None]
+            std = scatter * np.sqrt(ratio(mean, level, 1))
+        return cls.from_grid(panel, mean, grid_from_moments(mean, std))
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+    @property
+    def horizon(self) -> int:
+        return len(self.periods)
+
+    @property
+    def served(self) -> Bools:
+        return np.asarray(np.isfinite(self.mean).all(axis=1) & np.isfinite(self.grid[..., -1]).all(axis=1))
+
+    @cached_property
+    def std(self) -> Floats:
+        def spread(rows: slice) -> Floats:
+            centred = self.grid[rows] - self.grid[rows, :, 10:11].astype(np.float64)
+            return np.asarray((centred - (centred @ WEIGHTS)[..., None]) ** 2 @ WEIGHTS)
+
+        variance = np.concatenate(in_blocks(spread, len(self), 1024))
+        return np.asarray(np.sqrt(variance / (SCORES**2 @ WEIGHTS)))
+
+    def quantiles(self, levels: Sequence[float]) -> Floats:
+        """Series by periods by levels."""
+        values = at_scores(self.grid, normal_scores(levels))
+        return np.where(self.whole[:, None, None], np.rint(values), values)
+
+    def paths(self, rows: Ints | slice, count: int = 512, seed: int = 0) -> Floats:
+        """Seeded draws for a block of series: float32, series by periods by ``count``.
+
+        Draw ``n`` is the same world in every block, so draws of different series can be added.
+        """
+        block = self.grid[rows], self.whole[rows], self._tags[rows], self.persistence[rows]
+        return draw(*block, self.memory, self.shared, count, seed)
+
+    def totals(self, levels: Sequence[float], seed: int = 0) -> Totals:
+        """The distribution of demand over the first 1..horizon periods."""
+        count, size = self._sampling()
+        ranks = np.minimum((np.asarray(levels) * count).astype(np.int64), count - 1)
+
+        def summarise(rows: slice) -> tuple[Floats, Floats]:
+            sums = self.paths(rows, count, seed)
+            for period in range(1, self.horizon):
+                sums[:, period] += sums[:, period - 1]
+            sums.sort(axis=2)
+            return sums.std(axis=2), sums[..., ranks]
+
+        std, quantiles = map(np.concatenate, zip(*in_blocks(summarise, len(self), size), strict=True))
+        std[:, 0], quantiles[:, 0] = self.std[:, 0], self.head(1).quantiles(levels)[:, 0]
+        return Totals(self.mean.cumsum(axis=1), std, np.maximum.accumulate(quantiles, axis=1))
+
+    def pooled(self, groups: Ints, keys: pl.DataFrame, seed: int = 0) -> "Forecast":
+        """Forecasts for sums of series. ``groups`` gives each series' row in ``keys``, or -1 for none."""
+        (count, size), inside = self._sampling(), np.flatnonzero(groups >= 0)
+        order = inside[np.argsort(groups[inside], kind="stable")]
+        members = np.split(order, np.searchsorted(groups[order], np.arange(1, len(keys))))
+        mean, grid = (
+            np.zeros((len(keys), self.horizon)),
+            np.zeros((len(keys), *self.grid.shape[1:]), np.float32),
+        )
+        persistence, ranks = np.zeros(len(keys)), (LEVELS * count).astype(np.int64)
+        lags = np.abs(np.subtract.outer(*[np.arange(self.horizon)] * 2))
+
+        def add_up(block: slice) -> None:
+            for group, rows in enumerate(members[block], block.start):
+                mean[group] = self.mean[rows].sum(axis=0)
+                if len(rows) == 1:
+                    grid[group], persistence[group] = self.grid[rows[0]], self.persistence[rows[0]]
+                    continue
+                sums = np.zeros((self.horizon, count))
+                for start in range(0, len(rows), size):
+                    sums += self.paths(rows[start : start + size], count, seed).sum(axis=0)
+                # The members' means are exact; the draws add only the spread around them.
+                sums *= ratio(mean[group], sums.mean(axis=1), 1)[:, None]
+                std = sums.std(axis=1)
+                lasting = std @ (self.memory**lags * (lags > 0)) @ std
+                persistence[group] = ratio(sums.sum(axis=0).var() - std @ std, lasting, 0)
+                grid[group] = np.sort(sums, axis=1)[:, ranks]
+
+        in_blocks(add_up, len(keys), max(1, len(keys) // 16))
+        whole = np.array([self.whole[rows].all() for rows in members], np.bool_)
+        notes = np.array([self.notes[rows[0]] if len(rows) == 1 else "" for rows in members], dtype=object)
+        return replace(
+            self,
+            keys=keys,
+            mean=mean,
+            grid=grid,
+            whole=whole,
+            notes=notes,
+            persistence=persistence.clip(0, 1),
+        )
+
+    def select(self, rows: Ints | slice) -> "Forecast":
+        return replace(self, keys=self.keys[rows], **{name: getattr(self, name)[rows] for name in _BY_SERIES})
+
+    def head(self, horizon: int) -> "Forecast":
+        """The first periods only."""
+        mean, grid = self.mean[:, :horizon], self.grid[:, :horizon]
+        return replace(self, periods=self.periods.resized(mean.shape[1]), mean=mean, grid=grid)
+
+    def with_rows(self, rows: Ints, other: "Forecast") -> "Forecast":
+        """These rows replaced by all those of ``other``."""
+        fields = {name: getattr(self, name).copy() for name in _BY_SERIES}
+        for name, values in fields.items():
+            values[rows] = getattr(other, name)
+        return replace(self, **fields)
+
+    def with_mean(self, mean: Floats) -> "Forecast":
+        """The distributions scaled to another mean. One that was zero gets a Poisson's spread."""
+        mean = np.maximum(mean, 0)
+        grid = self.grid * ratio(mean, self.mean, 0).astype(np.float32)[..., None]
+        if (fresh := ~(self.mean > 0) & (mean > 0)).any():
+            grid[fresh] = grid_from_moments(mean[fresh], np.sqrt(mean[fresh]))
+        return replace(self, mean=mean, grid=grid)
+
+    def noted(self, rows: Bools | Ints, note: str) -> "Forecast":
+        """A remark added to some series' notes."""
+        notes = self.notes.copy()
+        notes[rows] = [f"{old}; {note}" if old else note for old in notes[rows]]
+        return replace(self, notes=notes)
+
+    @cached_property
+    def _tags(self) -> Ints:
+        return np.array([zlib.crc32(name.encode()) for name in series_ids(self.keys)], np.int64)
+
+    def _sampling(self) -> tuple[int, int]:
+        """How many paths to draw, and for how many series at a time."""
+        count = 4096 if self.mean.size <= 5_000 else 1024 if self.mean.size <= 100_000 else 256
+        return count, max(1, _DRAWS_AT_ONCE // (count * self.horizon))
+
+
+_BY_SERIES = ("mean", "grid", "whole", "notes", "persistence")

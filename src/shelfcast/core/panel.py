@@ -1,0 +1,253 @@
+"""Many series on one clock, with their drivers and attributes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike, NDArray
+
+from shelfcast.core.arrays import Bools, Floats, Ints, widen
+from shelfcast.core.drivers import Driver, Kind
+from shelfcast.core.freaks import cap_freaks
+from shelfcast.core.periods import Freq, Periods
+from shelfcast.core.states import Evidence, Gaps, Inferred, State, infer
+
+# Columns of ``Panel.items`` that say how a series is listed or linked. They are not attributes.
+LISTING = ("launch_date", "end_date", "replaces", "look_alikes", "supplied_by")
+_FROM_SALES = ("_inferred", "_cleaned", "whole", "ids", "started")
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """What the files recorded. What that means (`states`, `demand`) is derived from it on first use.
+
+    items:     a row per series, sorted by key: the key columns as text, attributes, and any of `LISTING`.
+    sales:     float64, series by periods; NaN where there is no row or its number is unreadable.
+    absent:    where there is no row.
+    in_stock:  the share of each period with stock (NaN if not given), or None without stock history.
+    location:  the key column that names the shop or warehouse, if one does.
+    live:      series that the plan, items or stock show to be on sale, however long they were silent.
+
+    >>> panel = Panel.from_arrays([[80, 82, np.nan, 79, 81]], Freq.WEEK)
+    >>> State(panel.states[0, 2]).name, panel.until(2).demand.tolist()
+    ('UNKNOWN', [[80.0, 82.0]])
+    """
+
+    key_names: tuple[str, ...]
+    items: pl.DataFrame
+    periods: Periods
+    sales: Floats
+    absent: Bools
+    in_stock: Floats | None = None
+    drivers: tuple[Driver, ...] = ()
+    location: str | None = None
+    live: Bools | None = None
+    gaps: Gaps = Gaps.AUTO
+
+    @classmethod
+    def from_arrays(
+        cls, sales: ArrayLike, freq: Freq = Freq.WEEK, first: date = date(2024, 1, 1), **fields: Any
+    ) -> "Panel":
+        """A panel of numbered series, in which NaN is an absent row. ``fields`` sets any other field."""
+        values = np.array(sales, dtype=np.float64, ndmin=2)
+        names = [str(row).zfill(len(str(len(values) - 1))) for row in range(len(values))]
+        defaults: dict[str, Any] = {
+            "key_names": ("item",),
+            "items": pl.DataFrame({"item": names}),
+            "absent": np.isnan(values),
+        }
+        return cls(periods=Periods(Freq(freq), first, values.shape[1]), sales=values, **defaults | fields)
+
+    def __len__(self) -> int:
+        return len(self.sales)
+
+    @property
+    def freq(self) -> Freq:
+        return self.periods.freq
+
+    @property
+    def keys(self) -> pl.DataFrame:
+        return self.items.select(self.key_names)
+
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
+        """One string per series, by which a fitted model knows it again."""
+        return series_ids(self.keys)
+
+    @property
+    def attributes(self) -> pl.DataFrame:
+        """The keys and everything else that describes a series."""
+        return self.items.drop(LISTING, strict=False)
+
+    def groups(self, columns: Sequence[str]) -> Ints:
+        """A number from 0 per series, equal where all the columns are."""
+        return group_numbers(self.items, columns)
+
+    def drivers_of(self, *kinds: Kind) -> tuple[Driver, ...]:
+        return tuple(driver for driver in self.drivers if driver.kind in kinds)
+
+    def filled(self, driver: Driver, horizon: int = 0) -> Floats:
+        """A read-only view of `Driver.filled` with a row for every series."""
+        return np.broadcast_to(driver.filled(self.periods, horizon), (len(self), len(self.periods) + horizon))
+
+    @property
+    def states(self) -> NDArray[np.uint8]:
+        """A `State` for each series and period."""
+        return self._inferred.states
+
+    @property
+    def demand(self) -> Floats:
+        """What models learn from: NaN unless the period shows demand, with part-period stock-outs scaled up
+        and freak orders capped."""
+        return self._cleaned[0]
+
+    @property
+    def freaks(self) -> Bools:
+        return self._cleaned[1]
+
+    @property
+    def actual(self) -> Floats:
+        """What forecasts are scored on: sales where they are the whole demand, otherwise NaN."""
+        shown = self.states <= State.SOLD_NONE
+        if self.in_stock is not None:
+            shown &= ~(self.in_stock < 1)
+        return np.where(shown, np.fmax(self.sales, 0), np.nan)
+
+    @cached_property
+    def started(self) -> Bools:
+        """Series with any evidence of demand. The others are new."""
+        return np.asarray((self.states <= State.SOLD_NONE).any(axis=1))
+
+    @property
+    def former_rate(self) -> Floats:
+        """What each dormant series used to sell in a period; NaN for the others."""
+        return self._inferred.former_rate
+
+    @property
+    def dormant(self) -> Bools:
+        return ~np.isnan(self.former_rate)
+
+    @cached_property
+    def whole(self) -> Bools:
+        """Series sold in whole units. One that never sold follows the majority."""
+        sold, whole = (self.sales > 0).any(axis=1), ~(self.sales > np.floor(self.sales)).any(axis=1)
+        return np.where(sold, whole, 2 * (whole & sold).sum() >= sold.sum())
+
+    def listing(self, column: str) -> Floats:
+        """The period position of each series' ``launch_date`` or ``end_date``; NaN where none is given."""
+        if column not in self.items.columns:
+            return np.full(len(self), np.nan)
+        days = self.items[column].to_numpy().astype("M8[D]")
+        return np.where(np.isnat(days), np.nan, self.periods.position_of(days))
+
+    def on_sale(self, horizon: int) -> Bools:
+        """For each series and period ahead, whether it is listed and its shop is open."""
+        ahead = np.arange(len(self.periods), len(self.periods) + horizon)
+        shut = self._inferred.closed_weekdays[:, self.periods.weekdays(ahead)]
+        for driver in self.drivers_of(Kind.OPEN):
+            shut &= np.isnan(widen(driver.values, len(self.periods) + horizon)[:, ahead])
+        return self._listed(ahead) & ~shut & ~self._closed(horizon)[:, ahead]
+
+    def until(self, count: int) -> "Panel":
+        """The first ``count`` periods, as they were known then. Later known-ahead values become the plan."""
+        return replace(
+            self,
+            periods=self.periods.resized(count),
+            sales=self.sales[:, :count],
+            absent=self.absent[:, :count],
+            in_stock=None if self.in_stock is None else self.in_stock[:, :count],
+            drivers=tuple(d if d.known else replace(d, values=d.values[:, :count]) for d in self.drivers),
+            live=self.live if count == len(self.periods) else None,
+        )
+
+    def select(self, rows: Ints | slice) -> "Panel":
+        """Some of the series, with the meaning that they have in the whole panel."""
+        part = replace(
+            self,
+            items=self.items[rows],
+            sales=self.sales[rows],
+            absent=self.absent[rows],
+            in_stock=None if self.in_stock is None else self.in_stock[rows],
+            drivers=tuple(driver.select(rows) for driver in self.drivers),
+            live=None if self.live is None else self.live[rows],
+        )
+        inferred = Inferred(self.states[rows], self.former_rate[rows], self._inferred.closed_weekdays[rows])
+        cleaned = self.demand[rows], self.freaks[rows]
+        vars(part).update(_inferred=inferred, _cleaned=cleaned, whole=self.whole[rows])
+        return part
+
+    def with_drivers(self, drivers: Iterable[Driver]) -> "Panel":
+        """The same history, with the meaning it has now, under other drivers or another plan."""
+        other = replace(self, drivers=tuple(drivers))
+        vars(other).update({name: getattr(self, name) for name in _FROM_SALES})
+        return other
+
+    def with_demand(self, demand: Floats) -> "Panel":
+        """The same panel with another history for models to learn from, such as a rebuilt one."""
+        other = self.with_drivers(self.drivers)
+        vars(other).update(_cleaned=(demand, self.freaks), started=~np.isnan(demand).all(axis=1))
+        return other
+
+    def promoted(self, horizon: int = 0) -> Bools:
+        """Where a promotion, a discount or a price cut of a tenth or more runs."""
+        active = np.zeros((len(self), len(self.periods) + horizon), np.bool_)
+        for driver in self.drivers_of(Kind.PROMOTION, Kind.DISCOUNT):
+            active |= self.filled(driver, horizon) > 0
+        for driver in self.drivers_of(Kind.PRICE):
+            active |= self.filled(driver, horizon) <= 0.9 * driver.usual(self.periods, horizon)
+        return active
+
+    def _listed(self, positions: Ints) -> Bools:
+        return ~(
+            (positions < self.listing("launch_date")[:, None])
+            | (positions > self.listing("end_date")[:, None])
+        )
+
+    def _closed(self, horizon: int) -> Bools:
+        closed = np.zeros((len(self), len(self.periods) + horizon), np.bool_)
+        for driver in self.drivers_of(Kind.OPEN):
+            closed |= self.filled(driver, horizon) == 0
+        return closed
+
+    @cached_property
+    def _inferred(self) -> Inferred:
+        evidence = Evidence(
+            periods=self.periods,
+            sales=self.sales,
+            absent=self.absent,
+            in_stock=self.in_stock,
+            closed=self._closed(0),
+            listed=self._listed(np.arange(len(self.periods))),
+            has_launch=~np.isnan(self.listing("launch_date")),
+            live=np.zeros(len(self), np.bool_) if self.live is None else np.array(self.live),
+            locations=self.groups([self.location] if self.location else []),
+            gaps=self.gaps,
+        )
+        return infer(evidence)
+
+    @cached_property
+    def _cleaned(self) -> tuple[Floats, Bools]:
+        demand = np.ascontiguousarray(
+            np.where(self.states <= State.SOLD_NONE, np.fmax(self.sales, 0), np.nan)
+        )
+        if self.in_stock is not None:
+            demand /= np.where((self.in_stock > 0) & (self.in_stock < 1), self.in_stock, 1)
+        explained = self.promoted()
+        for driver in self.drivers_of(Kind.EVENT):
+            explained |= self.filled(driver) > 0
+        return demand, cap_freaks(demand, explained, self.freq.year)
+
+
+def series_ids(keys: pl.DataFrame) -> tuple[str, ...]:
+    return tuple(keys.select(pl.concat_str(pl.all().fill_null(""), separator="\x1f")).to_series())
+
+
+def group_numbers(table: pl.DataFrame, columns: Sequence[str]) -> Ints:
+    """Number the distinct values of some columns from 0, in sorted order."""
+    if not columns:
+        return np.zeros(len(table), np.int64)
+    return table.select(pl.struct(columns).rank("dense")).to_series().to_numpy().astype(np.int64) - 1

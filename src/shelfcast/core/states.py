@@ -1,0 +1,214 @@
+"""What each period of each series means: a sale, a true zero, or no evidence of demand at all."""
+
+import math
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfcast.core.arrays import Bools, Floats, Ints, group_sums
+from shelfcast.core.compiled import in_blocks, kernel
+from shelfcast.core.periods import Freq, Periods
+
+LEAST_IN_STOCK = 0.25  # a smaller share of a period says too little about the rest of it
+DORMANT_DAYS = 56
+IMPLAUSIBLE_GAP = 1e-3  # the chance of a silence under which absent rows are not read as zeros
+IMPLAUSIBLE_ZEROS = 1e-6  # the same for zeros that the file spells out
+USUAL_ZERO_SHARE = 0.15  # a series that is silent this often simply is intermittent
+
+
+class State(IntEnum):
+    SOLD = 0
+    SOLD_NONE = 1
+    CLOSED = 2
+    OUT_OF_STOCK = 3
+    NOT_LISTED = 4
+    UNKNOWN = 5
+
+
+class Gaps(StrEnum):
+    """What an absent row means."""
+
+    AUTO = "auto"
+    ZERO = "zero"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What the files say about the history. Arrays are series by periods, or one value per series."""
+
+    periods: Periods
+    sales: Floats
+    absent: Bools
+    in_stock: Floats | None
+    closed: Bools
+    listed: Bools
+    has_launch: Bools
+    live: Bools
+    locations: Ints
+    gaps: Gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Inferred:
+    """``states`` holds a `State` per series and period; ``former_rate`` is NaN unless a series is dormant."""
+
+    states: NDArray[np.uint8]
+    former_rate: Floats
+    closed_weekdays: Bools
+
+
+def infer(evidence: Evidence) -> Inferred:
+    states = _as_stated(evidence)
+    closed_weekdays = _closed_weekdays(states, evidence)
+    if closed_weekdays.any():
+        states[closed_weekdays[:, evidence.periods.weekdays()] & (states == State.SOLD_NONE)] = State.CLOSED
+    if evidence.gaps is Gaps.AUTO:
+        _mark_silent_locations(states, evidence)
+    stock_known = evidence.in_stock is not None
+    absent = evidence.absent & (evidence.gaps is Gaps.AUTO)
+    doubt_zeros = not stock_known and evidence.gaps is not Gaps.ZERO
+    rates = _judge(states, evidence.sales, absent, evidence.live, evidence.has_launch, evidence, doubt_zeros)
+    return Inferred(states, rates, closed_weekdays)
+
+
+def _as_stated(evidence: Evidence) -> NDArray[np.uint8]:
+    sold = evidence.sales > 0
+    states = (~sold).astype(np.uint8)
+    unread = np.isnan(evidence.sales)
+    states[unread if evidence.gaps is Gaps.UNKNOWN else unread & ~evidence.absent] = State.UNKNOWN
+    if evidence.in_stock is not None:
+        states[evidence.in_stock < LEAST_IN_STOCK] = State.OUT_OF_STOCK
+    states[evidence.closed & ~sold] = State.CLOSED
+    started = np.logical_or.accumulate(~evidence.absent, axis=1) | evidence.has_launch[:, None]
+    states[~(evidence.listed & started) & ~sold] = State.NOT_LISTED
+    return states
+
+
+def _closed_weekdays(states: NDArray[np.uint8], evidence: Evidence) -> Bools:
+    """Weekdays on which a series, or its whole location, never sells although it does on the others."""
+    if evidence.periods.freq is not Freq.DAY or len(evidence.periods) < 14:
+        return np.zeros((len(states), 7), np.bool_)
+    weekdays, sold = evidence.periods.weekdays(), states == State.SOLD
+    counts = np.stack([sold[:, weekdays == day].sum(axis=1) for day in range(7)], axis=1)
+
+    def never(sales_days: Floats | Ints) -> Bools:
+        return np.asarray((sales_days == 0) & (np.median(sales_days, axis=1, keepdims=True) >= 10))
+
+    return np.asarray(never(counts) | never(group_sums(counts, evidence.locations))[evidence.locations])
+
+
+def _mark_silent_locations(states: NDArray[np.uint8], evidence: Evidence) -> None:
+    """A location without a single row in a period where it should have many has lost its feed."""
+    rows = group_sums(~evidence.absent, evidence.locations)
+    open_for_sale = group_sums(states <= State.SOLD_NONE, evidence.locations) > 0
+    judged = np.where(open_for_sale, rows == 0, State.CLOSED).astype(np.uint8)
+    no = np.zeros(len(rows), np.bool_)
+    _judge(judged, rows, rows == 0, no, ~no, evidence, doubt_zeros=False)
+    states[(judged == State.UNKNOWN)[evidence.locations] & (states == State.SOLD_NONE)] = State.UNKNOWN
+
+
+def _judge(
+    states: NDArray[np.uint8],
+    sales: Floats,
+    absent: Bools,
+    live: Bools,
+    has_launch: Bools,
+    evidence: Evidence,
+    doubt_zeros: bool,
+) -> Floats:
+    freq, rates = evidence.periods.freq, np.full(len(states), np.nan)
+    spans = freq.periods_in(56, at_least=12), freq.periods_in(DORMANT_DAYS, at_least=4), freq.year
+    sales, absent = np.ascontiguousarray(sales), np.ascontiguousarray(absent)
+
+    def work(rows: slice) -> None:
+        block = states[rows], sales[rows], absent[rows], live[rows], has_launch[rows]
+        _judge_silences(*block, doubt_zeros, *spans, rates[rows])
+
+    in_blocks(work, len(states), 1024)
+    return rates
+
+
+@kernel
+def _judge_silences(
+    states: NDArray[np.uint8],
+    sales: Floats,
+    absent: Bools,
+    live: Bools,
+    has_launch: Bools,
+    doubt_zeros: bool,
+    window: int,
+    dormant_after: int,
+    year: int,
+    former_rate: Floats,
+) -> None:
+    """Rewrite the states of each run of zeros that its series' normal sales make implausible."""
+    width = states.shape[1]
+    for row in range(len(states)):
+        stated, stop = states[row].copy(), 0
+        while stop < width:
+            start, zeros, absences = stop, 0, 0
+            while stop < width and stated[stop] != State.SOLD:
+                zeros += stated[stop] == State.SOLD_NONE
+                absences += stated[stop] == State.SOLD_NONE and absent[row, stop]
+                stop += 1
+            stop += 1
+            if zeros == 0 or stop - 1 - start == width:
+                continue
+            end = stop - 1
+            leading, trailing = start == 0, end == width
+            before, rate = (0.0, 0.0) if leading else _zero_chance(stated, sales[row], start - 1, -1, window)
+            after = 0.0 if trailing else _zero_chance(stated, sales[row], end, 1, window)[0]
+            limit = IMPLAUSIBLE_GAP if absences == zeros else IMPLAUSIBLE_ZEROS
+            if max(before, after) ** zeros > limit or _off_season(stated, start, end, year):
+                continue
+            if trailing and zeros >= dormant_after and not live[row]:
+                former_rate[row] = rate
+                continue
+            revived = trailing and live[row] and zeros >= dormant_after
+            for t in range(start, end):
+                if stated[t] != State.SOLD_NONE:
+                    continue
+                if leading and not has_launch[row]:
+                    states[row, t] = State.NOT_LISTED
+                elif absent[row, t]:
+                    states[row, t] = State.UNKNOWN
+                elif revived or (doubt_zeros and not trailing):
+                    states[row, t] = State.OUT_OF_STOCK
+
+
+@kernel
+def _zero_chance(
+    stated: NDArray[np.uint8], sales: Floats, at: int, step: int, window: int
+) -> tuple[float, float]:
+    """The chance of a zero, and the mean, in the ``window`` periods of evidence on one side of a silence."""
+    seen, sold, total, roots, least = 0, 0, 0.0, 0.0, 1.0
+    while 0 <= at < len(stated) and seen < window:
+        seen += stated[at] <= State.SOLD_NONE
+        if stated[at] == State.SOLD:
+            sold, total, roots = sold + 1, total + sales[at], roots + math.sqrt(sales[at])
+            least = min(least, sales[at])
+        at += step
+    mean, silent = total / seen, 1 - sold / seen
+    # A negative binomial zero. Its dispersion comes from square roots, which promotion peaks barely move.
+    dispersion = 4 * (1 - roots * roots / (sold * total)) + 1 / sold
+    chance = (1 + dispersion * mean / least) ** (-1 / dispersion)
+    return max(chance, silent if silent > USUAL_ZERO_SHARE else 0.0), mean
+
+
+@kernel
+def _off_season(stated: NDArray[np.uint8], start: int, end: int, year: int) -> bool:
+    """Whether the series, between its sales, was nearly as silent a year earlier or later."""
+    if year == 1 or end - start >= year:
+        return False
+    for shift in (-year, year):
+        zeros, seen, sold_before = 0, 0, shift > 0
+        for t in range(max(start + shift, 0), min(end + shift, len(stated))):
+            zeros, seen = zeros + (stated[t] == State.SOLD_NONE), seen + (stated[t] <= State.SOLD_NONE)
+        for t in range(min(max(start + shift, 0), len(stated))):
+            sold_before = sold_before or stated[t] == State.SOLD
+        if (sold_before or start + shift <= 0) and 2 * seen >= end - start and 3 * zeros >= 2 * seen:
+            return True
+    return False

@@ -1,0 +1,44 @@
+"""A forecast made at a past cut-off, beside what then happened."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, widen
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.panel import Panel
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """``actual`` is series by periods ahead, and NaN where there is nothing to score."""
+
+    history: Panel
+    forecast: Forecast
+    actual: Floats
+    seconds: float = 0.0
+
+    @classmethod
+    def of(cls, panel: Panel, history: Panel, forecast: Forecast, seconds: float = 0.0) -> "Fold":
+        """Score the series that had started by the cut-off."""
+        actual = widen(panel.actual[:, len(history.periods) :], forecast.horizon)
+        return cls(history, forecast, np.where(history.started[:, None], actual, np.nan), seconds)
+
+    @property
+    def cutoff(self) -> int:
+        """The number of periods that the forecast could see."""
+        return len(self.history.periods)
+
+
+def cutoffs(periods: int, horizon: int, count: int) -> list[int]:
+    """Up to ``count`` rising cut-offs, a horizon apart, that leave half of the history to learn from.
+
+    >>> cutoffs(40, 8, 3), cutoffs(10, 8, 3), cutoffs(2, 1, 3)
+    ([20, 26, 32], [5, 6, 7], [])
+    """
+    earliest = max((periods + 1) // 2, 2)
+    if periods <= earliest:
+        return []
+    latest = max(periods - horizon, min(earliest + count - 1, periods - 1))
+    step = max(1, min(horizon, (latest - earliest) // max(count - 1, 1)))
+    return sorted(range(latest, earliest - 1, -step)[:count])

@@ -1,0 +1,77 @@
+"""Accuracy of backtest folds: overall, by series or by horizon."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Floats, known_mean, ratio
+from shelfcast.evaluation.folds import Fold
+
+DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+METRICS = ("wape", "bias", "mape", "rmse", "nrmse", "mase", "rmsse", "pinball", "coverage")
+
+
+def pinball(actual: Floats, quantiles: Floats, levels: Sequence[float] | Floats) -> Floats:
+    """Twice the mean pinball loss over the levels (last axis), so that it compares with an absolute error."""
+    miss = actual[..., None].astype(quantiles.dtype) - quantiles
+    return np.asarray(2 * (miss * (np.asarray(levels, quantiles.dtype) - (miss < 0))).mean(axis=-1))
+
+
+def scores(folds: Sequence[Fold], by: Literal["all", "series", "horizon"] = "all") -> pl.DataFrame:
+    """A row of `METRICS` for everything, for each series (with its keys) or for each ``horizon``.
+
+    A metric that is undefined, such as WAPE where nothing sold, is null. ``coverage`` is that of the
+    80% band, and ``pinball`` is a share of sales. ``folds`` must not be empty.
+    """
+    sums: dict[str, Floats] = {}
+    for fold in folds:
+        for name, values in _terms(fold).items():
+            sums[name] = sums.get(name, 0) + np.nansum(values, axis=0 if by == "horizon" else 1)
+    # RMSSE is a root for each series, and then their mean.
+    rmsse = np.sqrt(ratio(sums["scaled_square"], sums["scalable"]))
+    if by == "all":
+        sums = {name: values.sum(keepdims=True) for name, values in sums.items()}
+        rmsse = known_mean(rmsse[None])
+    rmse = np.sqrt(ratio(sums["square"], sums["count"]))
+    columns = {
+        "wape": ratio(sums["absolute"], sums["actual"]),
+        "bias": ratio(sums["error"], sums["actual"]),
+        "mape": ratio(sums["percentage"], sums["sold"]),
+        "rmse": rmse,
+        "nrmse": ratio(rmse, ratio(sums["actual"], sums["count"])),
+        "mase": ratio(sums["scaled"], sums["scalable"]),
+        "rmsse": rmsse,
+        "pinball": ratio(sums["pinball"], sums["actual"]),
+        "coverage": ratio(sums["covered"], sums["count"]),
+    }
+    table = pl.DataFrame(columns, nan_to_null=True)
+    if by == "series":
+        return folds[0].forecast.keys.hstack(table)
+    return table.with_row_index("horizon", 1) if by == "horizon" else table
+
+
+def _terms(fold: Fold) -> dict[str, Floats]:
+    """Each metric's ingredients, series by periods, NaN or 0 where nothing is scored."""
+    actual, quantiles = fold.actual, fold.forecast.quantiles(DECILES)
+    error, demand, season = fold.forecast.mean - actual, fold.history.demand, fold.history.freq.season
+    steps = np.diff(demand)
+    seasonal = known_mean(
+        np.abs(demand[:, season:] - demand[:, :-season]), otherwise=known_mean(np.abs(steps))
+    )
+    scalable = (seasonal > 0)[:, None] & ~np.isnan(actual)
+    return {
+        "count": 1.0 * ~np.isnan(actual),
+        "actual": actual,
+        "sold": 1.0 * (actual > 0),
+        "error": error,
+        "absolute": np.abs(error),
+        "square": error**2,
+        "percentage": ratio(np.abs(error), actual),
+        "scalable": 1.0 * scalable,
+        "scaled": ratio(np.abs(error), seasonal[:, None]),
+        "scaled_square": ratio(error**2, known_mean(steps**2)[:, None]) * scalable,
+        "pinball": pinball(actual, quantiles, DECILES),
+        "covered": 1.0 * ((quantiles[..., 0] <= actual) & (actual <= quantiles[..., -1])),
+    }

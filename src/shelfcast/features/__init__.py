@@ -1,0 +1,1 @@
+"""What learned models see, defined once for training and prediction."""

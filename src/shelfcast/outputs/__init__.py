@@ -1,0 +1,1 @@
+"""Tables, workbook, report and saved runs."""
