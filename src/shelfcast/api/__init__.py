@@ -1,0 +1,1 @@
+"""The verbs, each thin over one shared pipeline."""

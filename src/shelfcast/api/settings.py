@@ -1,0 +1,86 @@
+"""The options that several verbs share. A verb's own options stand beside its function."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from shelfcast.api.model_choice import choose_model
+from shelfcast.core.model import Model
+from shelfcast.core.options import Folder, Listed, Names, Options, PathOrFrame, Repeated
+from shelfcast.evaluation.training import Errors
+from shelfcast.inputs.options import ReadOptions
+from shelfcast.outputs.tables import Format
+
+LONGEST_HORIZON = 1100
+
+
+class Settings(Options):
+    """What every verb takes."""
+
+    out: Folder | None = Field(default=None, description="The folder for the results.")
+    format: Format = Field(default="csv", description="How tables are written.")
+    config: Annotated[Folder, Names.FILE] | None = Field(
+        default=None, description="A TOML file of options. The command reads ./shelfcast.toml by itself."
+    )
+
+
+class DataSettings(Settings, ReadOptions):
+    """Where the history is and how to read it."""
+
+    sales: PathOrFrame = Field(kw_only=False, description="The sales: a file, a folder or a pattern.")
+    plan: PathOrFrame | None = Field(default=None, description="Future prices, promotions and events.")
+    items: PathOrFrame | None = Field(default=None, description="Attributes, launch dates and new items.")
+    stock_history: PathOrFrame | None = Field(
+        default=None, description="Past stock counts, which show when each item was out of stock."
+    )
+    country: str | None = Field(
+        default=None, description="Add this country's holidays and shopping events, such as CN or IT."
+    )
+
+
+class FitSettings(DataSettings):
+    """How far to look ahead, and how hard to try."""
+
+    horizon: int | None = Field(
+        default=None,
+        ge=1,
+        le=LONGEST_HORIZON,
+        description="Periods to forecast. Default: 28 days, 13 weeks, 6 months, 4 quarters or 3 years.",
+    )
+    effort: Literal["fast", "normal", "best"] | None = Field(
+        default=None, description="How much time the default model may spend. Default: normal."
+    )
+    errors: Errors = Field(
+        default="backtest", description="Take the bands from backtest errors or from the model's formulas."
+    )
+    seed: int | None = Field(
+        default=None, ge=0, lt=2**31, description="Seeds all that is random. Default: 0."
+    )
+
+
+class ModelSettings(FitSettings):
+    """Which model to fit."""
+
+    model: str | Model = Field(
+        default="auto", description="A name from `shelfcast models`, with any settings: mean:window=8."
+    )
+
+    def chosen_model(self) -> Model:
+        return choose_model(self.model, seed=self.seed, effort=self.effort)
+
+
+class ForecastSettings(ModelSettings):
+    """What `forecast` takes, and `order` with it."""
+
+    quantiles: Listed[Annotated[float, Field(gt=0, lt=1)]] = Field(
+        default=(0.1, 0.5, 0.9), description="The quantiles to write, each between 0 and 1."
+    )
+    by: Listed[str] = Field(default=(), description="Also forecast these groups, such as category,store.")
+    scenario: dict[str, Any] | Annotated[Repeated[str], Names.FILE] = Field(
+        default=(), description="NAME=FILE: another plan to run on the same fitted model. May be repeated."
+    )
+    overrides: PathOrFrame | None = Field(
+        default=None, description="The planner's corrections: a table, or the edited workbook."
+    )
+    save_model: Folder | None = Field(default=None, description="Keep the fitted model in this folder.")
+    load_model: Folder | None = Field(default=None, description="Use a saved model instead of fitting one.")

@@ -1,0 +1,51 @@
+"""The command. It imports only the verb that was asked for, so that help is immediate."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import shelfcast
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command and exit: 0 when done, 2 for a problem with input or options, 1 for a fault of ours."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(no_args_is_help=True)(_root)
+    for name, line in shelfcast.VERBS.items():
+        if name in arguments[:1]:
+            from shelfcast.cli.commands import command_for
+
+            app.command(name)(command_for(name))
+        else:
+            app.command(name, short_help=line)(lambda: None)
+    app.command("models", short_help="List the models and what each can use.")(_models)
+    app(arguments, prog_name="shelfcast")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"shelfcast {version('shelfcast')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Demand forecasts and order quantities from a shop's sales export.
+
+    New here? Run `shelfcast demo`. For a verb's options, run `shelfcast forecast --help`.
+    """
+
+
+def _models(name: Annotated[str | None, typer.Argument(help="Show this model's settings.")] = None) -> None:
+    """List the models and what each can use, or describe one."""
+    from shelfcast.cli.catalogue import show_models
+
+    show_models(name)

@@ -1,0 +1,82 @@
+"""A command for each verb, made from its settings. Typer splits the words; the settings judge them."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from enum import Enum
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+import typer
+from pydantic.fields import FieldInfo
+
+import shelfcast
+from shelfcast.api.resolving import flag, names_of, resolve, type_parts
+from shelfcast.cli.terminal import on_terminal, show_result
+from shelfcast.core.options import REPEATS, Names
+
+SETTINGS_FILE = Path("shelfcast.toml")
+USUAL_FOLDERS = {"demo": "shelfcast-demo", "check": None}
+USUAL_FOLDER = "shelfcast-out"
+
+
+def command_for(name: str) -> Callable[..., None]:
+    verb = getattr(shelfcast, name)
+    folder = USUAL_FOLDERS.get(name, USUAL_FOLDER)
+
+    def command(**typed: Any) -> None:
+        given = {option: value for option, value in typed.items() if value not in (None, [], ())}
+        given |= {option: value[0] for option, value in given.items() if _is_single(option, value, verb)}
+        if "config" not in given and name != "demo" and SETTINGS_FILE.exists():
+            given["config"] = SETTINGS_FILE
+        with on_terminal():
+            if resolve(verb.settings, name, given).out is None:
+                given["out"] = folder
+            result = verb(**given)
+        show_result(result)
+
+    # The options of the most particular class come first, and `out`, `format` and `config` last.
+    order = [option for base in verb.settings.__mro__ for option in inspect.get_annotations(base)]
+    fields = sorted(verb.settings.model_fields.items(), key=lambda pair: order.index(pair[0]))
+    parameters = [_parameter(option, field, folder) for option, field in fields]
+    command.__doc__ = verb.__doc__.split("\n\n")[0]
+    vars(command)["__signature__"] = inspect.Signature(parameters)
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
+def _is_single(option: str, value: Any, verb: Any) -> bool:
+    """Whether one word was typed for an argument that could have had several."""
+    return verb.settings.model_fields[option].kw_only is False and len(value) == 1
+
+
+def _parameter(name: str, field: FieldInfo, folder: str | None) -> inspect.Parameter:
+    parts = type_parts(field)
+    default = folder if name == "out" else None if field.is_required() else field.default
+    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
+    text = f"{field.description} Default: {shown}." if shown and shown is not True else field.description
+    kind: Any
+    if field.kw_only is False:
+        kind = Annotated[
+            list[str] | None, typer.Argument(metavar=name.upper(), help=text, show_default=False)
+        ]
+    elif bool in parts and str not in parts:
+        flags = f"{flag(name)}/--no-{flag(name)[2:]}" if default is not False else flag(name)
+        kind = Annotated[bool | None, typer.Option(flags, help=text, show_default=False)]
+    else:
+        option = typer.Option(flag(name), metavar=_placeholder(name, field), help=text, show_default=False)
+        kind = Annotated[list[str] | None, option] if REPEATS in parts else Annotated[str | None, option]
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+
+
+def _placeholder(name: str, field: FieldInfo) -> str:
+    parts = type_parts(field)
+    if names := names_of(field):
+        return "NAME=FILE" if REPEATS in parts and names is Names.FILE else names.value
+    for part in parts:
+        if get_origin(part) is Literal:
+            return "|".join(map(str, get_args(part)))
+        if isinstance(part, type) and issubclass(part, Enum):
+            return "|".join(str(member.value) for member in part)
+    if REPEATS not in parts and any(get_origin(part) is Sequence for part in parts):
+        return "A,B"
+    return "N" if int in parts or float in parts else "NAME" if name == "model" else "TEXT"

@@ -1,0 +1,77 @@
+"""What the command prints: progress and problems on stderr, the summary on stdout."""
+
+import io
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+from shelfcast.core.errors import InputError
+from shelfcast.core.progress import listening
+from shelfcast.outputs.result import Result
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+
+class _Display:
+    """Says each announcement once, and draws bars if it was given any."""
+
+    def __init__(self, bars: "Progress | None") -> None:
+        self._bars, self._lock = bars, threading.Lock()
+        self._tasks: dict[str, TaskID] = {}
+        self._said: set[str] = set()
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        if self._bars is None:
+            return
+        with self._lock:
+            if task not in self._tasks:
+                self._tasks[task] = self._bars.add_task(task, total=total if total > 1 else None)
+            self._bars.update(self._tasks[task], completed=done)
+            if done >= total:
+                self._bars.remove_task(self._tasks.pop(task))
+
+    def announce(self, message: str) -> None:
+        with self._lock:
+            if message not in self._said:
+                self._said.add(message)
+                print(message, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def on_terminal() -> Iterator[None]:
+    """Show the progress of the work inside, and turn a problem with the input into exit status 2."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a console that cannot show a key must not end the run
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with ExitStack() as stack:
+            stack.enter_context(
+                listening(_Display(stack.enter_context(_bars()) if sys.stderr.isatty() else None))
+            )
+            yield
+    except InputError as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2) from None
+
+
+def show_result(result: Result) -> None:
+    for notice in (*result.notices, *(notice for each in result.published for notice in each.notices)):
+        typer.echo(f"{typer.style('Note:', fg='yellow')} {notice.message}")
+    for line in result.summary():
+        typer.echo(line)
+    for published in result.published:
+        names = dict.fromkeys(name.split("/")[0] + "/" * ("/" in name) for name in published.files)
+        typer.echo(f"Wrote to {published.folder}: {', '.join(names)}")
+
+
+def _bars() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)

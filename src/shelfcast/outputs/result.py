@@ -1,0 +1,82 @@
+"""What every verb returns."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import datetime
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, ClassVar
+
+import polars as pl
+
+from shelfcast.core.errors import InputError, Notice
+from shelfcast.outputs.publishing import Published, publish
+from shelfcast.outputs.tables import Format, write_table
+
+RECORD_FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Result(ABC):
+    """Tables, documents and a summary. Nothing is written until `save`.
+
+    ``origin`` is filled in by the verb: its name, settings, seconds and input files.
+    """
+
+    record_name: ClassVar[str | None] = None  # the verb's name, unless a kind of result has its own
+
+    notices: tuple[Notice, ...] = ()
+    origin: dict[str, Any] = field(default_factory=dict, repr=False)
+    published: list[Published] = field(default_factory=list, repr=False, init=False)
+
+    @abstractmethod
+    def tables(self) -> Mapping[str, pl.DataFrame]:
+        """Each table by the stem of its file's name, the main one first."""
+
+    def documents(self) -> Mapping[str, Callable[[Path], object]]:
+        """Other files by name, each with the function that writes it to a path."""
+        return {}
+
+    def summary(self) -> list[str]:
+        """A few lines for people."""
+        return []
+
+    def record(self) -> dict[str, Any]:
+        """Facts for scripts, added to the JSON record."""
+        return {}
+
+    def to_frame(self, name: str | None = None) -> pl.DataFrame:
+        """The main table, or the one called ``name``."""
+        tables = self.tables()
+        if name is not None and name not in tables:
+            raise InputError(f"There is no table called {name!r}. Choose one of: {', '.join(tables)}.")
+        return tables[name or next(iter(tables))]
+
+    def to_pandas(self, name: str | None = None) -> Any:
+        """`to_frame` as a pandas frame."""
+        import pandas as pd
+
+        return pd.DataFrame({column.name: column.to_numpy() for column in self.to_frame(name)})
+
+    def save(self, out: str | os.PathLike[str], format: Format = "csv") -> Published:
+        """Write everything to a folder: all of it, or on any failure none of it."""
+        tables = {f"{name}.{format}": partial(write_table, table) for name, table in self.tables().items()}
+        record = {
+            "format": RECORD_FORMAT,
+            "shelfcast": version("shelfcast"),
+            "created": datetime.now().astimezone().isoformat(timespec="seconds"),
+            **{name: value for name, value in self.origin.items() if name != "inputs"},
+            "warnings": [asdict(notice) for notice in self.notices],
+            **self.record(),
+        }
+        name = self.record_name or self.origin.get("verb", type(self).__name__.lower())
+        files, inputs = {**tables, **self.documents()}, self.origin.get("inputs", ())
+        self.published.append(publish(Path(out), files, f"{name}.json", record, inputs))
+        return self.published[-1]
+
+    def __repr__(self) -> str:
+        lines = [*self.summary(), *(f"Note: {notice.message}" for notice in self.notices)]
+        return "\n".join([f"<{type(self).__name__}>", *lines])

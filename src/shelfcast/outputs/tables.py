@@ -1,0 +1,103 @@
+"""Forecasts as tables, and tables as files that Excel, pandas and Polars all read rightly."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Floats
+from shelfcast.core.forecast import Forecast
+
+Format = Literal["csv", "parquet"]
+
+SIGNIFICANT_DIGITS = 7  # all that the float32 quantile grid holds
+# What starts a formula in a spreadsheet (OWASP, "CSV Injection"). A plain signed number is not one.
+_FORMULA, _SIGNED_NUMBER = r"^(\s*[=+\-@]|[\t\r])", r"^[+-](\d+([.,]\d+)?)?$"
+
+
+def quantile_name(level: float) -> str:
+    """The column that holds a quantile.
+
+    >>> quantile_name(0.1), quantile_name(0.975)
+    ('p10', 'p97.5')
+    """
+    return f"p{100 * level:.10g}"
+
+
+def forecast_table(forecast: Forecast, levels: Sequence[float], **more: Floats) -> pl.DataFrame:
+    """A row for each series and period. ``more`` adds columns from arrays of series by periods."""
+    dates = pl.Series("date", np.tile(forecast.periods.dates(), len(forecast)))
+    notes = pl.Series("note", forecast.notes.tolist(), pl.String).gather(_rows(forecast))
+    numbers = _distribution(forecast, forecast.mean, forecast.std, forecast.quantiles(levels), levels)
+    return _with_keys(forecast, [dates, *numbers, notes, *_columns(more)])
+
+
+def totals_table(forecast: Forecast, levels: Sequence[float], seed: int = 0) -> pl.DataFrame:
+    """A row for each series and each number of periods summed."""
+    totals = forecast.totals(levels, seed)
+    periods = pl.Series("periods", np.tile(np.arange(1, forecast.horizon + 1), len(forecast)))
+    numbers = _distribution(forecast, totals.mean, totals.std, totals.quantiles, levels)
+    return _with_keys(forecast, [periods, *numbers])
+
+
+def beside_keys(keys: pl.DataFrame, columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """The keys, then the columns. A key that has one of their names is renamed, as in ``note_key``."""
+    taken = {column.name for column in columns}
+    return keys.rename({name: f"{name}_key" for name in keys.columns if name in taken}).hstack(list(columns))
+
+
+def write_table(table: pl.DataFrame, path: Path) -> None:
+    """Write CSV or Parquet, as the path's suffix says."""
+    with path.open("wb") as file:
+        if path.suffix == ".parquet":
+            table.write_parquet(file)
+        else:
+            # Excel needs the byte order mark to see UTF-8. ASCII reads the same without it, in more programs.
+            for_spreadsheets(table).write_csv(file, include_bom=not _is_ascii(table), float_scientific=False)
+
+
+def for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
+    """No live formulas and no rounding noise.
+
+    >>> for_spreadsheets(pl.DataFrame({"sku": ["=1+1", "-5"], "mean": [0.1 + 0.2, 2.0]})).rows()
+    [("'=1+1", 0.3), ('-5', 2.0)]
+    """
+    text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+    numbers = pl.col(pl.Float32, pl.Float64).cast(pl.Float64).fill_nan(None)
+    rounded = pl.when(numbers.abs() < 1e5).then(numbers.round(9).round_sig_figs(SIGNIFICANT_DIGITS))
+    names = pl.DataFrame({"name": table.columns}).select(_defused(pl.col("name"))).to_series()
+    safe = table.with_columns(_defused(text), rounded.otherwise(numbers.round(2)).name.keep())
+    return safe.rename(dict(zip(table.columns, names, strict=True)))
+
+
+def _defused(text: pl.Expr) -> pl.Expr:
+    live = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
+    return pl.when(live).then("'" + text).when(text != "").then(text).name.keep()
+
+
+def _is_ascii(table: pl.DataFrame) -> bool:
+    text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
+    wide = table.select((text.str.len_bytes() > text.str.len_chars()).any())
+    return "".join(table.columns).isascii() and not any(column.any() for column in wide)
+
+
+def _distribution(
+    forecast: Forecast, mean: Floats, std: Floats, quantiles: Floats, levels: Sequence[float]
+) -> list[pl.Series]:
+    values = quantiles.astype(np.int64 if forecast.whole.all() else np.float64)
+    named = {quantile_name(level): values[..., place] for place, level in enumerate(levels)}
+    return _columns({"mean": mean, "std": std, **named})
+
+
+def _columns(arrays: Mapping[str, Floats]) -> list[pl.Series]:
+    return [pl.Series(name, values.ravel()) for name, values in arrays.items()]
+
+
+def _rows(forecast: Forecast) -> pl.Series:
+    return pl.Series(np.repeat(np.arange(len(forecast)), forecast.horizon))
+
+
+def _with_keys(forecast: Forecast, columns: Sequence[pl.Series]) -> pl.DataFrame:
+    return beside_keys(forecast.keys[_rows(forecast)], columns)
