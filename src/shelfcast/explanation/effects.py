@@ -1,0 +1,107 @@
+"""What the history says about each driver: how much it matters, its lift, and price elasticity."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import ratio
+from shelfcast.core.drivers import Kind
+from shelfcast.core.panel import Panel
+from shelfcast.core.progress import tracked
+from shelfcast.explanation.observations import Observations, observe
+from shelfcast.explanation.regression import INSEPARABLE, Fit, linear, poisson
+
+HALF_WEIGHT_LEVEL = 5.0  # a series that sells this much a period counts half: below it, chance rules
+LIFTS = (Kind.PROMOTION, Kind.DISCOUNT, Kind.EVENT)
+EVERYTHING = "all"
+
+_INTERVAL = {"low": pl.Float64, "high": pl.Float64}
+_RANKING = {
+    "driver": pl.String,
+    "kind": pl.String,
+    "known_ahead": pl.Boolean,
+    "coefficient": pl.Float64,
+    **_INTERVAL,
+    "vif": pl.Float64,
+    "collinear_with": pl.String,
+}
+_EFFECTS = {
+    "group": pl.String,
+    "driver": pl.String,
+    "measure": pl.String,
+    "value": pl.Float64,
+    **_INTERVAL,
+    "collinear_with": pl.String,
+}
+
+
+def rank_drivers(panel: Panel, seed: int = 0) -> pl.DataFrame:
+    """The drivers by the size of their standardised coefficient in one multiple linear regression.
+
+    The target is demand as a share of its series' mean. ``low`` and ``high`` bound a 95% interval, and are
+    null for a driver that cannot be told from others at all.
+
+    >>> from shelfcast.core.drivers import Driver
+    >>> deal = np.array([[0, 0, 1, 0] * 5], np.float32)
+    >>> panel = Panel.from_arrays(10 + 20 * deal, drivers=(Driver("deal", Kind.PROMOTION, True, deal),))
+    >>> rank_drivers(panel).select("rank", "driver", pl.col("coefficient").round(2)).row(0)
+    (1, 'deal', 1.0)
+    """
+    rows, ranked = observe(panel, seed), []
+    target, weights = ratio(rows.demand, rows.level, 0), rows.level / (rows.level + HALF_WEIGHT_LEVEL)
+    if fit := linear(rows, rows.terms, target, weights):
+        scatter = np.sqrt(np.average(rows.centred(target[:, None], weights)[:, 0] ** 2, weights=weights))
+        for index, term in enumerate(fit.terms):
+            unit = np.eye(len(fit.terms))[index] * ratio(fit.scatter[index], scatter, 0)
+            value, *interval = fit.estimate(unit)
+            bounds = interval if fit.inflation[index] < INSEPARABLE else (None, None)
+            about = term.name, str(term.driver.kind), term.driver.known
+            ranked.append((*about, value, *bounds, fit.inflation[index], fit.tangled_with(index)))
+    table = pl.DataFrame(ranked, _RANKING, orient="row")
+    return table.sort(-pl.col("coefficient").abs(), "driver").with_row_index("rank", 1)
+
+
+def measure_effects(panel: Panel, by: str | None = None, seed: int = 0) -> pl.DataFrame:
+    """Lift and elasticity for everything (group "all"), and for each value of the attribute ``by``.
+
+    elasticity:           the percentage change in demand for a price that is 1% higher.
+    lift:                 the share added by a promotion or event of its usual size, at the same price.
+    lift with price cut:  the same, with the price cut that usually goes with it.
+
+    Outcomes such as page views are left out: a promotion works partly through them, and holding them
+    still would hide that part of its lift. A value is null where the history cannot separate it.
+    """
+    found = [(EVERYTHING, *effect) for effect in _effects(observe(panel, seed))]
+    if by and found:
+        groups, names = panel.groups([by]), panel.items[by].cast(pl.String).fill_null("")
+        for group in tracked("Measuring lift and elasticity", range(groups.max() + 1)):
+            members = np.flatnonzero(groups == group)
+            found += [
+                (names[int(members[0])], *row) for row in _effects(observe(panel.select(members), seed))
+            ]
+    return pl.DataFrame(found, _EFFECTS, orient="row")
+
+
+def _effects(rows: Observations) -> Iterator[tuple[object, ...]]:
+    causes = [term for term in rows.terms if term.driver.known and term.driver.kind is not Kind.TRAFFIC]
+    if not (fit := poisson(rows, causes)):
+        return
+    for index, term in enumerate(fit.terms):
+        unit, tangle = np.eye(len(fit.terms))[index], fit.tangled_with(index)
+        separable, active = fit.inflation[index] < INSEPARABLE, term.values > 0
+        if term.name in rows.price_cut:
+            yield term.name, "elasticity", *(fit.estimate(unit) if separable else [None] * 3), tangle
+        elif term.driver.kind in LIFTS and active.any():
+            size = unit * term.values[active].mean()
+            yield term.name, "lift", *(_lift(fit, size) if separable else [None] * 3), tangle
+            cuts = [
+                rows.price_cut[t.name][active].mean() if t.name in rows.price_cut else 0 for t in fit.terms
+            ]
+            if min(cuts) < -0.01:
+                yield term.name, "lift with price cut", *_lift(fit, size + cuts), None
+
+
+def _lift(fit: Fit, change: np.ndarray) -> list[float | None]:
+    """An effect of more than a thousand times says only that the history has no answer."""
+    return [float(np.expm1(log)) if log < np.log(1000) else None for log in fit.estimate(change)]

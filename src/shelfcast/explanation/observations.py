@@ -1,0 +1,121 @@
+"""The history as rows for a regression: one per series and period that showed demand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
+from shelfcast.core.drivers import Driver, Kind
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq, Periods
+
+MOST_CELLS = 400_000  # more rows narrow the intervals by less than they cost
+MOST_LABELS = 12  # of one categorical driver; rarer ones are counted together
+STRETCH_DAYS = 91
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """One driver, or one label of a categorical driver. A price is given as its logarithm."""
+
+    name: str
+    driver: Driver
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Rows run by series, then by period.
+
+    Each *stretch* (about a quarter of one series) has a level of its own, so a driver is judged only on
+    nearby periods of the same series: neither a dear slow seller nor a fading item passes for a price effect.
+
+    level:      the mean demand of each row's series.
+    price_cut:  the logarithm of each price driver over its regular price.
+    controls:   trend and calendar columns.
+    """
+
+    demand: Floats
+    level: Floats
+    series: Ints
+    period: Ints
+    stretch: Ints
+    terms: tuple[Term, ...]
+    price_cut: dict[str, Floats]
+    controls: Floats
+
+    def sums(self, values: Floats) -> Floats:
+        """At each row, the sum over its stretch."""
+        starts = np.flatnonzero(np.diff(self.stretch, prepend=-1))
+        return np.asarray(np.add.reduceat(values, starts, axis=0)[self.stretch])
+
+    def centred(self, values: Floats, weights: Floats) -> Floats:
+        """Columns less their weighted mean in each stretch."""
+        return values - ratio(self.sums(values * weights[:, None]), self.sums(weights)[:, None], 0)
+
+
+def observe(panel: Panel, seed: int = 0) -> Observations:
+    """The rows of a panel, or of a seeded sample of its series when it is large."""
+    selling = np.flatnonzero(np.nansum(panel.demand, axis=1) > 0)
+    if len(selling) > (most := max(MOST_CELLS // len(panel.periods), 20)):
+        selling = np.sort(np.random.default_rng(seed).choice(selling, most, replace=False))
+    if len(selling):
+        panel = panel.select(selling)
+    at = series, period = np.nonzero(~np.isnan(panel.demand))
+    count, span = len(panel.periods), panel.freq.periods_in(STRETCH_DAYS, at_least=12)
+    place = series * count + period * max(count // span, 1) // count
+    prices = [(d, d.usual(panel.periods, 0)) for d in panel.drivers_of(Kind.PRICE) if not d.labels]
+    return Observations(
+        demand=panel.demand[at],
+        level=known_mean(panel.demand)[series],
+        series=series,
+        period=period,
+        stretch=np.unique(place, return_inverse=True)[1],
+        terms=tuple(term for driver in panel.drivers for term in _terms(panel, driver, at)),
+        price_cut={d.name: np.nan_to_num(_log(ratio(panel.filled(d), usual))[at]) for d, usual in prices},
+        controls=_calendar(panel.periods)[period],
+    )
+
+
+def _terms(panel: Panel, driver: Driver, at: tuple[Ints, ...]) -> Iterator[Term]:
+    if driver.kind in (Kind.OPEN, Kind.UPLIFT):
+        return
+    values: Floats = panel.filled(driver).astype(np.float64)
+    if driver.labels:
+        yield from _label_terms(driver, np.nan_to_num(values[at]).astype(np.int64))
+        return
+    if driver.kind is Kind.PRICE:
+        values = _log(values)
+    elif driver.kind is Kind.TRAFFIC or not driver.known:  # counts that scale with the series, as demand does
+        values = ratio(values, known_mean(np.abs(values))[:, None])
+    values = np.where(np.isnan(values), known_mean(values, otherwise=0)[:, None], values)
+    yield Term(driver.name, driver, values[at])
+
+
+def _label_terms(driver: Driver, codes: Ints) -> Iterator[Term]:
+    """A column for each label but the reference: none, or the commonest where there always is one."""
+    counts = np.bincount(codes, minlength=1)
+    reference = 0 if counts[0] else counts.argmax()
+    common = [code for code in np.argsort(-counts, kind="stable") if counts[code] and code != reference]
+    for code in common[:MOST_LABELS]:
+        yield Term(f"{driver.name}: {driver.labels[code]}", driver, 1.0 * (codes == code))
+    if rare := common[MOST_LABELS:]:
+        yield Term(f"{driver.name}: {len(rare)} rarer ones", driver, 1.0 * np.isin(codes, rare))
+
+
+def _calendar(periods: Periods) -> Floats:
+    """A trend, the weekdays, and as many yearly waves as the history can tell from the rest."""
+    years, freq = len(periods) / periods.freq.year, periods.freq
+    columns: list[Floats] = [np.linspace(-1, 1, len(periods))]
+    if freq is Freq.DAY:
+        columns += [1.0 * (periods.weekdays() == day) for day in range(1, 7)]
+    waves = min(6 if years >= 2 else 2 if years >= 1 else 0, freq.year // 2, len(periods) // 8)
+    share = np.arange(len(periods)) / freq.year if freq.months else periods.year_share()
+    for wave in range(1, waves + 1):
+        columns += [np.sin(2 * np.pi * wave * share), np.cos(2 * np.pi * wave * share)]
+    return np.column_stack(columns)
+
+
+def _log(values: Floats) -> Floats:
+    return np.log(np.where(values > 0, values, np.nan))

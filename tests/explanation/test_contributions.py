@@ -1,0 +1,73 @@
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shelfcast.core.drivers import Driver, Kind
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.model import Fitted
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+from shelfcast.evaluation.safeguards import fit_guarded
+from shelfcast.explanation.contributions import contributions
+from shelfcast.statistical.baselines import Mean, SeasonalNaive
+
+PAST = 40
+
+
+@dataclass(frozen=True)
+class KnownSum(Fitted):
+    """100, less 5 a unit of price over 10, plus 30 on a deal, 7 at a fair, and a tenth of extra views."""
+
+    def predict(self, panel):
+        price, deal, fair, views = (panel.filled(driver, 4) for driver in panel.drivers)
+        mean = 100 - 5 * (price - 10) + 30 * deal + 7 * fair + (views[:, PAST - 1 : PAST] - 500) / 10
+        return Forecast.from_moments(panel, mean[:, PAST:])
+
+
+def split(fitted, panel, **options):
+    return contributions(fitted, panel, fitted.predict(panel).mean, **options)
+
+
+def test_each_driver_gets_the_units_that_the_model_gave_it():
+    def row(usual, *last):
+        return np.array([[usual] * PAST + list(last)], np.float32)
+
+    drivers = (
+        Driver("price", Kind.PRICE, True, row(10, 10, 8, 10, np.nan)),
+        Driver("deal", Kind.PROMOTION, True, row(0, 0, 1, 1, 0)),
+        Driver("fair", Kind.EVENT, True, row(0, 1, 0, 0, 0)),
+        Driver("views", Kind.TRAFFIC, False, row(500, 600)[:, 1:]),
+    )
+    parts = split(KnownSum(), Panel.from_arrays(np.full(PAST, 100), drivers=drivers))
+    assert {name: values[0].tolist() for name, values in parts.items()} == {
+        "baseline": [100] * 4,
+        "season": [0] * 4,
+        "price": [0, 10, 0, 0],
+        "promotion": [0, 30, 30, 0],
+        "events": [7, 0, 0, 0],
+        "traffic": [10] * 4,
+        "other": [0] * 4,
+    }
+
+
+@pytest.mark.parametrize(("freq", "horizon"), [(Freq.DAY, 14), (Freq.WEEK, 8), (Freq.MONTH, 3)])
+def test_a_peak_counts_as_season_even_when_it_fills_the_horizon(freq, horizon):
+    wave = 300 * np.cos(2 * np.pi * np.arange(4 * freq.season) / freq.season)
+    panel = Panel.from_arrays(1000 + wave[: 3 * freq.season], freq)
+    parts = split(SeasonalNaive().fit(panel, horizon), panel)
+    assert parts["baseline"] == pytest.approx(np.full((1, horizon), 1000), rel=0.01)
+    assert parts["season"][0] == pytest.approx(wave[:horizon], abs=10)
+    assert not split(Mean().fit(panel, horizon), panel)["season"].any()
+
+
+@given(st.integers(0, 1000), st.integers(1, 70), st.integers(1, 9), st.sampled_from(list(Freq)))
+def test_the_parts_are_finite_and_add_up_to_the_mean(seed, periods, horizon, freq):
+    random = np.random.default_rng(seed)
+    sales = np.where(random.random((3, periods)) < 0.2, np.nan, random.poisson(4, (3, periods)))
+    uplift = Driver("uplift", Kind.UPLIFT, True, random.uniform(0, 2, (3, periods + 3)).astype(np.float32))
+    panel = Panel.from_arrays(sales, freq, drivers=(uplift,))
+    fitted = fit_guarded(SeasonalNaive(), panel, horizon)
+    assert sum(split(fitted, panel).values()) == pytest.approx(fitted.predict(panel).mean, abs=1e-9)
