@@ -1,27 +1,47 @@
 """The steps that the verbs share: read, train, predict, correct."""
 
+import numpy as np
+import polars as pl
+
 from shelfcast.api.model_choice import label_of
 from shelfcast.api.settings import DataSettings, FitSettings, ForecastSettings
+from shelfcast.core.arrays import Ints
+from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.progress import step
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.safeguards import fit_guarded
 from shelfcast.evaluation.training import train
-from shelfcast.inputs.sales import Reading, read_panel
+from shelfcast.inputs.keys import panel_column
+from shelfcast.inputs.limits import check_horizon
+from shelfcast.inputs.plan import plan_notices
+from shelfcast.inputs.record import Reading
+from shelfcast.inputs.sales import read_panel
 from shelfcast.outputs.run import Run
+from shelfcast.outputs.saved_models import SavedModel
 from shelfcast.statistical.baselines import Mean, Naive, SeasonalNaive
 
 USUAL_HORIZON = {Freq.DAY: 28, Freq.WEEK: 13, Freq.MONTH: 6, Freq.QUARTER: 4, Freq.YEAR: 3}
 
 
-def read(settings: DataSettings) -> Reading:
+def read(settings: DataSettings, stock: PathOrFrame | None = None) -> Reading:
+    """The panel of the sales, plan and items. Series in ``stock`` are known to be live."""
     with step("Reading"):
-        return read_panel(settings.sales, plan=settings.plan, items=settings.items, options=settings)
+        return read_panel(
+            settings.sales,
+            plan=settings.plan,
+            items=settings.items,
+            stock_history=settings.stock_history,
+            stock=stock,
+            options=settings,
+        )
 
 
 def horizon_of(settings: FitSettings, panel: Panel) -> int:
-    return settings.horizon or USUAL_HORIZON[panel.freq]
+    horizon = settings.horizon or USUAL_HORIZON[panel.freq]
+    check_horizon(panel, horizon)
+    return horizon
 
 
 def prepared(settings: DataSettings, panel: Panel, horizon: int) -> Panel:
@@ -31,24 +51,47 @@ def prepared(settings: DataSettings, panel: Panel, horizon: int) -> Panel:
 
 def forecast_run(settings: ForecastSettings, reading: Reading, horizon: int | None = None) -> Run:
     """Fit or load the model and forecast the reading's panel."""
-    horizon = horizon or horizon_of(settings, reading.panel)
-    panel, model = prepared(settings, reading.panel, horizon), settings.chosen_model()
-    trained = train(model, panel, horizon, settings.errors)
+    groups = grouping(reading.panel, settings)
+    folds: tuple[Fold, ...] = ()
+    if settings.load_model is None:
+        model, horizon = settings.chosen_model(), horizon or horizon_of(settings, reading.panel)
+        panel, notices = prepared(settings, reading.panel, horizon), ()
+        trained = train(model, panel, horizon, settings.errors)
+        saved = SavedModel.of(trained.fitted, label_of(model), panel, horizon, settings.country)
+        folds = trained.folds
+    else:
+        saved = SavedModel.load(settings.load_model)
+        settings = settings.model_copy(update={"country": settings.country or saved.country})
+        horizon = horizon or settings.horizon or saved.horizon
+        panel, notices = saved.adopt(prepared(settings, reading.panel, saved.horizon), horizon)
     with step("Forecasting"):
-        forecast = trained.fitted.predict(panel)
+        forecast = saved.fitted.predict(panel).head(horizon)
+    seed = settings.seed or 0
     return Run(
-        notices=tuple(reading.notices),
+        notices=(*plan_notices(panel, horizon), *notices, *reading.notices),
         reading=reading,
         panel=panel,
-        model=label_of(model),
-        fitted=trained.fitted,
+        saved=saved,
         forecast=forecast,
-        baseline=forecast,
-        folds=trained.folds,
-        baselines=baseline_folds(trained.folds),
+        folds=folds,
+        baselines=baseline_folds(folds),
+        groups=forecast.pooled(*groups, seed) if groups else None,
         quantiles=tuple(sorted(set(settings.quantiles))),
-        seed=model.seed,
+        seed=seed,
     )
+
+
+def grouping(panel: Panel, settings: ForecastSettings) -> tuple[Ints, pl.DataFrame] | None:
+    """Each series' group under ``by``, and the groups' keys."""
+    if not settings.by:
+        return None
+    if list(settings.by) == ["total"] and "total" not in panel.items.columns:
+        return panel.groups([]), pl.DataFrame({"group": ["total"]})
+    columns = list(dict.fromkeys(panel_column(panel, name) for name in settings.by))
+    groups = panel.groups(columns)
+    return groups, panel.items.select(pl.col(columns).cast(pl.String))[
+        np.unique(groups, return_index=True)[1]
+    ]
 
 
 def baseline_folds(folds: tuple[Fold, ...]) -> dict[str, tuple[Fold, ...]]:

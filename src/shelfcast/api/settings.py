@@ -1,5 +1,6 @@
 """The options that several verbs share. A verb's own options stand beside its function."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -9,9 +10,10 @@ from shelfcast.core.model import Model
 from shelfcast.core.options import Folder, Listed, Names, Options, PathOrFrame, Repeated
 from shelfcast.evaluation.training import Errors
 from shelfcast.inputs.options import ReadOptions
+from shelfcast.outputs.jumps import refuse_jumps
+from shelfcast.outputs.result import Result
+from shelfcast.outputs.run import Run
 from shelfcast.outputs.tables import Format
-
-LONGEST_HORIZON = 1100
 
 
 class Settings(Options):
@@ -22,6 +24,11 @@ class Settings(Options):
     config: Annotated[Folder, Names.FILE] | None = Field(
         default=None, description="A TOML file of options. The command reads ./shelfcast.toml by itself."
     )
+
+    def deliver(self, result: Result) -> None:
+        """Write what was asked for."""
+        if self.out is not None:
+            result.save(self.out, self.format)
 
 
 class DataSettings(Settings, ReadOptions):
@@ -44,7 +51,6 @@ class FitSettings(DataSettings):
     horizon: int | None = Field(
         default=None,
         ge=1,
-        le=LONGEST_HORIZON,
         description="Periods to forecast. Default: 28 days, 13 weeks, 6 months, 4 quarters or 3 years.",
     )
     effort: Literal["fast", "normal", "best"] | None = Field(
@@ -75,7 +81,9 @@ class ForecastSettings(ModelSettings):
     quantiles: Listed[Annotated[float, Field(gt=0, lt=1)]] = Field(
         default=(0.1, 0.5, 0.9), description="The quantiles to write, each between 0 and 1."
     )
-    by: Listed[str] = Field(default=(), description="Also forecast these groups, such as category,store.")
+    by: Listed[str] = Field(
+        default=(), description="Also forecast these groups, such as category,store, or total."
+    )
     scenario: dict[str, Any] | Annotated[Repeated[str], Names.FILE] = Field(
         default=(), description="NAME=FILE: another plan to run on the same fitted model. May be repeated."
     )
@@ -84,3 +92,17 @@ class ForecastSettings(ModelSettings):
     )
     save_model: Folder | None = Field(default=None, description="Keep the fitted model in this folder.")
     load_model: Folder | None = Field(default=None, description="Use a saved model instead of fitting one.")
+    strict: bool = Field(
+        default=False, description="Publish nothing if rows, series or order value jump against the last run."
+    )
+    max_jump: float | None = Field(
+        default=None, gt=0, description="The share that --strict allows. Default: 0.2, and 0.5 for orders."
+    )
+
+    def deliver(self, result: Result) -> None:
+        assert isinstance(result, Run)
+        if self.strict and self.out is not None:
+            refuse_jumps(Path(self.out), result.sizes(), self.max_jump)
+        if self.save_model is not None:
+            result.save_model(self.save_model)
+        super().deliver(result)

@@ -35,8 +35,9 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
                 raise TypeError(f"{work.__name__}() takes its options by name, such as horizon=8")
             given = dict(zip(arguments, args, strict=False)) | kwargs
             settings, start = resolve(settings_class, work.__name__, given), time.perf_counter()
-            if settings.out is not None:
-                check_writable(Path(settings.out))
+            for name in ("out", "save_model"):
+                if (folder := getattr(settings, name, None)) is not None:
+                    check_writable(Path(folder))
             result = work(settings)
             result.origin.update(
                 verb=work.__name__,
@@ -44,8 +45,7 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
                 seconds=round(time.perf_counter() - start, 2),
                 inputs=list(_input_files(settings)),
             )
-            if settings.out is not None:
-                result.save(settings.out, settings.format)
+            settings.deliver(result)
             return result
 
         lines = "".join(f"{name}: {field.description}\n" for name, field in fields.items())

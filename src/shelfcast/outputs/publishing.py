@@ -1,7 +1,7 @@
 """Putting a set of files into a folder all at once, without losing any that is not ours.
 
 Files are written to a hidden folder beside their places, then renamed into them under a lock. The renames
-are listed in a journal first, so that if the process is killed among them, the next run or reader undoes them.
+are listed in a journal first: if the process is killed among them, the next run or reader undoes them.
 A JSON record names each file with its digest: that is how a later run knows its own files from the user's.
 """
 
@@ -11,7 +11,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import count
@@ -52,7 +52,7 @@ def publish(
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             files[name](stage / name)
         digests = {name: _seal(stage / name) for name in files}
-        with locked(folder):
+        with _locked(folder):
             places, aside, notices = _arrange(folder, [*files, record_name], record_name, inputs)
             warnings = [*record.get("warnings", ()), *map(asdict, notices)]
             listed = {places[name]: value for name, value in digests.items()}
@@ -72,13 +72,20 @@ def check_writable(folder: Path) -> None:
     """Fail now, not after the work, if results could not be put in the folder. Creates nothing."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
-        raise InputError(f"Cannot write to {folder}: {nearest} is not a folder. Choose another with --out.")
+        raise InputError(f"Cannot write to {folder}: {nearest} is not a folder. Choose another.")
     with _explained(folder), tempfile.TemporaryFile(dir=nearest):
         pass
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def reading(folder: Path) -> Iterator[None]:
+    """See the files of one run only. A copied or read-only folder has no writer to wait for."""
+    with _locked(folder) if os.access(folder / WORK, os.W_OK) else nullcontext():
+        yield
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
     """Keep other runs from changing the folder, after undoing what a killed one left half done."""
     with FileLock(folder / WORK / "lock"):
         _undo(folder)
@@ -174,7 +181,7 @@ def _undo(folder: Path) -> None:
 def _staging(folder: Path) -> Iterator[Path]:
     """A private folder on the same disk. Those that killed runs left behind are cleared away."""
     (folder / WORK).mkdir(parents=True, exist_ok=True)
-    with locked(folder):
+    with _locked(folder):
         for stale in (folder / WORK).glob("stage-*"):
             with suppress(Timeout):
                 FileLock(stale / "owner", blocking=False).acquire().lock.release()

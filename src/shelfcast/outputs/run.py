@@ -1,60 +1,76 @@
 """The result of `forecast` and `order`, from which every table, the report and the workbook are drawn."""
 
+import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from shelfcast.core.forecast import Forecast
-from shelfcast.core.model import Fitted
+from shelfcast.core.model import Fitted, HasParameters
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.folds import Fold
-from shelfcast.inputs.sales import Reading
+from shelfcast.evaluation.metrics import scores
+from shelfcast.inputs.record import Reading, counted
 from shelfcast.inventory.results import Orders
+from shelfcast.outputs.publishing import Published
 from shelfcast.outputs.result import Result
+from shelfcast.outputs.saved_models import SavedModel
+from shelfcast.outputs.series import series_table
 from shelfcast.outputs.tables import forecast_table, totals_table
-
-
-@dataclass(frozen=True, eq=False)
-class Scenario:
-    """Another plan, run on the same fitted model."""
-
-    panel: Panel
-    forecast: Forecast
-    orders: Orders | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Run(Result):
     """One forecast, with all that led to it and follows from it.
 
-    reading:    how the files were understood.
-    panel:      what the model saw. Its rows are those of ``forecast``.
-    model:      the model's name and settings, as the command takes them.
-    forecast:   the final forecast; ``baseline`` is the same before overrides.
-    folds:      the model's backtests; ``baselines`` are simple models' at the same cut-offs, by name.
-    groups:     the forecast summed by the ``by`` columns.
+    reading:     how the files were understood.
+    panel:       what the model saw. Its rows are those of ``forecast``.
+    saved:       the fitted model, as `save_model` keeps it.
+    forecast:    the final forecast, with any overrides.
+    folds:       the model's backtests; ``baselines`` are simple models' at the same cut-offs, by name.
+    groups:      the forecast summed by the ``by`` columns.
     """
 
     record_name = "run"
 
     reading: Reading
     panel: Panel
-    model: str
-    fitted: Fitted
+    saved: SavedModel
     forecast: Forecast
-    baseline: Forecast
     folds: tuple[Fold, ...] = ()
     baselines: Mapping[str, tuple[Fold, ...]] = field(default_factory=dict)
     orders: Orders | None = None
-    overrides: Any = None
-    scenarios: Mapping[str, Scenario] = field(default_factory=dict)
+    overridden: Any = None
+    scenarios: tuple[Any, ...] = ()
+    explanation: Any = None
     groups: Forecast | None = None
     quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)
     seed: int = 0
+
+    @property
+    def model(self) -> str:
+        """The model's name and settings, as the command takes them."""
+        return self.saved.label
+
+    @property
+    def fitted(self) -> Fitted:
+        return self.saved.fitted
+
+    @cached_property
+    def accuracy(self) -> dict[str, dict[str, float | None]]:
+        """Each metric of the model, then of each baseline. Empty without backtests."""
+        folds = {self.model: self.folds} | {n: f for n, f in self.baselines.items() if n != self.model}
+        return {name: scores(each).row(0, named=True) for name, each in folds.items() if each}
+
+    def save_model(self, folder: str | os.PathLike[str]) -> Published:
+        """Keep the fitted model, for a later run's ``load_model``."""
+        self.published.append(self.saved.save(folder))
+        return self.published[-1]
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
         return self._tables
@@ -63,11 +79,61 @@ class Run(Result):
         return {}
 
     def summary(self) -> list[str]:
-        return []
+        periods, sizes = self.forecast.periods, self.sizes()
+        lines = [
+            f"Forecast {sizes['series']:,} series for {counted(len(periods), periods.freq)}, "
+            f"{periods.date_of(0)} to {periods.date_of(len(periods) - 1)}, with {self.model}: "
+            f"{counted(sizes['forecast_units'], 'unit')}."
+        ]
+        wape = {name: row["wape"] for name, row in self.accuracy.items() if row["wape"] is not None}
+        if (ours := wape.pop(self.model, None)) is not None and wape:
+            rival = min(wape, key=wape.__getitem__)
+            lines.append(
+                f"In backtests it missed by {ours:.1%} of sales (WAPE); the best simple rule, {rival}, "
+                f"by {wape[rival]:.1%}."
+            )
+        return lines + (self.orders.summary() if self.orders else [])
+
+    def sizes(self) -> dict[str, float]:
+        """What ``strict`` compares from run to run."""
+        sizes = {
+            "series": len(self.panel),
+            "periods": len(self.panel.periods),
+            "rows": int(np.count_nonzero(~self.panel.absent)),
+            "forecast_units": round(float(self.forecast.mean.sum()), 2),
+        }
+        if self.orders:
+            sizes["order_units"] = round(self.orders.table["order"].sum(), 2)
+            sizes["order_value"] = round(self.orders.table["order_value"].sum(), 2)
+        return sizes
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "model": self.model,
+            "keys": self.tables()["forecast"].columns[: len(self.panel.key_names)],
+            "history": asdict(self.panel.periods),
+            "periods": asdict(self.forecast.periods),
+            "sizes": self.sizes(),
+            "accuracy": self.accuracy,
+            "orders": self.orders.record() if self.orders else None,
+            "reading": self.reading.to_dict(),
+        }
 
     @cached_property
     def _tables(self) -> dict[str, pl.DataFrame]:
-        return {
-            "forecast": forecast_table(self.forecast, self.quantiles),
-            "totals": totals_table(self.forecast, self.quantiles, self.seed),
-        }
+        tables = dict(self.orders.tables()) if self.orders else {}
+        tables["forecast"] = forecast_table(self.forecast, self.quantiles)
+        tables["totals"] = totals_table(self.forecast, self.quantiles, self.seed)
+        tables["series"] = series_table(self.panel, self.forecast, self.folds)
+        if self.groups is not None:
+            tables["groups"] = forecast_table(self.groups, self.quantiles)
+            tables["group_totals"] = totals_table(self.groups, self.quantiles, self.seed)
+        if readable := innermost(self.fitted, HasParameters):
+            tables["parameters"] = readable.parameters()
+        return tables
+
+
+def innermost(fitted: Any, ability: Any) -> Any:
+    while fitted is not None and not isinstance(fitted, ability):
+        fitted = getattr(fitted, "inner", None)
+    return fitted

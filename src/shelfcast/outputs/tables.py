@@ -1,5 +1,6 @@
 """Forecasts as tables, and tables as files that Excel, pandas and Polars all read rightly."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Literal
@@ -15,6 +16,7 @@ Format = Literal["csv", "parquet"]
 SIGNIFICANT_DIGITS = 7  # all that the float32 quantile grid holds
 # What starts a formula in a spreadsheet (OWASP, "CSV Injection"). A plain signed number is not one.
 _FORMULA, _SIGNED_NUMBER = r"^(\s*[=+\-@]|[\t\r])", r"^[+-](\d+([.,]\d+)?)?$"
+_DEFUSED = r"^'(\s*[=+\-@]|[\t\r])"
 
 
 def quantile_name(level: float) -> str:
@@ -56,6 +58,23 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
         else:
             # Excel needs the byte order mark to see UTF-8. ASCII reads the same without it, in more programs.
             for_spreadsheets(table).write_csv(file, include_bom=not _is_ascii(table), float_scientific=False)
+
+
+def read_back(path: Path, text: Sequence[str]) -> pl.DataFrame:
+    """A table that `write_table` wrote. The ``text`` columns come back character for character."""
+    if path.suffix == ".parquet":
+        return pl.read_parquet(path, glob=False)
+    table = pl.read_csv(path, infer_schema=False, glob=False)
+    table = table.rename({name: re.sub(_DEFUSED, r"\1", name) for name in table.columns})
+
+    def typed(column: pl.Series) -> pl.Series:
+        if column.name not in text:
+            for converted in (column.cast(pl.Float64, strict=False), column.str.to_date("%F", strict=False)):
+                if converted.null_count() == column.null_count():
+                    return converted
+        return column.str.replace(_DEFUSED, "$1")
+
+    return pl.DataFrame([typed(column) for column in table])
 
 
 def for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:

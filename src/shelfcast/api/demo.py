@@ -1,0 +1,43 @@
+"""The `demo` verb."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from shelfcast.api.order import order
+from shelfcast.api.settings import Settings
+from shelfcast.api.verb import verb
+from shelfcast.core.errors import Notice
+from shelfcast.outputs.publishing import publish
+from shelfcast.outputs.run import Run
+from shelfcast.outputs.tables import write_table
+from shelfcast.synthetic.shop import AHEAD, generate_shop
+
+
+class DemoSettings(Settings):
+    model: str = Field(default="auto", description="A name from `shelfcast models`.")
+    seed: int = Field(default=0, ge=0, description="Another seed makes another shop.")
+
+
+@verb(DemoSettings)
+def demo(settings: DemoSettings) -> Run:
+    """Generate a fashion and homeware shop, then forecast and order for it.
+
+    Its input files are left beside the results, as templates to copy.
+
+    >>> demo(model="mean").to_frame("orders").columns[:3]
+    ['store', 'sku', 'order']
+    """
+    shop: dict[str, Any] = generate_shop(settings.seed)
+    message = "This shop is generated."
+    if settings.out is not None:
+        files = {f"{name}.csv": partial(write_table, table) for name, table in shop.items()}
+        templates = publish(Path(settings.out), files, "demo.json", {"seed": settings.seed})
+        shop = {name: Path(settings.out, f"{name}.csv") for name in shop}
+        message += f" Copy its input files as templates: {', '.join(files)}."
+    run = order(**shop, horizon=AHEAD, model=settings.model, seed=settings.seed, by=["category"])
+    kept = templates.notices if settings.out is not None else ()
+    return replace(run, notices=(Notice("demo", message), *kept, *run.notices))

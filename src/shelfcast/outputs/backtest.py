@@ -1,0 +1,78 @@
+"""The result of `backtest`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import polars as pl
+
+from shelfcast.evaluation.folds import Fold
+from shelfcast.evaluation.metrics import METRICS, scores
+from shelfcast.inputs.record import Reading, counted
+from shelfcast.outputs.result import Result
+from shelfcast.outputs.tables import beside_keys, forecast_table
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class Backtest(Result):
+    """Each model's ``folds``, by its label. All were cut off at the same periods."""
+
+    reading: Reading
+    folds: Mapping[str, tuple[Fold, ...]]
+
+    def tables(self) -> Mapping[str, pl.DataFrame]:
+        return self._tables
+
+    def forecasts(self, quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)) -> pl.DataFrame:
+        """Every forecast that was scored, beside the ``actual``. ``cutoff`` is the last period it saw."""
+        return pl.concat(
+            [
+                forecast_table(fold.forecast, quantiles, actual=fold.actual).with_columns(
+                    pl.col("actual").fill_nan(None), model=pl.lit(label), cutoff=pl.lit(_last_seen(fold))
+                )
+                for label, folds in self.folds.items()
+                for fold in folds
+            ],
+            how="vertical_relaxed",
+        )
+
+    def summary(self) -> list[str]:
+        first = next(iter(self.folds.values()))
+        width = max(map(len, [*self.folds, "model"]))
+        lines = [
+            f"Forecast {counted(first[0].forecast.horizon, first[0].history.freq)} ahead from "
+            f"{counted(len(first), 'cut-off')}, for {len(first[0].forecast):,} series. Lower is better, "
+            "but the 80% band should cover 80%.",
+            f"{'model':<{width}}     WAPE     bias  pinball coverage  seconds",
+        ]
+        for row in self.to_frame().iter_rows(named=True):
+            shares = (row[name] for name in ("wape", "bias", "pinball", "coverage"))
+            cells = "".join(f"{'-':>9}" if share is None else f"{share:>9.1%}" for share in shares)
+            lines.append(f"{row['model']:<{width}}{cells}{row['seconds']:>9.1f}")
+        return lines
+
+    def record(self) -> dict[str, Any]:
+        cutoffs = [_last_seen(fold) for fold in next(iter(self.folds.values()))]
+        return {"cutoffs": cutoffs, "accuracy": self.to_frame().to_dicts(), "reading": self.reading.to_dict()}
+
+    @cached_property
+    def _tables(self) -> dict[str, pl.DataFrame]:
+        seconds = [round(sum(fold.seconds for fold in folds), 3) for folds in self.folds.values()]
+        return {
+            "accuracy": self._scores("all").with_columns(seconds=pl.Series(seconds)),
+            "accuracy_by_horizon": self._scores("horizon"),
+            "accuracy_by_series": self._scores("series"),
+        }
+
+    def _scores(self, by: Literal["all", "series", "horizon"]) -> pl.DataFrame:
+        tables = []
+        for label, folds in self.folds.items():
+            table = scores(folds, by)
+            columns = [pl.Series("model", [label] * len(table)), *table.select(METRICS)]
+            tables.append(pl.DataFrame(columns) if by == "all" else beside_keys(table.drop(METRICS), columns))
+        return pl.concat(tables)
+
+
+def _last_seen(fold: Fold) -> Any:
+    return fold.history.periods.date_of(fold.cutoff - 1)

@@ -1,0 +1,140 @@
+"""A fitted model in a folder: model.json, state.json and arrays.npz. No pickle and no paths."""
+
+import json
+import os
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfcast.core.drivers import Driver
+from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.model import Fitted
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Periods
+from shelfcast.outputs.plain_data import UnknownKind, from_plain, to_plain
+from shelfcast.outputs.publishing import Published, publish, reading
+from shelfcast.outputs.records import damaged, read_record, vouched_for
+
+# Raise this when a fitted class is renamed or moved, or when one of its fields goes or changes its meaning.
+MODEL_FORMAT = 1
+_WHAT = "saved model"
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    """A fitted model, with what it must find again in later data.
+
+    periods:  the history that it was fitted on.
+    drivers:  the columns that it was given, without their values.
+
+    >>> import tempfile
+    >>> from shelfcast.models import Mean
+    >>> panel = Panel.from_arrays([[4, 6, 8]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = SavedModel.of(Mean().fit(panel, 2), "mean", panel, 2).save(folder)
+    ...     SavedModel.load(folder).fitted.predict(panel).mean.tolist()
+    [[6.0, 6.0]]
+    """
+
+    fitted: Fitted
+    label: str
+    horizon: int
+    periods: Periods
+    key_names: tuple[str, ...]
+    drivers: tuple[Driver, ...]
+    country: str | None = None
+
+    @classmethod
+    def of(
+        cls, fitted: Fitted, label: str, panel: Panel, horizon: int, country: str | None = None
+    ) -> "SavedModel":
+        silent = np.full((1, 1), np.nan, np.float32)
+        drivers = tuple(replace(driver, values=silent) for driver in panel.drivers)
+        return cls(fitted, label, horizon, panel.periods, panel.key_names, drivers, country)
+
+    def save(self, folder: str | os.PathLike[str]) -> Published:
+        arrays: list[NDArray[Any]] = []
+        state = json.dumps({name: to_plain(value, arrays) for name, value in vars(self).items()})
+        files = {
+            "state.json": lambda path: path.write_text(state, "utf-8"),
+            "arrays.npz": lambda path: np.savez_compressed(path, *arrays, allow_pickle=False),
+        }
+        record = {
+            "format": MODEL_FORMAT,
+            "shelfcast": version("shelfcast"),
+            "model": self.label,
+            "horizon": self.horizon,
+            "freq": self.periods.freq,
+            "fitted_until": self.periods.date_of(len(self.periods) - 1),
+        }
+        return publish(Path(folder), files, "model.json", record)
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> "SavedModel":
+        with reading(folder := Path(folder)):
+            record = read_record(folder / "model.json", MODEL_FORMAT, _WHAT)
+            state, packed = (
+                vouched_for(folder, name, record, _WHAT) for name in ("state.json", "arrays.npz")
+            )
+            try:
+                with np.load(packed, allow_pickle=False) as stored:
+                    arrays = {number: stored[f"arr_{number}"] for number in range(len(stored))}
+                return cls(
+                    **{
+                        name: from_plain(part, arrays)
+                        for name, part in json.loads(state.read_bytes()).items()
+                    }
+                )
+            except UnknownKind as error:
+                raise InputError(
+                    f"The {_WHAT} in {folder} {error}. Otherwise fit and save it again."
+                ) from None
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError, BadZipFile):
+                raise damaged(state, _WHAT, "cannot be read") from None
+
+    def adopt(self, panel: Panel, horizon: int) -> tuple[Panel, tuple[Notice, ...]]:
+        """The panel with its columns in the roles that they had at the fit, and what the user should know."""
+        self._check(panel, horizon)
+        present, notices = {driver.name: driver for driver in panel.drivers}, []
+        if missing := [driver.name for driver in self.drivers if driver.name not in present]:
+            message = (
+                f"The saved model uses {', '.join(missing)}, which the files lack. Usual values are assumed."
+            )
+            notices.append(Notice("model-driver-missing", message))
+        drivers = [
+            replace(present.pop(d.name), kind=d.kind, known=d.known)
+            if d.name in present
+            else replace(d, values=np.full((1, len(panel.periods)), np.nan, np.float32))
+            for d in self.drivers
+        ]
+        fitted_until = self.periods.date_of(len(self.periods) - 1)
+        age = len(panel.periods) - 1 - int(panel.periods.position_of(fitted_until))
+        if age < 0:
+            message = f"The saved model has seen sales up to {fitted_until}, later than these. Do not score it on them."
+            notices.append(Notice("model-saw-later-sales", message))
+        elif age > max(self.horizon, panel.freq.periods_in(91)):
+            message = f"The saved model was fitted on sales up to {fitted_until}, {age} {panel.freq}s ago. Refit it."
+            notices.append(Notice("model-old", message))
+        return replace(panel, drivers=(*drivers, *present.values())), tuple(notices)
+
+    def _check(self, panel: Panel, horizon: int) -> None:
+        if panel.freq is not self.periods.freq:
+            raise InputError(
+                f"The saved model forecasts {self.periods.freq}s, and these sales are by {panel.freq}. "
+                f"Add --freq {self.periods.freq}, or fit again without --load-model."
+            )
+        if panel.key_names != self.key_names:
+            raise InputError(
+                f"The saved model knows series by {', '.join(self.key_names)}, and these sales by "
+                f"{', '.join(panel.key_names)}. Add --id {','.join(self.key_names)}, or fit again."
+            )
+        if horizon > self.horizon:
+            raise InputError(
+                f"The saved model forecasts {self.horizon} {panel.freq}s, and this run needs {horizon}. "
+                f"Fit and save it again with --horizon {horizon}."
+            )

@@ -1,0 +1,1 @@
+"""A generated shop for the demo, the docs and the tests. None of it is real data."""
