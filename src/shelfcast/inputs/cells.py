@@ -1,0 +1,149 @@
+"""A column stored as its distinct values, so that each spelling is converted once however often it occurs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from shelfcast.core.arrays import Bools, Ints
+
+_PADDING = " \t\r\n\x00\xa0\u2007\u202f\u3000\u200b\u200e\u200f\ufeff"
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Row ``i`` holds ``values[codes[i]]``, or ``values[i]`` without codes. Text is trimmed; blank is null.
+
+    >>> Cells.of(pl.Series([" a", "", "a "])).text().to_list()
+    ['a', None, 'a']
+    """
+
+    values: pl.Series
+    codes: Ints | None = None
+
+    @classmethod
+    def of(cls, series: pl.Series) -> "Cells":
+        if series.dtype.is_float():
+            return cls(series.fill_nan(None))
+        if series.dtype.is_decimal() or series.dtype == pl.Boolean:
+            return cls(series.cast(pl.Float64))
+        if series.dtype.is_numeric() or series.dtype.is_temporal():
+            return cls(series)
+        if not isinstance(series.dtype, pl.Categorical | pl.Enum):
+            series = series.cast(pl.String).cast(own_categories())
+        distinct = series.unique().drop_nulls()
+        stored = distinct.to_physical().to_numpy()
+        blank = int(stored.max(initial=0)) + 1
+        lookup = np.full(blank + 1, len(distinct), np.min_scalar_type(len(distinct)))
+        lookup[stored] = np.arange(len(distinct))
+        codes = lookup[series.to_physical().cast(pl.UInt32).fill_null(blank).to_numpy()]
+        # ="007" is how exports keep Excel from reading an id as a number.
+        text = distinct.cast(pl.String).str.strip_chars(_PADDING).str.replace(r'^="([^"]*)"$', "$1")
+        return cls(text.replace("", None).extend_constant(None, int(series.has_nulls())), codes)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Cells"]) -> "Cells":
+        """One column after another. Columns of different types meet as text."""
+        if all(part.codes is None and part.values.dtype == parts[0].values.dtype for part in parts):
+            return cls(pl.concat([part.values for part in parts]))
+        coded = [part.as_text() for part in parts]
+        offsets = np.cumsum([0, *(len(part.values) for part in coded)], dtype=np.uint32)
+        codes = np.concatenate(
+            [part.positions + offset for part, offset in zip(coded, offsets, strict=False)]
+        )
+        return cls(pl.concat([part.values for part in coded]), codes)
+
+    def __len__(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+    @property
+    def is_text(self) -> bool:
+        return self.values.dtype == pl.String
+
+    @property
+    def positions(self) -> Ints:
+        return np.arange(len(self)) if self.codes is None else self.codes
+
+    def spread(self, per_value: NDArray[Any] | pl.Series) -> NDArray[Any]:
+        """One entry per row, from one per value."""
+        array = per_value.to_numpy() if isinstance(per_value, pl.Series) else per_value
+        return array if self.codes is None else array[self.codes]
+
+    def blank(self) -> Bools:
+        return (
+            self.spread(self.values.is_null()) if self.values.has_nulls() else np.zeros(len(self), np.bool_)
+        )
+
+    def matches(self, pattern: str) -> Bools:
+        """Rows whose text has the regular expression, in any letter case."""
+        hits = self.values.str.contains(f"(?i){pattern}").fill_null(False) if self.is_text else None
+        return self.spread(hits) if hits is not None and hits.any() else np.zeros(len(self), np.bool_)
+
+    def as_text(self) -> "Cells":
+        """The same cells as text: 7.0 is "7", and a date is in ISO form."""
+        if self.is_text:
+            return self
+        distinct = self.values.drop_nulls().unique().sort()
+        codes = distinct.search_sorted(self.values).to_numpy()
+        text = distinct.cast(pl.String)
+        if distinct.dtype.is_float():
+            whole = distinct.cast(pl.Int64, strict=False)
+            text = whole.cast(pl.String).zip_with((whole == distinct).fill_null(False), text)
+        if self.values.has_nulls():
+            codes = np.where(self.values.is_null().to_numpy(), len(text), codes)
+            text = text.extend_constant(None, 1)
+        return Cells(text, self.spread(codes))
+
+    def text(self) -> pl.Series:
+        cells = self.as_text()
+        return cells.values if cells.codes is None else cells.values.gather(cells.codes)
+
+    def ranked(self) -> tuple[pl.Series, Ints]:
+        """The distinct texts in sorted order, blank as "", and each row's place among them."""
+        cells = self.as_text()
+        text = cells.values.fill_null("")
+        return text.unique().sort(), cells.spread(text.rank("dense").cast(pl.Int32) - 1)
+
+    def take(self, rows: Ints | slice) -> "Cells":
+        if self.codes is None:
+            return Cells(self.values[rows])
+        codes, used = self.codes[rows], np.zeros(len(self.values), np.bool_)
+        used[codes] = True
+        if used.all():
+            return Cells(self.values, codes)
+        return Cells(self.values.filter(used), (np.cumsum(used) - 1).astype(codes.dtype)[codes])
+
+
+def own_categories() -> pl.Categorical:
+    """A categorical type whose texts are freed with its column, not pooled for the life of the process."""
+    return pl.Categorical(pl.Categories.random())
+
+
+def number_rows(columns: Sequence[Ints], length: int) -> tuple[Ints, int]:
+    """Number the distinct combinations of some columns of codes from 0, in sorted order; and count them.
+
+    >>> number_rows([np.array([1, 0, 1]), np.array([5, 7, 5])], 3)
+    (array([1, 0, 1], dtype=int32), 2)
+    """
+    numbers, count = np.zeros(length, np.int32), min(length, 1)
+    for codes in columns:
+        size = int(codes.max(initial=0)) + 1
+        pairs = numbers * np.int64(size) + codes
+        if count * size <= 8 * length:
+            used = np.zeros(count * size, np.bool_)
+            used[pairs] = True
+            numbers, count = (np.cumsum(used, dtype=np.int32) - 1)[pairs], int(used.sum())
+        else:
+            distinct, places = np.unique(pairs, return_inverse=True)
+            numbers, count = places.astype(np.int32), len(distinct)
+    return numbers, count
+
+
+def one_row_each(groups: Ints, count: int) -> Ints:
+    """The last row of each group."""
+    rows = np.zeros(count, np.int64)
+    rows[groups] = np.arange(len(groups), dtype=np.int32)
+    return rows

@@ -1,0 +1,271 @@
+"""Matching the keys of any other file to a panel's series."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools, Ints
+from shelfcast.core.errors import InputError
+from shelfcast.core.panel import Panel, group_numbers
+from shelfcast.inputs import names
+from shelfcast.inputs.cells import Cells, number_rows, one_row_each
+from shelfcast.inputs.record import counted, listed
+from shelfcast.inputs.table import Table
+
+_FAMILIES = ((*names.ITEM, *names.OTHER_CODE, *names.DESCRIPTION), names.LOCATION, names.CATEGORY)
+_EVERYTHING = r"^(\*|all|\(all\)|any|tutti|tutte|全部|所有)$"
+_ROUNDED = r"^\d([.,]\d+)?E\+(09|[1-9]\d)$"
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """A table's distinct ``keys`` over some of the panel's ``columns``, in the panel's spelling.
+
+    ``of_row`` and ``of_series`` give the place in ``keys`` of each row and each series; -1 for a series that
+    the table does not name. ``sources`` are the table's own names for the columns.
+    """
+
+    columns: tuple[str, ...]
+    sources: tuple[str, ...]
+    keys: pl.DataFrame
+    of_row: Ints
+    of_series: Ints
+
+    @property
+    def found(self) -> Bools:
+        """For each key, whether any series has it."""
+        return np.bincount(self.of_series + 1, minlength=self.of_row.max(initial=-1) + 2)[1:] > 0
+
+    def pairs(self) -> tuple[Ints, Ints]:
+        """Every row with each series that it names, in the order of the rows."""
+        series = np.argsort(self.of_series, kind="stable")
+        first, stop = (
+            np.searchsorted(self.of_series[series], self.of_row, side) for side in ("left", "right")
+        )
+        rows, places = expand(first, stop)
+        return rows, series[places]
+
+
+def expand(first: Ints, stop: Ints) -> tuple[Ints, Ints]:
+    """Every whole number of each range, with the range that it is from.
+
+    >>> [part.tolist() for part in expand(np.array([3, 7]), np.array([5, 8]))]
+    [[0, 0, 1], [3, 4, 7]]
+    """
+    sizes = np.maximum(stop - first, 0)
+    ranges = np.repeat(np.arange(len(sizes)), sizes)
+    return ranges, np.arange(len(ranges)) + (first - np.cumsum(sizes) + sizes)[ranges]
+
+
+def panel_column(panel: Panel, name: str) -> str:
+    """The key or attribute that a user means, whatever its letter case and spacing.
+
+    >>> panel_column(Panel.from_arrays([[1, 2]]), "ITEM")
+    'item'
+    """
+    columns = panel.items.columns
+    if found := ([name] if name in columns else names.find({column: column for column in columns}, [name])):
+        return found[0]
+    raise InputError(f"No key or attribute is called '{name}'. Choose from {listed(columns, 30, 'or')}.")
+
+
+def match_keys(table: Table, panel: Panel) -> Match:
+    """Match rows on those of the panel's keys that the table has, and record how many match both ways.
+
+    >>> from shelfcast.inputs.table import read_table
+    >>> match_keys(read_table(pl.DataFrame({"SKU": [1.0]})), Panel.from_arrays([[5], [6]])).of_series.tolist()
+    [-1, 0]
+    """
+    columns = key_columns(table, panel) or attribute_columns(table, panel, codes_only=True)
+    if not columns and len(panel) > 1:
+        raise InputError(
+            f"{table.name} has no column that names the series. It needs {listed(panel.key_names, last='or')}, "
+            f"as in the sales; its columns are {listed(table.headers.values(), 30)}."
+        )
+    match = match_on(table, panel, columns)
+    report(table, panel, match.found[match.of_row], match.of_series >= 0, columns)
+    return match
+
+
+def match_rows(table: Table, panel: Panel) -> tuple[Ints, Ints]:
+    """Pairs of a row and a series that it names by keys or attributes. A blank cell names all.
+
+    The least specific rows come first, so that applying pairs in order lets the most specific win.
+
+    >>> from shelfcast.inputs.table import read_table
+    >>> table = read_table(pl.DataFrame({"item": ["1", None], "factor": [2, 3]}))
+    >>> [part.tolist() for part in match_rows(table, Panel.from_arrays([[5], [6]]))]
+    [[1, 1, 0], [0, 1, 1]]
+    """
+    rows, series = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    for chosen, match in match_levels(table, panel, selectors(table, panel)):
+        own_rows, own_series = match.pairs()
+        rows.append(chosen[own_rows])
+        series.append(own_series)
+    return np.concatenate(rows), np.concatenate(series)
+
+
+def selectors(table: Table, panel: Panel) -> dict[str, str]:
+    """The panel's keys and text attributes that the table has, each with the table's name for it."""
+    keys = key_columns(table, panel)
+    return keys | attribute_columns(table.drop(*keys.values()), panel)
+
+
+def match_levels(
+    table: Table, panel: Panel, columns: dict[str, str], must_match: bool = True
+) -> list[tuple[Ints, Match]]:
+    """Rows grouped by the columns that they fill in, least specific first, each group with its match."""
+    levels = [
+        (rows, match_on(table.take(rows), panel, given)) for rows, given in _levels(table, panel, columns)
+    ]
+    found, named = np.zeros(len(table), np.bool_), np.zeros(len(panel), np.bool_)
+    for rows, match in levels:
+        found[rows] = match.found[match.of_row]
+        named |= match.of_series >= 0
+    if must_match:
+        report(table, panel, found, named, columns)
+    return sorted(levels, key=lambda level: (panel.groups(level[1].columns).max(), len(level[1].columns)))
+
+
+def _levels(table: Table, panel: Panel, columns: dict[str, str]) -> Iterator[tuple[Ints, dict[str, str]]]:
+    filled = {}
+    for name, column in columns.items():
+        cells, is_a_value = table.cells[column], panel.items[name].str.contains(f"(?i){_EVERYTHING}").any()
+        filled[name] = ~cells.blank() & (is_a_value or ~cells.matches(_EVERYTHING))
+    patterns, count = number_rows([given.view(np.uint8) for given in filled.values()], len(table))
+    for pattern in range(count):
+        rows = np.flatnonzero(patterns == pattern)
+        given = {name: column for name, column in columns.items() if filled[name][rows[0]]}
+        # Beside a whole key, attributes only describe the series, and may be out of date.
+        whole = set(panel.key_names) <= set(given)
+        yield rows, {name: given[name] for name in panel.key_names} if whole else given
+
+
+def key_columns(table: Table, panel: Panel) -> dict[str, str]:
+    """The table's column for each key that it has: by name, or by a name of like meaning and its values."""
+    columns = {key: column for key in panel.key_names if (column := table.find(key))}
+    for key in (key for key in panel.key_names if key not in columns):
+        family = next((family for family in _FAMILIES if names.find({key: key}, family)), ())
+        kin = [column for column in table.find_all(*family) if column not in columns.values()]
+        unnamed = [c for c in table.columns if c not in columns.values() and not table.holds_numbers(c)]
+        shares = {column: _overlap(table.cells[column], panel.items[key]) for column in [*kin, *unnamed]}
+        likely = [column for column, share in shares.items() if share > (0 if column in kin else 0.5)]
+        likely = [
+            column for column in likely if column in kin or not table.find(*panel.items.columns) == column
+        ]
+        if likely:
+            columns[key] = max(likely, key=lambda column: shares[column])
+        elif family is _FAMILIES[0] and len(panel) > 1:
+            strangers = [
+                c for c in kin if c in table.find_all(*names.ITEM) and not names.find(_own(panel), [c])
+            ]
+            columns |= dict.fromkeys([key], strangers[0]) if strangers else {}
+    return {key: columns[key] for key in panel.key_names if key in columns}
+
+
+def attribute_columns(table: Table, panel: Panel, codes_only: bool = False) -> dict[str, str]:
+    """The table's columns that are text attributes of the panel; with ``codes_only``, other ids of the item."""
+    own = {
+        name: name
+        for name in _own(panel)
+        if name not in panel.key_names and panel.items[name].dtype == pl.String
+    }
+    wanted = names.find(own, _FAMILIES[0]) if codes_only else list(own)
+    found = {name: column for name in wanted if (column := table.find(name))}
+    for name in names.find(own, names.CATEGORY)[: not codes_only]:
+        if name not in found and (column := table.find(*names.CATEGORY)) and column not in found.values():
+            found[name] = column
+    return dict(list(found.items())[:1]) if codes_only else found
+
+
+def _own(panel: Panel) -> dict[str, str]:
+    return {name: name for name in panel.attributes.columns}
+
+
+def match_on(table: Table, panel: Panel, columns: dict[str, str]) -> Match:
+    if not columns:
+        nowhere = np.zeros(len(table), np.int64)
+        return Match((), (), pl.DataFrame(), nowhere, np.full(len(panel), 0 if len(table) else -1))
+    ranked = {}
+    for name, column in columns.items():
+        check_not_rounded(table, column)
+        cells = table.cells[column].as_text()
+        ranked[name] = Cells(respelt(cells.values, panel.items[name]), cells.codes).ranked()
+    of_row, count = number_rows([places for _, places in ranked.values()], len(table))
+    examples = one_row_each(of_row, count)
+    keys = pl.DataFrame({name: texts.gather(places[examples]) for name, (texts, places) in ranked.items()})
+    numbers = group_numbers(pl.concat([keys, panel.items.select(list(columns)).fill_null("")]), list(columns))
+    places = np.full(numbers.max(initial=0) + 1, -1)
+    places[numbers[:count]] = np.arange(count)
+    return Match(tuple(columns), tuple(columns.values()), keys, of_row, places[numbers[count:]])
+
+
+def respelt(texts: pl.Series, known: pl.Series) -> pl.Series:
+    """Texts in the spelling of the one known text that they stand for, where there is just one.
+
+    >>> respelt(pl.Series(["7.0", "ab", "new"]), pl.Series(["007", "AB"])).to_list()
+    ['007', 'AB', 'new']
+    """
+    known = known.drop_nulls().unique()
+    for loosen in (_plain, lambda text: re.sub(r"^0+(?=\d+$)", "", _plain(text))):
+        strangers = texts.filter(~texts.is_in(known.implode())).drop_nulls().unique()
+        if strangers.is_empty():
+            break
+        meant: dict[str, str | None] = {}
+        for text in known:
+            meant[loosen(text)] = None if loosen(text) in meant else text
+        present = set(texts)
+        changes = {old: new for old in strangers if (new := meant.get(loosen(old)))}
+        # A file that has both 7 and 007 means two items by them.
+        changes = {
+            old: new for old, new in changes.items() if new not in present or _plain(old) == _plain(new)
+        }
+        texts = texts.replace(changes) if changes else texts
+    return texts
+
+
+def _plain(text: str) -> str:
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return re.sub(r"^'(?=[-=+@\d])|(?<=\d)\.0+$", "", folded)
+
+
+def _overlap(cells: Cells, known: pl.Series) -> float:
+    texts = cells.as_text().values.drop_nulls().head(2000)
+    return float(respelt(texts, known).is_in(known.implode()).sum() / max(len(texts), 1))
+
+
+def check_not_rounded(table: Table, column: str) -> None:
+    if not table.options.rounded_ids and (rounded := table.cells[column].matches(_ROUNDED)).any():
+        row = int(rounded.argmax())
+        raise InputError(
+            f"{table.where(row, column)}: the id '{table.cell(row, column)}' looks rounded by Excel, which gives "
+            "different items the same id. Export the file again with this column as text, or give --rounded-ids "
+            "if the ids are right as they stand."
+        )
+
+
+def report(table: Table, panel: Panel, found: Bools, named: Bools, columns: dict[str, str]) -> None:
+    """Record how many rows name a series and how many series are named. No match at all is an error."""
+    for name, column in columns.items():
+        table.record.role(table.name, table.header(column), f"names series by '{name}'")
+    counts = f"{found.sum():,} of {counted(len(table), 'row')} match the sales"
+    counts += f", and {named.sum():,} of {counted(len(panel), 'series')} are named"
+    table.record.note("matched", table.name, f"{counts}.", int(found.sum()))
+    if found.all():
+        return
+    lost = np.flatnonzero(~found)
+    keys = dict.fromkeys(
+        " / ".join(filter(None, (table.cell(r, c) for c in columns.values()))) for r in lost[:30]
+    )
+    if not found.any():
+        ours = (" / ".join(map(str, key)) for key in panel.items.select(list(columns)).head(3).rows())
+        raise InputError(
+            f"No row of {table.name} matches the sales on {listed(columns)}. It has {listed(keys, 3)}, where the "
+            f"sales have {listed(ours)}. Use the same codes in both, and list new items in the items file."
+        )
+    message = f"No series matches {counted(len(lost), 'row')}, such as {listed(keys, 3)} (row {table.rows[lost[0]]})."
+    table.record.warn("unmatched-keys", table.name, message, len(lost))

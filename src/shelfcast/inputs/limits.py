@@ -1,0 +1,52 @@
+"""How much is read. Past a limit the answer is quick, and comes before memory is spent."""
+
+import numpy as np
+
+from shelfcast.core.errors import InputError
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Periods
+
+MAX_BYTES = 2 * 2**30  # of one file, unpacked
+MAX_TABLE_CELLS = 1_000_000_000  # of one Parquet file
+MAX_SHEET_CELLS = 60_000_000
+MAX_SERIES = 1_000_000
+MAX_PERIODS = 20_000
+MAX_CELLS = 150_000_000  # series times periods
+MAX_HORIZON = 1_100
+MAX_FORECASTS = 30_000_000  # series times horizon
+
+
+def check_bytes(name: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(
+            f"{name} is over the limit of {MAX_BYTES / 2**30:g} GB for one file, unpacked. "
+            "Split it into a folder of files, or save it as Parquet."
+        )
+
+
+def check_size(name: str, series: int, periods: Periods) -> None:
+    if series > MAX_SERIES:
+        raise InputError(
+            f"{name} holds {series:,} series, over the limit of {MAX_SERIES:,}. "
+            "Check that --id names products or shops, not orders, or split the file."
+        )
+    if len(periods) > MAX_PERIODS or series * len(periods) > MAX_CELLS:
+        raise InputError(
+            f"{name} holds {series:,} series over {len(periods):,} {periods.freq}s, from {periods.first} to "
+            f"{periods.date_of(len(periods) - 1)}. The limits are {MAX_PERIODS:,} periods and {MAX_CELLS:,} "
+            "series times periods. Leave out the oldest rows, or split the file."
+        )
+
+
+def check_horizon(panel: Panel, horizon: int) -> None:
+    """Refuse a horizon that is not positive, or too long for this many series.
+
+    >>> check_horizon(Panel.from_arrays([[1, 2, 3]]), 52)
+    """
+    calendar = int(panel.periods.position_of(np.datetime64("9999-01-01"))) - len(panel.periods)
+    most = min(MAX_HORIZON, MAX_FORECASTS // max(len(panel), 1), calendar)
+    if not 1 <= horizon <= most:
+        raise InputError(
+            f"--horizon is {horizon:,}. It counts {panel.freq}s, and for {len(panel):,} series it can be from 1 "
+            f"to {most:,}. Shorten it, or forecast longer periods with --freq."
+        )

@@ -1,0 +1,241 @@
+"""Files and frames, loaded as they stand."""
+
+import csv
+import glob
+import gzip
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, Union
+
+import polars as pl
+
+from shelfcast.core.errors import InputError
+from shelfcast.inputs import limits
+from shelfcast.inputs.cells import own_categories
+from shelfcast.inputs.frames import as_polars
+from shelfcast.inputs.record import listed
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PathLike: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = Union[PathLike, Sequence[PathLike], pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
+
+SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".gz",
+    ".zip",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".pq",
+)
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_SEPARATORS = ",;\t|"
+_HEAD_BYTES = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """One grid of cells. Unless it is ``headed``, its header is somewhere among its first rows.
+
+    ``separator`` is empty where numbers are stored as numbers, and ``tab`` names a workbook's sheet.
+    """
+
+    name: str
+    frame: pl.DataFrame
+    headed: bool = False
+    separator: str = ""
+    tab: str = ""
+
+
+def files_of(source: Source | None) -> list[Path]:
+    """The files behind a path, folder, pattern or list of them, oldest first. A frame has none.
+
+    >>> files_of(pl.DataFrame({"a": [1]}))
+    []
+    """
+    return [path for path, _ in _files_and_tabs(source)]
+
+
+def load(source: Source, what: str, tab: str | None = None) -> Iterator[list[Sheet]]:
+    """For each file, oldest first, the sheets that could hold its table."""
+    if not isinstance(source, str | os.PathLike | list | tuple):
+        yield [Sheet(f"the {what} table", as_polars(source, what), headed=True)]
+        return
+    files = _files_and_tabs(source)
+    if not files:
+        raise InputError(f"The list of {what} files is empty. Give at least one.")
+    for path, own_tab in files:
+        try:
+            yield from _load_file(path, own_tab or tab)
+        except (
+            OSError,
+            EOFError,
+            zlib.error,
+            zipfile.BadZipFile,
+            csv.Error,
+            pl.exceptions.PolarsError,
+        ) as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"{path} cannot be read ({cause}). Export or save it again.") from error
+
+
+def _files_and_tabs(source: Source | None) -> list[tuple[Path, str | None]]:
+    if isinstance(source, list | tuple):
+        if not all(isinstance(part, str | os.PathLike) for part in source):
+            raise InputError("A list must hold paths. Make one pandas or Polars frame of any other data.")
+        return list(dict.fromkeys(file for part in source for file in _files_and_tabs(part)))
+    if not isinstance(source, str | os.PathLike):
+        return []
+    path = Path(source).expanduser()
+    if path.exists() and not path.is_dir():
+        return [(path, None)]
+    book, _, tab = str(path).rpartition("#")
+    if book and Path(book).is_file():
+        return [(Path(book), tab)]
+    if path.is_dir():
+        found = [file for file in path.iterdir() if file.suffix.lower() in SUFFIXES]
+        found = found or list(path.rglob("*.parquet"))
+    else:
+        found = [Path(file) for file in glob.glob(str(path), recursive=True)]  # noqa: PTH207 (may be absolute)
+    found = [file for file in found if file.is_file() and not file.name.startswith((".", "~$"))]
+    if not found:
+        problem = "holds no CSV, Excel or Parquet file" if path.is_dir() else "was not found"
+        raise InputError(f"{source} {problem}. Check the path, which is read from {Path.cwd()}.")
+    return [(file, None) for file in sorted(found, key=lambda file: (file.stat().st_mtime, file))]
+
+
+def _load_file(path: Path, tab: str | None) -> Iterator[list[Sheet]]:
+    limits.check_bytes(path.name, path.stat().st_size)
+    data = path.read_bytes()
+    if data.startswith(b"\x1f\x8b"):
+        with gzip.open(io.BytesIO(data)) as stream:
+            limits.check_bytes(path.name, stream.seek(limits.MAX_BYTES + 1))
+        data = gzip.decompress(data)
+    if not data.startswith(b"PK\x03\x04"):
+        yield _load_bytes(path.name, data, tab)
+        return
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        limits.check_bytes(path.name, sum(member.file_size for member in archive.infolist()))
+        members = [name for name in archive.namelist() if name.lower().endswith((".csv", ".tsv", ".txt"))]
+        members = [name for name in members if not Path(name).name.startswith(".")]
+        for member in members:
+            yield _load_bytes(Path(member).name, archive.read(member), tab)
+        if not members:
+            _check_extents(path.name, archive)
+            yield _load_workbook(path.name, data, tab)
+
+
+def _load_bytes(name: str, data: bytes, tab: str | None) -> list[Sheet]:
+    if data.startswith(b"PAR1"):
+        scan = pl.scan_parquet(data)
+        cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
+        if cells > limits.MAX_TABLE_CELLS:
+            raise InputError(
+                f"{name} has {cells:,} cells, over the limit of {limits.MAX_TABLE_CELLS:,}. Split it."
+            )
+        return [Sheet(name, scan.cast({pl.String: pl.Categorical}).collect(), headed=True)]
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return _load_workbook(name, data, tab)
+    return [_load_text(name, _as_utf8(name, data))]
+
+
+def _check_extents(name: str, archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one cell typed far away could fill the memory."""
+    for member in (member for member in archive.namelist() if member.startswith("xl/worksheets/sheet")):
+        with archive.open(member) as stream:
+            extent = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', stream.read(4096))
+        if extent:
+            columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
+            if columns * int(extent[2]) > limits.MAX_SHEET_CELLS:
+                raise InputError(
+                    f"{name} has a sheet that reaches column {extent[1].decode()}, row {int(extent[2])}, over the "
+                    f"limit of {limits.MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the sheet as CSV."
+                )
+
+
+def _load_workbook(name: str, data: bytes, tab: str | None) -> list[Sheet]:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(data)
+        tabs = [t for t in book.sheet_names if tab is None or t.strip().casefold() == tab.strip().casefold()]
+        if not tabs:
+            raise InputError(
+                f"{name} has no sheet '{tab}'. Choose from {listed(book.sheet_names, 20, 'or')}."
+            )
+        loaded = [book.load_sheet(t, header_row=None, skip_rows=0, dtypes="string") for t in tabs]
+        shown = [sheet for sheet in loaded if sheet.visible == "visible"] or loaded
+        return [Sheet(name, sheet.to_polars(), tab=sheet.name) for sheet in shown]
+    except fastexcel.FastExcelError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{name} cannot be opened as a workbook ({cause}). Save it again as .xlsx, without a password."
+        ) from error
+
+
+def _as_utf8(name: str, data: bytes) -> bytes:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if text is None:
+        raise InputError(f"{name} is not text in UTF-8, UTF-16, Windows-1252 or GBK. Save it as CSV UTF-8.")
+    return (data if text.encoding in ("ascii", "utf_8") else str(text).encode()).removeprefix(b"\xef\xbb\xbf")
+
+
+def _load_text(name: str, data: bytes) -> Sheet:
+    head = data[:_HEAD_BYTES].decode(errors="ignore")
+    if re.match(r"\s*(<[!?a-zA-Z]|\{\s*\"|\[\s*\{|%PDF)", head):
+        raise InputError(f"{name} is a web page, XML, JSON or PDF, not a table. Save it as CSV or .xlsx.")
+    if not head.strip():
+        return Sheet(name, pl.DataFrame())
+    separator, width = _dialect(head)
+    if not re.search(r'\r[^\n\r]|[,;\t|] +"', head):
+        try:
+            return Sheet(name, _split(data, separator, width), separator=separator)
+        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+            pass
+    # Polars takes only strict CSV. Inch marks, spaces before quotes and ragged rows go through csv first.
+    reader, tidy = _rows(data.decode(), separator), io.StringIO()
+    writer = csv.writer(tidy, delimiter=separator)
+    for number, row in enumerate(reader, 1):
+        if any(cell.count("\n") > 1 and cell.count(separator) >= 2 * (width - 1) for cell in row):
+            raise InputError(f"{name}, row {number}: a quotation mark is never closed. Close or remove it.")
+        width = max(width, len(row))
+        writer.writerow(row)
+    return Sheet(name, _split(tidy.getvalue().encode(), separator, width), separator=separator)
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _dialect(head: str) -> tuple[str, int]:
+    """The separator that splits most lines alike, and the most cells that it makes of a line."""
+    widths = {s: [len(row) for row in _rows(head[: csv.field_size_limit()], s)] for s in _SEPARATORS}
+
+    def agreement(separator: str) -> tuple[int, int]:
+        split = Counter(width for width in widths[separator][:200] if width > 1)
+        return max(((lines, width) for width, lines in split.items()), default=(0, 0))
+
+    separator = max(_SEPARATORS, key=agreement)
+    return separator, max(widths[separator])
+
+
+def _split(data: bytes, separator: str, width: int) -> pl.DataFrame:
+    """Everything is read as text, since Polars would read 00123 as 123 and guess at dates."""
+    schema = {str(column): own_categories() for column in range(width)}
+    return pl.read_csv(data, has_header=False, separator=separator, schema=schema, missing_columns="insert")
