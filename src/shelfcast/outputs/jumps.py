@@ -25,8 +25,8 @@ def refuse_jumps(folder: Path, sizes: Mapping[str, float], limit: float | None =
         before = read_record(folder / "run.json", RECORD_FORMAT, "run").get("sizes", {})
     if found := list(jumps(before, sizes, limit)):
         raise InputError(
-            f"Nothing was published, because of --strict: {'; '.join(found)}. The results in {folder} are still "
-            "those of the previous run. Check the input files; if they are right, run once without --strict."
+            f"Nothing was published, because of --strict: {'; '.join(found)}. {folder} still holds "
+            "the previous run. Check the input files; if they are right, run once without --strict."
         )
 
 

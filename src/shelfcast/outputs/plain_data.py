@@ -1,7 +1,7 @@
 """Frozen dataclasses of plain data as JSON and arrays, and back, without running anything a file names.
 
-A value that JSON lacks is an object with one key, its kind: ``{"date": "2025-01-06"}``. Loading sets the fields
-of a bare instance and calls no method of it. Only the frozen dataclasses and enums of Shelfcast's own model
+A value that JSON lacks is an object with one key, its kind: ``{"date": "2025-01-06"}``. Loading sets the
+fields of a bare instance and calls no method of it. Only the frozen dataclasses and enums of our own model
 packages can be named, and those that stand beside a user's model that is already imported.
 """
 

@@ -8,6 +8,7 @@ A JSON record names each file with its digest: that is how a later run knows its
 import hashlib
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -47,7 +48,7 @@ def publish(
     ('a.txt', 'run.json')
     >>> shutil.rmtree(folder)
     """
-    with _explained(folder), _staging(folder) as stage:
+    with explained(folder), staging(folder) as stage:
         for name in tracked("Writing", list(files)):
             (stage / name).parent.mkdir(parents=True, exist_ok=True)
             files[name](stage / name)
@@ -73,7 +74,7 @@ def check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"Cannot write to {folder}: {nearest} is not a folder. Choose another.")
-    with _explained(folder), tempfile.TemporaryFile(dir=nearest):
+    with explained(folder), tempfile.TemporaryFile(dir=nearest):
         pass
 
 
@@ -101,20 +102,19 @@ def _arrange(
     folder: Path, names: list[str], record_name: str, inputs: Collection[Path]
 ) -> tuple[dict[str, str], list[tuple[str, str | None]], list[Notice]]:
     """Each new file's name, each old file that must make way (to a new name, or None to go), and why."""
-    ours = _untouched(folder, record_name)
-    read = {path.resolve() for path in inputs}
-    ours -= {name for name in ours if (folder / name).resolve() in read and not name.endswith(_WORKED_IN)}
-    aside: list[tuple[str, str | None]] = [
-        (name, None) for name in sorted(ours, key=lambda n: n != record_name)
-    ]
+    earlier, resolved = _earlier(folder, record_name), {path.resolve() for path in inputs}
+    read = {name for name in (*earlier, *names) if (folder / name).resolve() in resolved}
+    ours = [name for name, untouched in earlier.items() if untouched and (name in names or name not in read)]
+    aside: list[tuple[str, str | None]] = [(name, None) for name in ours]
     places, notices = {name: name for name in names}, []
-    for name in names:
-        if name in ours or not os.path.lexists(folder / name):
+    for name in dict.fromkeys([*names, *earlier]):
+        in_use = name in read or name.endswith(_WORKED_IN)
+        if name in ours or not os.path.lexists(folder / name) or (in_use and name not in names):
             continue
         if name.endswith(_WORKED_IN):
             places[name] = _free_name(folder, name, "new", ours)
             message = f"{name} has changes of yours, so it was left alone. This run's is {places[name]}."
-        elif (folder / name).resolve() in read:
+        elif name in read:
             raise InputError(
                 f"{folder / name} is one of this run's inputs, and a result has the same name. "
                 "Nothing was written. Choose another folder with --out, or rename the file."
@@ -127,14 +127,14 @@ def _arrange(
     return places, aside, notices
 
 
-def _untouched(folder: Path, record_name: str) -> set[str]:
-    """The earlier record, and those of its files that nobody has changed."""
+def _earlier(folder: Path, record_name: str) -> dict[str, bool]:
+    """The earlier record and those of its files that are still there, with whether each is untouched."""
     try:
         listed = dict(json.loads((folder / record_name).read_bytes())["files"])
     except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        return {}
     present = [name for name in listed if _inside(folder, name) and (folder / name).is_file()]
-    return {record_name, *(name for name in present if digest(folder / name) == listed[name])}
+    return {record_name: True} | {name: digest(folder / name) == listed[name] for name in present}
 
 
 def _inside(folder: Path, name: str) -> bool:
@@ -178,7 +178,7 @@ def _undo(folder: Path) -> None:
 
 
 @contextmanager
-def _staging(folder: Path) -> Iterator[Path]:
+def staging(folder: Path) -> Iterator[Path]:
     """A private folder on the same disk. Those that killed runs left behind are cleared away."""
     (folder / WORK).mkdir(parents=True, exist_ok=True)
     with _locked(folder):
@@ -205,15 +205,22 @@ def _seal(path: Path) -> str:
 
 
 @contextmanager
-def _explained(folder: Path) -> Iterator[None]:
+def explained(folder: Path) -> Iterator[None]:
+    """Turn a failure to write into a message."""
     try:
         yield
+    except InputError:
+        raise
     except Exception as error:
-        # XlsxWriter reports a full disk as an error of its own, raised while handling the system's.
+        # XlsxWriter raises its own error while handling the system's; Polars' Parquet writer only quotes it.
         cause = error if isinstance(error, OSError) else error.__context__
-        if not isinstance(cause, OSError) or isinstance(error, InputError):
+        if quoted := re.search(r"\(os error (\d+)\)", str(error)):
+            reason = os.strerror(int(quoted[1]))
+        elif isinstance(cause, OSError):
+            reason = cause.strerror or str(cause)
+        else:
             raise
         raise InputError(
-            f"Cannot write to {folder}: {cause.strerror or cause}. Earlier results are unchanged. "
+            f"Cannot write to {folder}: {reason}. Earlier results are unchanged. "
             "Free some space, close any of its files that are open, or choose another folder."
         ) from None

@@ -115,10 +115,10 @@ class SavedModel:
         fitted_until = self.periods.date_of(len(self.periods) - 1)
         age = len(panel.periods) - 1 - int(panel.periods.position_of(fitted_until))
         if age < 0:
-            message = f"The saved model has seen sales up to {fitted_until}, later than these. Do not score it on them."
+            message = f"The saved model has seen sales up to {fitted_until}, which is later than these end."
             notices.append(Notice("model-saw-later-sales", message))
         elif age > max(self.horizon, panel.freq.periods_in(91)):
-            message = f"The saved model was fitted on sales up to {fitted_until}, {age} {panel.freq}s ago. Refit it."
+            message = f"The saved model has seen no sales of the last {age} {panel.freq}s. Fit it again soon."
             notices.append(Notice("model-old", message))
         return replace(panel, drivers=(*drivers, *present.values())), tuple(notices)
 

@@ -57,7 +57,7 @@ def write_table(table: pl.DataFrame, path: Path) -> None:
             table.write_parquet(file)
         else:
             # Excel needs the byte order mark to see UTF-8. ASCII reads the same without it, in more programs.
-            for_spreadsheets(table).write_csv(file, include_bom=not _is_ascii(table), float_scientific=False)
+            for_spreadsheets(table).write_csv(file, include_bom=not _is_ascii(table))
 
 
 def read_back(path: Path, text: Sequence[str]) -> pl.DataFrame:

@@ -1,4 +1,4 @@
-"""What the generated shop sells: fashion collections and basics in stores and online, homeware online only."""
+"""What the generated shop sells: fashion collections and basics everywhere, and homeware online."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,0 +1,78 @@
+import json
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shelfcast.core.errors import InputError
+from shelfcast.core.model import Fitted
+from shelfcast.core.periods import Freq
+from shelfcast.outputs.plain_data import UnknownKind, from_plain, to_plain
+from shelfcast.statistical.baselines import FittedMean
+
+
+@dataclass(frozen=True)
+class Holder(Fitted):
+    value: object
+    added_later: int = 7
+
+    def predict(self, panel):
+        raise NotImplementedError
+
+
+def round_trip(value):
+    arrays = []
+    text = json.dumps(to_plain(value, arrays), allow_nan=False)
+    return from_plain(json.loads(text), dict(enumerate(arrays)))
+
+
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.dates()
+VALUES = st.recursive(
+    LEAVES | st.sampled_from([Freq.WEEK, np.float32(0.1), np.arange(3, dtype=np.uint8), FittedMean(2, 3)]),
+    lambda inner: (
+        st.lists(inner)
+        | st.tuples(inner, inner)
+        | st.dictionaries(st.sampled_from(["array", "object", "a"]), inner)
+        | st.builds(Holder, inner)
+    ),
+)
+
+
+@given(VALUES)
+def test_plain_data_comes_back_with_the_same_types_and_values(value):
+    assert repr(round_trip(value)) == repr(value)
+
+
+def test_what_is_not_plain_data_is_refused_by_name():
+    with pytest.raises(InputError, match=r"Holder\.value is a function"):
+        round_trip(Holder(lambda: 1))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "colorsys:rgb_to_hls",
+        "pathlib:Path",
+        "shelfcast.__main__:main",
+        "shelfcast.core.compiled:ThreadPoolExecutor",
+        "shelfcast.core.compiled:cores",
+        "shelfcast.core.missing:Thing",
+        "shelfcast.outputs.publishing:Published",
+    ],
+)
+def test_only_the_data_classes_of_models_can_be_named(name, monkeypatch):
+    monkeypatch.delitem(sys.modules, "colorsys", raising=False)
+    for plain in ({"object": [name, {}]}, {"enum": [name, 1]}):
+        with pytest.raises(UnknownKind):
+            from_plain(plain, {})
+    assert "colorsys" not in sys.modules
+
+
+def test_a_new_field_takes_its_default_and_a_lost_one_is_refused():
+    name = to_plain(Holder(1), [])["object"][0]
+    assert from_plain({"object": [name, {"value": 1}]}, {}) == Holder(1, 7)
+    with pytest.raises(UnknownKind, match=r"changed \(old\)"):
+        from_plain({"object": [name, {"value": 1, "old": 2}]}, {})
