@@ -109,9 +109,9 @@ class Forecast:
         block = self.grid[rows], self.whole[rows], self._tags[rows], self.persistence[rows]
         return draw(*block, self.memory, self.shared, count, seed)
 
-    def totals(self, levels: Sequence[float], seed: int = 0) -> Totals:
-        """The distribution of demand over the first 1..horizon periods."""
-        count, size = self._sampling()
+    def totals(self, levels: Sequence[float], seed: int = 0, paths: int | None = None) -> Totals:
+        """The distribution of demand over the first 1..horizon periods, from so many ``paths``."""
+        count, size = self._sampling(paths)
         ranks = np.minimum((np.asarray(levels) * count).astype(np.int64), count - 1)
 
         def summarise(rows: slice) -> tuple[Floats, Floats]:
@@ -199,9 +199,9 @@ class Forecast:
     def _tags(self) -> Ints:
         return np.array([zlib.crc32(name.encode()) for name in series_ids(self.keys)], np.int64)
 
-    def _sampling(self) -> tuple[int, int]:
+    def _sampling(self, count: int | None = None) -> tuple[int, int]:
         """How many paths to draw, and for how many series at a time."""
-        count = 4096 if self.mean.size <= 5_000 else 1024 if self.mean.size <= 100_000 else 256
+        count = count or (4096 if self.mean.size <= 5_000 else 1024 if self.mean.size <= 100_000 else 256)
         return count, max(1, _DRAWS_AT_ONCE // (count * self.horizon))
 
 

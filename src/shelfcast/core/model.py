@@ -5,14 +5,17 @@ numeric arrays, tuples, dicts with text keys, and other such dataclasses. That i
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import ClassVar, Protocol, TypeVar, cast, runtime_checkable
 
 import polars as pl
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
+
+T = TypeVar("T")
 
 
 class Fitted(ABC):
@@ -32,6 +35,8 @@ class Model(ABC):
     name: ClassVar[str] = "custom"
     uses: ClassVar[tuple[str, ...]] = ()  # any of "season", "plan", "past drivers", "attributes"
 
+    trust_in_backtests: ClassVar[float] = 1.0  # lower for a model that learns its own bands well
+
     seed: int = 0
 
     @abstractmethod
@@ -49,3 +54,11 @@ class HasFittedValues(Protocol):
 class HasParameters(Protocol):
     def parameters(self) -> pl.DataFrame:
         """What the model learned, as a table for people to read."""
+
+
+def ability(fitted: Fitted, wanted: Callable[..., T]) -> T | None:
+    """The fitted model, or the one that it wraps as ``inner``, if it is of the ``wanted`` kind."""
+    found: object = fitted
+    while found is not None and not isinstance(found, cast(type, wanted)):
+        found = getattr(found, "inner", None)
+    return cast(T | None, found)

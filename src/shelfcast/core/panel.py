@@ -109,6 +109,11 @@ class Panel:
     def freaks(self) -> Bools:
         return self._cleaned[1]
 
+    @cached_property
+    def suspected(self) -> Bools:
+        """Stock-outs that no stock history shows, inferred from implausible runs of zeros."""
+        return np.asarray((self.states == State.OUT_OF_STOCK) & (self.in_stock is None))
+
     @property
     def actual(self) -> Floats:
         """What forecasts are scored on: sales where they are the whole demand, otherwise NaN."""

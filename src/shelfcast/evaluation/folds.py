@@ -42,3 +42,18 @@ def cutoffs(periods: int, horizon: int, count: int) -> list[int]:
     latest = max(periods - horizon, min(earliest + count - 1, periods - 1))
     step = max(1, min(horizon, (latest - earliest) // max(count - 1, 1)))
     return sorted(range(latest, earliest - 1, -step)[:count])
+
+
+def rehearsal_histories(panel: Panel, horizon: int, holdout: int = 0) -> list[Panel]:
+    """The panel as it stood at the origins from which a model is tried before its final fit.
+
+    The fewer the series, the more origins it takes to see enough errors.
+    """
+    periods = len(panel.periods)
+    count = 1 if len(panel) * horizon > 200_000 else 3 if len(panel) * horizon > 300 else 6
+    span = max(holdout, horizon + max(horizon // 2 if count == 3 else horizon // 4, 1) * (count - 1))
+    first = max(periods - span, (periods + 1) // 2, 2)
+    if first >= periods:
+        return []
+    last = max(periods - horizon, min(first + count - 1, periods - 1))
+    return [panel.until(int(cutoff)) for cutoff in np.unique(np.linspace(first, last, count).round())]

@@ -1,13 +1,15 @@
 """From a model to a forecaster fit for use: backtested, calibrated and guarded."""
 
 import time
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol, runtime_checkable
 
-from shelfcast.core.model import Fitted, Model
+from shelfcast.core.arrays import Floats
+from shelfcast.core.model import Fitted, HasFittedValues, Model, ability
 from shelfcast.core.panel import Panel
-from shelfcast.core.progress import tracked
-from shelfcast.evaluation.folds import Fold, cutoffs
+from shelfcast.core.progress import step, tracked
+from shelfcast.evaluation.calibration import Calibration
+from shelfcast.evaluation.folds import Fold, cutoffs, rehearsal_histories
 from shelfcast.evaluation.safeguards import fit_guarded
 
 Errors = Literal["backtest", "analytic"]
@@ -15,17 +17,45 @@ Errors = Literal["backtest", "analytic"]
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """``fitted`` makes the final forecasts and can be saved. ``folds`` are its out-of-sample record."""
+    """``fitted`` makes the final forecasts and can be saved. ``folds`` are the model's out-of-sample record.
+
+    They come from ``rehearsal``, which learned only from the periods before the first of them, and so may
+    be asked about any later origin too. A history too short to hold any out has neither.
+    """
 
     fitted: Fitted
     folds: tuple[Fold, ...]
+    rehearsal: Fitted | None = None
 
 
-def train(model: Model, panel: Panel, horizon: int, errors: Errors = "backtest") -> Trained:
-    """Fit a model for use. Its bands come from backtest errors, or with "analytic" from its own formulas."""
-    histories = [panel.until(cutoff) for cutoff in cutoffs(len(panel.periods), horizon, 2)]
-    folds = [Fold.of(panel, past, fit_guarded(model, past, horizon).predict(past)) for past in histories]
-    return Trained(fit_guarded(model, panel, horizon), tuple(folds))
+@runtime_checkable
+class LearnsFromBacktests(Protocol):
+    """A model that needs the held-out periods for itself, and so does the work of `train` in one go."""
+
+    def train(self, panel: Panel, horizon: int, holdout: int) -> Trained: ...
+
+
+def train(model: Model, panel: Panel, horizon: int, errors: Errors = "backtest", holdout: int = 0) -> Trained:
+    """Fit a model for use. Its bands come from backtest errors, or with "analytic" from its own formulas.
+
+    The backtest spans at least ``holdout`` periods, if that leaves half of the history to learn from.
+
+    >>> from shelfcast.statistical.baselines import Mean
+    >>> panel = Panel.from_arrays([[9, 11] * 20])
+    >>> train(Mean(window=8), panel, horizon=2).fitted.predict(panel).mean.tolist()
+    [[10.0, 10.0]]
+    """
+    if isinstance(model, LearnsFromBacktests):
+        return model.train(panel, horizon, holdout)
+    rehearsal, folds = None, []
+    for history in tracked(f"Backtesting {model.name}", rehearsal_histories(panel, horizon, holdout)):
+        rehearsal = rehearsal or fit_guarded(model, history, horizon)
+        folds.append(Fold.of(panel, history, rehearsal.predict(history)))
+    with step(f"Fitting {model.name}"):
+        fitted = fit_guarded(model, panel, horizon)
+    if errors == "backtest":
+        fitted = replace(fitted, calibration=Calibration.fit(folds, horizon, model.trust_in_backtests))
+    return Trained(fitted, tuple(folds), rehearsal)
 
 
 def backtest(
@@ -33,8 +63,14 @@ def backtest(
 ) -> tuple[Fold, ...]:
     """Repeat the whole of `train` at rolling origins, each seeing only what was known then."""
     results = []
-    for cutoff in tracked(f"Backtesting {model.name}", cutoffs(len(panel.periods), horizon, folds)):
+    for cutoff in tracked(f"Scoring {model.name}", cutoffs(len(panel.periods), horizon, folds)):
         start, history = time.perf_counter(), panel.until(cutoff)
         forecast = train(model, history, horizon, errors).fitted.predict(history)
         results.append(Fold.of(panel, history, forecast, time.perf_counter() - start))
     return tuple(results)
+
+
+def fitted_values(fitted: Fitted, panel: Panel) -> Floats | None:
+    """What the model expected of each past period, if it can say."""
+    able = ability(fitted, HasFittedValues)
+    return able.fitted_values(panel) if able else None

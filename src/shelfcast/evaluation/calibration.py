@@ -1,0 +1,148 @@
+"""Bands from backtest errors.
+
+Each outcome is placed in the distribution that was forecast for it, as a normal score. If the bands were
+right these scores would be standard normal; where they are not, future distributions are read at the scores
+that outcomes really reached. How errors persist is then set by the errors of totals, not of single periods.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
+from shelfcast.core.compiled import in_threads
+from shelfcast.core.distribution import LEVELS, SCORES, at_scores, scores_of
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.periods import Freq
+from shelfcast.evaluation.folds import Fold
+from shelfcast.evaluation.metrics import pinball
+
+MOST_TIERS = 4
+SERIES_PER_TIER = 40
+MOST_SERIES = 4000
+MOST_SERIES_FOR_TOTALS = 500
+PRIOR_OUTCOMES = 10  # the model's own bands count as this many outcomes
+PERSISTENCES = np.array([0, 0.05, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 0.97])
+TOTAL_LEVELS = (0.05, 0.2, 0.8, 0.95)
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """For each tier of volume: the ``scores`` at which to read each step's grid, and the ``persistence``.
+
+    ``edges`` part the tiers by mean forecast. ``tested`` is the number of steps that backtests reached.
+    """
+
+    edges: Floats
+    scores: Floats
+    persistence: Floats
+    tested: int
+
+    @classmethod
+    def fit(cls, folds: Sequence[Fold], horizon: int, trust: float = 1.0) -> "Calibration":
+        """``trust`` under 1 is for a model whose own bands are worth keeping in part."""
+        parts = [_scored_part(fold) for fold in folds]
+        parts = [(forecast, actual) for forecast, actual in parts if len(forecast)]
+        if not parts:
+            return cls(np.zeros(0), np.tile(SCORES, (1, horizon, 1)), np.full(1, np.nan), 0)
+        volume = np.concatenate([_volume(forecast) for forecast, _ in parts])
+        tiers = int(np.clip(len(volume) // len(parts) // SERIES_PER_TIER, 1, MOST_TIERS))
+        edges = np.unique(np.quantile(volume, (np.arange(1, tiers) / tiers) ** 0.7))
+        reached = np.concatenate([_reached(forecast, actual) for forecast, actual in parts])
+        tier, tested = (
+            np.searchsorted(edges, volume),
+            int(np.flatnonzero(~np.isnan(reached).all(axis=0)).max(initial=-1) + 1),
+        )
+        scores = np.stack([_rescored(reached[tier == at], trust) for at in range(len(edges) + 1)])
+        periods = cls(edges, scores, np.full(len(scores), np.nan), tested)
+        losses = sum(periods._losses_of_totals(forecast, actual) for forecast, actual in parts)
+        return replace(periods, persistence=np.array([_best_persistence(row) for row in np.asarray(losses)]))
+
+    def apply(self, forecast: Forecast) -> Forecast:
+        tier, grid = self._tiers(forecast), np.empty_like(forecast.grid)
+        for at, by_step in enumerate(self.scores):
+            rows = np.flatnonzero(tier == at)
+            for step, scores in enumerate(by_step):
+                grid[rows, step] = at_scores(forecast.grid[rows, step], scores)
+        persistence = np.where(np.isnan(self.persistence[tier]), forecast.persistence, self.persistence[tier])
+        memory = {Freq.DAY: 0.985, Freq.WEEK: 0.95}.get(forecast.periods.freq, 0.92)
+        return replace(forecast, grid=grid, persistence=persistence, memory=memory)
+
+    def _tiers(self, forecast: Forecast) -> Ints:
+        return np.searchsorted(self.edges, _volume(forecast))
+
+    def _losses_of_totals(self, forecast: Forecast, actual: Floats) -> Floats:
+        """Tiers by `PERSISTENCES`: the pinball loss of running totals over the periods that were scored."""
+        rows = _evenly(np.arange(len(forecast)), MOST_SERIES_FOR_TOTALS)
+        forecast, actual = forecast.select(rows), actual[rows]
+        tier, forecast = self._tiers(forecast), self.apply(forecast)
+        forecast = forecast.with_mean(np.where(np.isnan(actual), 0, forecast.mean))
+        totals, scale = np.nancumsum(actual, axis=1), forecast.std.cumsum(axis=1)
+        weight = ratio(1 / np.arange(1, forecast.horizon + 1) ** 0.5, scale + scale[:, -1:] / 100, 0)
+        paths = 128 if len(rows) > 100 else 1024
+
+        def loss(persistence: float) -> Floats:
+            tried = replace(forecast, persistence=np.full(len(rows), persistence))
+            losses = pinball(totals, tried.totals(TOTAL_LEVELS, paths=paths).quantiles, TOTAL_LEVELS)
+            return np.bincount(tier, (losses * weight)[:, 1:].sum(axis=1), len(self.scores))
+
+        return np.stack(in_threads(loss, list(PERSISTENCES)), axis=1)
+
+
+def _scored_part(fold: Fold) -> tuple[Forecast, Floats]:
+    """The series that had outcomes and any spread to correct."""
+    actual = np.where(fold.forecast.grid[..., -1] > fold.forecast.grid[..., 0], fold.actual, np.nan)
+    rows = _evenly(np.flatnonzero(~np.isnan(actual).all(axis=1) & ~fold.history.dormant), MOST_SERIES)
+    return fold.forecast.select(rows), actual[rows]
+
+
+def _evenly(rows: Ints, most: int) -> Ints:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.int64)]
+
+
+def _volume(forecast: Forecast) -> Floats:
+    return known_mean(np.where(forecast.mean > 0, forecast.mean, np.nan), otherwise=0)
+
+
+def _reached(forecast: Forecast, actual: Floats) -> Floats:
+    """Each outcome's normal score. One that ties with a range of them takes a seeded draw from the range."""
+    from scipy.special import ndtr, ndtri
+
+    half = forecast.whole[:, None] / 2
+    low = np.where(actual > half, scores_of(forecast.grid, actual - half), -np.inf)
+    high = scores_of(forecast.grid, actual + half)
+    share = np.random.default_rng(0).uniform(size=actual.shape)
+    within = np.clip(ndtri(ndtr(low) + share * (ndtr(high) - ndtr(low))), np.minimum(low, high), high)
+    return np.where(np.isnan(actual), np.nan, np.clip(within, -12, 40))
+
+
+def _rescored(reached: Floats, trust: float) -> Floats:
+    """Steps by levels: where to read a grid so that the outcomes ``reached`` would have been calibrated."""
+    counts, steps = (~np.isnan(reached)).sum(axis=0), np.log(np.arange(1, reached.shape[1] + 1))
+    if not counts.any():
+        return np.tile(SCORES, (len(steps), 1))
+    # The spread grows as a power of the step. Past the last step tested it keeps the model's own growth.
+    size = np.log(known_mean(np.minimum(np.abs(reached), 5), axis=0, otherwise=1) + 0.05)
+    steps = np.minimum(steps, steps[counts > 0].max()) - np.average(steps, weights=counts)
+    growth = np.exp(steps * ((counts * steps) @ size / ((counts * steps) @ steps + PRIOR_OUTCOMES)))
+    pooled = (reached / growth)[~np.isnan(reached)]
+    # A band that is to hold the next outcome lies a little outside the one that held these.
+    count = len(pooled)
+    seen = np.quantile(pooled, LEVELS, method="weibull") - np.median(pooled) * 0.7
+    spread = max(
+        np.subtract(*np.quantile(pooled, [0.9, 0.1], method="weibull")) / 2.563,
+        np.sqrt(np.mean(np.minimum(pooled**2, 9))),
+    )
+    expected = count * np.minimum(LEVELS, 1 - LEVELS)
+    evidence = expected / (expected + 3)
+    shape = np.maximum.accumulate(evidence * seen + (1 - evidence) * spread * SCORES)
+    share = trust * count / (count + PRIOR_OUTCOMES)
+    return np.asarray(share * growth[:, None] * shape + (1 - share) * SCORES)
+
+
+def _best_persistence(losses: Floats) -> float:
+    """The mean of the candidates that did about as well as the best; NaN if totals could not be tested."""
+    if not losses.min() > 0:
+        return float("nan")
+    return float(np.average(PERSISTENCES, weights=np.exp(-(losses / losses.min() - 1) * 200)))

@@ -1,0 +1,106 @@
+"""Demand with the plan's and the weekday's effects taken out, which is what features describe."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, group_sums, known_mean, ratio
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+from shelfcast.features.lift import Lift
+from shelfcast.features.roles import Role
+from shelfcast.features.rows import Rows
+from shelfcast.features.smoothing import Spans, delayed, smooth, window_mean
+from shelfcast.statistical.running import Running, running_forecasts
+
+WEEKDAY_HALF_LIFE = 16  # weeks
+WEEKDAY_TRUST = 3.0  # the daily sales at which a series' own weekday pattern counts as much as everyone's
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """Arrays are float32, series by periods. ``drivers`` and ``lift`` run on through the horizon."""
+
+    panel: Panel
+    horizon: int
+    drivers: dict[Role, Floats]
+    lift: Floats
+
+    @classmethod
+    def of(cls, panel: Panel, horizon: int, roles: tuple[Role, ...], lift: Lift) -> "Baseline":
+        drivers, history = {role: role.values(panel, horizon) for role in roles}, len(panel.periods)
+        return cls(panel, horizon, drivers, lift.factor(drivers, history, history + horizon))
+
+    @property
+    def spans(self) -> Spans:
+        return Spans.of(self.panel.freq)
+
+    @cached_property
+    def provisional(self) -> Bools | None:
+        return self.panel.suspected if self.panel.suspected.any() else None
+
+    @cached_property
+    def unplanned(self) -> Floats:
+        """Demand divided by the plan's lift."""
+        return self.panel.demand.astype(np.float32) / self.lift[:, : len(self.panel.periods)]
+
+    @cached_property
+    def unit(self) -> Floats:
+        """Per series, a quantity small enough to be noise."""
+        typical = known_mean(self.unplanned, otherwise=0)
+        return np.where(self.panel.whole | (typical == 0), 1, typical / 10).astype(np.float32)
+
+    @cached_property
+    def weekday(self) -> Floats | None:
+        """For daily data, the factor of each day's weekday as estimated on that day."""
+        if self.panel.freq is not Freq.DAY:
+            return None
+        level = window_mean(self.unplanned, 28) + self.unit[:, None] / 20
+        everyone, weight = np.zeros(len(level), np.int64), np.sqrt(level) * ~np.isnan(self.unplanned)
+        relative = self.unplanned / level
+        pooled = ratio(group_sums(relative * weight, everyone), group_sums(weight, everyone))
+        own, pooled = (np.nan_to_num(smooth(x, WEEKDAY_HALF_LIFE, 7), nan=1) for x in (relative, pooled))
+        weeks = np.minimum(np.cumsum(weight > 0, axis=1, dtype=np.float32) / 7, WEEKDAY_HALF_LIFE)
+        evidence = np.nan_to_num(level / self.unit[:, None]) * weeks / WEEKDAY_HALF_LIFE
+        trust = evidence / (evidence + WEEKDAY_TRUST) * weeks / (weeks + 1)
+        return np.maximum(trust * own + (1 - trust) * pooled, 0.1)
+
+    @cached_property
+    def demand(self) -> Floats:
+        return self.unplanned if self.weekday is None else self.unplanned / self.weekday
+
+    def mean(self, half_life: float) -> Floats:
+        return smooth(self.demand, half_life, provisional=self.provisional)
+
+    @cached_property
+    def level(self) -> Floats:
+        """A steady, positive estimate of the baseline at each period: the scale of all features."""
+        short, medium, long = map(self.mean, self.spans.half_lives[2:5])
+        return np.asarray((short + medium + long) / 3 + self.unit[:, None] / 50)
+
+    @cached_property
+    def surprise(self) -> Floats:
+        """Each period's baseline demand over the level before it, less 1."""
+        return np.minimum(self.demand / delayed(self.level, 1) - 1, 10)
+
+    @cached_property
+    def running(self) -> Running:
+        """Exponential smoothing, with suspected stock-outs as the zeros they first seemed to be."""
+        demand = self.demand if self.provisional is None else np.where(self.provisional, 0, self.demand)
+        return running_forecasts(demand, 1 if self.weekday is not None else self.panel.freq.season)
+
+    def anchor(self, rows: Rows) -> Floats:
+        """A first guess at each row's demand: between the level and the smoothed forecast, lifted."""
+        level = rows.at_origin(self.level)
+        smoothed = self.running.forecast(rows.series, rows.origin, rows.step)
+        trust = rows.at_origin(self.running.trust) * (self.running.cycle > 1)
+        share = 0.3 + 0.65 * trust**2
+        return np.asarray((share * smoothed + (1 - share) * level) * self.factor(rows))
+
+    def factor(self, rows: Rows) -> Floats:
+        """What turns a baseline into demand in each row's target period."""
+        weekday = (
+            1 if self.weekday is None else np.nan_to_num(rows.at(self.weekday, rows.cycles_back(7)), nan=1)
+        )
+        return rows.at_target(self.lift) * weekday

@@ -1,0 +1,152 @@
+"""A country's holidays and shopping events, as drivers known ahead."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, timedelta
+
+import numpy as np
+
+from shelfcast.core.drivers import Driver, Kind
+from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+
+RUN_UP_DAYS, AFTERMATH_DAYS = 14, 7
+NEAR_DAYS = 4  # how long before and after an event a day is named for it
+SPRING_FESTIVAL, EASTER = "Spring Festival", "Easter"
+# Events that shift much shopping, in the order in which they name a period that holds several.
+_MAJOR = (SPRING_FESTIVAL, EASTER, "Eid al-Fitr", "Diwali", "Double 11", "Black Friday", "618", "Christmas")
+_SPELLINGS = {
+    SPRING_FESTIVAL: r"Spring Festival|(Chinese|Lunar|Korean) New Year(?!'s Eve)",
+    "Eid al-Fitr": "Eid al-Fitr",
+    "Diwali": "Diwali|Deepavali",
+    "Christmas": "^Christmas Day$",
+}
+_SINGLES_DAY_COUNTRIES = {"CN", "HK", "ID", "MO", "MY", "PH", "SG", "TH", "TW", "VN"}
+_ORTHODOX_COUNTRIES = {"BG", "CY", "GE", "GR", "MD", "ME", "MK", "RO", "RS", "RU", "UA"}
+
+
+def with_holidays(panel: Panel, country: str, horizon: int) -> Panel:
+    """Add ``calendar event`` (the name of what a period holds or is next to), ``calendar days off``, and the
+    ``calendar run-up`` to and ``calendar aftermath`` of major events. ``country`` may name a region: "DE-BY".
+
+    >>> panel = Panel.from_arrays([[1, 1]], Freq.MONTH, date(2025, 1, 1))
+    >>> event = with_holidays(panel, "CN", horizon=0).drivers[0]
+    >>> event.labels[int(event.values[0, 0])]
+    'Spring Festival'
+    """
+    periods = panel.periods.resized(len(panel.periods) + horizon + NEAR_DAYS)
+    if periods.freq is Freq.YEAR:
+        _calendar(country, range(0))
+        return panel
+    events, days_off = _calendar(
+        country, range(periods.date_of(0).year - 1, periods.date_of(len(periods)).year + 2)
+    )
+
+    def counted(days: list[date], weights: list[float] | None = None) -> np.ndarray:
+        at = periods.position_of(np.array(days, "M8[D]"))
+        inside = (at >= 0) & (at < len(periods))
+        counts = np.bincount(at[inside], np.array(weights or [1.0] * len(days))[inside], len(periods))
+        return counts.astype(np.float32)[None]
+
+    def around(side: int, reach: int) -> np.ndarray:
+        pairs = [(day, away) for day, name in events if name in _MAJOR for away in range(1, reach + 1)]
+        return counted(
+            [day + timedelta(side * away) for day, away in pairs],
+            [1 - away / (reach + 1) for _, away in pairs],
+        )
+
+    names = [""] * len(periods)
+    for day, name in _by_rising_importance(events, periods.freq):
+        if 0 <= (at := int(periods.position_of(day))) < len(periods):
+            names[at] = name
+    labels = tuple(sorted({"", *names}))
+    added = (
+        Driver(
+            "calendar event",
+            Kind.EVENT,
+            True,
+            np.array([[labels.index(name) for name in names]], np.float32),
+            labels,
+        ),
+        Driver("calendar days off", Kind.EVENT, True, counted(days_off)),
+        Driver("calendar run-up", Kind.EVENT, True, around(-1, RUN_UP_DAYS)),
+        Driver("calendar aftermath", Kind.EVENT, True, around(1, AFTERMATH_DAYS)),
+    )
+    taken = {driver.name for driver in added}
+    return replace(panel, drivers=(*(driver for driver in panel.drivers if driver.name not in taken), *added))
+
+
+def _by_rising_importance(events: list[tuple[date, str]], freq: Freq) -> Iterator[tuple[date, str]]:
+    """Days and their names, so that a later name should replace an earlier one in the same period."""
+    major = sorted(
+        (event for event in events if event[1] in _MAJOR), key=lambda event: -_MAJOR.index(event[1])
+    )
+    if freq in (Freq.DAY, Freq.WEEK):
+        for day, name in major:
+            for away in range(1, NEAR_DAYS + 1) if freq is Freq.DAY else [7]:
+                yield day + timedelta(away), f"after {name}"
+                yield day - timedelta(away), f"before {name}"
+        yield from (event for event in events if event[1] not in _MAJOR)
+    yield from major
+
+
+def _calendar(country: str, years: range) -> tuple[list[tuple[date, str]], list[date]]:
+    """Named events, and the weekdays that are not worked."""
+    import holidays
+    from dateutil import easter
+
+    code, _, region = country.strip().upper().partition("-")
+    try:
+        public = holidays.country_holidays(code, subdiv=region or None, years=years, language="en_US")
+    except NotImplementedError:
+        raise InputError(
+            f"There is no holiday calendar for --country {country!r}. "
+            "Give a two-letter ISO code such as US, GB, IT or CN, or one with a region such as DE-BY."
+        ) from None
+    code, events, started = public.country, [], set()
+    for day in sorted(public):
+        name = re.sub(r" \((observed|estimated|substituted)[^)]*\)", "", public.get_list(day)[0])
+        major = next((major for major, pattern in _SPELLINGS.items() if re.search(pattern, name)), None)
+        if major and (major, day.year) in started:  # the further days of a long feast
+            name = f"{major} holiday"
+        elif major:
+            name = major
+            started.add((major, day.year))
+        events.append((day, name))
+    for year in years:
+        thanksgiving = date(year, 11, 22 + (3 - date(year, 11, 22).weekday()) % 7)
+        events += [
+            (thanksgiving + timedelta(1), "Black Friday"),
+            (thanksgiving + timedelta(4), "Cyber Monday"),
+        ]
+        if code in _SINGLES_DAY_COUNTRIES:
+            events += [(date(year, 11, 11), "Double 11"), (date(year, 12, 12), "Double 12")]
+        elif ("Christmas", year) in started:
+            method = easter.EASTER_ORTHODOX if code in _ORTHODOX_COUNTRIES else easter.EASTER_WESTERN
+            events += [(easter.easter(year, method), EASTER), (date(year, 2, 14), "Valentine's Day")]
+        if code == "CN":
+            events.append((date(year, 6, 18), "618"))
+    return events, [day for day in public if day.weekday() not in public.weekend]
+
+
+def event_notices(panel: Panel, horizon: int) -> tuple[Notice, ...]:
+    """A warning if the horizon holds promotions or events that the history never saw."""
+    history, unseen = len(panel.periods), []
+    for driver in panel.drivers_of(Kind.EVENT, Kind.PROMOTION, Kind.DISCOUNT):
+        past, ahead = driver.values[:, :history], driver.values[:, history : history + horizon]
+        if driver.labels:
+            codes = np.setdiff1d(ahead[ahead > 0], past[past > 0]).astype(np.int64)
+            unseen += [
+                name for code in codes if not (name := driver.labels[code]).startswith(("before ", "after "))
+            ]
+        elif (ahead > 0).any() and not (past > 0).any() and not driver.name.startswith("calendar "):
+            unseen.append(driver.name)
+    if not unseen:
+        return ()
+    message = (
+        f"The forecast period holds {', '.join(unseen)}, which the sales history never saw, so its own effect "
+        "is not in the forecast. Give the effect you expect in an `uplift` column of the plan."
+    )
+    return (Notice("unseen-event", message),)

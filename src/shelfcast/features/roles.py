@@ -1,0 +1,68 @@
+"""The drivers that a model was fitted with, found again in any later panel."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats
+from shelfcast.core.drivers import Kind
+from shelfcast.core.errors import InputError
+from shelfcast.core.panel import Panel
+
+MOST_LABELS = 60
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    kind: Kind
+    known: bool
+    labels: tuple[str, ...]
+
+    @property
+    def is_price(self) -> bool:
+        """Prices and discounts, where cheaper must never mean less demand."""
+        return self.known and self.kind in (Kind.PRICE, Kind.DISCOUNT) and not self.labels
+
+    def values(self, panel: Panel, horizon: int) -> Floats:
+        """The driver over the history and ``horizon`` more periods, in one row if all series share it.
+
+        Labels are numbered as in fitting, with 0 for an unseen one. A price is its logarithm, and a discount
+        the price that it leaves.
+        """
+        driver = next((driver for driver in panel.drivers if driver.name == self.name), None)
+        if driver is None:
+            raise InputError(
+                f"The model was fitted with a column {self.name!r} that this data lacks. "
+                "Add the column, or fit the model again."
+            )
+        values = replace(driver, known=self.known).filled(panel.periods, horizon)
+        if self.labels:
+            codes = [
+                self.labels.index(label) if label in self.labels else 0 for label in driver.labels or [""]
+            ]
+            return np.array(codes, np.float32)[np.nan_to_num(values).astype(np.int64) * bool(driver.labels)]
+        if self.is_price and self.kind is Kind.PRICE:
+            return np.log(np.maximum(values, 1e-3))
+        if self.is_price:  # a depth is a share of the price, or else an amount or a percentage
+            return np.asarray(-np.where(values > 1, 1 + np.log(np.maximum(values, 1)) / 10, values))
+        return values
+
+
+def roles_of(panel: Panel) -> tuple[Role, ...]:
+    """The drivers whose history has something to teach."""
+    roles = []
+    for driver in panel.drivers:
+        past = driver.filled(panel.periods, 0)
+        if driver.kind is Kind.UPLIFT or not np.fmax.reduce(past, None) > np.fmin.reduce(past, None):
+            continue
+        labels: tuple[str, ...] = ()
+        if driver.labels:
+            counts = np.bincount(past[past > 0].astype(np.int64), minlength=len(driver.labels))
+            seen = sorted(
+                (-count, label) for count, label in zip(counts, driver.labels, strict=True) if count
+            )
+            labels = ("", *(label for _, label in seen[:MOST_LABELS]))
+        if driver.known or not labels:
+            roles.append(Role(driver.name, driver.kind, driver.known, labels))
+    return tuple(roles)

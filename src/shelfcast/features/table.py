@@ -1,0 +1,185 @@
+"""All features of some rows in one matrix, made the same way for training and for prediction."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
+from shelfcast.core.compiled import in_threads
+from shelfcast.core.errors import InputError
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+from shelfcast.features.attributes import Attribute, attribute_features, attributes_of
+from shelfcast.features.baseline import Baseline
+from shelfcast.features.drivers import past_features, plan_features
+from shelfcast.features.feature import Feature
+from shelfcast.features.history import level_features, noise, statistical_features, window_features
+from shelfcast.features.lift import Lift
+from shelfcast.features.related import choose_groupings, related_features
+from shelfcast.features.roles import Role, roles_of
+from shelfcast.features.rows import Rows, forecast_rows, training_rows
+from shelfcast.features.season import date_features, season_features
+from shelfcast.features.smoothing import periods_since
+
+GROUPS = (
+    "level",
+    "window",
+    "statistical",
+    "dates",
+    "season",
+    "related",
+    "plan",
+    "past drivers",
+    "attributes",
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A `Feature` without its values."""
+
+    name: str
+    labels: int
+    price: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """``values`` is float32, rows by columns. The other arrays hold one number a row.
+
+    level:   the series' recent demand, whatever the plan.
+    anchor:  a first guess at the demand, which models multiply. NaN for a series without history.
+    noise:   the typical error as a share of the anchor.
+    unit:    1 for whole units, otherwise 0.
+    demand:  what followed; NaN when forecasting.
+    weight:  how much the row's relative error matters, around 1.
+    """
+
+    rows: Rows
+    columns: tuple[Column, ...]
+    values: Floats
+    level: Floats
+    anchor: Floats
+    noise: Floats
+    unit: Floats
+    demand: Floats
+    weight: Floats
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, which: Bools | Ints) -> "Table":
+        arrays = {
+            name: getattr(self, name)[which]
+            for name in ("values", "level", "anchor", "noise", "unit", "demand", "weight")
+        }
+        return replace(self, rows=self.rows.take(which), **arrays)
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureSet:
+    """What was learned about a panel in order to describe it, and any later one, to a model."""
+
+    freq: Freq
+    horizon: int
+    groups: tuple[str, ...]
+    roles: tuple[Role, ...]
+    lift: Lift
+    groupings: tuple[str, ...]
+    attributes: tuple[Attribute, ...]
+    columns: tuple[Column, ...] = ()
+
+    @classmethod
+    def fit(
+        cls, panel: Panel, horizon: int, rows: int, seed: int, groups: tuple[str, ...] = GROUPS
+    ) -> tuple["FeatureSet", Table]:
+        """The features worth having for a panel, and up to ``rows`` rows to train on."""
+        if unknown := set(groups) - set(GROUPS):
+            raise InputError(f"There is no feature group {min(unknown)!r}. Choose from: {', '.join(GROUPS)}.")
+        roles = tuple(
+            role for role in roles_of(panel) if ("plan" if role.known else "past drivers") in groups
+        )
+        lift = Lift.fit(panel, {role: role.values(panel, 0) for role in roles if role.known})
+        baseline = Baseline.of(panel, horizon, roles, lift)
+        features = cls(
+            panel.freq, horizon, groups, roles, lift, choose_groupings(baseline), attributes_of(panel)
+        )
+        table = features._training_table(baseline, rows, seed)
+        return replace(features, columns=table.columns), table
+
+    def training_table(self, panel: Panel, rows: int, seed: int) -> Table:
+        """Rows to train further on, from a longer history."""
+        return self._training_table(self.baseline(panel), rows, seed)
+
+    def forecast_table(self, panel: Panel) -> Table:
+        """A row for every series and period ahead, series by series."""
+        return self.table(self.baseline(panel), forecast_rows(panel, self.horizon))
+
+    def baseline(self, panel: Panel) -> Baseline:
+        if panel.freq is not self.freq:
+            raise InputError(
+                f"The model was fitted on sales by {self.freq}, but these are by {panel.freq}. "
+                f"Pass --freq {self.freq}, or fit the model again."
+            )
+        return Baseline.of(panel, self.horizon, self.roles, self.lift)
+
+    def table(self, baseline: Baseline, rows: Rows) -> Table:
+        level = rows.at_origin(baseline.level)
+        anchor = baseline.anchor(rows)
+        spread = noise(baseline, rows)
+        columns, values = self._matrix(baseline, rows, spread)
+        volume = known_mean(baseline.unplanned)[rows.series] + anchor / 10
+        weight = np.sqrt(anchor) / volume**0.2
+        weight = np.minimum(weight / known_mean(weight), 10)
+        unit, demand = baseline.panel.whole[rows.series], _outcome(baseline.panel, rows)
+        anchor, spread, unit, demand, weight = (
+            np.asarray(x, np.float32) for x in (anchor, spread, unit, demand, weight)
+        )
+        return Table(rows, columns, values, level, anchor, spread, unit, demand, weight)
+
+    def _training_table(self, baseline: Baseline, most: int, seed: int) -> Table:
+        rows = training_rows(baseline.panel, self.horizon, most, np.random.default_rng(seed))
+        return self.table(baseline, rows.take(~np.isnan(_outcome(baseline.panel, rows))))
+
+    def _matrix(self, baseline: Baseline, rows: Rows, spread: Floats) -> tuple[tuple[Column, ...], Floats]:
+        makers: dict[str, Callable[[], Iterator[Feature]]] = {
+            "level": lambda: level_features(baseline, rows),
+            "window": lambda: window_features(baseline, rows),
+            "statistical": lambda: statistical_features(baseline, rows),
+            "dates": lambda: date_features(baseline, rows),
+            "season": lambda: season_features(baseline, rows),
+            "related": lambda: related_features(baseline, rows, self.groupings),
+            "plan": lambda: plan_features(baseline, rows, self.groupings),
+            "past drivers": lambda: past_features(baseline, rows),
+            "attributes": lambda: attribute_features(baseline.panel, rows, self.attributes),
+        }
+
+        def make(group: str) -> dict[Column, Floats]:
+            return {
+                Column(f"{group}: {f.name}", f.labels, f.price): f.values.astype(np.float32)
+                for f in makers[group]()
+            }
+
+        found = {Column("noise", 0, False): np.log(spread)}
+        for part in in_threads(make, self.groups):
+            found |= part
+        columns = self.columns or tuple(column for column, values in found.items() if _varies(values))
+        matrix = np.empty((len(columns), len(rows)), np.float32)
+        for at, column in enumerate(columns):
+            matrix[at] = found.pop(column, np.nan)
+        return columns, matrix.T
+
+
+def _varies(values: Floats) -> bool:
+    return len(values) > 0 and bool(np.fmax.reduce(values) > np.fmin.reduce(values))
+
+
+def _outcome(panel: Panel, rows: Rows) -> Floats:
+    """Demand in the target period. A suspected stock-out counts as no demand only for origins inside it,
+    from where nobody could yet tell it from the end of the item's life."""
+    demand = rows.at_target(panel.demand)
+    if not panel.suspected.any():
+        return demand
+    same_silence = rows.at_target(periods_since(panel.demand > 0)) > rows.step
+    return np.where(same_silence & (rows.at_target(panel.suspected) == 1), 0, demand)
