@@ -1,35 +1,35 @@
 """Exponential smoothing that averages over its forms instead of choosing one."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 from typing import Literal
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats
-from shelfcast.core.forecast import Forecast
+from shelfcast.core.arrays import Floats, Ints, ratio
 from shelfcast.core.panel import Panel
-from shelfcast.statistical.bands import with_bands
-from shelfcast.statistical.per_series import Arrays, SeriesModel, over_series, rows_of
-from shelfcast.statistical.seasons import places, profiles
-from shelfcast.statistical.smoothing import Sets, Start, outlook, posterior, run
+from shelfcast.statistical.bands import shown_count
+from shelfcast.statistical.per_series import Arrays
+from shelfcast.statistical.smoother import Smoother
+from shelfcast.statistical.smoothing import Sets, Start
 
-FORMS = ("none", "borrowed", "multiplicative", "additive")
-ALPHAS = (0.01, 0.03, 0.07, 0.13, 0.22, 0.35, 0.55, 0.8, 1.0)
-TRENDS = ((0.0, 1.0), (0.1, 0.95))  # beta as a share of alpha, and phi
-GAMMAS = (0.0, 0.1, 0.3, 0.7)
-SHARPNESS = 1.0
-DAMPING = 0.98
-MEMORY = 100
-TREND_PENALTY = 1.0
-SEASON_PENALTY = 1.0
+FORMS = ("none", "additive", "borrowed", "multiplicative")
+MEMBERS = np.arange(2 * len(FORMS))  # each form of season, without and with a trend
+ALPHAS = (0.01, 0.035, 0.09, 0.2, 0.35, 0.55, 0.8, 1.0)
+TRENDS = ((0.0, 1.0), (0.1, 0.9))  # beta as a share of alpha, and phi: a steady drift, and a local trend
+GAMMAS = (0.0, 0.15, 0.5)  # as a share of 1 - alpha
+TREND_COST = 2.0
+ADDITIVE_COST = 2.0  # a shop's peaks mostly grow and shrink with its level
+COMMON_SHARE = 0.9  # of the prior over the grid, the part that is learned from all series
 
 
 @dataclass(frozen=True, kw_only=True)
-class ETS(SeriesModel):
+class ETS(Smoother):
     """Exponential smoothing of level, damped trend and season, averaged over its forms by how well they fit.
 
-    ``trend`` and ``season`` narrow the forms. With ``borrow``, a series may take its season from related ones.
+    ``trend`` and ``season`` narrow the forms. With ``borrow``, a series may take its season from related
+    series, and leans towards the parameters that suit the others.
 
     >>> panel = Panel.from_arrays([[10, 20, 30, 40] * 5], "quarter")
     >>> ETS().fit(panel, 4).predict(panel).mean.round().tolist()
@@ -37,66 +37,55 @@ class ETS(SeriesModel):
     """
 
     name = "ets"
-    uses = ("season", "attributes")
-    borrows = True
+    highest_phi = 0.98
 
     trend: Literal["auto", "none", "damped"] = "auto"
     season: Literal["auto", "none", "additive", "multiplicative"] = "auto"
-    borrow: bool = True
 
     def __post_init__(self) -> None:
-        self.require("trend", self.trend in ("auto", "none", "damped"), "auto, none or damped")
-        seasons = ("auto", "none", "additive", "multiplicative")
-        self.require("season", self.season in seasons, "auto, none, additive or multiplicative")
+        self.require_among("trend", "auto", "none", "damped")
+        self.require_among("season", "auto", "none", "additive", "multiplicative")
 
-    def estimate(self, panel: Panel) -> Arrays:
-        seasons, at, cycle = profiles(panel, self.borrow), places(panel.periods), panel.freq.season
-        grid = self._grid(cycle)
-        members = (2 * grid.form + grid.drift)[:, None] == np.arange(2 * len(FORMS))
+    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> Start:
+        forms = np.stack(
+            [0 * seasons["own"], seasons["offsets"], seasons["borrowed"], seasons["own"]], axis=1
+        )
+        return Start.of(demand, at, forms, np.array([False, False, True, True]))
 
-        def weigh(rows: slice) -> Arrays:
-            demand, part = panel.demand[rows], rows_of(seasons, rows)
-            found = run(demand, at, _start(demand, at, part), grid, MEMORY)
-            # A profile fitted to the series costs as many parameters as it took from it.
-            fitted_places = (
-                SEASON_PENALTY
-                * (cycle - 1)
-                * part["trust"]
-                * found.count
-                / np.maximum((~np.isnan(demand)).sum(axis=1), 1)
-            )
-            penalty = TREND_PENALTY * grid.drift + fitted_places[:, None] * (grid.form >= 2)
-            weights = (
-                posterior(found, penalty, SHARPNESS)
-                / np.maximum(members.sum(axis=0), 1)[members.argmax(axis=1)]
-            )
-            mix = weights @ members
-            values = (weights[:, None] * grid.values) @ members / np.maximum(mix, 1e-300)[:, None]
-            return {"values": values.astype(np.float32), "mix": mix / mix.sum(axis=1, keepdims=True)}
+    def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
+        grid = self._grid(panel)
+        # A profile taken from the series costs a parameter for each place, as far as it was followed.
+        remembered = 1 / (1 + shown_count(panel.demand) / 160)
+        places_cost = 1.5 * (panel.freq.season - 1) * seasons["trust"] * remembered
+        cost = (
+            TREND_COST * grid.drift
+            + ADDITIVE_COST * (grid.form == 1)
+            + places_cost[:, None] * (grid.form % 2)
+        )
+        return {"likelihoods": self.likelihoods(panel, seasons, grid, cost)}
 
-        return seasons | over_series(weigh, len(panel))
+    def estimate_all(self, panel: Panel, seasons: Arrays) -> Arrays:
+        """Each member's weight, and its mean parameters, under an empirical Bayes prior over the grid."""
+        grid, likelihoods = self._grid(panel), super().estimate_all(panel, seasons)["likelihoods"]
+        member = (2 * grid.form + grid.drift).astype(np.int64)
+        prior = even = 1 / np.bincount(member)[member] / len(set(member))
+        for _ in range(3 if self.borrow and len(panel) > 1 else 0):
+            shares = prior * np.einsum("sk,s->k", likelihoods, 1 / np.einsum("sk,k->s", likelihoods, prior))
+            common = COMMON_SHARE * len(panel) / (len(panel) + 20)
+            prior = (1 - common) * even + common * shares / len(panel)
+        mix, values = (
+            np.zeros((len(panel), len(MEMBERS))),
+            np.zeros((len(panel), 4, len(MEMBERS)), np.float32),
+        )
+        for index in set(member):
+            weights = likelihoods[:, member == index] * prior[member == index]
+            mix[:, index] = weights.sum(axis=1)
+            sums = np.einsum("sk,pk->sp", weights, grid.values[0][:, member == index])
+            values[..., index] = ratio(sums, mix[:, index, None], 0)
+        return seasons | {"values": values, "mix": mix / mix.sum(axis=1, keepdims=True)}
 
-    def forecast(self, panel: Panel, estimates: Arrays, horizon: int) -> Forecast:
-        at = places(panel.periods, horizon)
-
-        def look(rows: slice) -> Arrays:
-            demand, part = panel.demand[rows], rows_of(estimates, rows)
-            return outlook(demand, at, _start(demand, at, part), _members(part), part["mix"], MEMORY, DAMPING)
-
-        return with_bands(panel, over_series(look, len(panel)))
-
-    def fitted_values(self, panel: Panel, estimates: Arrays) -> Floats:
-        at = places(panel.periods)
-
-        def follow(rows: slice) -> Arrays:
-            demand, part = panel.demand[rows], rows_of(estimates, rows)
-            return {
-                "fitted": run(
-                    demand, at, _start(demand, at, part), _members(part), MEMORY, part["mix"]
-                ).fitted
-            }
-
-        return over_series(follow, len(panel))["fitted"]
+    def members(self, estimates: Arrays) -> tuple[Sets, Floats]:
+        return Sets(estimates["values"], MEMBERS // 2, MEMBERS % 2.0), estimates["mix"]
 
     def describe(self, estimates: Arrays) -> Arrays:
         mix = estimates["mix"].reshape(-1, len(FORMS), 2)
@@ -105,25 +94,20 @@ class ETS(SeriesModel):
         shares = {f"season_{form}": mix[:, index].sum(axis=1) for index, form in enumerate(FORMS)}
         return columns | {"trend": mix[..., 1].sum(axis=1)} | shares
 
-    def _grid(self, cycle: int) -> Sets:
-        forms = {"auto": FORMS, "multiplicative": FORMS[1:3]}.get(self.season, (self.season,))
-        trends = [(0.0, 0.0)] * (self.trend != "damped") + list(TRENDS) * (self.trend != "none")
-        rows = [
-            (alpha, alpha * beta, gamma * (1 - alpha), phi or 1, FORMS.index(form), phi > 0)
-            for form in (forms if cycle > 1 else FORMS[:1])
-            for (beta, phi), alpha in product(trends, ALPHAS)
-            for gamma in (GAMMAS if form in FORMS[2:] else GAMMAS[:1])
-        ]
-        table = np.array(rows).T
-        return Sets(table[None, :4], table[4].astype(np.int64), table[5])
+    def _grid(self, panel: Panel) -> Sets:
+        return _grid(self.trend, self.season if panel.freq.season > 1 else "none")
 
 
-def _start(demand: Floats, at: Floats, seasons: Arrays) -> Start:
-    season = np.stack([0 * seasons["own"], seasons["borrowed"], seasons["own"], seasons["offsets"]], axis=1)
-    return Start.of(demand, at, season, (False, True, True, False))
-
-
-def _members(estimates: Arrays) -> Sets:
-    """A set for each form of season, without and with a trend."""
-    members = np.arange(2 * len(FORMS))
-    return Sets(estimates["values"], members // 2, members % 2)
+@cache
+def _grid(trend: str, season: str) -> Sets:
+    trends = [(0.0, 1.0, False)] * (trend != "damped") + [(*pair, True) for pair in TRENDS] * (
+        trend != "none"
+    )
+    rows = [
+        (alpha, alpha * beta, gamma * (1 - alpha), phi, FORMS.index(form), drift)
+        for form in {"auto": FORMS, "multiplicative": FORMS[2:]}.get(season, (season,))
+        for (beta, phi, drift), alpha in product(trends, ALPHAS)
+        for gamma in (GAMMAS if FORMS.index(form) % 2 else GAMMAS[:1])
+    ]
+    table = np.array(rows).T
+    return Sets(table[None, :4], table[4].astype(np.int64), table[5])

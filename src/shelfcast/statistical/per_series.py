@@ -1,9 +1,11 @@
 """What models with parameters of their own for each series share: keeping, finding and showing them."""
 
+import itertools
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -15,36 +17,48 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
+from shelfcast.core.progress import report
+from shelfcast.statistical.bands import shown_count, with_bands
 
 Arrays = dict[str, NDArray[Any]]  # each with a row per series
+BLOCK_CELLS = 65_536  # so that a block's arrays stay in the processor's cache
+BLOCKS_WORTH_REPORTING = 32
 SETTLED_HISTORY = 12  # parameters from fewer periods than this are estimated again when there are more
 
 
 @dataclass(frozen=True, kw_only=True)
 class SeriesModel(Model):
-    """A model that is three functions of a panel: `estimate`, `forecast` and `fitted_values`."""
+    """A model that is three functions: `estimate`, `outlook` and `expected`.
 
-    borrows: ClassVar[bool] = False  # whether a series' estimates draw on the other series
+    Each is handed a block of series at a time, on all cores, and returns arrays with a row per series.
+    """
 
     def fit(self, panel: Panel, horizon: int) -> "FittedSeries":
         model = self.settled(panel)
-        estimates = model.estimate(panel)
+        estimates = model.estimate_all(panel, model.seasons(panel))
         return FittedSeries(model, horizon, panel.key_names, panel.ids, shown_count(panel.demand), estimates)
 
     def settled(self, panel: Panel) -> Self:
         """The model with the settings that depend on the data filled in."""
         return self
 
+    def seasons(self, panel: Panel) -> Arrays:
+        """The estimates that draw on the whole panel. They are kept with the others."""
+        return {}
+
+    def estimate_all(self, panel: Panel, seasons: Arrays) -> Arrays:
+        return seasons | by_block(self.estimate, panel, seasons, f"Fitting {self.name}")
+
     @abstractmethod
-    def estimate(self, panel: Panel) -> Arrays:
+    def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
         """Each series' parameters. They must still hold when the history starts or ends elsewhere."""
 
     @abstractmethod
-    def forecast(self, panel: Panel, estimates: Arrays, horizon: int) -> Forecast:
-        """The periods after the panel's last."""
+    def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+        """The ``mean`` and ``variance`` of each period ahead, and the ``total`` variance of their sum."""
 
     @abstractmethod
-    def fitted_values(self, panel: Panel, estimates: Arrays) -> Floats:
+    def expected(self, panel: Panel, estimates: Arrays) -> Floats:
         """What the model expected of each past period."""
 
     def describe(self, estimates: Arrays) -> Arrays:
@@ -55,6 +69,9 @@ class SeriesModel(Model):
         if not holds:
             found = getattr(self, setting)
             raise InputError(f"The {self.name} model was given {setting}={found!r}. Give {needed}.")
+
+    def require_among(self, setting: str, *choices: str) -> None:
+        self.require(setting, getattr(self, setting) in choices, f"one of: {', '.join(choices)}")
 
     def require_shares(self, *settings: str) -> None:
         for setting in settings:
@@ -74,10 +91,14 @@ class FittedSeries(Fitted):
     estimates: Arrays
 
     def predict(self, panel: Panel) -> Forecast:
-        return self.model.forecast(panel, self._estimates_for(panel), self.horizon)
+        look = partial(self.model.outlook, horizon=self.horizon)
+        return with_bands(panel, **by_block(look, panel, self._estimates_for(panel)))
 
     def fitted_values(self, panel: Panel) -> Floats:
-        return np.maximum(self.model.fitted_values(panel, self._estimates_for(panel)), 0, dtype=np.float64)
+        def follow(block: Panel, estimates: Arrays) -> Arrays:
+            return {"fitted": np.maximum(self.model.expected(block, estimates), 0, dtype=np.float64)}
+
+        return by_block(follow, panel, self._estimates_for(panel))["fitted"]
 
     def parameters(self) -> pl.DataFrame:
         schema = dict.fromkeys(self.key_names, pl.String)
@@ -97,30 +118,36 @@ class FittedSeries(Fitted):
         outgrown = history < SETTLED_HISTORY
         outgrown[outgrown] = shown_count(panel.demand[outgrown]) > history[outgrown]
         if len(fresh := np.flatnonzero((rows < 0) | outgrown)):
-            if self.model.borrows:
-                found = rows_of(self.model.estimate(panel), fresh)
-            else:
-                found = self.model.estimate(panel.select(fresh))
+            found = self.model.estimate_all(panel.select(fresh), rows_of(self.model.seasons(panel), fresh))
             for name, values in estimates.items():
                 values[fresh] = found[name]
         return estimates
-
-
-def shown_count(demand: Floats) -> Ints:
-    return np.asarray(demand.shape[1] - np.count_nonzero(np.isnan(demand), axis=1))
 
 
 def rows_of(arrays: Arrays, rows: Ints | slice) -> Arrays:
     return {name: values[rows] for name, values in arrays.items()}
 
 
-def over_series(work: Callable[[slice], Arrays], count: int, size: int = 256) -> Arrays:
-    """``work`` on blocks of series on all cores, with its results joined.
+def by_block(work: Callable[[Panel, Arrays], Arrays], panel: Panel, arrays: Arrays, task: str = "") -> Arrays:
+    """``work`` on blocks of series and their rows of ``arrays``, on all cores, with the results joined.
 
-    >>> over_series(lambda rows: {"row": np.arange(3)[rows]}, 3, size=2)
-    {'row': array([0, 1, 2])}
+    >>> by_block(lambda block, _: {"sold": block.demand.sum(axis=1)}, Panel.from_arrays([[1, 2], [3, 4]]), {})
+    {'sold': array([3., 7.])}
     """
-    parts = in_blocks(work, count, size)
+    size = int(np.clip(BLOCK_CELLS // panel.demand.shape[1], 16, 512))
+    blocks, finished, _ = (
+        -(-len(panel) // size),
+        itertools.count(1),
+        panel.whole,
+    )  # derived once, not per thread
+
+    def on(rows: slice) -> Arrays:
+        part = work(panel.select(rows), rows_of(arrays, rows))
+        if task and blocks >= BLOCKS_WORTH_REPORTING:
+            report(task, next(finished), blocks)
+        return part
+
+    parts = in_blocks(on, len(panel), size)
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, group_sums, ratio
-from shelfcast.core.compiled import kernel
+from shelfcast.core.compiled import in_blocks, kernel
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
-from shelfcast.statistical.per_series import Arrays, over_series, packed
+from shelfcast.statistical.per_series import Arrays, packed
 
 MOST_GROUPINGS = 8
 UNCONFIRMED_TRUST = 0.5  # in what all series did together in the only cycle on record
@@ -33,17 +33,19 @@ def places(periods: Periods, horizon: int = 0) -> Ints:
 
 def profiles(panel: Panel, borrow: bool = True) -> Arrays:
     """Series by places: the factors ``borrowed`` from others, the series' ``own`` factors, and its own
-    ``offsets`` in units. ``trust`` is how far the own factors follow the series rather than the others."""
+    ``offsets`` in units.
+
+    ``trust`` is how far the own factors follow the series rather than the others, and ``strength`` is the
+    share of its variance around the trend that its season explains.
+
+    >>> profiles(Panel.from_arrays([[5, 15, 10, 10] * 3], Freq.QUARTER))["own"].round(1).tolist()
+    [[0.5, 1.5, 1.0, 1.0]]
+    """
     cycle, at = panel.freq.season, places(panel.periods)
-
-    def add_up(rows: slice) -> Arrays:
-        demand = packed(panel.demand[rows])
-        sums = np.zeros((len(demand), 3, 2, cycle))
-        if cycle > 1:
-            _against_trend(demand, at, sums)
-        return {"sums": sums}
-
-    sold, trend, count = np.moveaxis(over_series(add_up, len(panel), 1024)["sums"], 1, 0)
+    sums, demand = np.zeros((len(panel), 4, 2, cycle)), panel.demand
+    if cycle > 1:
+        in_blocks(lambda rows: _against_trend(packed(demand[rows]), at, sums[rows]), len(panel), 1024)
+    sold, trend, count, squares = np.moveaxis(sums, 1, 0)
     borrowed = np.ones((len(panel), cycle))
     if borrow and cycle > 1 and len(panel) > 1:
         # By square roots, so that large series count for more without drowning the others.
@@ -54,8 +56,10 @@ def profiles(panel: Panel, borrow: bool = True) -> Arrays:
     trust = _agreement(surplus, trend)
     own = borrowed + trust[:, None] * ratio(surplus.sum(axis=1), trend.sum(axis=1), 0)
     offsets = ratio((sold - trend).sum(axis=1), count.sum(axis=1), 0)
+    strength = ratio((offsets**2 * count.sum(axis=1)).sum(axis=1), squares.sum(axis=(1, 2)), 0)
     offsets = _agreement(sold - trend, count)[:, None] * (offsets - offsets.mean(axis=1, keepdims=True))
     found = {"borrowed": borrowed, "own": _averaging_one(own), "offsets": offsets, "trust": trust}
+    found["strength"] = strength
     return {name: values.astype(np.float32) for name, values in found.items()}
 
 
@@ -99,7 +103,7 @@ def _averaging_one(factors: Floats) -> Floats:
 
 @kernel
 def _against_trend(demand: Floats, at: Ints, sums: Floats) -> None:
-    """Add up demand, its trend and the number of periods, by half of the history and place in the cycle."""
+    """Add up demand, its trend, the periods and the squared gaps, by half of the history and by place."""
     width, cycle = demand.shape[1], sums.shape[3]
     reach, ends = cycle // 2, 0.5 * (1 - cycle % 2)  # an even cycle's window has half of each end
     totals, counts, trend = np.empty(width + 1), np.empty(width + 1), np.empty(width + 1)
@@ -134,3 +138,4 @@ def _against_trend(demand: Floats, at: Ints, sums: Floats) -> None:
                 sums[row, 0, half, at[t]] += demand[row, t]
                 sums[row, 1, half, at[t]] += level
                 sums[row, 2, half, at[t]] += 1
+                sums[row, 3, half, at[t]] += (demand[row, t] - level) ** 2

@@ -1,0 +1,102 @@
+"""What models that fit a curve through recent, seasonally adjusted demand share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, latest_known, ratio
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+from shelfcast.statistical.bands import lasting_errors, shown_count
+from shelfcast.statistical.per_series import Arrays, SeriesModel
+from shelfcast.statistical.seasons import places, profiles
+
+LOWEST_FACTOR = 0.2  # periods in a deeper trough of the season say too little about the curve
+STEEPEST = 6.0  # times the history's mean slope: the fastest that a curve climbs above its record
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curve(SeriesModel):
+    """``window`` is the number of latest periods with demand that the curve is fitted to."""
+
+    uses = ("season",)
+    windows: ClassVar[dict[Freq, int]]
+    least_history: ClassVar[int]
+
+    window: int | None = None
+    seasonal: bool = True
+
+    def __post_init__(self) -> None:
+        enough = self.window is None or self.window >= self.least_history
+        self.require("window", enough, f"{self.least_history} periods or more")
+
+    @abstractmethod
+    def fit_curve(self, values: Floats, times: Floats) -> Arrays:
+        """Parameters for rows of values at times from 1, both padded with NaN at the end."""
+
+    @abstractmethod
+    def curve(self, estimates: Arrays, times: Floats) -> Floats:
+        """The curve's values."""
+
+    def seasons(self, panel: Panel) -> Arrays:
+        factors = profiles(panel, borrow=False)["own"]
+        return {"season": factors if self.seasonal else np.ones_like(factors)}
+
+    def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
+        values = self._adjusted(panel, seasons)
+        positions = np.argsort(np.isnan(values), axis=1, kind="stable")[:, : self._window(panel)]
+        values, first = np.take_along_axis(values, positions, axis=1), positions[:, 0]
+        times = np.where(np.isnan(values), np.nan, positions - first[:, None] + 1)
+        with np.errstate(all="ignore"):
+            found = self.fit_curve(values, times)
+        served = shown_count(values) >= self.least_history
+        return found | {"first_day": panel.periods.starts(first).astype(np.int64), "served": served}
+
+    def expected(self, panel: Panel, estimates: Arrays) -> Floats:
+        return self._path(panel, estimates, 0)[0] * estimates["season"][:, places(panel.periods)]
+
+    def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+        (path, times), values = self._path(panel, estimates, horizon), self._adjusted(panel, estimates)
+        errors, factors = values - path[:, :-horizon], estimates["season"][:, places(panel.periods, horizon)]
+        count, past = shown_count(errors)[:, None], np.where(np.isnan(errors), np.nan, times[:, :-horizon])
+        residual = ratio(np.nansum(errors**2, axis=1, keepdims=True), np.maximum(count - 2, 0))
+        # A straight line's leverage stands in for the curve's. A curve also goes stale: its misfit is
+        # taken to wander as far again in every quarter of the window that passes.
+        centre = ratio(np.nansum(past, axis=1, keepdims=True), count)
+        spread = np.nansum((past - centre) ** 2, axis=1, keepdims=True)
+        leverage = ratio(1, count) + ratio((times[:, -horizon:] - centre) ** 2, spread)
+        noise = ratio(
+            np.nansum(np.diff(errors) ** 2, axis=1, keepdims=True),
+            2 * shown_count(np.diff(errors))[:, None],
+            residual,
+        )
+        stale = np.maximum(residual - noise, 0) * ratio(4 * np.arange(1, horizon + 1), count)
+        passing, lasting = (
+            part * factors[:, -horizon:] ** 2 for part in (residual, residual * leverage + stale)
+        )
+        total = lasting_errors(passing, errors) + np.sqrt(lasting).sum(axis=1) ** 2
+        return {"mean": (path * factors)[:, -horizon:], "variance": passing + lasting, "total": total}
+
+    def _window(self, panel: Panel) -> int:
+        return self.window or self.windows[panel.freq]
+
+    def _adjusted(self, panel: Panel, seasons: Arrays) -> Floats:
+        factors = seasons["season"][:, places(panel.periods)]
+        return latest_known(ratio(panel.demand, factors * (factors > LOWEST_FACTOR)), self._window(panel))
+
+    def _path(self, panel: Panel, estimates: Arrays, horizon: int) -> tuple[Floats, Floats]:
+        """The curve over the history and the horizon, and each period's time on it."""
+        first = panel.periods.position_of(estimates["first_day"].astype("M8[D]"))
+        times = np.arange(len(panel.periods) + horizon) - first[:, None] + 1.0
+        with np.errstate(all="ignore"):
+            path = self.curve(estimates, np.where(times >= 1, times, np.nan))
+        if horizon:
+            # The runner-up sets the slope, so that one spike cannot launch the curve.
+            values = self._adjusted(panel, estimates)
+            ranked = np.sort(np.pad(np.fmax(values, 0), ((0, 0), (1, 0))), axis=1)
+            slope = ratio(ranked[:, -2] - np.fmin.reduce(values, axis=1), shown_count(values) - 2, 0).clip(0)
+            ceiling = ranked[:, -1:] + STEEPEST * slope[:, None] * np.arange(1, horizon + 1)
+            path[:, -horizon:] = np.minimum(path[:, -horizon:], ceiling)
+        return np.where(estimates["served"][:, None], np.maximum(path, 0), np.nan), times
