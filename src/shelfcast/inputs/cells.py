@@ -45,6 +45,10 @@ class Cells:
         return cls(text.replace("", None).extend_constant(None, int(series.has_nulls())), codes)
 
     @classmethod
+    def blanks(cls, length: int) -> "Cells":
+        return cls(pl.Series([None], dtype=pl.String), np.zeros(length, np.uint8))
+
+    @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
         """One column after another. Columns of different types meet as text."""
         if all(part.codes is None and part.values.dtype == parts[0].values.dtype for part in parts):

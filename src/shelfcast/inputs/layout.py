@@ -56,6 +56,10 @@ def find_header(frame: pl.DataFrame) -> Header:
     return Header(cells, at + 1 + units_row, scores[at][1])
 
 
+def is_total(header: str) -> bool:
+    return bool(re.search(_SUBTOTAL, header, re.IGNORECASE))
+
+
 def period_columns(headers: Sequence[str]) -> dict[int, Stamp]:
     """The headers that name periods, by position, if there are enough of them to make a wide table."""
     likely = [at for at, text in enumerate(headers) if re.search(r"\d", text) or len(text) <= 9]

@@ -75,6 +75,7 @@ LOCATION = _names("""
     warehouse_id warehouse_code depot dc 门店 门店编码 门店编号 门店名称 店铺 店铺名称 店铺id 仓库 仓库编码 negozio
     codice_negozio punto_vendita pdv filiale magazzino deposito
 """)
+WAREHOUSE = _names("warehouse warehouse_id warehouse_code depot dc 仓库 仓库编码 magazzino deposito")
 VARIANT = _names("""
     size colour color variant variant_title channel sales_channel marketplace region country market
     尺码 颜色 规格 渠道 地区 taglia colore canale regione
@@ -186,6 +187,7 @@ _PERSON = _words(
     " ragione_sociale partita_iva p_iva codice_fiscale cognome destinatario",
     "买家 客户 会员 用户 收货 收件 电话 手机 地址 姓名 邮箱 身份证",
 )
+EMAIL = r"\w@[\w-]+\.\w"
 _HEAD_COUNT = _words("count counts number_of visits traffic sessions rating", "数$ 率")
 _KINDS = {
     Kind.UPLIFT: _words("uplift lift", "提升"),
@@ -264,6 +266,22 @@ def find(headers: dict[str, str], wanted: Iterable[str]) -> list[str]:
 
 def is_known(header: str) -> bool:
     return normalise(header) in _KNOWN or kind_of(header) is not Kind.OTHER
+
+
+def is_label(header: str) -> bool:
+    """Whether a column names or describes an item or a shop, even if its values are digits."""
+    return normalise(header) in (*ITEM, *OTHER_CODE, *LOCATION, *VARIANT, *DESCRIPTIVE)
+
+
+def is_row_number(header: str) -> bool:
+    return bool(
+        re.fullmatch(r"column_1|unnamed_0|index|row|row_(id|no|number)|序号|行号|riga", normalise(header))
+    )
+
+
+def is_trait(header: str) -> bool:
+    """Whether a name such as customer_segment describes a kind of buyer, not a buyer."""
+    return bool(re.search("segment|type|group|class|model", normalise(header)))
 
 
 def is_personal(header: str) -> bool:

@@ -318,7 +318,7 @@ def _stacked(parts: list[Table], name: str) -> Table:
                 "or pick files with a pattern such as sales*.csv."
             )
     cells = {
-        column: Cells.joined([p.cells[column] if column in p.cells else _blank(len(p)) for p in parts])
+        column: Cells.joined([p.cells[column] if column in p.cells else Cells.blanks(len(p)) for p in parts])
         for column in headers
     }
     origins = np.repeat(np.arange(len(parts), dtype=np.uint16), [len(part) for part in parts])
@@ -326,10 +326,6 @@ def _stacked(parts: list[Table], name: str) -> Table:
     first.record.note("files", name, f"Read {counted(len(files), 'file')}: {listed(files)}.", len(files))
     separator = max(part.separator for part in parts)
     return Table(name, cells, headers, rows, origins, files, separator, first.options, first.record)
-
-
-def _blank(length: int) -> Cells:
-    return Cells(pl.Series([None], dtype=pl.String), np.zeros(length, np.uint8))
 
 
 def _typed_calendar(values: pl.Series) -> Calendar:

@@ -1,0 +1,112 @@
+"""The period and anchor that a column of dates keeps to."""
+
+import numpy as np
+
+from shelfcast.core.arrays import Dates, Ints
+from shelfcast.core.errors import InputError
+from shelfcast.core.periods import Freq, Periods
+from shelfcast.inputs import limits, names
+from shelfcast.inputs.cells import number_rows
+from shelfcast.inputs.lines import Rows
+from shelfcast.inputs.record import counted
+
+_SATURDAY = 5
+
+
+def infer_periods(rows: Rows, series: Ints, date: str, grain: Freq, words: str) -> Periods:
+    """The periods of the file as it stands. ``grain`` is what its dates name, and ``words`` stand around them."""
+    table, counts = rows.table, np.bincount(rows.day_numbers)
+    days, counts = rows.days.min() + np.flatnonzero(counts), counts[counts > 0]
+    _refuse_strays(rows, date, days, counts)
+    freq = grain if grain is not Freq.DAY else _spacing(rows, series, date, days, counts)
+    if freq is Freq.WEEK:
+        usual = int(np.bincount(weekdays(days), counts).argmax())
+        anchor = days[weekdays(days) == usual][0] + 6 * (grain is Freq.WEEK and table.options.week_ends)
+        ending = _weeks_end(rows, usual, words) if grain is Freq.DAY else table.options.week_ends
+    else:
+        anchor, ending = _month_anchor(days) if freq.months else (days[0], False)
+    around = Periods(freq, anchor.item(), 1, ending)
+    first, last = around.position_of(days[[0, -1]])
+    periods = Periods(freq, around.date_of(first), int(last - first + 1), ending)
+    if freq is Freq.WEEK and grain is Freq.DAY and (off := int(counts[weekdays(days) != usual].sum())):
+        message = f"{counted(off, 'row')} dated on another weekday count in the weeks that hold them."
+        table.record.note("off-anchor", table.name, message, off)
+    return periods
+
+
+def weekdays(days: Dates) -> Ints:
+    return (days.astype(np.int64) + 3) % 7
+
+
+def _spacing(rows: Rows, series: Ints, date: str, days: Dates, counts: Ints) -> Freq:
+    table, header = rows.table, names.normalise(rows.table.header(date))
+    hinted = {Freq.WEEK: "week" in header or header in names.WEEK, Freq.MONTH: header in names.MONTH}
+    if len(days) == 1:
+        if freq := table.options.freq or next((freq for freq, said in hinted.items() if said), None):
+            return freq
+        raise InputError(
+            f"{table.name} has only one date, {days[0]}, so its period is not known. Export a longer history, "
+            "or give --freq."
+        )
+    if rows.hours is not None:
+        return Freq.DAY
+    steps, months = np.diff(days).astype(np.int64), np.diff(days.astype("M8[M]")).astype(np.int64)
+    day_of_month = (days - days.astype("M8[M]")).astype(np.int64)
+    anchored = np.ptp(day_of_month) <= 3 or day_of_month.min() >= 24
+    nearly = np.bincount(day_of_month, counts).max() > 0.98 * counts.sum() and np.median(steps) >= 28
+    if (
+        months.all() and anchored and not (len(steps) > 1 and (steps % 7 == 0).all() and np.ptp(steps) == 0)
+    ) or nearly:
+        step = np.gcd.reduce(months[months > 0])
+        return Freq.YEAR if step % 12 == 0 else Freq.QUARTER if step % 3 == 0 else Freq.MONTH
+    if len(steps) > 5 and steps.min() > 7 and np.ptp(steps) == 0:
+        if table.options.freq and table.options.freq.days > 2 * steps[0]:
+            return Freq.DAY
+        raise InputError(
+            f"{table.name} has a date every {steps[0]} days. Periods can be days, weeks, months, quarters or "
+            f"years: export by week or month, or give --freq {'month' if steps[0] < 15 else 'quarter'}."
+        )
+    on_weekday = np.bincount(weekdays(days), counts)
+    if on_weekday.max() > 0.9 * counts.sum() and np.median(steps) >= 6:
+        return Freq.WEEK
+    if len(days) > 8 and np.count_nonzero(on_weekday) < 4:  # shops whose weeks begin on different days
+        pairs = number_rows([series, weekdays(rows.days)], len(rows))[1]
+        if pairs == series.max() + 1 and len(rows) > 4 * pairs:
+            return Freq.WEEK
+    return Freq.WEEK if hinted[Freq.WEEK] and np.median(steps) == 7 else Freq.DAY
+
+
+def _weeks_end(rows: Rows, weekday: int, words: str) -> bool:
+    options = rows.table.options
+    if options.week_ends or options.week_starts:
+        return options.week_ends
+    return bool(names.ENDING.search(words)) or (weekday >= _SATURDAY and not names.STARTING.search(words))
+
+
+def _month_anchor(days: Dates) -> tuple[np.datetime64, bool]:
+    """Dates in the last days of their months are month ends; others keep their usual day."""
+    months = days.astype("M8[M]")
+    day_of_month = (days - months).astype(np.int64)
+    if np.median(day_of_month) >= 24 and (np.ptp(day_of_month) or day_of_month[0] >= 29):
+        return (months[0] + 1).astype("M8[D]") - 1, True
+    return days[day_of_month == np.bincount(day_of_month).argmax()][0], False
+
+
+def _refuse_strays(rows: Rows, date: str, days: Dates, counts: Ints) -> None:
+    """One mistyped year would make every series look dormant, and could fill the memory."""
+    if len(days) < 3:
+        return
+    steps = np.diff(days).astype(np.int64)
+    at, usual = int(steps.argmax()), float(np.median(np.sort(steps)[:-1]))
+    early, late = int(counts[: at + 1].sum()), int(counts[at + 1 :].sum())
+    few = min(early, late) <= max(2, 0.001 * len(rows))
+    far = steps[at] > max(10 * 366, 12 * usual)
+    odd = late < early and len(rows) >= 50 and steps[at] > max(300, 10 * np.sort(steps)[-2])
+    too_long = steps.sum() > limits.MAX_PERIODS * usual and steps[at] > 366
+    if (few and (far or odd)) or too_long:
+        stray, nearest = (days[at + 1], days[at]) if late <= early else (days[at], days[at + 1])
+        row = int(np.argmax(rows.days == stray))
+        raise InputError(
+            f"{rows.table.where(row, date)}: {stray} is {steps[at] / 365.25:,.1f} years from the other dates, the "
+            f"nearest of which is {nearest}. Correct its year, or remove the row."
+        )

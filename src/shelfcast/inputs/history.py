@@ -1,0 +1,222 @@
+"""The other columns of the sales: which are attributes, which drivers, and which may be known ahead."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
+from shelfcast.core.drivers import Driver, Kind
+from shelfcast.inputs import names, values
+from shelfcast.inputs.cells import one_row_each
+from shelfcast.inputs.grid import Grid
+from shelfcast.inputs.lines import Rows, order_column
+from shelfcast.inputs.table import Table
+
+KNOWN_AHEAD = (Kind.PRICE, Kind.DISCOUNT, Kind.PROMOTION, Kind.EVENT, Kind.OPEN, Kind.UPLIFT)
+MAX_LABELS = 50  # a text column of no known meaning with more values than this is free text
+
+
+@dataclass(eq=False)
+class History:
+    """Sorts the columns of ``rows`` into `drivers` and `attributes`, and records each one's role.
+
+    ``known`` are the columns that the user says are known ahead, and ``planned`` those that the plan has.
+    ``groups`` number the series by each key in turn.
+    """
+
+    rows: Rows
+    grid: Grid
+    sales: Floats
+    lines: bool
+    known: list[str]
+    planned: list[str]
+    groups: list[Ints]
+    drivers: list[Driver] = field(default_factory=list)
+    attributes: list[pl.Series] = field(default_factory=list)
+
+    def add(self, column: str) -> None:
+        table = self.rows.table
+        table.record.role(table.name, table.header(column), self._sort(table, column))
+
+    def _sort(self, table: Table, column: str) -> str:
+        header, asked = table.header(column), column in self.known
+        if not asked and (reason := self._reason_to_leave_out(table, column)):
+            return f"left out: {reason}"
+        if listing := next((name for name in names.LISTING if column == table.find(name)), None):
+            self.attributes.append(values.listing(self._per_series(column), column, listing))
+            return listing.replace("_", " ")
+        kind = names.kind_of(header)
+        usual_name = any(column in table.find_all(*spellings) for spellings in names.SYNONYMS)
+        text = values.is_categorical(table, column, kind)
+        if text and kind in (Kind.PRICE, Kind.DISCOUNT, Kind.OPEN, Kind.UPLIFT, Kind.TRAFFIC):
+            text, kind = (False, kind) if usual_name and kind is Kind.PRICE else (True, _kind_of_names(kind))
+        descriptive = column in table.find_all(*names.DESCRIPTIVE) or names.is_label(header)
+        outcome = not text and values.adds_up(header, kind)
+        open_to_test = kind is Kind.OTHER or (text and not usual_name)
+        if not asked and not outcome and open_to_test and (descriptive or self._is_static(column, kind)):
+            if (
+                self.lines
+                and column not in table.find_all(*names.DESCRIPTIVE)
+                and not self._is_repeated(column)
+            ):
+                return "left out: describes the order"
+            self.attributes.append(values.attribute(self._per_series(column), column))
+            return "attribute"
+        if not asked and column not in self.planned and kind is Kind.OTHER:
+            if self.lines:
+                return "left out: describes the order"
+            if text and len(table.cells[column].values) > MAX_LABELS:
+                return "left out: free text"
+        return self._add_driver(table, column, kind, text)
+
+    def _reason_to_leave_out(self, table: Table, column: str) -> str | None:
+        header, cells = table.header(column), table.cells[column]
+        if names.is_personal(header) or cells.matches(names.EMAIL).any():
+            return "identifies customers"
+        if column == order_column(table) or (
+            self.lines and column in table.find_all(*names.STATUS, *names.CANCELLED)
+        ):
+            return "identifies the order, or its status"
+        if names.is_row_number(header) or column in table.find_all(*names.REMARKS):
+            return "row numbers or remarks"
+        if cells.blank().all():
+            return "empty"
+        listing = column in table.find_all(*names.LISTING)
+        if not listing and (
+            column in table.find_all(*names.CALENDAR, *names.DATE) or table.holds_dates(column)
+        ):
+            return "a date, or part of one"
+        return None
+
+    def _is_static(self, column: str, kind: Kind) -> bool:
+        cells = self.rows.table.cells[column]
+        codes = cells.ranked()[1] if cells.is_text else cells.values.cast(pl.Float64).to_numpy()
+        given = slice(None) if kind is not Kind.OTHER or not (blank := cells.blank()).any() else ~blank
+        series, codes = self.grid.series[given], codes[given]
+        examples = codes[one_row_each(series, self.grid.shape[0])]
+        sparse = len(codes) < 0.5 * len(cells) and not self.lines  # a flag that is blank when off
+        return not sparse and bool((codes == examples[series]).all())
+
+    def _is_repeated(self, column: str) -> bool:
+        """Whether many orders agree on a value. Were it the buyer's, lines of one item would differ."""
+        given = ~self.rows.table.cells[column].blank()
+        return bool(
+            given.mean() > 0.9
+            and given.sum() >= 5 * self.grid.shape[0]
+            and self._is_static(column, Kind.OTHER)
+        )
+
+    def _per_series(self, column: str) -> Table:
+        """A row per series with its commonest value of a column, blank only if all are."""
+        table = self.rows.table.drop(*(other for other in self.rows.table.columns if other != column))
+        codes, blank = table.cells[column].ranked()[1], table.cells[column].blank()
+        rows = one_row_each(self.grid.series, self.grid.shape[0])
+        if (codes != codes[rows][self.grid.series]).any():
+            frame = pl.DataFrame({"series": self.grid.series, "blank": blank, "code": codes}).with_row_index()
+            counts = frame.group_by("series", "blank", "code").agg(pl.len(), pl.col("index").min())
+            best = counts.sort("series", "blank", "len", "code", descending=[False, False, True, False])
+            rows = best.unique("series", keep="first", maintain_order=True)["index"].to_numpy()
+        return table.take(rows)
+
+    def _add_driver(self, table: Table, column: str, kind: Kind, text: bool) -> str:
+        driver, given = self._driver(table, column, kind, text)
+        known = column in self.known or driver.kind in KNOWN_AHEAD
+        pooled = self._pooled(driver) if driver.kind is not Kind.PRICE else None
+        if pooled is not None:
+            driver, given = replace(driver, values=pooled), np.broadcast_to(~np.isnan(pooled), given.shape)
+        reveals = known and column not in self.known and self._reveals_sales(given, driver.kind)
+        self.drivers.append(replace(driver, known=known and not reveals))
+        if reveals:
+            message = f"'{driver.name}' is given only where something sold, so it is not taken as known ahead"
+            table.record.note("reveals-sales", table.name, f"{message} unless a plan gives it.")
+        return describe(self.drivers[-1])
+
+    def _driver(self, table: Table, column: str, kind: Kind, text: bool) -> tuple[Driver, Bools]:
+        """The column as a driver, and where it has a value of its own."""
+        driver = Driver(table.header(column), kind, False, self.sales)
+        if text:
+            numbers, labels = values.label_codes(table, column)
+            driver = replace(driver, labels=labels)
+        else:
+            numbers = values.driver_numbers(table, column, kind, lenient=True)
+        if (
+            kind is Kind.PRICE
+            and column == "item_price"
+            and table.find("quantity_purchased", "amazon_order_id")
+        ):
+            numbers = ratio(numbers, self.rows.units)  # Amazon gives the price of the whole line
+        if kind is Kind.DISCOUNT:
+            sizes = numbers[~np.isnan(numbers)]
+            if len(sizes) and np.isin(sizes, (0, 1)).all() and not sizes.all():
+                driver = replace(driver, kind=Kind.PROMOTION)
+            elif np.abs(sizes).max(initial=0) > 100:
+                driver = replace(driver, kind=Kind.OTHER)
+            else:
+                numbers, written = values.discount_depths(table, column, numbers)
+                driver = values.Discount(driver.name, kind, False, self.sales, written=written)
+        if text or kind is Kind.EVENT:
+            laid = self.grid.largest(numbers)
+        elif values.adds_up(driver.name, kind):
+            laid = self.grid.sums(numbers, np.float32)
+        else:
+            laid = self.grid.means(numbers, self.rows.units if kind in (Kind.PRICE, Kind.DISCOUNT) else None)
+        given = ~np.isnan(laid)
+        if text or driver.kind in values.OFF_WHEN_BLANK:
+            laid[self.grid.present & ~given] = 0
+        return replace(driver, values=laid), given
+
+    def _pooled(self, driver: Driver) -> Floats | None:
+        """A column that depends on the date alone, or on the date and one key, also where series have no row."""
+        laid, given = driver.values, ~np.isnan(driver.values)
+        if len(laid) == 1:
+            return None
+        highest = np.fmax.reduce(laid)
+        if _agree(highest, np.fmin.reduce(laid), given.sum(axis=0)):
+            return np.asarray(highest[None])
+        if driver.kind not in KNOWN_AHEAD or not self._holes.any():
+            return None
+        for groups in self.groups if len(self.groups) > 1 else ():
+            order = np.argsort(groups, kind="stable")
+            starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
+            highest, lowest = (extreme.reduceat(laid[order], starts) for extreme in (np.fmax, np.fmin))
+            if _agree(highest, lowest, group_sums(given, groups)):
+                return np.asarray(highest[groups])
+        return None
+
+    @cached_property
+    def _holes(self) -> Bools:
+        """Absent rows that stand for no sales, if there are enough of them to learn from."""
+        present = self.grid.present
+        holes = np.logical_or.accumulate(present, axis=1) & ~present
+        if holes.any() and not self.lines:
+            slow = np.nansum(self.sales, axis=1) < 20 * present.sum(axis=1)
+            spells_zeros = (self.sales == 0).sum() > holes.sum()
+            holes &= np.logical_or.accumulate(present[:, ::-1], axis=1)[:, ::-1] & slow[:, None]
+            holes &= not spells_zeros and holes.sum() > 0.05 * present.sum()
+        return holes & present.any(axis=0) if len(present) > 3 else holes
+
+    def _reveals_sales(self, given: Bools, kind: Kind) -> bool:
+        """Whether having a value at all tells that something sold."""
+        if kind in (Kind.OPEN, Kind.UPLIFT):
+            return False
+        zero, sold = self.sales == 0, self.sales > 0
+        if zero.any() and (given & zero).sum() < 0.1 * zero.sum() and (given & sold).sum() > 0.9 * sold.sum():
+            return True
+        return bool((given & self._holes).sum() < 0.5 * self._holes.sum())
+
+
+def _kind_of_names(kind: Kind) -> Kind:
+    return Kind.PROMOTION if kind is Kind.DISCOUNT else Kind.OTHER
+
+
+def _agree(highest: Floats, lowest: Floats, rows: Floats | Ints) -> bool:
+    """Whether rows never differ, although they often could have."""
+    witnessed = highest[rows > 1]
+    return not (highest > lowest).any() and (np.count_nonzero(witnessed) > 1 or (rows != 1).all())
+
+
+def describe(driver: Driver) -> str:
+    kind = "driver" if driver.kind is Kind.OTHER else driver.kind.value
+    return f"{kind}, {'known ahead' if driver.known else 'known only for the past'}"

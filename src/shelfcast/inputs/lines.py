@@ -1,0 +1,205 @@
+"""Rows of sales, and which of them are sales: not cancelled, unpaid, returned, written off or postage."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools, Dates, Floats, Ints
+from shelfcast.inputs import names
+from shelfcast.inputs.cells import Cells, number_rows
+from shelfcast.inputs.numbers import NO, NOTHING
+from shelfcast.inputs.record import counted, listed
+from shelfcast.inputs.table import Table
+
+_CANCELLED = r"cancel+ed|cancel+ation|^cancel$|^void|annullat|cancellat|storn|关闭|取消|作废"
+_UNPAID = r"unpaid|not paid|expired|failed|declined|(awaiting|pending)[ _]payment|non pagat|待付款|等待买家付款|未付款"
+_RETURN = (
+    r"^(return|refund|credit( note| memo)?|reso|resi|reso .*|nc|nota (di )?(ac)?credito|退货单?|销售退货)$"
+)
+_NOT_GOODS = (
+    r"^((dotcom )?postage|post|carriage|freight|(shipping|delivery)( (fee|cost|charge)s?)?|bank charges|manual"
+    r"|(amazon|service) ?fee|discount|(\w+ )?commission|samples|adjust(ment| bad debt)|tip|gift ?wrap"
+    r"|(spese (di )?)?(spedizione|trasporto|incasso)|sconto|bollo|运费|邮费.*|.*补差价.*|差价)$"
+)
+_ANONYMOUS = r"^(0|na|n/a|nan|null|none|guest)$"
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """A sales table with its date, time of day and units read, and its key columns chosen."""
+
+    table: Table
+    keys: list[str]
+    days: Dates
+    hours: Floats | None
+    units: Floats
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @property
+    def day_numbers(self) -> Ints:
+        return (self.days - self.days.min()).astype(np.int32)
+
+    def series(self) -> tuple[Ints, int]:
+        """Each row's series, numbered in the order of the keys, and the number of series."""
+        return number_rows([self.table.cells[key].ranked()[1] for key in self.keys], len(self))
+
+    def take(self, kept: Bools) -> "Rows":
+        return self if kept.all() else self._cut(self.table.take(kept), kept)
+
+    def without(self, rows: Bools, code: str, what: str, warn: bool = False) -> "Rows":
+        if not rows.any():
+            return self
+        units = counted(np.nansum(np.abs(self.units[rows])), "unit")
+        return self._cut(self.table.without(rows, code, f"{what}, with {units}", warn), ~rows)
+
+    def _cut(self, table: Table, kept: Bools) -> "Rows":
+        hours = None if self.hours is None else self.hours[kept]
+        return Rows(table, self.keys, self.days[kept], hours, self.units[kept])
+
+
+def order_column(table: Table) -> str | None:
+    """The column of order numbers. Shopify calls it Name."""
+    found = table.find_all("name") if table.find("lineitem_quantity") else table.find_all(*names.ORDER)
+    return next((column for column in found if column not in map(table.find, table.options.id)), None)
+
+
+def completed_orders(table: Table, columns: list[str]) -> Table:
+    """Give every line of an order the date, status and shop that stand only on its first line."""
+    order = order_column(table)
+    for column in columns if order else ():
+        if order and table.cells[column].blank().any():
+            frame = pl.DataFrame({"order": table.text(order), "value": table.text(column)})
+            first = pl.when(pl.col("order").is_not_null()).then(pl.col("value").max().over("order"))
+            table = table.with_column(column, Cells.of(frame.select(pl.coalesce("value", first)).to_series()))
+    return table
+
+
+def paid_lines(rows: Rows) -> Rows:
+    """Leave out lines whose status says that they are no sale. Lines marked as returns become negative."""
+    table, nowhere = rows.table, np.zeros(len(rows), np.bool_)
+    cancelled, unpaid, returned = nowhere.copy(), nowhere.copy(), nowhere.copy()
+    for column in (column for column in table.find_all(*names.STATUS) if column not in rows.keys):
+        cells = table.cells[column]
+        cancelled |= cells.matches(_CANCELLED)
+        unpaid |= cells.matches(_UNPAID)
+        returned |= cells.matches(_RETURN)
+        # Where most payments are pending, the shop is paid on delivery.
+        if (
+            column in table.find_all(*names.PAYMENT_STATUS)
+            and (pending := cells.matches("^pending$")).mean() < 0.5
+        ):
+            unpaid |= pending
+    for column in table.find_all(*names.CANCELLED):
+        flags = table.cells[column].as_text()
+        cancelled |= flags.spread(~flags.values.fill_null("").str.to_lowercase().is_in([*NO, *NOTHING, "0"]))
+    cancelled &= ~(rows.units < 0)  # a negative line is the cancellation, not the order that it cancels
+    rows = rows.without(cancelled, "cancelled", "of cancelled orders")
+    rows = rows.without(unpaid[~cancelled], "unpaid", "of unpaid orders")
+    return rows.without(returned[~cancelled & ~unpaid], "returns", "of returns, which do not lower demand")
+
+
+def goods_only(rows: Rows) -> Rows:
+    """Leave out postage and fees, and lines that correct the stock: they have no price and no customer."""
+    table, (series, count) = rows.table, rows.series()
+    named = np.zeros(len(rows), np.bool_)
+    goods = [key for key in rows.keys if key not in table.find_all(*names.LOCATION, *names.VARIANT)]
+    for column in {*goods, *table.find_all(*names.DESCRIPTION)}:
+        named |= table.cells[column].matches(_NOT_GOODS)
+    fees = (2 * np.bincount(series, named, count) > np.bincount(series))[series] if goods else named
+    if fees.any() and not fees.all():
+        codes = table.take(fees).text(goods[0]).unique().sort() if goods else []
+        rows = rows.without(fees, "not-goods", f"of postage and fees {listed(codes, 12)}".strip())
+    table = rows.table
+    if (price := table.find(*names.SYNONYMS[0])) is None or not table.holds_numbers(price):
+        return rows
+    customer = _customers(table)
+    nobody = np.zeros(len(rows), np.bool_) if customer is None else customer < 0
+    free = table.numbers(price, lenient=True) == 0
+    return rows.without(
+        free & ((rows.units < 0) | nobody), "write-offs", "of stock write-offs and corrections"
+    )
+
+
+def net_of_cancellations(rows: Rows) -> Rows:
+    """Take each negative line off the order that it cancels. Those that cancel none are returns.
+
+    A line cancels the latest earlier one for the same item that is at least as large, an equal one first. That
+    line must be of the same order, or else of the same customer and day; if the negative line is marked as a
+    cancellation, of any day.
+    """
+    negative = rows.units < 0
+    if not negative.any():
+        return rows
+    series, units, days = rows.series()[0], rows.units.copy(), rows.day_numbers
+    time = days + (0 if rows.hours is None else rows.hours / 24)
+    order, customer, marked = order_column(rows.table), _customers(rows.table), _marked(rows.table)
+    links = [] if order is None else [(_ids(rows.table, order), np.ones(len(rows), np.bool_))]
+    links += [] if customer is None else [(customer, marked)]
+    links += [
+        (
+            np.zeros(len(rows), np.int64) if customer is None else np.where(customer < 0, 0, -1),
+            negative & False,
+        )
+    ]
+    for link, any_day in links:
+        group = number_rows([series, link + 1], len(rows))[0]
+        involved = np.flatnonzero((link >= 0) & np.isin(group, group[units < 0]))
+        sold: dict[int, list[int]] = defaultdict(list)
+        for row in involved[np.lexsort((-units[involved], time[involved]))].tolist():
+            earlier = sold[group[row]]
+            if units[row] > 0:
+                earlier.append(row)
+            elif units[row] < 0:
+                near = [r for r in earlier[:-200:-1] if any_day[row] or days[r] == days[row]]
+                fits = [r for r in near if units[r] == -units[row]] or [
+                    r for r in near if units[r] > -units[row]
+                ]
+                if fits:
+                    units[fits[0]], units[row] = units[fits[0]] + units[row], 0
+    if (matched := negative & (units == 0)).any():
+        message = f"Took {counted(matched.sum(), 'cancellation')} off their orders"
+        message += f", with {counted(-rows.units[matched].sum(), 'unit')}."
+        rows.table.record.note("cancellations", rows.table.name, message, int(matched.sum()))
+    rows = replace(rows, units=units).take((units != 0) | (rows.units == 0))
+    return rows.without(rows.units < 0, "returns", "of returns, which do not lower demand")
+
+
+def _marked(table: Table) -> Bools:
+    """Lines that are cancellations by their status, or by an invoice number such as C536379."""
+    marked = np.zeros(len(table), np.bool_)
+    for column in table.find_all(*names.STATUS):
+        marked |= table.cells[column].matches(_CANCELLED)
+    if order := order_column(table):
+        marked |= table.cells[order].matches(r"^C-?\d")
+    return marked
+
+
+def _customers(table: Table) -> Ints | None:
+    """A number per customer and -1 for none, if most lines have one."""
+    known = (_ids(table, column) for column in table.find_all(*names.CUSTOMER))
+    return next((ids for ids in known if len(ids) and (ids >= 0).mean() > 0.5), None)
+
+
+def _ids(table: Table, column: str) -> Ints:
+    cells = table.cells[column]
+    return np.where(cells.blank() | cells.matches(_ANONYMOUS), -1, cells.ranked()[1])
+
+
+def whole_days(rows: Rows) -> Rows:
+    """Leave out a last day that the export cut short, as shown by the time at which its lines stop."""
+    last = rows.days == rows.days.max()
+    if rows.hours is None or len(earlier := np.unique(rows.days[~last])) < 7:
+        return rows
+    stop = rows.hours[last].max()
+    later = (rows.hours > stop) & ~last
+    usually_later = len(np.unique(rows.days[later])) > 0.9 * len(earlier)
+    if not usually_later or later.sum() < 0.2 * (~last).sum():
+        return rows
+    what = (
+        f"of {rows.days.max()}, which stops at {int(stop):02}:{int(stop % 1 * 60):02} and is forecast instead"
+    )
+    return rows.without(last, "part-period", what)

@@ -1,0 +1,102 @@
+"""Rows that say the same thing twice. Order lines add up; an export pasted or saved twice does not."""
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Ints
+from shelfcast.core.errors import InputError
+from shelfcast.inputs import names
+from shelfcast.inputs.cells import number_rows, one_row_each
+from shelfcast.inputs.lines import Rows, order_column
+from shelfcast.inputs.record import listed
+
+_PASTED_ROWS = 8  # fewer distinct rows than this can all be doubled by chance
+
+
+def newest_files(rows: Rows) -> Rows:
+    """Where several files hold the same order, or the same series and date, keep the newest file's rows.
+
+    The newest file is the one that reaches the latest date, and of those the last saved.
+    """
+    table = rows.table
+    if len(table.files) == 1 or table.options.repeats == "add":
+        return rows
+    first, last = np.full(len(table.files), np.iinfo(np.int32).max), np.full(len(table.files), -1)
+    np.minimum.at(first, table.origins, days := rows.day_numbers)
+    np.maximum.at(last, table.origins, days)
+    age = np.argsort(np.argsort(last, kind="stable"))[table.origins]
+    if order := order_column(table):
+        parts = [table.cells[order].ranked()[1], days, *_places(rows)]
+    else:
+        parts = [
+            rows.series()[0],
+            days,
+            *([] if rows.hours is None else [(rows.hours * 3600).astype(np.int32)]),
+        ]
+    fact, count = number_rows(parts, len(rows))
+    newest = np.zeros(count, np.int64)
+    np.maximum.at(newest, fact, age)
+    stale = age < newest[fact]
+    if stale.any() and table.options.repeats is None and not order:
+        before, now = (np.bincount(fact, np.nan_to_num(rows.units) * part, count) for part in (stale, ~stale))
+        alike = len(set(zip(first, last, strict=True))) == 1
+        if alike and (before != now)[fact[stale]].mean() > 0.5 and stale.sum() >= _PASTED_ROWS:
+            key = ",".join([*map(table.header, rows.keys), "file"])
+            raise InputError(
+                f"{listed(table.files)} give different sales for the same items and dates. Give --id {key} if "
+                "each is a shop of its own, --repeats add to add them up, or --repeats drop to keep the newest."
+            )
+    return rows.without(stale, "overlap", "that a newer file also holds")
+
+
+def _places(rows: Rows) -> list[Ints]:
+    """Shops may number their receipts alike."""
+    places = {*rows.table.find_all(*names.LOCATION), *({"file"} & set(rows.keys))}
+    return [rows.table.cells[column].ranked()[1] for column in sorted(places)]
+
+
+def repeats_a_date(rows: Rows) -> bool:
+    return number_rows([rows.series()[0], rows.day_numbers], len(rows))[1] < len(rows)
+
+
+def once_each(rows: Rows, lines: bool) -> Rows:
+    """Drop rows that are copies, not further orders. ``lines`` says that the rows are known to be order lines."""
+    table, days = rows.table, rows.day_numbers
+    if table.options.repeats == "add":
+        return rows
+    columns = [
+        cells.ranked()[1] for c, cells in table.cells.items() if not names.is_row_number(table.header(c))
+    ]
+    same, count = number_rows(columns, len(rows))
+    if count == len(rows):
+        return rows
+    copies, examples = np.bincount(same), one_row_each(same, count)
+    if table.options.repeats == "drop" or (not lines and _one_row_a_period(rows, examples)):
+        kept = np.ones(count, np.int64)
+    else:
+        kept = copies // _times_pasted(copies, days[examples])
+    order = np.argsort(same, kind="stable")
+    place = np.empty(len(rows), np.int64)
+    place[order] = np.arange(len(rows)) - (np.cumsum(copies) - copies)[same[order]]
+    what = "that repeat others exactly, as when an export is pasted in twice (--repeats add keeps them)"
+    return rows.without(place >= kept[same], "pasted-twice", what, warn=True)
+
+
+def _one_row_a_period(rows: Rows, distinct: Ints) -> bool:
+    """Whether, copies aside, this is a table of totals: one row for each series and date, with few missing."""
+    series, days = rows.series()[0][distinct], rows.day_numbers[distinct]
+    if len(distinct) < _PASTED_ROWS or number_rows([series, days], len(distinct))[1] < len(distinct):
+        return False
+    return bool((rows.units == 0).any() or len(distinct) > 0.8 * (series.max() + 1) * len(np.unique(days)))
+
+
+def _times_pasted(copies: Ints, days: Ints) -> Ints:
+    """For each distinct row, how often its stretch of days was pasted: all rows there come in such multiples."""
+    if len(copies) > 2 and (whole := np.gcd.reduce(copies)) > 1:
+        return np.full(len(copies), whole)
+    day = np.unique(days, return_inverse=True)[1]
+    doubled: Bools = np.bincount(day, copies % 2) == 0
+    stretch = np.cumsum(np.diff(doubled, prepend=~doubled[0]))[day]
+    size = np.bincount(stretch)
+    plain = np.bincount(stretch, copies == 2) >= 0.8 * size
+    pasted = doubled[day] & (plain & (size >= _PASTED_ROWS))[stretch]
+    return np.where(pasted, 2, 1)

@@ -1,0 +1,145 @@
+"""Tables with a column per period or per item, and pivots that leave repeated labels blank."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools
+from shelfcast.core.drivers import Kind
+from shelfcast.core.errors import InputError
+from shelfcast.inputs import layout, names
+from shelfcast.inputs.cells import Cells, number_rows, one_row_each
+from shelfcast.inputs.numbers import read_numerals
+from shelfcast.inputs.record import counted, listed
+from shelfcast.inputs.table import Table
+
+EVERY_COLUMN = "*"
+
+
+def periods_to_rows(table: Table, value: str) -> Table:
+    """A table with a column per period as one with a row per period; any other table as it is.
+
+    Words around the periods, as in "Jan 2024 units" and "Jan 2024 price", name a column each. Without such
+    words the column is called ``value``.
+
+    >>> from shelfcast.inputs.table import read_table
+    >>> long = periods_to_rows(read_table(pl.DataFrame({"sku": ["A"], "2024-01": [3], "2024-02": [0]})), "sales")
+    >>> long.columns, long.numbers("sales").tolist()
+    (('sku', 'date', 'sales'), [3.0, 0.0])
+    """
+    stamps = {table.columns[at]: s for at, s in layout.period_columns(list(table.headers.values())).items()}
+    dated = [c for c in table.columns if c not in stamps and table.find_all(*names.DATE)[:1] == [c]]
+    if not stamps or any(table.holds_dates(column) for column in dated):
+        return table
+    measures: dict[str, dict[object, str]] = {}
+    repeats = len({replace(stamp, words="") for stamp in stamps.values()}) < len(stamps)
+    for column, stamp in stamps.items():
+        block = measures.setdefault(stamp.words if repeats else "", {})
+        if block.setdefault(replace(stamp, words=""), column) != column:
+            raise InputError(
+                f"{table.name} has two columns for '{table.header(column)}'. Remove or rename one."
+            )
+    periods = {period: column for block in measures.values() for period, column in block.items()}
+    labels = filled_down(table.drop(*stamps, *_summaries(table.drop(*stamps), after=stamps, whole=table)))
+    long = labels.take(np.tile(np.arange(len(table)), len(periods)))
+    texts = pl.Series([table.header(column) for column in periods.values()])
+    dates = Cells(texts, np.repeat(np.arange(len(periods), dtype=np.uint32), len(table)))
+    long, filled = long.with_column("date", dates), np.zeros(len(long), np.bool_)
+    for words, block in measures.items():
+        parts = [table.cells[block[p]] if p in block else Cells.blanks(len(table)) for p in periods]
+        cells = Cells.joined(parts)
+        long = long.with_column(names.normalise(words) or value, cells, words or value)
+        filled |= _rows_meant(cells, len(table))
+    message = f"A column per period: {counted(len(periods), 'period')} from '{texts[0]}' to '{texts[-1]}'."
+    table.record.note("wide", table.name, message, len(periods))
+    return _measures_to_columns(long.take(filled), value)
+
+
+def items_to_rows(table: Table, date: str) -> Table:
+    """A table with a row per date and a column per item as a long one; any other table as it is."""
+    others = [c for c in table.columns if c != date and c not in table.find_all(*names.CALENDAR)]
+    totals = [c for c in others if layout.is_total(table.header(c))]
+    unknown = [c for c in others if c not in totals and not names.is_known(table.header(c))]
+    items = [c for c in unknown if not names.MONEY.search(c) and table.holds_numbers(c)]
+    drivers = [c for c in others if names.kind_of(table.header(c)) is not Kind.OTHER]
+    evident = len(items) + len(totals) + len(drivers) == len(others) and len(items) >= (2 if totals else 4)
+    if not items or (table.options.target != EVERY_COLUMN and (table.options.target or not evident)):
+        return table
+    long = table.drop(*items, *totals).take(np.tile(np.arange(len(table)), len(items)))
+    item = np.repeat(np.arange(len(items), dtype=np.uint32), len(table))
+    sales = Cells.joined([table.cells[column] for column in items])
+    long = long.with_column("item", Cells(pl.Series([table.header(c) for c in items]), item))
+    table.record.note(
+        "wide", table.name, f"A column per item: {listed(map(table.header, items))}.", len(items)
+    )
+    long = long.with_column("sales", sales).take(_rows_meant(sales, len(items), by_column=True))
+    return replace(long, options=table.options.completed(target="sales"))
+
+
+def filled_down(table: Table, columns: list[str] | None = None) -> Table:
+    """Repeat labels that a pivot or merged cells give only on the first row of their block."""
+    for column in table.columns[:-1] if columns is None else columns:
+        blank = table.cells[column].blank()
+        if not len(table) or blank[0] or blank.mean() < 0.3:
+            continue
+        labels = table.cells[column].ranked()[1][~blank]
+        inner = [
+            c for c in table.columns[table.columns.index(column) + 1 :] if not table.cells[c].blank().any()
+        ]
+        if inner and (labels[1:] != labels[:-1]).all():
+            above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(table))))
+            table = table.with_column(column, table.cells[column].take(above))
+            message = f"Blank cells of '{table.header(column)}' repeat the label above them."
+            table.record.note("filled-down", table.name, message, int(blank.sum()))
+    return table
+
+
+def _summaries(labels: Table, after: dict[str, object], whole: Table) -> list[str]:
+    """Totals and averages beside the periods. They sum up the whole history, so they must not be attributes."""
+    first = min(whole.columns.index(column) for column in after)
+    keys = labels.find_all(*labels.options.id, *names.ITEM, *names.LOCATION)
+    summaries = [
+        column
+        for column in labels.columns
+        if column not in keys
+        and labels.holds_numbers(column)
+        and (
+            whole.columns.index(column) > first or layout.is_total(labels.header(column)) or "total" in column
+        )
+    ]
+    for column in summaries:
+        whole.record.role(whole.name, whole.header(column), "left out: sums up the periods")
+    return summaries
+
+
+def _rows_meant(cells: Cells, series: int, by_column: bool = False) -> Bools:
+    """Which cells stand for a row. A pivot writes no zeros: there, a blank is an absent row, not an unknown."""
+    text = cells.as_text()
+    numerals = read_numerals(text.values)
+    filled = ~text.spread(numerals.blank)
+    if not (numerals.with_point == 0).any():
+        return filled
+    axis = int(by_column)
+    grid = filled.reshape((series, -1) if by_column else (-1, series))
+    begun = np.logical_or.accumulate(grid, axis)
+    return np.asarray(begun & np.flip(np.logical_or.accumulate(np.flip(grid, axis), axis), axis)).ravel()
+
+
+def _measures_to_columns(long: Table, value: str) -> Table:
+    """A row each for units, price and so on becomes a column each."""
+    column = long.find(*names.MEASURE)
+    if column is None or value not in long.columns or not len(long):
+        return long
+    measures, of_row = long.cells[column].ranked()
+    labels = long.drop(column, value)
+    groups, count = number_rows([cells.ranked()[1] for cells in labels.cells.values()], len(long))
+    labels, values = (
+        labels.take(one_row_each(groups, count)),
+        Cells.joined([long.cells[value], Cells.blanks(1)]),
+    )
+    for place, measure in enumerate(measures):
+        rows = np.full(count, len(long))
+        rows[groups[of_row == place]] = np.flatnonzero(of_row == place)
+        labels = labels.with_column(names.normalise(measure) or value, values.take(rows), measure or value)
+    return labels
