@@ -13,6 +13,7 @@ from shelfcast.core.progress import step
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.safeguards import fit_guarded
 from shelfcast.evaluation.training import train
+from shelfcast.features.calendar import event_notices, with_holidays
 from shelfcast.inputs.keys import panel_column
 from shelfcast.inputs.limits import check_horizon
 from shelfcast.inputs.plan import plan_notices
@@ -46,7 +47,7 @@ def horizon_of(settings: FitSettings, panel: Panel) -> int:
 
 def prepared(settings: DataSettings, panel: Panel, horizon: int) -> Panel:
     """The panel as models should see it: with the country's holidays."""
-    return panel
+    return with_holidays(panel, settings.country, horizon) if settings.country else panel
 
 
 def forecast_run(settings: ForecastSettings, reading: Reading, horizon: int | None = None) -> Run:
@@ -68,7 +69,7 @@ def forecast_run(settings: ForecastSettings, reading: Reading, horizon: int | No
         forecast = saved.fitted.predict(panel).head(horizon)
     seed = settings.seed or 0
     return Run(
-        notices=(*plan_notices(panel, horizon), *notices, *reading.notices),
+        notices=(*event_notices(panel, horizon), *plan_notices(panel, horizon), *notices, *reading.notices),
         reading=reading,
         panel=panel,
         saved=saved,

@@ -85,7 +85,7 @@ class ForecastSettings(ModelSettings):
         default=(), description="Also forecast these groups, such as category,store, or total."
     )
     scenario: dict[str, Any] | Annotated[Repeated[str], Names.FILE] = Field(
-        default=(), description="NAME=FILE: another plan to run on the same fitted model. May be repeated."
+        default=(), description="Another plan to run on the same fitted model. May be repeated."
     )
     overrides: PathOrFrame | None = Field(
         default=None, description="The planner's corrections: a table, or the edited workbook."

@@ -5,6 +5,7 @@ import os
 import textwrap
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
@@ -12,8 +13,10 @@ from typing import Any, ParamSpec, TypeVar, cast
 from shelfcast.api.model_choice import label_of
 from shelfcast.api.resolving import names_of, resolve
 from shelfcast.api.settings import Settings
+from shelfcast.core.errors import InputError
 from shelfcast.core.model import Model
 from shelfcast.core.options import Names
+from shelfcast.inputs.sources import files_of
 from shelfcast.outputs.publishing import check_writable
 from shelfcast.outputs.result import Result
 
@@ -35,15 +38,13 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
                 raise TypeError(f"{work.__name__}() takes its options by name, such as horizon=8")
             given = dict(zip(arguments, args, strict=False)) | kwargs
             settings, start = resolve(settings_class, work.__name__, given), time.perf_counter()
-            for name in ("out", "save_model"):
-                if (folder := getattr(settings, name, None)) is not None:
-                    check_writable(Path(folder))
+            _check_folders(settings)
             result = work(settings)
             result.origin.update(
                 verb=work.__name__,
                 settings={name: _plain(value) for name, value in settings if value is not None},
                 seconds=round(time.perf_counter() - start, 2),
-                inputs=list(_input_files(settings)),
+                inputs=_input_files(settings),
             )
             settings.deliver(result)
             return result
@@ -84,11 +85,33 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, bool | int | float | None) else str(value)
 
 
-def _input_files(settings: Settings) -> Iterator[Path]:
+def _inputs(settings: Settings) -> Iterator[str | os.PathLike[str]]:
+    """The files, folders and patterns that the options name."""
     for name, field in type(settings).model_fields.items():
         if names_of(field) is Names.FILE:
             value = getattr(settings, name)
             value = list(value.values()) if isinstance(value, dict) else value
             for path in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(path, str | os.PathLike):
-                    yield Path(path)
+                    yield str(path).split("=", 1)[-1] if name == "scenario" else path
+
+
+def _input_files(settings: Settings) -> list[Path]:
+    files = []
+    for source in _inputs(settings):
+        with suppress(InputError):  # an input that the verb did not need may be absent
+            files += files_of(source)
+    return files
+
+
+def _check_folders(settings: Settings) -> None:
+    """Refuse before the work what would only fail, or do harm, after it."""
+    for name in ("out", "save_model"):
+        if (folder := getattr(settings, name, None)) is not None:
+            check_writable(Path(folder))
+    out = settings.out and Path(settings.out).resolve()
+    if any(Path(source).resolve() == out for source in _inputs(settings)):
+        raise InputError(
+            f"{settings.out} is both an input and --out, so the results would be read as data next time. "
+            "Choose another folder with --out."
+        )

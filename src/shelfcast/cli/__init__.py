@@ -1,5 +1,6 @@
 """The command. It imports only the verb that was asked for, so that help is immediate."""
 
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -12,6 +13,9 @@ import shelfcast
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: 0 when done, 2 for a problem with input or options, 1 for a fault of ours."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    # Idle OpenMP and BLAS threads spin, and so take the cores from our own. They read this as they load.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(no_args_is_help=True)(_root)
     for name, line in shelfcast.VERBS.items():

@@ -17,6 +17,7 @@ from shelfcast.core.options import REPEATS, Names
 SETTINGS_FILE = Path("shelfcast.toml")
 USUAL_FOLDERS = {"demo": "shelfcast-demo", "check": None}
 USUAL_FOLDER = "shelfcast-out"
+COMMONEST = ("plan", "items", "incoming", "suppliers", "horizon", "model", "out")
 
 
 def command_for(name: str) -> Callable[..., None]:
@@ -34,8 +35,12 @@ def command_for(name: str) -> Callable[..., None]:
             result = verb(**given)
         show_result(result)
 
-    # The options of the most particular class come first, and `out`, `format` and `config` last.
-    order = [option for base in verb.settings.__mro__ for option in inspect.get_annotations(base)]
+    # After the commonest options come the verb's own, and last those on how to read the files.
+    order = [option for option, field in verb.settings.model_fields.items() if field.is_required()]
+    order += [
+        *COMMONEST,
+        *(option for base in verb.settings.__mro__ for option in inspect.get_annotations(base)),
+    ]
     fields = sorted(verb.settings.model_fields.items(), key=lambda pair: order.index(pair[0]))
     parameters = [_parameter(option, field, folder) for option, field in fields]
     command.__doc__ = verb.__doc__.split("\n\n")[0]

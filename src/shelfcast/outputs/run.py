@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.forecast import Forecast
-from shelfcast.core.model import Fitted, HasParameters
+from shelfcast.core.model import Fitted, HasParameters, ability
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import scores
@@ -128,12 +128,6 @@ class Run(Result):
         if self.groups is not None:
             tables["groups"] = forecast_table(self.groups, self.quantiles)
             tables["group_totals"] = totals_table(self.groups, self.quantiles, self.seed)
-        if readable := innermost(self.fitted, HasParameters):
+        if readable := ability(self.fitted, HasParameters):
             tables["parameters"] = readable.parameters()
         return tables
-
-
-def innermost(fitted: Any, ability: Any) -> Any:
-    while fitted is not None and not isinstance(fitted, ability):
-        fitted = getattr(fitted, "inner", None)
-    return fitted
