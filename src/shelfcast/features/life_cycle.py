@@ -1,0 +1,88 @@
+"""When each series was launched, and which stage of its life it is in."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfcast.core.arrays import Floats, Texts, ratio
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+from shelfcast.features.smoothing import Spans, smooth
+from shelfcast.statistical.seasons import places, profiles
+
+IMPLAUSIBLE_WAIT = 0.02  # the chance that an item already on sale would wait so long for its first sale
+INTRODUCTION_DAYS = 28
+LEAST_TURN = 0.08  # of the level, under which a rise or a fall is not worth a name
+FADED = 0.5  # of the peak
+
+
+class Stage(IntEnum):
+    NOT_LAUNCHED = 0
+    INTRODUCTION = 1
+    GROWTH = 2
+    MATURITY = 3
+    DECLINE = 4
+    ENDED = 5
+
+
+def launch_periods(panel: Panel) -> Floats:
+    """The position of each series' first period on sale; NaN if it was on sale before the history began.
+
+    Without a ``launch_date`` that is its first period with evidence, unless it sells so seldom that it may
+    have been there all along. A series that is still to start has a position past the history.
+
+    >>> none = np.nan
+    >>> launch_periods(Panel.from_arrays([[5] * 9, [none] * 4 + [5] * 5, [none] * 9])).tolist()
+    [nan, 4.0, 9.0]
+    """
+    shown, count = ~np.isnan(panel.demand), len(panel.periods)
+    first, reach = shown.argmax(axis=1), panel.freq.periods_in(56, at_least=6)
+    later = first[:, None] + np.arange(1, reach + 1)
+    after = np.where(later < count, np.take_along_axis(panel.demand, np.minimum(later, count - 1), 1), np.nan)
+    silent = ((after == 0).sum(axis=1) + 0.5) / ((after >= 0).sum(axis=1) + 1)
+    inferred = np.where(silent**first < IMPLAUSIBLE_WAIT, first, np.nan)
+    given = panel.listing("launch_date")
+    # Sales well before the date given make it a relaunch or a mistake, and the series is not new then.
+    started = np.where(given <= first + 1, np.minimum(given, first), inferred)
+    return np.where(panel.started, started, np.fmax(given, count))
+
+
+def stages(demand: Floats, launch: Floats, freq: Freq) -> NDArray[np.uint8]:
+    """The `Stage` of each series in each period, judged from ``demand`` up to that period alone.
+
+    Growth and decline are turns of a quick mean against a slow one that noise does not explain. ``launch``
+    is as from `launch_periods`. Take seasons and promotions out of ``demand`` first, if they are known.
+
+    >>> life = np.array([[2, 4, 8, 12, 20, 30] + [40] * 30 + [30, 20, 12, 8, 5, 3]], float)
+    >>> [Stage(code).name for code in stages(life, np.zeros(1), Freq.WEEK)[0, [1, 6, 35, 41]]]
+    ['INTRODUCTION', 'GROWTH', 'MATURITY', 'DECLINE']
+    """
+    spans = Spans.of(freq)
+    half_lives = spans.half_lives[2:5:2] if freq is Freq.DAY else spans.half_lives[1:4:2]
+    quick, slow = (smooth(demand, half_life) for half_life in half_lives)
+    steps = np.abs(np.diff(demand, axis=1, prepend=np.nan))
+    noise = np.nan_to_num(smooth(steps, half_lives[1])) * 0.7 / np.sqrt(half_lives[0])
+    turn = ratio(quick - slow, np.maximum(LEAST_TURN * slow, noise), 0)
+    faded = slow + noise < FADED * np.fmax.accumulate(slow - noise, axis=1)
+    age = np.arange(demand.shape[1]) - launch[:, None]
+    found = {
+        Stage.NOT_LAUNCHED: age < 0,
+        Stage.INTRODUCTION: age < freq.periods_in(INTRODUCTION_DAYS, at_least=2),
+        Stage.GROWTH: turn > 1,
+        Stage.DECLINE: (turn < -1) | (faded & (turn < 0)),
+    }
+    return np.select(list(found.values()), list(found), Stage.MATURITY).astype(np.uint8)
+
+
+def life_cycle(panel: Panel) -> Texts:
+    """The name of each series' stage at the end of the history. An off season is no decline.
+
+    >>> life_cycle(Panel.from_arrays([[9] * 20, [np.nan] * 18 + [4, 6], [np.nan] * 20])).tolist()
+    ['maturity', 'introduction', 'not launched']
+    """
+    season = profiles(panel)["own"][:, places(panel.periods)]
+    demand = np.where(season > 0.2, ratio(panel.demand, season), np.nan)
+    codes = stages(demand, launch_periods(panel), panel.freq)[:, -1]
+    codes[panel.dormant | (panel.listing("end_date") < len(panel.periods))] = Stage.ENDED
+    return np.array([stage.name.lower().replace("_", " ") for stage in Stage], dtype=object)[codes]
