@@ -1,11 +1,15 @@
 """The steps that the verbs share: read, train, predict, correct."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
+from shelfcast.api.corrections import Corrections
 from shelfcast.api.model_choice import label_of
 from shelfcast.api.settings import DataSettings, FitSettings, ForecastSettings
 from shelfcast.core.arrays import Ints
+from shelfcast.core.errors import Notice
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
@@ -51,23 +55,31 @@ def prepared(settings: DataSettings, panel: Panel, horizon: int) -> Panel:
 
 
 def forecast_run(settings: ForecastSettings, reading: Reading, horizon: int | None = None) -> Run:
-    """Fit or load the model and forecast the reading's panel."""
-    groups = grouping(reading.panel, settings)
+    """Forecast the reading's panel, with the overrides, scenarios and groups that were asked for."""
+    groups, corrections = grouping(reading.panel, settings), Corrections.read(settings, reading.panel)
+    run = model_run(settings, reading, horizon)
+    run = corrections.applied(run, run.saved.adopt)
+    return replace(run, groups=run.forecast.pooled(*groups, run.seed)) if groups else run
+
+
+def model_run(settings: ForecastSettings, reading: Reading, horizon: int | None = None) -> Run:
+    """Fit or load the model, and forecast with it."""
     folds: tuple[Fold, ...] = ()
+    notices: tuple[Notice, ...] = ()
     if settings.load_model is None:
         model, horizon = settings.chosen_model(), horizon or horizon_of(settings, reading.panel)
-        panel, notices = prepared(settings, reading.panel, horizon), ()
+        panel = prepared(settings, reading.panel, horizon)
         trained = train(model, panel, horizon, settings.errors)
         saved = SavedModel.of(trained.fitted, label_of(model), panel, horizon, settings.country)
-        folds = trained.folds
+        folds, seed = trained.folds, model.seed
     else:
-        saved = SavedModel.load(settings.load_model)
-        settings = settings.model_copy(update={"country": settings.country or saved.country})
+        saved, seed = SavedModel.load(settings.load_model), settings.seed or 0
         horizon = horizon or settings.horizon or saved.horizon
-        panel, notices = saved.adopt(prepared(settings, reading.panel, saved.horizon), horizon)
+        saved.check(reading.panel, horizon)
+        panel = saved.adopt(reading.panel)
+        notices = saved.notices(reading.panel)
     with step("Forecasting"):
         forecast = saved.fitted.predict(panel).head(horizon)
-    seed = settings.seed or 0
     return Run(
         notices=(*event_notices(panel, horizon), *plan_notices(panel, horizon), *notices, *reading.notices),
         reading=reading,
@@ -76,7 +88,6 @@ def forecast_run(settings: ForecastSettings, reading: Reading, horizon: int | No
         forecast=forecast,
         folds=folds,
         baselines=baseline_folds(folds),
-        groups=forecast.pooled(*groups, seed) if groups else None,
         quantiles=tuple(sorted(set(settings.quantiles))),
         seed=seed,
     )

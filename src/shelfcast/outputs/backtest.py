@@ -37,6 +37,12 @@ class Backtest(Result):
             how="vertical_relaxed",
         )
 
+    def plot(self, chart: str = "horizon") -> Any:
+        """A Plotly figure of the models' errors. See `outputs.plots.plot_backtest`."""
+        from shelfcast.outputs.plots import plot_backtest
+
+        return plot_backtest(self.folds, chart)
+
     def summary(self) -> list[str]:
         first = next(iter(self.folds.values()))
         width = max(map(len, [*self.folds, "model"]))

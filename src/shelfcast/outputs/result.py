@@ -77,6 +77,11 @@ class Result(ABC):
         self.published.append(publish(Path(out), files, f"{name}.json", record, inputs))
         return self.published[-1]
 
+    def _repr_html_(self) -> str:
+        from shelfcast.outputs.display import result_html
+
+        return result_html(self)
+
     def __repr__(self) -> str:
         lines = [*self.summary(), *(f"Note: {notice.message}" for notice in self.notices)]
         return "\n".join([f"<{type(self).__name__}>", *lines])

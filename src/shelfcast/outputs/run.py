@@ -17,9 +17,12 @@ from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import scores
 from shelfcast.inputs.record import Reading, counted
 from shelfcast.inventory.results import Orders
+from shelfcast.outputs.override_files import APPLIED_TABLE
+from shelfcast.outputs.overrides import Overridden
 from shelfcast.outputs.publishing import Published
 from shelfcast.outputs.result import Result
 from shelfcast.outputs.saved_models import SavedModel
+from shelfcast.outputs.scenarios import PLAN, Scenario, scenario_summary, scenario_tables
 from shelfcast.outputs.series import series_table
 from shelfcast.outputs.tables import forecast_table, totals_table
 
@@ -33,6 +36,8 @@ class Run(Result):
     saved:       the fitted model, as `save_model` keeps it.
     forecast:    the final forecast, with any overrides.
     folds:       the model's backtests; ``baselines`` are simple models' at the same cut-offs, by name.
+    overridden:  the overrides, and the model's mean before them.
+    scenarios:   the same under other plans.
     groups:      the forecast summed by the ``by`` columns.
     """
 
@@ -45,9 +50,8 @@ class Run(Result):
     folds: tuple[Fold, ...] = ()
     baselines: Mapping[str, tuple[Fold, ...]] = field(default_factory=dict)
     orders: Orders | None = None
-    overridden: Any = None
-    scenarios: tuple[Any, ...] = ()
-    explanation: Any = None
+    overridden: Overridden | None = None
+    scenarios: tuple[Scenario, ...] = ()
     groups: Forecast | None = None
     quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)
     seed: int = 0
@@ -76,7 +80,15 @@ class Run(Result):
         return self._tables
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
-        return {}
+        from shelfcast.outputs.documents import planner_documents
+
+        return planner_documents(self)
+
+    def plot(self, series: Any = None, chart: str = "demand") -> Any:
+        """A Plotly figure of the history and the forecast. See `outputs.plots.plot_forecast`."""
+        from shelfcast.outputs.plots import plot_forecast
+
+        return plot_forecast(self, series, chart)
 
     def summary(self) -> list[str]:
         periods, sizes = self.forecast.periods, self.sizes()
@@ -92,7 +104,8 @@ class Run(Result):
                 f"In backtests it missed by {ours:.1%} of sales (WAPE); the best simple rule, {rival}, "
                 f"by {wape[rival]:.1%}."
             )
-        return lines + (self.orders.summary() if self.orders else [])
+        lines += self.orders.summary() if self.orders else []
+        return lines + (scenario_summary(self.to_frame("scenarios")) if self.scenarios else [])
 
     def sizes(self) -> dict[str, float]:
         """What ``strict`` compares from run to run."""
@@ -122,12 +135,19 @@ class Run(Result):
     @cached_property
     def _tables(self) -> dict[str, pl.DataFrame]:
         tables = dict(self.orders.tables()) if self.orders else {}
-        tables["forecast"] = forecast_table(self.forecast, self.quantiles)
+        tables["forecast"] = forecast_table(
+            self.forecast, self.quantiles, self.overridden.columns() if self.overridden else ()
+        )
         tables["totals"] = totals_table(self.forecast, self.quantiles, self.seed)
         tables["series"] = series_table(self.panel, self.forecast, self.folds)
         if self.groups is not None:
             tables["groups"] = forecast_table(self.groups, self.quantiles)
             tables["group_totals"] = totals_table(self.groups, self.quantiles, self.seed)
+        if self.overridden:
+            tables[APPLIED_TABLE] = self.overridden.table()
+        if self.scenarios:
+            plan = Scenario(PLAN, self.panel, self.forecast, self.orders)
+            tables |= scenario_tables([plan, *self.scenarios], self.quantiles)
         if readable := ability(self.fitted, HasParameters):
             tables["parameters"] = readable.parameters()
         return tables

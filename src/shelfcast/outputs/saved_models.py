@@ -3,6 +3,7 @@
 import json
 import os
 from dataclasses import dataclass, replace
+from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from zipfile import BadZipFile
 import numpy as np
 from numpy.typing import NDArray
 
-from shelfcast.core.drivers import Driver
+from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.model import Fitted
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Periods
+from shelfcast.features.calendar import with_holidays
+from shelfcast.inputs.record import listed
 from shelfcast.outputs.plain_data import UnknownKind, from_plain, to_plain
 from shelfcast.outputs.publishing import Published, publish, reading
 from shelfcast.outputs.records import damaged, read_record, vouched_for
@@ -57,6 +60,10 @@ class SavedModel:
         drivers = tuple(replace(driver, values=silent) for driver in panel.drivers)
         return cls(fitted, label, horizon, panel.periods, panel.key_names, drivers, country)
 
+    @property
+    def fitted_until(self) -> date:
+        return self.periods.date_of(len(self.periods) - 1)
+
     def save(self, folder: str | os.PathLike[str]) -> Published:
         arrays: list[NDArray[Any]] = []
         state = json.dumps({name: to_plain(value, arrays) for name, value in vars(self).items()})
@@ -70,7 +77,7 @@ class SavedModel:
             "model": self.label,
             "horizon": self.horizon,
             "freq": self.periods.freq,
-            "fitted_until": self.periods.date_of(len(self.periods) - 1),
+            "fitted_until": self.fitted_until,
         }
         return publish(Path(folder), files, "model.json", record)
 
@@ -97,32 +104,41 @@ class SavedModel:
             except (ValueError, KeyError, TypeError, AttributeError, RecursionError, BadZipFile):
                 raise damaged(state, _WHAT, "cannot be read") from None
 
-    def adopt(self, panel: Panel, horizon: int) -> tuple[Panel, tuple[Notice, ...]]:
-        """The panel with its columns in the roles that they had at the fit, and what the user should know."""
-        self._check(panel, horizon)
-        present, notices = {driver.name: driver for driver in panel.drivers}, []
-        if missing := [driver.name for driver in self.drivers if driver.name not in present]:
-            message = (
-                f"The saved model uses {', '.join(missing)}, which the files lack. Usual values are assumed."
-            )
-            notices.append(Notice("model-driver-missing", message))
+    def adopt(self, panel: Panel) -> Panel:
+        """A panel as it was read, given the holidays and the roles of columns that the fit had."""
+        panel = with_holidays(panel, self.country, self.horizon) if self.country else panel
+        present, silence = (
+            {d.name: d for d in panel.drivers},
+            np.full((1, len(panel.periods)), np.nan, np.float32),
+        )
         drivers = [
             replace(present.pop(d.name), kind=d.kind, known=d.known)
             if d.name in present
-            else replace(d, values=np.full((1, len(panel.periods)), np.nan, np.float32))
+            else replace(d, values=silence)
             for d in self.drivers
         ]
-        fitted_until = self.periods.date_of(len(self.periods) - 1)
-        age = len(panel.periods) - 1 - int(panel.periods.position_of(fitted_until))
+        return panel.with_drivers([*drivers, *present.values()])
+
+    def notices(self, panel: Panel) -> tuple[Notice, ...]:
+        """What makes this model a doubtful choice for a panel as it was read."""
+        panel = with_holidays(panel, self.country, 0) if self.country else panel
+        present, notices = {driver.name for driver in panel.drivers}, []
+        if missing := [d.name for d in self.drivers if d.name not in present and d.kind is not Kind.UPLIFT]:
+            message = (
+                f"The saved model uses {listed(missing)}, which the files lack. Usual values are assumed."
+            )
+            notices.append(Notice("model-driver-missing", message))
+        age = len(panel.periods) - 1 - int(panel.periods.position_of(self.fitted_until))
         if age < 0:
-            message = f"The saved model has seen sales up to {fitted_until}, which is later than these end."
+            message = f"The saved model has seen sales up to {self.fitted_until}, later than these end."
             notices.append(Notice("model-saw-later-sales", message))
         elif age > max(self.horizon, panel.freq.periods_in(91)):
             message = f"The saved model has seen no sales of the last {age} {panel.freq}s. Fit it again soon."
             notices.append(Notice("model-old", message))
-        return replace(panel, drivers=(*drivers, *present.values())), tuple(notices)
+        return tuple(notices)
 
-    def _check(self, panel: Panel, horizon: int) -> None:
+    def check(self, panel: Panel, horizon: int) -> None:
+        """Refuse a job that this model was not fitted for."""
         if panel.freq is not self.periods.freq:
             raise InputError(
                 f"The saved model forecasts {self.periods.freq}s, and these sales are by {panel.freq}. "

@@ -28,12 +28,14 @@ def quantile_name(level: float) -> str:
     return f"p{100 * level:.10g}"
 
 
-def forecast_table(forecast: Forecast, levels: Sequence[float], **more: Floats) -> pl.DataFrame:
+def forecast_table(
+    forecast: Forecast, levels: Sequence[float], columns: Sequence[pl.Series] = (), **more: Floats
+) -> pl.DataFrame:
     """A row for each series and period. ``more`` adds columns from arrays of series by periods."""
     dates = pl.Series("date", np.tile(forecast.periods.dates(), len(forecast)))
     notes = pl.Series("note", forecast.notes.tolist(), pl.String).gather(_rows(forecast))
     numbers = _distribution(forecast, forecast.mean, forecast.std, forecast.quantiles(levels), levels)
-    return _with_keys(forecast, [dates, *numbers, notes, *_columns(more)])
+    return _with_keys(forecast, [dates, *numbers, notes, *columns, *_columns(more)])
 
 
 def totals_table(forecast: Forecast, levels: Sequence[float], seed: int = 0) -> pl.DataFrame:
