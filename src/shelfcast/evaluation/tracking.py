@@ -45,20 +45,24 @@ class Issued:
 def outcomes(runs: Sequence[Issued], panel: Panel) -> pl.DataFrame:
     """A row for each forecast whose period has shown its demand. Stock-outs and closures are left out.
 
-    ``naive`` is the last demand known at the time; for days, that of the same weekday.
+    ``naive`` is the last demand known at the time; for days, that of the same weekday. It is null if the
+    panel starts after the run.
     """
     actual, parts = panel.actual, []
     baseline = SeasonalNaive() if panel.freq is Freq.DAY else Naive()
     for run in runs:
         due = np.flatnonzero(run.origin + run.lag < len(panel.periods))
-        series, lag, history = run.series[due], run.lag[due], panel.until(min(run.origin, len(panel.periods)))
-        naive = fit_guarded(baseline, history, int(lag.max(initial=0)) + 1).predict(history).mean
+        due = due[run.origin + run.lag[due] >= 0]
+        series, lag, naive = run.series[due], run.lag[due], np.full(len(due), np.nan)
+        if len(due) and run.origin > 0:
+            history = panel.until(run.origin)
+            naive = fit_guarded(baseline, history, int(lag.max()) + 1).predict(history).mean[series, lag]
         columns = {
             "series": series,
             "period": run.origin + lag,
             "lag": lag,
             "actual": actual[series, run.origin + lag],
-            "naive": naive[series, lag],
+            "naive": pl.Series(naive, nan_to_null=True),
             **{name: getattr(run, name)[due] for name in ("model", "final", "std", "lead_time")},
             "reason": pl.Series(run.reason[due].tolist(), dtype=pl.String),
         }
@@ -67,10 +71,13 @@ def outcomes(runs: Sequence[Issued], panel: Panel) -> pl.DataFrame:
 
 
 def at_lead_time(rows: pl.DataFrame) -> pl.DataFrame:
-    """For each series and period, the latest forecast that an order could still have acted on."""
+    """For each series and period, the latest forecast that an order could still have acted on.
+
+    Of runs made from the same sales, the one that comes last in ``rows`` counts.
+    """
     in_time = rows.filter(pl.col("lag") >= pl.col("lead_time"))
-    return in_time.sort("series", "period", "lag", "run").unique(
-        ["series", "period"], keep="first", maintain_order=True
+    return in_time.sort("series", "period", -pl.col("lag"), maintain_order=True).unique(
+        ["series", "period"], keep="last", maintain_order=True
     )
 
 
@@ -83,7 +90,8 @@ def scored(rows: pl.DataFrame, *by: str) -> pl.DataFrame:
     """
     sold = pl.col("actual").sum()
     share = pl.when(sold > 0).then(sold)
-    missed = {stage: (pl.col(stage) - pl.col("actual")).abs().sum() for stage in STAGES}
+    errors = {stage: (pl.col(stage) - pl.col("actual")).abs() for stage in STAGES}
+    missed = {stage: pl.when(~error.has_nulls()).then(error.sum()) for stage, error in errors.items()}
     measures = {
         "periods": pl.len(),
         "actual": sold,

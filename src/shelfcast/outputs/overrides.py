@@ -83,7 +83,7 @@ class Overridden:
         status = self.outcomes["status"].to_list()
         return tuple(
             Notice(
-                "override_unused",
+                "override-unused",
                 f"{counted(status.count(idle), 'override')} changed nothing ({idle}), such as the one for "
                 f"{describe(self.rules[status.index(idle)].scope)}. {remedy}",
             )

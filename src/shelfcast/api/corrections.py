@@ -1,0 +1,106 @@
+"""What a planner lays over a run: overrides, and other plans to try."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from shelfcast.api.settings import ForecastSettings
+from shelfcast.core.arrays import widen
+from shelfcast.core.drivers import Kind
+from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.panel import Panel
+from shelfcast.core.progress import tracked
+from shelfcast.inputs.plan import with_plan
+from shelfcast.inputs.record import Record, counted, listed
+from shelfcast.outputs.override_files import APPLIED_TABLE, carried_overrides, read_overrides
+from shelfcast.outputs.overrides import Override, apply_overrides
+from shelfcast.outputs.run import Run
+from shelfcast.outputs.scenarios import PLAN, Scenario
+
+
+@dataclass(frozen=True, eq=False)
+class Corrections:
+    """Read before the model is fitted, so that a slip in one of these files costs no wait."""
+
+    rules: tuple[Override, ...]
+    plans: Mapping[str, Panel]
+    notices: tuple[Notice, ...]
+
+    @classmethod
+    def read(cls, settings: ForecastSettings, panel: Panel) -> "Corrections":
+        rules: tuple[Override, ...] = ()
+        record, notices = Record(), []
+        if settings.overrides is not None:
+            rules = read_overrides(settings.overrides, panel, settings)
+        elif settings.out is not None and (rules := carried_overrides(settings.out, panel)):
+            message = (
+                f"Kept {counted(len(rules), 'override')} from the last run in this folder. To drop them, "
+                f"delete {APPLIED_TABLE}.{settings.format}; to change them, edit the workbook and give it as "
+                "--overrides."
+            )
+            notices.append(Notice("overrides-kept", message))
+        plans = {
+            name.removesuffix("+").strip(): _under_plan(panel, name, source, settings, record)
+            for name, source in _named_plans(settings).items()
+        }
+        return cls(rules, plans, (*notices, *record.notices))
+
+    def applied(self, run: Run, prepare: Callable[[Panel], Panel]) -> Run:
+        """The run with the overrides and the scenarios. ``prepare`` readies a panel for the fitted model."""
+        scenarios, notices = [], list(self.notices)
+        overridden = apply_overrides(run.forecast, run.panel, self.rules) if self.rules else None
+        final = overridden.final if overridden else run.forecast
+        for name in tracked("Trying scenarios", list(self.plans)) if self.plans else ():
+            panel = prepare(self.plans[name])
+            forecast = run.fitted.predict(panel).head(final.horizon)
+            forecast = apply_overrides(forecast, panel, self.rules).final if self.rules else forecast
+            scenarios.append(Scenario(name, panel, forecast))
+            if (forecast.mean == final.mean).all():
+                message = (
+                    f"Scenario {name} changes no forecast. Check that it differs from the plan within the "
+                    f"horizon, and that {run.model} uses plans (see `shelfcast models`)."
+                )
+                notices.append(Notice("scenario-unchanged", message))
+        return replace(
+            run,
+            forecast=final,
+            overridden=overridden,
+            scenarios=tuple(scenarios),
+            notices=(*run.notices, *notices, *(overridden.notices if overridden else ())),
+        )
+
+
+def _named_plans(settings: ForecastSettings) -> dict[str, Any]:
+    if isinstance(given := settings.scenario, Mapping):
+        pairs = list(given.items())
+    else:
+        pairs = [(name, path) for name, _, path in (text.partition("=") for text in given)]
+    taken = {PLAN}
+    for name, source in pairs:
+        bare = name.removesuffix("+").strip()
+        if not bare or (isinstance(source, str) and not source):
+            raise InputError(
+                f"The scenario '{name}' needs a name and a file, as in --scenario sale=sale.csv."
+            )
+        if bare in taken:
+            raise InputError(f"The name '{bare}' is taken by another scenario or the plan. Choose another.")
+        taken.add(bare)
+    return dict(pairs)
+
+
+def _under_plan(panel: Panel, name: str, source: Any, settings: ForecastSettings, record: Record) -> Panel:
+    """The panel with ``source`` in the plan's place or, if the name ends in a plus, on top of the plan."""
+    base = panel
+    if settings.plan is not None and not name.endswith("+"):
+        base = panel.with_drivers(
+            replace(d, values=widen(d.values, len(panel.periods))) for d in panel.drivers
+        )
+    other = with_plan(base, source, settings, record)
+    learned = [driver.name for driver in panel.drivers if driver.known]
+    changed = [d for d in other.drivers if d.known and d.kind not in (Kind.UPLIFT, Kind.OPEN)]
+    if unseen := [driver.name for driver in changed if driver.name not in learned]:
+        raise InputError(
+            f"Scenario {name} sets {listed(unseen)}, which the model does not know ahead. It can set "
+            f"{listed([*learned, 'uplift'], 30, 'or')}. To plan a column of the sales, name it in --known."
+        )
+    return other

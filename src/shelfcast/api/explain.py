@@ -1,0 +1,58 @@
+"""The `explain` verb."""
+
+from pydantic import Field
+
+from shelfcast.api.pipeline import forecast_run, read
+from shelfcast.api.settings import ForecastSettings, ModelSettings
+from shelfcast.api.verb import verb
+from shelfcast.core.options import Folder, PathOrFrame
+from shelfcast.core.progress import step
+from shelfcast.explanation.contributions import contributions
+from shelfcast.explanation.effects import measure_effects, rank_drivers
+from shelfcast.inputs.keys import panel_column
+from shelfcast.outputs.digest.overview import grouping_columns
+from shelfcast.outputs.explanation import Explanation
+
+
+class ExplainSettings(ModelSettings):
+    effects_by: str | None = Field(
+        default=None, description="Also measure lift and elasticity by this column. Default: the category."
+    )
+    overrides: PathOrFrame | None = ForecastSettings.model_fields["overrides"]  # type: ignore[assignment]
+    load_model: Folder | None = ForecastSettings.model_fields["load_model"]  # type: ignore[assignment]
+
+
+@verb(ExplainSettings)
+def explain(settings: ExplainSettings) -> Explanation:
+    """Rank what drives demand, measure lift and price elasticity, and split each forecast into its parts.
+
+    >>> import polars as pl
+    >>> from datetime import date
+    >>> weeks = pl.date_range(date(2025, 1, 6), date(2025, 5, 19), "1w", eager=True)
+    >>> sales = pl.DataFrame({"date": weeks, "sales": [10, 10, 30, 10] * 5, "promo": [0, 0, 1, 0] * 5})
+    >>> effects = explain(sales, model="mean", horizon=1).effects
+    >>> effects.select("driver", "measure", pl.col("value").round(2)).row(0)
+    ('promo', 'lift', 2.0)
+    """
+    reading = read(settings)
+    by = settings.effects_by
+    by = panel_column(reading.panel, by) if by else next(iter(grouping_columns(reading.panel)), None)
+    shared = {name: value for name, value in settings if name in ForecastSettings.model_fields}
+    run = forecast_run(ForecastSettings.model_construct(**shared), reading)
+    with step("Ranking drivers"):
+        drivers = rank_drivers(run.panel, run.seed)
+    baseline = run.overridden.baseline if run.overridden else run.forecast.mean
+    uses = () if settings.load_model else settings.chosen_model().uses
+    parts = contributions(
+        run.fitted, run.panel, baseline, seasonal=bool(settings.load_model) or "season" in uses
+    )
+    if run.overridden:
+        parts["override"] = run.forecast.mean - baseline
+    return Explanation(
+        notices=run.notices,
+        run=run,
+        drivers=drivers,
+        effects=measure_effects(run.panel, by, run.seed),
+        by=by,
+        parts=parts,
+    )

@@ -1,0 +1,33 @@
+"""What a planner needs to know about a run, worked out once for the report, the workbook and notebooks."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from shelfcast.outputs.digest.accuracy import Accuracy, accuracy_of
+from shelfcast.outputs.digest.exceptions import find_exceptions, stock_lines
+from shelfcast.outputs.digest.overview import overview_of
+from shelfcast.outputs.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Digest:
+    run: Run
+
+    @cached_property
+    def overview(self) -> pl.DataFrame:
+        return overview_of(self.run)
+
+    @cached_property
+    def exceptions(self) -> pl.DataFrame:
+        return find_exceptions(self.run, self.overview, self.stock_lines)
+
+    @cached_property
+    def stock_lines(self) -> pl.DataFrame:
+        """Empty for a run that did not order."""
+        return stock_lines(self.run.orders, self.overview) if self.run.orders else pl.DataFrame()
+
+    @cached_property
+    def accuracy(self) -> Accuracy:
+        return accuracy_of(self.run)

@@ -1,0 +1,87 @@
+"""Each series in a line: what it is called, what it sold lately, and what it is expected to sell."""
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Floats, ratio
+from shelfcast.core.panel import Panel
+from shelfcast.inputs.names import normalise
+from shelfcast.outputs.run import Run
+from shelfcast.outputs.scenarios import unit_prices
+from shelfcast.outputs.tables import quantile_name
+
+MOST_GROUPS = 60
+_NAMES = ("name", "title", "description", "descrizione", "nome", "名称", "标题", "品名")
+_CATEGORIES = ("cat", "dep", "famil", "group", "class", "type", "repart", "类", "brand")
+
+
+def overview_of(run: Run) -> pl.DataFrame:
+    """A row per series. ``sold`` covers as many periods as ``forecast``, and is null if the history is
+    shorter. ``value`` is the forecast's revenue, and ``price`` its mean per unit. ``low`` and
+    ``high`` are the outermost quantiles of its total."""
+    panel, forecast = run.panel, run.forecast
+    past, horizon, prices = len(panel.periods), forecast.horizon, unit_prices(panel, forecast.horizon)
+    total, value = forecast.mean.sum(axis=1), (forecast.mean * prices).sum(axis=1)
+
+    def sold_from(start: int) -> Floats:
+        if start < 0 or start + horizon > past:
+            return np.full(len(panel), np.nan)
+        return np.asarray(np.fmax(panel.sales[:, start : start + horizon], 0).sum(axis=1))
+
+    name = name_column(panel)
+    columns = {
+        "label": labels(panel.keys),
+        "name": panel.items[name].cast(pl.String)
+        if name
+        else pl.repeat(None, len(panel), dtype=pl.String, eager=True),
+        "sold": sold_from(past - horizon),
+        "last_year": sold_from(past - panel.freq.year),
+        "forecast": total,
+        "change": ratio(total, sold_from(past - horizon)) - 1,
+        "price": ratio(value, total, prices[:, 0]),
+        "value": value,
+        "note": pl.Series(forecast.notes.tolist(), dtype=pl.String),
+    }
+    if len(run.quantiles) > 1:
+        totals = run.to_frame("totals")[horizon - 1 :: horizon]
+        columns |= {
+            "low": totals[quantile_name(run.quantiles[0])],
+            "high": totals[quantile_name(run.quantiles[-1])],
+        }
+    scored = run.to_frame("series").select(pl.selectors.by_name("wape", "bias", "stage", require_all=False))
+    return pl.DataFrame(columns, nan_to_null=True).hstack(scored.get_columns())
+
+
+def labels(keys: pl.DataFrame) -> pl.Series:
+    """Keys as one line of text. Where there are several, a bare number is named.
+
+    >>> labels(pl.DataFrame({"store": ["12"], "sku": ["TEE-RED"]})).to_list()
+    ['store 12 · TEE-RED']
+    """
+    parts = [
+        pl.when(keys.width > 1, text.str.contains(r"^\d{1,4}$"))
+        .then(f"{column.name} " + text)
+        .otherwise(text)
+        for place, column in enumerate(keys)
+        for text in [pl.nth(place).cast(pl.String)]
+    ]
+    return keys.select(pl.concat_str(parts, separator=" · ", ignore_nulls=True).alias("label")).to_series()
+
+
+def name_column(panel: Panel) -> str | None:
+    """The attribute that says in words what an item is."""
+    texts = [c.name for c in panel.attributes.drop(panel.key_names) if c.dtype == pl.String]
+    named = (name for word in _NAMES for name in texts if normalise(name).endswith(word))
+    return next((name for name in named if name not in grouping_columns(panel)[:1]), None)
+
+
+def grouping_columns(panel: Panel) -> list[str]:
+    """The keys and attributes that totals can usefully be shown by, the likeliest category first."""
+    sizes = {column.name: column.n_unique() for column in panel.attributes if not column.dtype.is_numeric()}
+    useful = [name for name, size in sizes.items() if 1 < size <= min(MOST_GROUPS, len(panel) / 2)]
+
+    def likeness(name: str) -> tuple[int, bool, int]:
+        hints = [place for place, word in enumerate(_CATEGORIES) if word in normalise(name)]
+        return min(hints, default=len(_CATEGORIES)), name not in panel.key_names, sizes[name]
+
+    return sorted(useful, key=likeness)

@@ -1,0 +1,26 @@
+"""HTML from the templates, in which every value is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from shelfcast.inputs.record import counted
+from shelfcast.outputs.digest.wording import amount, cell, day, share, title
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("shelfcast.outputs"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(amount=amount, share=share, day=day, counted=counted, heading=title, cell=cell)
+    return environment

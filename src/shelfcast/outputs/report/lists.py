@@ -1,0 +1,138 @@
+"""The report's searchable lists: their rows, and how each column is shown."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Ints
+from shelfcast.outputs.digest import Digest
+from shelfcast.outputs.digest.overview import grouping_columns, name_column
+from shelfcast.outputs.digest.wording import stretch
+
+MOST_ROWS = 60_000
+MOST_ATTRIBUTES = 10
+
+
+@dataclass(frozen=True)
+class Column:
+    """``narrow`` columns stay on a phone."""
+
+    key: str
+    title: str
+    kind: Literal["series", "text", "amount", "share", "change", "date", "spark"]
+    narrow: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Listing:
+    """``rows`` has the ``columns``, those that ``facts`` and ``filters`` name, and the ``series`` to open."""
+
+    name: str
+    rows: pl.DataFrame
+    columns: tuple[Column, ...]
+    sort: str
+    filters: tuple[Column, ...] = ()
+    facts: tuple[Column, ...] = ()
+
+    def known(self, columns: tuple[Column, ...]) -> list[Column]:
+        """Those that hold anything."""
+        return [column for column in columns if column.key in self.rows and self.rows[column.key].count()]
+
+
+def attribute_columns(digest: Digest) -> dict[str, Column]:
+    """By the user's name, the columns that describe an item, under keys that cannot clash with ours."""
+    panel = digest.run.panel
+    texts = [column.name for column in panel.attributes.drop(panel.key_names) if column.dtype == pl.String]
+    names = [name for name in dict.fromkeys([*grouping_columns(panel), *texts]) if name != name_column(panel)]
+    return {name: Column(f"a{place}", name, "text") for place, name in enumerate(names[:MOST_ATTRIBUTES])}
+
+
+def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing]:
+    """``order`` holds the panel's rows in the order of the report, which links by place in it."""
+    run, attributes = digest.run, attribute_columns(digest)
+    groups = tuple(attributes[name] for name in grouping_columns(run.panel)[:3] if name in attributes)
+    described = run.panel.items.select(
+        pl.col(name).cast(pl.String).alias(c.key) for name, c in attributes.items()
+    )
+    described = pl.DataFrame([*described, sparks, pl.Series("series", np.argsort(order))])
+
+    def linked(rows: pl.DataFrame) -> pl.DataFrame:
+        rows = rows.head(MOST_ROWS)
+        wanted = ["series", "spark", *(column.key for column in groups)]
+        return rows.with_columns(described[name].gather(rows["series"]) for name in wanted)
+
+    span, trend = stretch(run.forecast.horizon, run.panel.freq), Column("spark", "Trend", "spark")
+    items = digest.overview.hstack(described).with_columns(pl.col("note").replace("", None))
+    if run.orders:
+        items = items.with_columns(stocked=run.orders.rows)
+    yield Listing(
+        "items",
+        items.drop("price")[order[:MOST_ROWS]],
+        (
+            Column("label", "Item", "series", True),
+            trend,
+            Column("sold", f"Last {span}", "amount"),
+            Column("forecast", f"Next {span}", "amount", True),
+            Column("change", "Change", "change", True),
+            Column("value", "Revenue", "amount"),
+            Column("wape", "Past error", "share"),
+            Column("note", "Note", "text"),
+        ),
+        "forecast",
+        groups,
+        (*attributes.values(), Column("stage", "Life cycle", "text")),
+    )
+    yield Listing(
+        "exceptions",
+        linked(digest.exceptions).drop("stocked"),
+        (
+            Column("label", "Item", "series", True),
+            trend,
+            Column("issue", "Issue", "text"),
+            Column("detail", "Detail", "text", True),
+            Column("units", "Units at stake", "amount", True),
+            Column("value", "Value", "amount"),
+        ),
+        "value" if digest.exceptions["value"].count() else "units",
+        (Column("issue", "Issue", "text"), *groups),
+    )
+    if run.orders:
+        yield _orders(linked(digest.stock_lines), groups)
+
+
+def _orders(lines: pl.DataFrame, groups: tuple[Column, ...]) -> Listing:
+    supplier = Column("supplier", "Supplier", "text")
+    columns = (
+        Column("label", "Item", "series", True),
+        supplier,
+        Column("order", "Order", "amount", True),
+        Column("order_value", "Value", "amount", True),
+        Column("arrival_date", "Arrives", "date"),
+        Column("on_hand", "On hand", "amount"),
+        Column("incoming", "Incoming", "amount"),
+        Column("cover_days", "Days of cover", "amount"),
+        Column("stockout_date", "Runs out", "date"),
+    )
+    facts = (
+        Column("demand", "Demand until the next delivery", "amount"),
+        Column("safety_stock", "Safety stock", "amount"),
+        Column("on_hand", "On hand", "amount"),
+        Column("committed", "Committed", "amount"),
+        Column("incoming", "Incoming", "amount"),
+        Column("need", "Need, before packs and minimums", "amount"),
+        Column("order", "Order", "amount"),
+        supplier,
+        Column("arrival_date", "Arrives", "date"),
+        Column("covers_until", "Covers until", "date"),
+        Column("service_level", "Service level with the order", "share"),
+        Column("stockout_chance", "Chance of running out without it", "share"),
+        Column("last_order_day", "Last day to order", "date"),
+        Column("note", "Note", "text"),
+    )
+    kept = dict.fromkeys(["series", "name", *(column.key for column in (*columns, *facts, *groups))])
+    rows = lines.select(*kept).with_columns(pl.col("note").replace("", None))
+    sort = "order_value" if rows["order_value"].count() else "order"
+    return Listing("orders", rows, columns, sort, (supplier, *groups[:2]), facts)

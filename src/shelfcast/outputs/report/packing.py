@@ -1,0 +1,58 @@
+"""Tables and arrays packed small enough for one page. `packing.js` unpacks what the reader asks to see."""
+
+import base64
+import json
+import zlib
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Floats
+
+
+def pack_table(table: pl.DataFrame) -> str:
+    """A JSON object with a list for each column."""
+    columns = table.with_columns(pl.selectors.float().cast(pl.Float64).round(3)).select(pl.all().implode())
+    return _squeezed(columns.write_ndjson().encode())
+
+
+def pack_arrays(arrays: Mapping[str, Floats]) -> str:
+    """Arrays with the same rows: a line of JSON that lists them, then the bytes of each.
+
+    Numbers become integers (0 for NaN, odd for positive, even for negative), and each of their bytes is
+    stored in a plane of its own. Sales then take about half a byte each once deflated.
+    """
+    contents, planes = [], []
+    for name, values in arrays.items():
+        largest = np.nanmax(np.abs(values), initial=0)
+        scale = 1 if not (values > np.floor(values)).any() else 100 if largest >= 1 else 10_000
+        steps = np.rint(values * scale)
+        codes = np.nan_to_num(2 * np.abs(steps) + (steps >= 0), posinf=0).astype("<u8")
+        count = max((int(codes.max(initial=0)).bit_length() + 7) // 8, 1)
+        planes.append(np.ascontiguousarray(codes).view(np.uint8).reshape(-1, 8)[:, :count].T.tobytes())
+        contents.append(
+            {"name": name, "rows": len(values), "width": values.shape[1], "scale": scale, "planes": count}
+        )
+    return _squeezed(b"".join([json.dumps(contents).encode(), b"\n", *planes]))
+
+
+def sparklines(past: Floats, ahead: Floats, points: int = 30) -> pl.Series:
+    """Each row's shape as letters from a (zero) to z (its peak), with a bar where the forecast starts.
+
+    >>> sparklines(np.array([[0, np.nan, 25.0]]), np.array([[10.0]])).to_list()
+    ['a z|k']
+    """
+    step = 7 if past.shape[1] >= 84 and ahead.shape[1] >= 21 else 1
+    past = past[:, -min(points, past.shape[1] // step) * step :]
+    ahead = ahead[:, : min(points // 2, ahead.shape[1] // step) * step]
+    past, ahead = (part.reshape(len(part), -1, step).mean(axis=2) for part in (past, ahead))
+    both = np.hstack([past, ahead]).clip(0)
+    heights = np.rint(25 * both / np.nanmax(both, axis=1, keepdims=True, initial=1e-9))
+    letters = np.where(np.isnan(heights), ord(" "), ord("a") + np.nan_to_num(heights)).astype(np.uint8)
+    letters = np.ascontiguousarray(np.insert(letters, past.shape[1], ord("|"), axis=1))
+    return pl.Series("spark", letters.view(f"S{letters.shape[1]}")[:, 0]).cast(pl.String)
+
+
+def _squeezed(data: bytes) -> str:
+    return base64.b64encode(zlib.compress(data, 1)).decode()

@@ -1,0 +1,100 @@
+// The page of one series.
+"use strict";
+
+const rowOf = (rows, row) => Object.fromEntries(Object.entries(rows).map(([key, values]) => [key, values[row]]));
+const card = (title, ...contents) => element("div", { className: "card" }, element("h2", {}, title), ...contents);
+const remark = (text) => element("p", { className: "quiet" }, text);
+
+function keyFigure(label, value, detail) {
+  const parts = [element("span", {}, label), element("strong", {}, value), element("small", {}, detail)];
+  return element("div", { className: "figure" }, parts);
+}
+
+function keyFigures(item, order) {
+  const known = (value) => value !== null && value !== undefined;
+  const range = known(item.low) ? `, likely ${shown("amount", item.low)} to ${shown("amount", item.high)}` : "";
+  const leaning = `${shown("share", Math.abs(item.bias))} too ${item.bias > 0 ? "high" : "low"} overall`;
+  const lastYear = known(item.last_year) ? ` · ${shown("amount", item.last_year)} in the coming ones last year` : "";
+  return element("div", { className: "figures" }, [
+    keyFigure(`Forecast, next ${settings.span}`, shown("amount", item.forecast), `units${range}`),
+    known(item.sold) && keyFigure(`Sold, last ${settings.span}`, shown("amount", item.sold), `units${lastYear}`),
+    known(item.wape) && keyFigure("Error in backtests", shown("share", item.wape), leaning),
+    order && keyFigure("Order", shown("amount", order.order), `units, arriving ${shown("date", order.arrival_date)}`),
+  ]);
+}
+
+function orderCards(item, order, stockChart) {
+  const facts = settings.lists.orders.facts
+    .filter(({ key }) => order[key] !== null)
+    .map(({ key, title, kind }) => element("li", {}, title, element("b", {}, shown(kind, order[key]))));
+  const pooled = order.label === item.label ? "" : ` The stock is that of ${order.label}.`;
+  return element("div", { className: "pair" }, [
+    card("Why this order", remark(`In units.${pooled}`), element("ul", { className: "lines facts" }, facts)),
+    card("Projected stock", remark("At the end of each period, with the deliveries that are planned."), stockChart),
+  ]);
+}
+
+function alikeCard(items, alikes) {
+  const lines = alikes.map(([place, weight]) => {
+    const link = element("a", { className: "item", href: `#item/${place}` }, items.label[place]);
+    const name = element("div", {}, link, element("small", {}, items.name[place]));
+    return element("li", {}, name, sparkline(items.spark[place]), element("b", { className: "stake" }, shown("share", weight)));
+  });
+  const why = remark("Earlier launches that this forecast leans on, with their weights.");
+  return card("Look-alikes", why, element("ul", { className: "lines" }, lines));
+}
+
+function periodTable(arrays, parts) {
+  const named = [["before_override", "Before override"], ["mean", "Forecast"], ["low", "Low (10%)"], ["high", "High (90%)"]];
+  const columns = [...parts.filter(({ meta }) => meta !== "mean").map(({ meta, name }) => [meta, name]), ...named]
+    .filter(([key]) => arrays[key]?.some((value) => value !== null));
+  const row = (tag, first, cells) =>
+    element("tr", {}, element(tag, {}, first), cells.map((text) => element(tag, { className: "number" }, text)));
+  const head = row("th", "Date", columns.map(([, title]) => title));
+  const body = settings.dates.map((date, period) =>
+    row("td", shown("date", date), columns.map(([key]) => shown("amount", arrays[key][period]))),
+  );
+  const table = element("table", {}, element("thead", {}, head), element("tbody", {}, body));
+  const summary = element("summary", {}, element("h2", {}, "Period by period"));
+  return element("details", { className: "card", open: true }, summary, element("div", { className: "scroll" }, table));
+}
+
+// A chart's template with this series' numbers in it, without the traces that have nothing to show.
+function filled(chart, arrays) {
+  const { data, layout } = settings.charts[chart];
+  const worth = ({ type, meta }) => arrays[meta]?.some((value) => (type === "bar" ? value : value !== null));
+  return { data: data.filter(worth).map((trace) => ({ ...trace, y: arrays[trace.meta] })), layout };
+}
+
+async function showSeries(section, place) {
+  const [items, arrays] = await Promise.all([loadList("items"), loadSeries(place)]);
+  const item = rowOf(items, place);
+  const orders = item.stocked >= 0 ? await loadList("orders") : null;
+  const order = orders?.label[item.stocked] === undefined ? null : rowOf(orders, item.stocked);
+  const reason = settings.remarks.reasons.find(([, places]) => places.includes(place))?.[0];
+  const alikes = settings.remarks.alikes[place];
+  const chips = settings.lists.items.facts
+    .filter(({ key }) => item[key])
+    .map(({ key, title }) => element("span", {}, element("span", { className: "quiet" }, `${title} `), item[key]));
+  const notes = [item.note, reason && `Reason: ${reason}`].map((text) => text && element("span", { className: "note" }, text));
+  const figures = Object.fromEntries(Object.keys(settings.charts).map((chart) => [chart, filled(chart, arrays ?? {})]));
+  const charts = Object.fromEntries(Object.keys(figures).map((chart) => [chart, element("div", { className: "chart" })]));
+  const parts = arrays?.baseline ? figures.parts.data : [];
+  const back = (event) => history.length > 1 && (event.preventDefault(), history.back());
+
+  section.querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.purge(chart));
+  section.replaceChildren(element("div", {},
+    element("a", { className: "back", href: "#items", onclick: back }, "← Back"),
+    element("h1", {}, item.label ?? "This series is not in the report"),
+    element("div", { className: "chips" }, item.name && element("b", {}, item.name), notes, chips),
+    keyFigures(item, order),
+    arrays
+      ? card("Sales and forecast", remark("Drag to zoom in; double-click to see all the history."), charts.demand)
+      : remark("The report had no room for this series' chart. Its numbers are in plan.xlsx."),
+    parts.length > 0 && card("What the forecast is made of", charts.parts),
+    order && orderCards(item, order, charts.stock),
+    alikes && alikeCard(items, alikes),
+    arrays && periodTable(arrays, parts),
+  ));
+  for (const [name, chart] of Object.entries(charts)) if (chart.isConnected) await draw(chart, figures[name]);
+}

@@ -1,0 +1,93 @@
+"""A run as arrays over time, under the names by which `figures.TRACES` draws them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, Ints, widen
+from shelfcast.core.states import State
+from shelfcast.evaluation.folds import Fold
+from shelfcast.evaluation.training import fitted_values
+from shelfcast.inventory.results import Orders
+from shelfcast.outputs.digest.exceptions import stock_keys
+from shelfcast.outputs.run import Run
+
+MOST_FITTED = 2_000_000  # cells; beyond them the backtests alone show how the model did
+_STOCK = {"stock": "stock", "arriving": "arriving", "stock_low": "low", "stock_high": "high"}
+
+
+def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str, Floats]:
+    """Arrays of ``rows`` by periods, with at most ``shown`` periods of history. NaN is not drawn."""
+    panel, forecast = run.panel, run.forecast
+    start = max(len(panel.periods) - (shown or len(panel.periods)), 0)
+    states, sales = panel.states[rows, start:], panel.sales[rows, start:]
+    missing = np.where(states == State.OUT_OF_STOCK, 1.0, 0.0)
+    if panel.in_stock is not None:
+        missing = np.where(states <= State.SOLD_NONE, np.fmax(1 - panel.in_stock[rows, start:], 0), missing)
+    counted = (states <= State.SOLD_NONE) | (states == State.OUT_OF_STOCK)
+    promoted = panel.promoted(forecast.horizon)[rows, start:]
+    promoted[:, : -forecast.horizon] &= states != State.NOT_LISTED
+    bands = np.moveaxis(forecast.select(rows).quantiles([0.025, 0.1, 0.9, 0.975]), 2, 0)
+    arrays = {
+        "sales": np.where(counted, np.nan_to_num(sales), np.nan),
+        "out_of_stock": np.where(missing > 0, missing, np.nan),
+        "promoted": np.where(promoted, 1.0, np.nan),
+        "mean": forecast.mean[rows],
+        **dict(zip(("lowest", "low", "high", "highest"), bands, strict=True)),
+    }
+    if panel.sales.size <= MOST_FITTED and (fitted := fitted_values(run.fitted, panel)) is not None:
+        arrays["fitted"] = np.where(counted, fitted[rows, start:], np.nan)
+    elif run.folds:
+        arrays["tested"] = backtested(run.folds, len(panel.periods))[rows][:, start - len(panel.periods) :]
+    if run.overridden:
+        arrays["before_override"] = _where_different(run.overridden.baseline[rows], arrays["mean"])
+    for number, scenario in enumerate(run.scenarios):
+        arrays[f"scenario {number}"] = _where_different(scenario.forecast.mean[rows], arrays["mean"])
+    if run.orders:
+        arrays |= _projected_stock(run.orders, rows, forecast.periods.dates())
+    return arrays
+
+
+def total_timelines(run: Run, rows: Ints | slice = slice(None), shown: int = 0) -> dict[str, Floats]:
+    """Sales and forecasts summed over series, with ``shown`` periods of history or all of it."""
+    arrays = {
+        "sales": np.nansum(run.panel.sales[rows, -shown:], axis=0),
+        "mean": run.forecast.mean[rows].sum(axis=0),
+        **{f"scenario {n}": other.forecast.mean[rows].sum(axis=0) for n, other in enumerate(run.scenarios)},
+    }
+    if run.overridden:
+        arrays["before_override"] = run.overridden.baseline[rows].sum(axis=0)
+    return arrays
+
+
+def backtested(folds: Sequence[Fold], past: int) -> Floats:
+    """From the first cut-off to the end of the history, the latest backtest forecast of each period."""
+    first = folds[0].cutoff
+    values = np.full((len(folds[0].forecast), past - first), np.nan)
+    for fold in folds:
+        mean = np.where(np.isnan(fold.actual), np.nan, fold.forecast.mean)
+        values[:, fold.cutoff - first :] = widen(mean, past - fold.cutoff)
+    return values
+
+
+def worth_drawing(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
+    """Without the arrays that are blank, or zero in a part of the forecast."""
+    always = ("sales", "mean", "low", "high", "lowest", "highest", *_STOCK)
+    return {n: v for n, v in arrays.items() if (~np.isnan(v) if n in always else np.abs(v) > 1e-9).any()}
+
+
+def _where_different(other: Floats, mean: Floats) -> Floats:
+    return np.where(np.isclose(other, mean).all(axis=1, keepdims=True), np.nan, other)
+
+
+def _projected_stock(orders: Orders, rows: Ints, dates: np.ndarray) -> dict[str, Floats]:
+    keys = stock_keys(orders)
+    projection = orders.projection.join(keys.with_row_index("stocked"), on=keys.columns, nulls_equal=True)
+    period = np.searchsorted(dates, projection["date"].to_numpy())
+    arrays = {}
+    for name, column in _STOCK.items():
+        # A spare row serves the series without stock data, and a spare column the dates past the horizon.
+        values = np.full((len(keys) + 1, len(dates) + 1), np.nan)
+        values[projection["stocked"].to_numpy(), period] = projection[column].to_numpy()
+        arrays[name] = values[orders.rows[rows], :-1]
+    return arrays
