@@ -63,11 +63,11 @@ def with_bands(panel: Panel, mean: Floats, variance: Floats, total: Floats) -> F
     """A forecast from each period's mean and variance, and the ``total`` variance of their sum."""
     highest = np.fmax.reduce(panel.demand, axis=1)[:, None]
     mean, std = np.clip(mean, 0, HIGHEST_MEAN * highest), np.sqrt(np.maximum(variance, 0))
+    untested = (shown_count(panel.demand) < 3)[:, None] | np.isnan(std)
+    std = np.where(untested, np.fmax(std, UNTESTED_VARIATION * mean), std)
     ahead = np.arange(mean.shape[1])
     lags = np.abs(ahead[:, None] - ahead)
     lasting = (np.einsum("si,ij->sj", std, Forecast.memory**lags * (lags > 0)) * std).sum(axis=1)
     persistence = np.nan_to_num(ratio(total - (std**2).sum(axis=1), lasting, 0)).clip(0, 1)
-    untested = (shown_count(panel.demand) < 3)[:, None] | np.isnan(std)
-    std = np.where(untested, np.fmax(std, UNTESTED_VARIATION * mean), std)
     std = np.minimum(std, WIDEST * np.maximum(highest, mean))
     return replace(Forecast.from_moments(panel, mean, std), persistence=persistence)

@@ -18,7 +18,7 @@ MOST_SETS = 528  # not a power of two, which would put every row in the same lin
 
 # Rows of the kernel's one work array. Fixed distances let the compiler see that they do not overlap.
 _ALPHA, _BETA, _GAMMA, _PHI, _FACTOR, _LEVEL, _TREND = range(0, 7 * MOST_SETS, MOST_SETS)
-_FAR_LEVEL, _FAR_TREND, _LOSS, _EXPECTED, _SEASON = range(7 * MOST_SETS, 12 * MOST_SETS, MOST_SETS)
+_FAR_LEVEL, _FAR_TREND, _LOSS, _EXPECTED, _NOW, _SEASON = range(7 * MOST_SETS, 13 * MOST_SETS, MOST_SETS)
 _ZERO, _ONE, _TINY, _LOWEST, _FAR = (np.float32(value) for value in (0, 1, 1e-6, LOWEST_FACTOR, FAR_SHARE))
 
 
@@ -209,8 +209,10 @@ def _update(
     near_weight, far_weight = np.float32(weight) * (_ONE - _FAR), np.float32(weight) * _FAR
     kept, least_alpha, at = np.float32(keep), np.float32(warm), _SEASON + max(place, 0) * MOST_SETS
     least_level = max(np.float32(value / cycle), _TINY)  # no factor is drawn above a whole cycle's demand
+    for k in range(count):  # at a distance that varies, the loop below would not be vectorised
+        work[_NOW + k] = work[at + k]
     for k in range(count):
-        trend, season, factor = work[_PHI + k] * work[_TREND + k], work[at + k], work[_FACTOR + k] > _ZERO
+        trend, season, factor = work[_PHI + k] * work[_TREND + k], work[_NOW + k], work[_FACTOR + k] > _ZERO
         level = max(work[_LEVEL + k] + trend, _ZERO)
         far_trend = trend if origin else work[_PHI + k] * work[_FAR_TREND + k]
         far_level = level if origin else max(work[_FAR_LEVEL + k] + far_trend, _ZERO)
@@ -223,8 +225,10 @@ def _update(
         # States that fade out are set to 0 before they turn subnormal, where arithmetic is slow.
         work[_LEVEL + k] = level_now if abs(level_now) > _TINY * _TINY else _ZERO
         work[_TREND + k] = trend if abs(trend) > _TINY * _TINY else _ZERO
-        work[at + k] = season + work[_GAMMA + k] * error / (max(level, least_level) if factor else _ONE)
+        work[_NOW + k] = season + work[_GAMMA + k] * error / (max(level, least_level) if factor else _ONE)
         work[_FAR_LEVEL + k], work[_FAR_TREND + k], work[_EXPECTED + k] = far_level, far_trend, expected
         work[_LOSS + k] = (
             work[_LOSS + k] * kept + near_weight * error * error + far_weight * far_error * far_error
         )
+    for k in range(count):
+        work[at + k] = work[_NOW + k]
