@@ -1,29 +1,34 @@
 """The training loop that all networks share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
-import optax
 import platformdirs
 from jax import Array
 
-from shelfcast.core.arrays import Floats
+from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.learned.neural.optimisers import RULES
 
 Net = TypeVar("Net", bound=eqx.Module)
 Data = TypeVar("Data")
 
-STEPS_AT_ONCE = 25
+ROUND = 25  # steps taken in one compiled call, and so between two looks at the loss
+WARM_UP = 0.05
+FINISH = 0.35  # with early stopping, the share of the steps that also learns from the latest periods
+PATIENCE = 8  # rounds
+JUDGED_BATCHES = 16
+WHOLE_BATCHES = 64  # RPROP and momentum see up to this many batches at every step
 PREDICTION_ROWS = 4096
 
 if jax.config.jax_compilation_cache_dir is None:
     jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("shelfcast") / "jax"))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-
-_ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
 
 
 def train(
@@ -35,53 +40,160 @@ def train(
     rate: float,
     decay: float,
     random: np.random.Generator,
+    *,
+    optimiser: str = "adam",
+    latest: Bools | None = None,
+    tolerance: float = 0.0,
 ) -> Net:
-    """Descend on random batches of ``data``, a tuple of NumPy arrays with one row per example."""
-    count, rounds = len(jax.tree.leaves(data)[0]), -(-steps // STEPS_AT_ONCE)
-    done = (np.arange(rounds * STEPS_AT_ONCE) + 0.5) / (rounds * STEPS_AT_ONCE)
-    rates = (rate * np.minimum(done / 0.05, (1 - done) / 0.95)).astype(np.float32).reshape(rounds, -1)
-    epochs = -(-rates.size * batch_size // count)
-    order = np.concatenate([random.permutation(count) for _ in range(epochs)])[: rates.size * batch_size]
-    state = jax.jit(_ADAM.init)(net)
-    for round_rates, rows in zip(rates, order.reshape(rounds, STEPS_AT_ONCE, batch_size), strict=True):
-        batches = jax.tree.map(partial(np.take, indices=rows, axis=0), data)
-        net, state = _descend(
-            loss, jax.block_until_ready(net), state, batches, round_rates, np.float32(decay)
-        )
-    return net
+    """The network, with NumPy weights, after descending on ``data``: a tuple of arrays with a row an example.
 
+    Adam takes random batches, at a ``rate`` that rises and then falls, and shrinks matrices by ``decay``.
+    "rprop" and "momentum" compare successive gradients, so they see the same examples at every step, and
+    ``rate`` is where each weight's own starts. Training ends once the loss is under a ``tolerance``.
 
-@partial(jax.jit, static_argnums=0)
-def _descend(
-    loss: Callable[[Net, Any], Array], net: Net, state: Any, batches: Any, rates: Array, decay: Array
-) -> Any:
-    def step(carried: tuple[Net, Any], given: tuple[Any, Array]) -> tuple[tuple[Net, Any], None]:
-        (net, state), (batch, rate) = carried, given
-        direction, state = _ADAM.update(jax.grad(loss)(net, batch), state)
-        net = jax.tree.map(
-            lambda old, change: old - rate * (change + decay * old * (old.ndim > 1)), net, direction
-        )
-        return (net, state), None
+    The examples marked ``latest`` are at first held out, until the loss on them no longer falls. The best
+    weights so far are then finished on all examples, since the latest periods have the most to teach.
 
-    return jax.lax.scan(step, (net, state), (batches, rates))[0]
-
-
-@partial(jax.jit, static_argnums=0)
-def _apply(function: Callable[[Net, Any], Any], net: Net, batch: Any) -> Any:
-    return function(net, batch)
+    >>> x = np.linspace(-1, 1, 50, dtype=np.float32)
+    >>> def loss(net, batch):
+    ...     return jnp.mean((net["slope"] * batch[0] - batch[1]) ** 2)
+    >>> start, random = {"slope": np.float32(0)}, np.random.default_rng(0)
+    >>> net = train(start, loss, (x, 3 * x), 100, 50, 0.1, 0, random, optimiser="rprop")
+    >>> round(float(net["slope"]), 3)
+    3.0
+    """
+    descent = _Descent(loss, data, batch_size, optimiser, rate, decay, tolerance, random)
+    everything, rounds = np.arange(_count(data)), -(-steps // ROUND)
+    state = _start(optimiser, net, np.float32(rate))
+    if latest is None or latest.all() or not latest.any():
+        done = _progress(rounds)
+        pace = np.minimum(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+    else:
+        searched = max(round(rounds * (1 - FINISH)), 1)
+        net, state, useful = descent.until_no_better(net, state, searched, latest)
+        pace = 1 - _progress(int(np.ceil(useful * FINISH / (1 - FINISH))))
+    return jax.tree.map(np.asarray, descent.through(net, state, everything, pace))  # type: ignore[no-any-return]
 
 
 def predict(
     function: Callable[[Net, Data], tuple[Array, ...]], net: Net, data: Data, size: int = PREDICTION_ROWS
 ) -> list[Floats]:
     """``function`` on all rows of ``data``, in pieces of one shape."""
-    count = len(jax.tree.leaves(data)[0])
+    count = _count(data)
     pieces = [
-        _apply(
-            function,
-            net,
-            jax.tree.map(partial(np.take, indices=np.arange(start, start + size), axis=0, mode="clip"), data),
-        )
+        _apply(function, net, _rows_of(data, np.arange(start, start + size)))
         for start in range(0, count, size)
     ]
     return [np.concatenate(parts)[:count] for parts in zip(*pieces, strict=True)]
+
+
+@dataclass(frozen=True)
+class _Descent(Generic[Net, Data]):
+    loss: Callable[[Net, Data], Array]
+    data: Data
+    batch_size: int
+    optimiser: str
+    rate: float
+    decay: float
+    tolerance: float
+    random: np.random.Generator
+
+    def through(self, net: Net, state: Any, examples: Ints, pace: Floats) -> Net:
+        """Adam ends where its falling rate leaves it. The others never settle, and end at their best."""
+        best, lowest = net, np.inf
+        for after, _, _, loss in self._rounds(net, state, examples, pace):
+            if loss < lowest or (self.optimiser == "adam" and np.isfinite(loss)):
+                best, lowest = after, loss
+        return best
+
+    def until_no_better(self, net: Net, state: Any, rounds: int, latest: Bools) -> tuple[Net, Any, int]:
+        """The weights that did best on the ``latest`` examples, their optimiser's state, and their round."""
+        judged = np.resize(self.random.permutation(np.flatnonzero(latest)), JUDGED_BATCHES * self.batch_size)
+        judge = partial(_apply, self.loss, batch=_rows_of(self.data, judged))
+        best, lowest = (net, state, 0), float(judge(net))
+        pace = np.minimum(_progress(rounds) / WARM_UP, 1)
+        descent = self._rounds(net, state, np.flatnonzero(~latest), pace)
+        for done, (after, state_after, average, _) in enumerate(descent, 1):
+            steady = average if self.optimiser == "adam" else after  # Adam's last step is mostly noise
+            if (loss := float(judge(steady))) < lowest:
+                best, lowest = (steady, state_after, done), loss
+            elif done - best[2] >= max(PATIENCE, best[2]):
+                break
+        return best
+
+    def _rounds(
+        self, net: Net, state: Any, examples: Ints, pace: Floats
+    ) -> Iterator[tuple[Net, Any, Net, float]]:
+        """After each round: the weights, the optimiser's state, the round's mean weights, and the loss."""
+        if self.optimiser == "adam":
+            rates, decay, whole = (self.rate * pace).astype(np.float32), self.decay, None
+        else:
+            sample = self.random.permutation(examples)[: WHOLE_BATCHES * self.batch_size]
+            rates, decay, whole = np.ones(pace.shape, np.float32), 0.0, _rows_of(self.data, sample)
+        for round_rates, batches in zip(rates, self._batches(examples), strict=False):
+            net, state, average, losses = _descend(
+                self.loss, self.optimiser, net, state, batches, whole, round_rates, np.float32(decay)
+            )
+            losses = np.asarray(losses)
+            loss = float(losses.mean() if whole is None else losses[-1])
+            yield net, state, average, loss
+            if not np.isfinite(loss) or (self.tolerance and loss < self.tolerance):
+                return
+
+    def _batches(self, examples: Ints) -> Iterator[Data | None]:
+        """A round's batches at a time, going through the examples in a new order again and again."""
+        waiting, needed = examples[:0], ROUND * self.batch_size
+        while self.optimiser == "adam":
+            passes = -(-(needed - len(waiting)) // len(examples))
+            shuffled = self.random.permuted(np.tile(examples, (max(passes, 0), 1)), axis=1)
+            rows, waiting = np.split(np.append(waiting, shuffled), [needed])
+            yield _rows_of(self.data, rows.reshape(ROUND, -1))
+        while True:
+            yield None
+
+
+def _progress(rounds: int) -> Floats:
+    """Rounds by steps: how far through the training each step is, from 0 to 1."""
+    return (np.arange(rounds * ROUND).reshape(rounds, ROUND) + 0.5) / max(rounds * ROUND, 1)
+
+
+def _count(data: Any) -> int:
+    return len(jax.tree.leaves(data)[0])
+
+
+def _rows_of(data: Data, rows: Ints) -> Data:
+    return jax.tree.map(partial(np.take, indices=rows, axis=0, mode="clip"), data)  # type: ignore[no-any-return]
+
+
+@partial(jax.jit, static_argnums=0)
+def _start(optimiser: str, net: Any, rate: Array) -> Any:
+    return RULES[optimiser](rate).init(net)
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _descend(
+    loss: Callable[[Net, Any], Array],
+    optimiser: str,
+    net: Net,
+    state: Any,
+    batches: Any,
+    whole: Any,
+    rates: Array,
+    decay: Array,
+) -> Any:
+    """A step for each of the ``rates``, on one of the ``batches`` each or on the ``whole`` data."""
+
+    def step(carried: tuple[Net, Any, Net], given: tuple[Any, Array]) -> tuple[tuple[Net, Any, Net], Array]:
+        (net, state, average), (batch, rate) = carried, given
+        value, gradients = jax.value_and_grad(loss)(net, whole if batch is None else batch)
+        changes, state = RULES[optimiser](0.0).update(gradients, state)
+        net = jax.tree.map(lambda old, by: old - rate * (by + decay * old * (old.ndim > 1)), net, changes)
+        return (net, state, jax.tree.map(lambda mean, new: mean + new / ROUND, average, net)), value
+
+    carried, losses = jax.lax.scan(step, (net, state, jax.tree.map(jnp.zeros_like, net)), (batches, rates))
+    return *carried, losses
+
+
+@partial(jax.jit, static_argnums=0)
+def _apply(function: Callable[[Net, Any], Any], net: Net, batch: Any) -> Any:
+    return function(net, batch)
