@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, known_mean, ratio, widen
+from shelfcast.core.arrays import Floats, Ints, ratio, widen
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.statistical.bands import carried_errors, shown_count
@@ -14,15 +14,17 @@ from shelfcast.statistical.orders import differenced, differences_needed, search
 from shelfcast.statistical.per_series import Arrays
 from shelfcast.statistical.regression import (
     Regression,
-    WithDrivers,
     coefficient_errors,
+    explained,
     parameter_errors,
     regress,
 )
 from shelfcast.statistical.seasons import places, profiles
+from shelfcast.statistical.with_drivers import WithDrivers
 
 STRONG_SEASON = 0.64  # the strength above which the season is differenced away (Wang, Smith and Hyndman 2006)
 LIMITS = {"p": 60, "d": 2, "q": 60, "seasonal_p": 2, "seasonal_d": 1, "seasonal_q": 2}
+OTHER_SIGNS = 1, 0, 0  # of the columns after the drivers: the seasonal profile, the mean and the drift
 PARTS = ("ar", "ma", "seasonal_ar", "seasonal_ma")
 
 
@@ -50,100 +52,100 @@ class ARIMA(WithDrivers):
     constant: bool | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for setting, limit in LIMITS.items():
             order = getattr(self, setting)
             valid = order is None or (isinstance(order, int | np.integer) and 0 <= order <= limit)
             self.require(setting, valid, f"a whole number from 0 to {limit}, or leave it to be chosen")
 
     def seasons(self, panel: Panel) -> Arrays:
-        """Weekly data takes its yearly season as a regressor: a lag of 52 needs more years than shops have."""
-        seasonal = self.seasonal_p or self.seasonal_d or self.seasonal_q
-        weekly = panel.freq is Freq.WEEK and not (self._given or seasonal)
-        found = profiles(panel, borrow=weekly)
-        return {"strength": found["strength"], "profile": (found["own"] - 1) * weekly}
+        """Daily and weekly data have their season as a regressor, unless seasonal orders are given.
 
-    def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
-        demand, cycle, (lowest, highest) = panel.demand, panel.freq.season, self._bounds(panel)
-        columns, terms = self._columns(panel, seasons["profile"], 0), len(self.terms)
+        A lag of 52 needs more years than shops have, and a difference of 7 carries a holiday into next week.
+        """
+        as_regressor = not (
+            panel.freq.months or self._given or self.seasonal_p or self.seasonal_d or self.seasonal_q
+        )
+        found = profiles(panel, borrow=as_regressor)
+        return {
+            "strength": found["strength"] * (not as_regressor),
+            "profile": (found["own"] - 1) * as_regressor,
+        }
+
+    def estimate_scaled(self, panel: Panel, seasons: Arrays, unit: Floats) -> Arrays:
+        demand, columns = panel.demand, self._columns(panel, seasons["profile"], 0)
         spreads = np.hstack(
-            [self.driver_spreads(demand, columns[:, :terms]), np.full((len(panel), 3), np.inf)]
+            [self.driver_spreads(demand, columns, unit), unit, np.full((len(panel), 2), np.inf)]
         )
         differences = self._differences(panel, seasons["strength"], columns, spreads)
         spreads[:, -2:][(differences.sum(axis=1)[:, None] != [0, 1]) | (self.constant is False)] = 0
-        slots = self._slots(panel.freq)
-        process = Process(np.zeros((len(panel), sum(slots))), lowest, differences, slots, cycle)
-        unit = np.sqrt(known_mean((demand - known_mean(demand)[:, None]) ** 2))[:, None]
+        slots, lowest, highest = self._bounds(panel)
+        process = Process(np.zeros((len(panel), sum(slots))), lowest, differences, slots, panel.freq.season)
 
         def errors(regression: Regression) -> Floats:
-            return ratio(_less(demand, regression.coefficients, columns), np.where(unit > 0, unit, 1))
+            return ratio(demand - explained(regression.coefficients, columns), unit, demand)
 
-        found = self._regress(process, demand, columns, spreads)
+        def regressed(process: Process) -> Regression:
+            white = _whitened(process, demand, columns)[0]
+            return regress(white[:, 0], white[:, 1:], spreads, self.signs(*OTHER_SIGNS))
+
+        found = regressed(process)
         process = search(errors(found), lowest, highest, process, (found.spreads > 0).sum(axis=1))
         for tolerance in (1e-2, 1e-4):  # the regression and its errors' process barely depend on each other
             process = replace(process, partials=process.fit(errors(found), tolerance=tolerance)[0])
-            found = self._regress(process, demand, columns, spreads)
+            found = regressed(process)
             weak = (spreads[:, -1] > 0) & (found.coefficients[:, -1] ** 2 < 2 * found.covariance[:, -1, -1])
             if self.constant is None and weak.any():  # the AIC's test of the drift
                 spreads[weak, -1] = 0
-                found = self._regress(process, demand, columns, spreads)
-        return self._summary(process, found, _less(demand, found.coefficients, columns))
+                found = regressed(process)
+        return _summary(process, found, demand - explained(found.coefficients, columns))
 
-    def expected(self, panel: Panel, estimates: Arrays) -> Floats:
+    def expected_scaled(self, panel: Panel, estimates: Arrays) -> Floats:
         predicted, variances = self.one_step(panel, estimates)
         return np.where(np.isnan(variances), panel.demand, predicted)
 
     def one_step(self, panel: Panel, estimates: Arrays) -> tuple[Floats, Floats]:
         """The one-step prediction of each past period, and its variance in units of a shock's."""
-        columns = self._columns(panel, estimates["profile"], 0)
-        explained = (estimates["coefficients"][:, None] @ columns)[:, 0]
-        predicted, variances, _ = _process(estimates, self._slots(panel.freq), panel.freq.season).predictions(
-            (panel.demand - explained)[:, None]
-        )
-        return explained + predicted[:, 0], variances
+        regular = explained(estimates["coefficients"], self._columns(panel, estimates["profile"], 0))
+        process = _process(estimates, panel.freq.season)
+        predicted, variances, _ = process.predictions((panel.demand - regular)[:, None])
+        return regular + predicted[:, 0], variances
 
     def shocks(self, errors: Floats, estimates: Arrays, horizon: int) -> Floats:
         """The variance of the shock in each period ahead, given the standardised past ``errors``."""
         return np.asarray(estimates["variance"][:, None].repeat(horizon, axis=1))
 
-    def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
-        process, noise = (
-            _process(estimates, self._slots(panel.freq), panel.freq.season),
-            estimates["variance"],
+    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+        process, columns = (
+            _process(estimates, panel.freq.season),
+            self._columns(panel, estimates["profile"], horizon),
         )
-        columns = self._columns(panel, estimates["profile"], horizon)
-        explained = (estimates["coefficients"][:, None] @ columns)[:, 0]
-        errors = widen(panel.demand, columns.shape[2]) - explained
-        stacked = np.concatenate([errors[:, None], columns], axis=1)
-        predicted, variances, responses = process.predictions(stacked, horizon)
-        white = (stacked - predicted) / np.sqrt(variances)[:, None]
-        variance, total = carried_errors(self.shocks(white[:, 0, :-horizon], estimates, horizon), responses)
+        regular, shock = explained(estimates["coefficients"], columns), estimates["variance"]
+        errors = widen(panel.demand, columns.shape[2]) - regular
+        white, predicted, variances, responses = _whitened(process, errors, columns, horizon)
+        noise, total = carried_errors(self.shocks(white[:, 0, :-horizon], estimates, horizon), responses)
         # What the filter does not know of the present state, after gaps or a short history.
-        variance += noise[:, None] * (variances[:, -horizon:] - (responses**2).cumsum(axis=1)).clip(0)
-        covariance = coefficient_errors(white[:, 0], white[:, 1:], estimates["spreads"], noise)
+        noise += shock[:, None] * (variances[:, -horizon:] - (responses**2).cumsum(axis=1)).clip(0)
+        covariance = coefficient_errors(white[:, 0], white[:, 1:], estimates["spreads"], shock)
         from_regression = parameter_errors((columns - predicted[:, 1:])[..., -horizon:], covariance)
-        from_process = _process_errors(process, errors, predicted[:, 0], horizon)
+        from_process = _process_errors(process, errors, predicted[:, 0, -horizon:])
         return {
-            "mean": (explained + predicted[:, 0])[:, -horizon:],
-            "variance": variance + from_regression[0] + from_process[0],
+            "mean": (regular + predicted[:, 0])[:, -horizon:],
+            "noise": noise,
+            "variance": noise + from_regression[0] + from_process[0],
             "total": total + from_regression[1] + from_process[1],
         }
 
     def describe(self, estimates: Arrays) -> Arrays:
-        orders, differences, slots = (
-            estimates["orders"],
-            estimates["differences"],
-            tuple(estimates["slots"][0]),
-        )
-        table = {"p": orders[:, 0], "d": differences[:, 0], "q": orders[:, 1]}
-        table |= {"seasonal_p": orders[:, 2], "seasonal_d": differences[:, 1], "seasonal_q": orders[:, 3]}
-        for part, values in zip(PARTS, _process(estimates, slots, 1).coefficients(), strict=True):
+        (p, q, seasonal_p, seasonal_q), (d, seasonal_d) = estimates["orders"].T, estimates["differences"].T
+        table = dict(zip(LIMITS, (p, d, q, seasonal_p, seasonal_d, seasonal_q), strict=True))
+        for part, values in zip(PARTS, _process(estimates, 1).coefficients(), strict=True):
             table |= {f"{part}{lag}": column for lag, column in enumerate(values.T, 1)}
         *drivers, season, mean, drift = estimates["coefficients"].T
-        table |= {"mean": mean, "drift": drift, "season": season}
+        table |= {"scale": self.scales(estimates), "mean": mean, "drift": drift, "season": season}
         table |= {name: estimates[name] for name in ("variance", "log_likelihood")}
         return table | {
-            f"{term.name}_effect" if term.name in table else term.name: column
-            for term, column in zip(self.terms, drivers, strict=True)
+            f"{term.name}_effect": column for term, column in zip(self.terms, drivers, strict=True)
         }
 
     @property
@@ -156,26 +158,16 @@ class ARIMA(WithDrivers):
             return 0
         return order
 
-    def _orders(self, freq: Freq) -> tuple[int | None, ...]:
-        return (
-            self.p,
-            self.q,
-            self._seasonal_order(self.seasonal_p, freq),
-            self._seasonal_order(self.seasonal_q, freq),
+    def _bounds(self, panel: Panel) -> tuple[tuple[int, ...], Ints, Ints]:
+        """The highest orders of all, then each series' lowest and highest."""
+        seasonal = [self._seasonal_order(order, panel.freq) for order in (self.seasonal_p, self.seasonal_q)]
+        given, most = (self.p, self.q, *seasonal), (self.highest_order, self.highest_order, 1, 1)
+        slots = tuple(
+            int(limit if order is None else order) for order, limit in zip(given, most, strict=True)
         )
-
-    def _slots(self, freq: Freq) -> tuple[int, ...]:
-        most = self.highest_order, self.highest_order, 1, 1
-        return tuple(
-            int(limit if order is None else order)
-            for order, limit in zip(self._orders(freq), most, strict=True)
-        )
-
-    def _bounds(self, panel: Panel) -> tuple[Ints, Ints]:
-        """The lowest and highest orders of each series. Seasonal terms are sought from two cycles on."""
-        lowest = np.tile([order or 0 for order in self._orders(panel.freq)], (len(panel), 1))
+        lowest = np.tile([order or 0 for order in given], (len(panel), 1))
         short = (shown_count(panel.demand) < 2 * panel.freq.season)[:, None] & (np.arange(4) >= 2)
-        return lowest, np.where(short, lowest, self._slots(panel.freq))
+        return slots, lowest, np.where(short, lowest, slots)
 
     def _columns(self, panel: Panel, profile: Floats, horizon: int) -> Floats:
         """Series by drivers, seasonal profile, mean and drift by periods."""
@@ -184,40 +176,14 @@ class ARIMA(WithDrivers):
         return np.concatenate([self.driver_columns(panel, horizon), season, *constants], axis=1)
 
     def _differences(self, panel: Panel, strength: Floats, columns: Floats, spreads: Floats) -> Ints:
-        found = regress(panel.demand, columns[:, :-1], spreads[:, :-1], self.signs(2))
-        errors = _less(panel.demand, found.coefficients[:, :-1], columns[:, :-2])
+        """Series by d and seasonal D, judged on what the regressors leave."""
+        found = regress(panel.demand, columns[:, :-1], spreads[:, :-1], self.signs(*OTHER_SIGNS[:-1]))
+        errors = panel.demand - explained(found.coefficients[:, :-1], columns[:, :-2])
         cycle, given = panel.freq.season, self._seasonal_order(self.seasonal_d, panel.freq)
         strong = (strength > STRONG_SEASON) & (shown_count(panel.demand) >= 2 * cycle)
         seasonal = strong if given is None else np.full(len(panel), given > 0)
-        if self.d is not None:
-            return np.stack([np.full(len(panel), self.d), seasonal], axis=1)
-        return np.stack(
-            [np.minimum(differences_needed(differenced(errors, cycle, seasonal)), 2 - seasonal), seasonal],
-            axis=1,
-        )
-
-    def _regress(self, process: Process, demand: Floats, columns: Floats, spreads: Floats) -> Regression:
-        """Generalised least squares: the filter turns demand and every column into independent errors."""
-        stacked = np.concatenate([demand[:, None], columns], axis=1)
-        predicted, variances, _ = process.predictions(stacked)
-        white = (stacked - predicted) / np.sqrt(variances)[:, None]
-        return regress(white[:, 0], white[:, 1:], spreads, self.signs(3))
-
-    def _summary(self, process: Process, found: Regression, errors: Floats) -> Arrays:
-        rows, free = np.arange(len(errors)), process.free
-        loss = process.slopes(errors, rows, process.partials, np.zeros_like(free), True)[0]
-        freedom = found.freedom - free.sum(axis=1)
-        count = np.rint(found.freedom + (found.spreads > 0).sum(axis=1))
-        return {
-            "partials": process.partials,
-            "orders": process.orders,
-            "differences": process.differences,
-            "slots": np.tile(process.slots, (len(errors), 1)),
-            "coefficients": np.where((freedom > 0.5)[:, None], found.coefficients, np.nan),
-            "spreads": found.spreads,
-            "variance": found.variance * found.freedom / np.maximum(freedom, 1),
-            "log_likelihood": -loss - count / 2 * np.log(2 * np.pi * np.e),
-        }
+        needed = np.minimum(differences_needed(differenced(errors, cycle, seasonal)), 2 - seasonal)
+        return np.stack([needed if self.d is None else np.full(len(panel), self.d), seasonal], axis=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -252,28 +218,48 @@ class MA(ARMA):
     seasonal_p: int | None = 0
 
 
-def _process(estimates: Arrays, slots: tuple[int, ...], cycle: int) -> Process:
+def _summary(process: Process, found: Regression, errors: Floats) -> Arrays:
+    free = process.free
+    loss = process.slopes(errors, np.arange(len(errors)), process.partials, np.zeros_like(free), True)[0]
+    freedom = found.freedom - free.sum(axis=1)
+    return {
+        "partials": process.partials,
+        "orders": process.orders,
+        "differences": process.differences,
+        "slots": np.tile(process.slots, (len(errors), 1)),
+        "coefficients": np.where((freedom > 0.5)[:, None], found.coefficients, np.nan),
+        "spreads": found.spreads,
+        "variance": found.variance * found.freedom / np.maximum(freedom, 1),
+        "log_likelihood": -loss - found.count / 2 * np.log(2 * np.pi * np.e),
+    }
+
+
+def _process(estimates: Arrays, cycle: int) -> Process:
+    slots = tuple(estimates["slots"][0])
     return Process(estimates["partials"], estimates["orders"], estimates["differences"], slots, cycle)
 
 
-def _less(demand: Floats, coefficients: Floats, columns: Floats) -> Floats:
-    return np.asarray(demand - (coefficients[:, None] @ columns)[:, 0])
+def _whitened(process: Process, values: Floats, columns: Floats, horizon: int = 0) -> tuple[Floats, ...]:
+    """The values, then the columns, as independent errors of one variance; and `Process.predictions`.
+
+    Least squares on these is generalised least squares on the originals.
+    """
+    stacked = np.concatenate([values[:, None], columns], axis=1)
+    predicted, variances, responses = process.predictions(stacked, horizon)
+    return (stacked - predicted) / np.sqrt(variances)[:, None], predicted, variances, responses
 
 
-def _process_errors(
-    process: Process, errors: Floats, predicted: Floats, horizon: int
-) -> tuple[Floats, Floats]:
-    """What uncertain ARMA coefficients add to the variances ahead, by the delta method."""
-    free = process.free
+def _process_errors(process: Process, errors: Floats, ahead: Floats) -> tuple[Floats, Floats]:
+    """What uncertain ARMA coefficients add to the variances of the forecasts ``ahead``: the delta method."""
+    free, horizon = process.free, ahead.shape[1]
     rows, slots = np.nonzero(free)
     nudged = process.partials[rows] + NUDGE * (slots[:, None] == np.arange(free.shape[1]))
-    others = replace(
-        process, partials=nudged, orders=process.orders[rows], differences=process.differences[rows]
+    others = Process(nudged, process.orders[rows], process.differences[rows], process.slots, process.cycle)
+    moved, slopes = (
+        others.predictions(errors[rows, None])[0][:, 0, -horizon:],
+        np.zeros((*free.shape, horizon)),
     )
-    slopes = np.zeros((*free.shape, horizon))
-    slopes[rows, slots] = (others.predictions(errors[rows, None])[0][:, 0] - predicted[rows])[
-        :, -horizon:
-    ] / NUDGE
+    slopes[rows, slots] = (moved - ahead[rows]) / NUDGE
     information = np.nan_to_num(process.slopes(errors, np.arange(len(free)), process.partials, free, True)[2])
     # Partials lie within (-1, 1), whose uniform variance of 1/3 limits how uncertain they can be.
     return parameter_errors(slopes, np.linalg.inv(information + 3 * np.eye(free.shape[1])))

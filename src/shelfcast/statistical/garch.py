@@ -34,12 +34,12 @@ class GARCH(ARMA):
 
     name = "garch"
 
-    def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
-        mean = super().estimate(panel, seasons)
+    def estimate_scaled(self, panel: Panel, seasons: Arrays, unit: Floats) -> Arrays:
+        mean = super().estimate_scaled(panel, seasons, unit)
         predicted, variances = self.one_step(panel, seasons | mean)
         errors = (panel.demand - predicted) / np.sqrt(variances)
-        unit, count = known_mean(errors**2, otherwise=0), shown_count(errors)
-        scaled = np.tile(ratio(errors, np.sqrt(unit)[:, None]), (len(STARTS), 1))
+        usual, count = known_mean(errors**2, otherwise=0), shown_count(errors)
+        scaled = np.tile(ratio(errors, np.sqrt(usual)[:, None]), (len(STARTS), 1))
         first = first_variance(scaled)
 
         def evaluate(rows: Ints, tried: Floats) -> Slopes:
@@ -49,10 +49,10 @@ class GARCH(ARMA):
         best = np.nan_to_num(loss).reshape(len(STARTS), -1).argmin(axis=0) * len(panel) + np.arange(
             len(panel)
         )
-        varying = (count >= LEAST_HISTORY) & (unit > 0)
+        varying = (count >= LEAST_HISTORY) & (usual > 0)
         garch = np.where(varying[:, None], found[best], [1, 0, 0])
-        garch[:, 0] *= np.where(varying, unit, mean["variance"])
-        likelihood = -loss[best] - count / 2 * np.log(2 * np.pi * np.where(varying, unit, 1))
+        garch[:, 0] *= np.where(varying, usual, mean["variance"])
+        likelihood = -loss[best] - count / 2 * np.log(2 * np.pi * np.where(varying, usual, 1))
         return mean | {
             "garch": garch,
             "log_likelihood": np.where(varying, likelihood, mean["log_likelihood"]),

@@ -25,8 +25,8 @@ SETTLED = 1e-7  # once the state's uncertainty is this small, the filter is a pl
 class Process:
     """A process for each of many series.
 
-    ``partials`` has ``slots`` columns for the AR, MA, seasonal AR and seasonal MA terms in turn, of which each
-    series uses the first ``orders``. ``differences`` holds d and the seasonal D.
+    ``partials`` has ``slots`` columns for the AR, MA, seasonal AR and seasonal MA terms in turn, of which
+    each series uses the first ``orders``. ``differences`` holds d and the seasonal D.
     """
 
     partials: Floats
@@ -65,8 +65,8 @@ class Process:
         return found
 
     def predictions(self, columns: Floats, horizon: int = 0) -> tuple[Floats, Floats, Floats]:
-        """One-step predictions of series by columns by periods, their variances in units of a shock's, and the
-        psi weights for ``horizon`` periods. Column 0 decides which periods are missing.
+        """One-step predictions of series by columns by periods, their variances in units of a shock's, and
+        the psi weights for ``horizon`` periods. Column 0 decides which periods are missing.
 
         A variance is NaN while the history does not yet pin the prediction down.
         """
@@ -234,7 +234,7 @@ def _filter(
 def _polynomials(
     partials: Floats, differences: Ints, slots: Ints, cycle: int, out: Floats
 ) -> tuple[int, int, int, int]:
-    """Fill rows with the AR, MA and differencing polynomials and AR times differencing; give their degrees."""
+    """Fill in the AR, MA and differencing polynomials, and AR times differencing; give their degrees."""
     degrees, factor, start = np.zeros(4), np.zeros(len(partials) + 2), 0
     for row in range(4):
         out[row, 0] = 1.0
@@ -290,7 +290,7 @@ def _first_covariance(polynomials: Floats, ar: int, ma: int, integration: int, c
 
 @kernel
 def _ar_autocovariances(polynomial: Floats, degree: int, count: int) -> Floats:
-    """Levinson's recursion run backwards gives each lower order's predictor, and those the autocovariances."""
+    """Levinson's recursion, run backwards, gives each lower order's predictor and so each covariance."""
     predictors, found = np.zeros((degree + 1, degree + 1)), np.zeros(count)
     found[0] = 1.0
     for lag in range(1, degree + 1):

@@ -4,19 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, known_mean
+from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.statistical.bands import lasting_errors, shown_count
 from shelfcast.statistical.per_series import Arrays
-from shelfcast.statistical.regression import (
-    LARGEST_EFFECT,
-    WithDrivers,
-    coefficient_errors,
-    parameter_errors,
-    regress,
-)
+from shelfcast.statistical.regression import coefficient_errors, explained, parameter_errors, regress
 from shelfcast.statistical.seasons import places
+from shelfcast.statistical.with_drivers import LARGEST_EFFECT, WithDrivers
 
 LEAST_FOR_TREND = 6
 LEAST_CYCLES = 1.5  # with fewer, a season cannot be told from a trend
@@ -42,23 +37,22 @@ class Linear(WithDrivers):
     harmonics: int = 4
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.require("harmonics", 0 <= self.harmonics <= 25, "a whole number from 0 to 25")
 
-    def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
+    def estimate_scaled(self, panel: Panel, seasons: Arrays, unit: Floats) -> Arrays:
         first_day = panel.periods.starts(np.zeros(len(panel), np.int64)).astype(np.int64)
         columns, demand = self._columns(panel, first_day, 0), panel.demand
         count, (_, cycles) = shown_count(demand)[:, None], self._calendar(panel.periods, 0)
         # Half of the periods may be closed or out of stock, as long as the history stretches far enough.
         span = np.minimum(demand.shape[1] - np.isnan(demand).argmin(axis=1)[:, None], 2 * count)
         spreads = [
-            self.driver_spreads(demand, columns[:, : len(self.terms)]),
+            self.driver_spreads(demand, columns, unit),
             np.full(count.shape, np.inf),
             np.where(self.trend & (count >= LEAST_FOR_TREND), np.inf, 0),
-            np.where(
-                span >= LEAST_CYCLES * cycles, LARGEST_EFFECT * np.nan_to_num(known_mean(demand))[:, None], 0
-            ),
+            np.where(span >= LEAST_CYCLES * cycles, LARGEST_EFFECT * unit, 0),
         ]
-        found = regress(demand, columns, np.hstack(spreads), self.signs(2 + len(cycles)))
+        found = regress(demand, columns, np.hstack(spreads), self.signs(0, 0, *0 * cycles))
         return {
             "coefficients": np.where(count > 0, found.coefficients, np.nan),
             "errors": np.sqrt(np.einsum("sii->si", found.covariance)),
@@ -67,35 +61,33 @@ class Linear(WithDrivers):
             "first_day": first_day,
         }
 
-    def expected(self, panel: Panel, estimates: Arrays) -> Floats:
-        return np.asarray(
-            (estimates["coefficients"][:, None] @ self._columns(panel, estimates["first_day"], 0))[:, 0]
-        )
+    def expected_scaled(self, panel: Panel, estimates: Arrays) -> Floats:
+        return explained(estimates["coefficients"], self._columns(panel, estimates["first_day"], 0))
 
-    def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
         columns, noise = self._columns(panel, estimates["first_day"], horizon), estimates["variance"]
-        path = (estimates["coefficients"][:, None] @ columns)[:, 0]
+        path = explained(estimates["coefficients"], columns)
         covariance = coefficient_errors(panel.demand, columns[..., :-horizon], estimates["spreads"], noise)
         variance, total = parameter_errors(columns[..., -horizon:], covariance)
-        total += lasting_errors(noise[:, None].repeat(horizon, axis=1), panel.demand - path[:, :-horizon])
-        return {"mean": path[:, -horizon:], "variance": variance + noise[:, None], "total": total}
+        noise = noise[:, None].repeat(horizon, axis=1)
+        total += lasting_errors(noise, panel.demand - path[:, :-horizon])
+        return {"mean": path[:, -horizon:], "noise": noise, "variance": variance + noise, "total": total}
 
     def describe(self, estimates: Arrays) -> Arrays:
-        """Each coefficient, in units of demand, beside its standard error. One that was left out is 0."""
+        """Each coefficient beside its standard error. One that was left out is 0."""
         names = [*(term.name for term in self.terms), "intercept", "trend"]
         names += [f"season_{number}" for number in range(1, estimates["errors"].shape[1] - len(names) + 1)]
-        table = {"error_std": np.sqrt(estimates["variance"])}
+        table = {"scale": self.scales(estimates), "error_std": np.sqrt(estimates["variance"])}
         for index, name in enumerate(names):
             name = f"{name}_{index}" if name in table else name
             table |= {name: estimates["coefficients"][:, index], f"{name}_std": estimates["errors"][:, index]}
         return table
 
-    def _columns(self, panel: Panel, first_day: Floats, horizon: int) -> Floats:
+    def _columns(self, panel: Panel, first_day: Ints, horizon: int) -> Floats:
         """Series by drivers, intercept, trend and season by periods."""
         calendar, _ = self._calendar(panel.periods, horizon)
-        times = (
-            np.arange(calendar.shape[1]) - panel.periods.position_of(first_day.astype("M8[D]"))[:, None, None]
-        )
+        first = panel.periods.position_of(first_day.astype("M8[D]"))
+        times = np.arange(calendar.shape[1]) - first[:, None, None]
         parts = np.ones(times.shape), times, np.broadcast_to(calendar, (len(panel), *calendar.shape))
         return np.concatenate([self.driver_columns(panel, horizon), *parts], axis=1)
 
@@ -104,13 +96,7 @@ class Linear(WithDrivers):
         freq = periods.freq
         effects = freq.season * (self.seasonal and freq not in (Freq.WEEK, Freq.YEAR))
         pairs = self.harmonics * (self.seasonal and not freq.months)
-        angles = (
-            2
-            * np.pi
-            * np.arange(1, pairs + 1)[:, None]
-            * periods.year_share(np.arange(len(periods) + horizon))
-        )
-        columns = np.vstack(
-            [places(periods, horizon) == np.arange(effects)[:, None], np.sin(angles), np.cos(angles)]
-        )
+        year = 2 * np.pi * periods.year_share(np.arange(len(periods) + horizon))
+        angles, dummies = np.outer(np.arange(1, pairs + 1), year), np.eye(effects, freq.season)
+        columns = np.vstack([dummies[:, places(periods, horizon)], np.sin(angles), np.cos(angles)])
         return columns, np.repeat([freq.season, freq.year], [effects, 2 * pairs])

@@ -10,7 +10,8 @@ from shelfcast.statistical.kalman import Process
 
 KPSS_LIMIT = 0.463  # the 5% point of the test of a steady level (Kwiatkowski et al. 1992, table 1)
 SEARCH_WINDOW = 200  # the latest periods, on which orders are compared
-EXACT_BELOW = 40  # shorter series are compared by exact likelihood, since their start matters
+EXACT_BELOW = 40
+MOST_LOST = 0.05  # the share of periods that differencing across gaps may cost
 FIRST_TRIED = np.array([[0, 0, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [1, 1, 0, 0]])
 _STEPS_UP = np.vstack([np.eye(4, dtype=np.int64), [1, 1, 0, 0]])
 STEPS = np.vstack([_STEPS_UP, -_STEPS_UP])
@@ -51,13 +52,8 @@ def search(errors: Floats, lowest: Ints, highest: Ints, start: Process, others: 
     ``errors`` is demand less its regression, which took ``others`` parameters. ``lowest`` and ``highest``
     bound each series' four orders.
     """
-    values = differenced(errors, start.cycle, start.differences[:, 1] > 0)
-    for done in range(2):
-        values = differenced(values, 1, start.differences[:, 0] > done)
-    latest = values.shape[1] - np.isnan(values[:, ::-1]).argmin(axis=1)
-    values = np.where(np.arange(values.shape[1]) >= latest[:, None] - SEARCH_WINDOW, values, np.nan)
-    values = values[:, np.isnan(values).all(axis=0).argmin() :]
-    count, sizes = shown_count(values), (len(values), *(size + 1 for size in start.slots))
+    values, differences, exact, count = _searched_on(errors, start)
+    sizes = len(values), *(size + 1 for size in start.slots)
     orders, partials, scores = lowest.copy(), start.partials.copy(), np.full(len(values), np.inf)
     rows = np.flatnonzero((highest > lowest).any(axis=1))
     tried, candidates = np.zeros(0, np.int64), np.broadcast_to(FIRST_TRIED, (len(rows), *FIRST_TRIED.shape))
@@ -67,9 +63,9 @@ def search(errors: Floats, lowest: Ints, highest: Ints, start: Process, others: 
         codes = np.setdiff1d(codes, tried)
         tried, (rows, *parts) = np.concatenate([tried, codes]), np.unravel_index(codes, sizes)
         process = Process(
-            partials[rows], np.stack(parts, axis=1), 0 * start.differences[rows], start.slots, start.cycle
+            partials[rows], np.stack(parts, axis=1), differences[rows], start.slots, start.cycle
         )
-        found, loss = process.fit(values[rows], count[rows] < EXACT_BELOW, tolerance=0.05)
+        found, loss = process.fit(values[rows], exact[rows], tolerance=0.05)
         used = process.orders.sum(axis=1) + others[rows] + 1
         score = 2 * loss + ratio(2 * used * count[rows], (count[rows] - used - 1).clip(0), np.inf)
         ranked = np.lexsort((score, rows))
@@ -79,3 +75,20 @@ def search(errors: Floats, lowest: Ints, highest: Ints, start: Process, others: 
         orders[rows], partials[rows], scores[rows] = process.orders[best], found[best], score[best]
         candidates = orders[rows, None] + STEPS
     return replace(start, orders=orders, partials=partials)
+
+
+def _searched_on(errors: Floats, process: Process) -> tuple[Floats, Ints, Bools, Ints]:
+    """The latest values, the differences still to take, where the likelihood is exact, and the errors' count.
+
+    Conditional least squares on differenced values is several times quicker than the exact likelihood, but
+    misleads when a series is short or has many gaps.
+    """
+    latest = errors.shape[1] - np.isnan(errors[:, ::-1]).argmin(axis=1)
+    errors = np.where(np.arange(errors.shape[1]) >= latest[:, None] - SEARCH_WINDOW, errors, np.nan)
+    errors = errors[:, np.isnan(errors).all(axis=0).argmin() :]
+    values = differenced(errors, process.cycle, process.differences[:, 1] > 0)
+    for done in range(2):
+        values = differenced(values, 1, process.differences[:, 0] > done)
+    count = shown_count(errors) - process.differences @ [1, process.cycle]
+    exact = (count < EXACT_BELOW) | (shown_count(values) < (1 - MOST_LOST) * count)
+    return np.where(exact[:, None], errors, values), process.differences * exact[:, None], exact, count
