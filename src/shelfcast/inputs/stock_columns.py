@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats
+from shelfcast.core.arrays import Bools, Floats, Texts
 from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Freq
 from shelfcast.inputs import names
@@ -60,10 +60,19 @@ def column_of(table: Table, name: str) -> str | None:
 def refuse(table: Table, column: str | None, wrong: Bools, problem: str) -> None:
     """Stop at the first wrong row. ``problem`` follows the cell's text, and ends with the remedy."""
     if wrong.any():
-        row, others = int(wrong.argmax()), int(wrong.sum()) - 1
+        row = int(wrong.argmax())
         found = "" if column is None else f"'{cell}' " if (cell := table.cell(row, column)) else "the blank "
-        also = f" The same goes for {counted(others, 'more row')}." if others else ""
-        raise InputError(f"{table.where(row, column)}: {found}{problem}{also}")
+        raise InputError(f"{table.where(row, column)}: {found}{problem}{_others(wrong)}")
+
+
+def refuse_keys(places: Texts, wrong: Bools, problem: str) -> None:
+    """`refuse` after the file was read, given each key's place in it."""
+    if wrong.any():
+        raise InputError(f"{places[wrong.argmax()]}: {problem}{_others(wrong)}")
+
+
+def _others(wrong: Bools) -> str:
+    return f" The same goes for {counted(wrong.sum() - 1, 'more row')}." if wrong.sum() > 1 else ""
 
 
 def warn(table: Table, rows: Bools, code: str, what: str) -> None:

@@ -1,59 +1,85 @@
 """What the user asks of an order run, beyond what the stock file says item by item."""
 
-from dataclasses import dataclass
 from datetime import date
-from typing import Literal
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
 
 from shelfcast.core.errors import InputError
+from shelfcast.core.options import Options
 
 DEFAULT_SERVICE_LEVEL = 0.95
 
 
-@dataclass(frozen=True, kw_only=True)
-class OrderOptions:
-    """Settings for all items. A value in the stock file outranks them for its row.
+def _as_span(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    try:
+        first, last = (date.fromisoformat(part.strip()) for part in value.split(":"))
+    except ValueError:
+        raise InputError(f"--cover is {value!r}. Give two dates, such as 2025-03-01:2025-08-31.") from None
+    return first, last
 
-    service_level:  the chance of no stock-out in a review cycle; 0.95 if nothing else sets a target.
-    fill_rate:      the share of demand to serve from the shelf, in place of a service level.
-    backorders:     unmet demand waits for the next delivery, rather than being lost.
-    safety_stock:   "forecast" reads the forecast's own distribution; "normal" is the textbook formula.
-    as_of:          the day of the stock count and the order, when the sales export is older.
-    cover:          the first and last day of a season that one buy has to serve.
-    budget:         the most to spend, at unit cost, on the orders of one review cycle.
-    storage:        the most room that stock may take, in the stock file's ``volume`` or else in units.
-    schedule:       how many periods of orders to plan; by default, enough to weigh order costs.
-    time_limit:     seconds for the integer programme.
-    tune:           with costs, adjust the buffer by replaying the history.
 
-    >>> OrderOptions(service_level=0.9).service_level
+class PolicyOptions(Options):
+    """What `order` and `simulate` share. A target in the stock file outranks these for its row.
+
+    >>> PolicyOptions(service_level=0.9).service_level
     0.9
     """
 
-    service_level: float | None = None
-    fill_rate: float | None = None
-    backorders: bool = False
-    safety_stock: Literal["forecast", "normal"] = "forecast"
-    as_of: date | None = None
-    cover: tuple[date, date] | None = None
-    budget: float | None = None
-    storage: float | None = None
-    schedule: int | None = None
-    time_limit: float = 60.0
-    tune: bool = True
+    service_level: float | None = Field(
+        default=None, description="The chance of no stock-out in a review cycle. Default: 0.95."
+    )
+    fill_rate: float | None = Field(
+        default=None, description="The share of demand to serve from stock, in place of a service level."
+    )
+    backorders: bool = Field(default=False, description="Unmet demand waits for stock and is not lost.")
+    safety_stock: Literal["forecast", "normal"] = Field(
+        default="forecast", description="Use the forecast's own distribution, or the textbook normal formula."
+    )
+    budget: float | None = Field(
+        default=None, ge=0, allow_inf_nan=False, description="The most to spend in each review cycle."
+    )
+    storage: float | None = Field(
+        default=None,
+        ge=0,
+        allow_inf_nan=False,
+        description="Room for stock: in the stock file's volume, or else in units.",
+    )
+    time_limit: float = Field(default=60.0, gt=0, description="Seconds for the integer programme.")
+    tune: bool = Field(default=True, description="Adjust the buffer by replaying the history.")
 
-    def __post_init__(self) -> None:
+    @model_validator(mode="after")
+    def _check_targets(self) -> Self:
         for option, share in (("--service-level", self.service_level), ("--fill-rate", self.fill_rate)):
             if share is not None and not 0 < share < 1:
                 raise InputError(f"{option} is {share:g}. Give a share above 0 and below 1, such as 0.95.")
         if self.service_level is not None and self.fill_rate is not None:
             raise InputError("Both --service-level and --fill-rate are given. Keep one of the two targets.")
-        if self.safety_stock not in ("forecast", "normal"):
-            raise InputError(f"--safety-stock is {self.safety_stock!r}. Choose forecast or normal.")
-        for option, limit in (("--budget", self.budget), ("--storage", self.storage)):
-            if limit is not None and not 0 <= limit < float("inf"):
-                raise InputError(f"{option} is {limit:g}. Give a number of 0 or more, or leave it out.")
-        for option, amount in (("--schedule", self.schedule), ("--time-limit", self.time_limit)):
-            if amount is not None and not amount > 0:
-                raise InputError(f"{option} is {amount:g}. Give a number above 0.")
-        if self.cover and self.cover[0] > self.cover[1]:
-            raise InputError(f"--cover runs from {self.cover[0]} back to {self.cover[1]}. Swap the dates.")
+        return self
+
+
+class OrderOptions(PolicyOptions):
+    """The policy, and what concerns one day's order alone.
+
+    >>> OrderOptions(cover="2025-03-01:2025-08-31").cover[1]
+    datetime.date(2025, 8, 31)
+    """
+
+    as_of: date | None = Field(
+        default=None, description="The day of the stock count and the order, when the sales are older."
+    )
+    cover: Annotated[tuple[date, date] | str | None, BeforeValidator(_as_span)] = Field(
+        default=None, description="FROM:TO, the first and last day of a season that one buy has to serve."
+    )
+
+    @property
+    def season(self) -> tuple[date, date] | None:
+        return self.cover if isinstance(self.cover, tuple) else None
+
+    @model_validator(mode="after")
+    def _check_season(self) -> Self:
+        if self.season and self.season[0] > self.season[1]:
+            raise InputError(f"--cover runs from {self.season[0]} back to {self.season[1]}. Swap the dates.")
+        return self

@@ -1,11 +1,13 @@
 """What ordering and its simulation give back."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import Notice
+from shelfcast.inputs.record import counted
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,20 +18,41 @@ class Orders:
     schedule:    this and later orders, with ``order_date``, ``arrival_date``, ``order`` and ``value``.
     suppliers:   a row per supplier: ``lines``, ``units``, ``value``, ``min_order_value``, ``order_cost``.
     projection:  a row per stocked key and ``date``: ``demand``, ``arriving``, the expected closing
-                 ``stock``, its ``low`` and ``high`` deciles, and ``stockout_chance``.
+                 ``stock`` under the schedule, its ``low`` and ``high`` deciles, and ``stock_without`` new orders.
+    split:       last and season buys of keys that serve several series, shared out over those series.
     rows:        for each series of the panel, its row in ``table``, or -1 if it has no stock data.
     headline:    when the order arrives, how long it covers, and at what service level.
     gap:         how far the plan's cost may lie above the least possible, as a share; 0 if it is the least.
+    boldness:    the factor by which replaying the history changed the odds of having enough.
     """
 
     table: pl.DataFrame
     schedule: pl.DataFrame
     suppliers: pl.DataFrame
     projection: pl.DataFrame
+    split: pl.DataFrame
     rows: Ints
     headline: str
     notices: tuple[Notice, ...] = ()
     gap: float = 0.0
+    boldness: float = 1.0
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        tables = {"orders": self.table, "schedule": self.schedule}
+        extras = {"supplier_orders": self.suppliers, "split": self.split}
+        return tables | {name: table for name, table in extras.items() if len(table)}
+
+    def summary(self) -> list[str]:
+        placed = self.table.filter(pl.col("order") > 0)
+        worth = f", worth {placed['order_value'].sum():,.2f}" if placed["order_value"].count() else ""
+        units = counted(placed["order"].sum(), "unit")
+        return [
+            f"Order {units} of {len(placed):,} of {counted(len(self.table), 'item')}{worth}.",
+            self.headline,
+        ]
+
+    def record(self) -> dict[str, Any]:
+        return {"headline": self.headline, "gap": self.gap, "boldness": self.boldness}
 
 
 @dataclass(frozen=True, eq=False)

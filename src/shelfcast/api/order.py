@@ -1,0 +1,59 @@
+"""The `order` verb."""
+
+from dataclasses import replace
+
+from pydantic import Field
+
+from shelfcast.api.pipeline import forecast_run, horizon_of, read
+from shelfcast.api.settings import ForecastSettings
+from shelfcast.api.verb import verb
+from shelfcast.core.errors import Notice
+from shelfcast.core.options import PathOrFrame
+from shelfcast.core.progress import step
+from shelfcast.inputs.limits import check_horizon
+from shelfcast.inputs.record import counted
+from shelfcast.inputs.stock import read_stock
+from shelfcast.inventory.options import OrderOptions
+from shelfcast.inventory.ordering import check_limits, horizon_for, plan_orders
+from shelfcast.outputs.run import Run
+
+
+class OrderSettings(ForecastSettings, OrderOptions):
+    stock: PathOrFrame = Field(description="What is on hand, with each item's lead time and terms.")
+    incoming: PathOrFrame | None = Field(default=None, description="What is on order, and when it is due.")
+    suppliers: PathOrFrame | None = Field(
+        default=None, description="Minimum order values, order costs, order weekdays and shutdowns."
+    )
+
+
+@verb(OrderSettings)
+def order(settings: OrderSettings) -> Run:
+    """Forecast, then work out what to order today and later, with the reasons for each line.
+
+    >>> import polars as pl
+    >>> sales = pl.DataFrame({"sku": "A", "date": ["2025-01-06", "2025-01-13", "2025-01-20"], "sales": 10})
+    >>> stock = pl.DataFrame({"sku": ["A"], "on_hand": [5], "lead_time": [2], "pack_size": [50]})
+    >>> order(sales, stock=stock, model="mean").to_frame().select("order", "arrival_date").row(0)
+    (50, datetime.date(2025, 2, 10))
+    """
+    reading = read(settings, settings.stock)
+    stock = read_stock(
+        reading.panel, settings.stock, settings.incoming, settings.suppliers, reading.options, reading.record
+    )
+    check_limits(stock, settings)
+    reading = replace(reading, panel=stock.revive(reading.panel))
+    needed = horizon_for(reading.panel, stock, settings)
+    horizon = max(needed, horizon_of(settings, reading.panel))
+    check_horizon(reading.panel, horizon)
+    run = forecast_run(settings, reading, horizon)
+    with step("Ordering"):
+        orders = plan_orders(run.forecast, run.panel, stock, settings, seed=run.seed)
+        scenarios = tuple(
+            replace(each, orders=plan_orders(each.forecast, each.panel, stock, settings, seed=run.seed))
+            for each in run.scenarios
+        )
+    notices = orders.notices
+    if settings.horizon and needed > settings.horizon:
+        message = f"The orders need a forecast of {counted(needed, run.panel.freq)}, so --horizon was raised to that."
+        notices += (Notice("horizon-raised", message),)
+    return replace(run, orders=orders, scenarios=scenarios, notices=(*notices, *run.notices))

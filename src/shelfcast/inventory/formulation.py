@@ -1,0 +1,200 @@
+"""From what each key needs to the costs and constraints of the purchasing programme."""
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
+from shelfcast.inventory.lot_sizing import in_packs
+from shelfcast.inventory.needs import SMALLEST_PART, Needs
+from shelfcast.inventory.options import PolicyOptions
+from shelfcast.inventory.programme import Deliveries, Limits, Lots, Programme
+from shelfcast.inventory.timing import SLACK
+
+TOP_UP_DAYS = 182  # the most demand that is bought ahead to reach a minimum or to save an order
+_RUN_OFF = (
+    (0.0, 1 / 6),
+    (1 / 3, 5 / 6),
+)  # stock left after the last cycle: from when, and for how long it costs
+_BELOW, _ABOVE = np.array([0, 0.25, 0.5, 0.75, 0.93]), np.array([0.2, 0.6, 1])
+_TARGET = len(_BELOW) - 1
+
+
+def pack_of(needs: Needs) -> Floats:
+    given = needs.setting.terms.pack_size
+    return np.where(np.isnan(given), np.where(needs.whole, 1, SMALLEST_PART), given)
+
+
+def lots_of(needs: Needs, scarce: bool = False, run_off: bool = False) -> Lots:
+    """Each key's own costs. If money or room is ``scarce``, keys compete for it by what a lost sale is worth.
+
+    With ``run_off``, closed cycles follow in which stock beyond the last need is sold off.
+    """
+    setting, pack, open_ = needs.setting, pack_of(needs), needs.open
+    terms, goal = setting.terms, setting.goal
+    least = np.maximum(in_packs(terms.moq, pack), 1)
+    rate = np.where(goal.holding_cost > 0, goal.holding_cost, goal.stake * 1e-4 * setting.period_days)
+    holding = rate[:, None] * np.maximum(np.diff(setting.cycles.arrives), SLACK) * open_
+    holding[:, 0] += goal.leftover_cost * open_[:, 0]
+    offsets, shares = _steps(needs)
+    harm = _harm(needs, shares, holding, _firmness(needs, rate, least * pack, scarce))
+    lowest = np.floor(np.minimum(needs.uncovered, needs.required) / pack[:, None] + 1e-6).astype(np.int64)
+    floor = np.maximum.accumulate(lowest.clip(0) * (open_ & ~needs.patient[:, None]), axis=1)
+    columns = {
+        "open": open_,
+        "most": _most(needs, pack, least, floor),
+        "floor": floor,
+        "uncovered": needs.uncovered,
+        "holding": holding,
+        "steps": needs.required[..., None] + offsets[:, None],
+        "harm": harm,
+        "held": needs.held,
+    }
+    if run_off:
+        tail = _run_off(needs, rate, columns)
+        columns = {name: np.concatenate([part, tail[name]], axis=1) for name, part in columns.items()}
+    return Lots(pack, least, terms.order_cost, terms.transport_cost, **columns)
+
+
+def programme_of(needs: Needs, options: PolicyOptions) -> Programme:
+    """The keys' lots, with their suppliers' terms and the limits that all share."""
+    scarce = options.budget is not None or options.storage is not None
+    lots = lots_of(needs, scarce, run_off=True)
+    value = np.nan_to_num(needs.setting.terms.unit_cost) * lots.pack
+    return Programme(
+        lots, _deliveries(needs, lots, value), _limits(needs, lots, value, options) if scarce else None
+    )
+
+
+def shares_deliveries(needs: Needs) -> Bools:
+    suppliers = needs.setting.suppliers
+    return np.asarray((suppliers.min_order_value + suppliers.order_cost > 0) & ~needs.setting.internal)
+
+
+def _steps(needs: Needs) -> tuple[Floats, Floats]:
+    """The shortfall's distribution as a few values, measured from the required order, and their chances."""
+    draws, fractile = needs.risk.draws, needs.risk.fractile.clip(0.01, 0.999)[:, None]
+    edges = np.hstack([fractile * _BELOW, fractile + (1 - fractile) * _ABOVE])
+    place = edges * draws.shape[1]
+    before = np.minimum(place.astype(np.int64), draws.shape[1] - 1)
+    sums, own = (
+        np.take_along_axis(each, before, axis=1) for each in (draws.cumsum(axis=1, dtype=float), draws)
+    )
+    offsets = np.diff(sums - own * (before + 1 - place)) / np.diff(place) - needs.required[:, :1]
+    side = np.sign(np.arange(offsets.shape[1]) - _TARGET)
+    return np.round(np.where(offsets * side > 0, offsets, 0), 6), np.diff(edges)
+
+
+def _harm(needs: Needs, shares: Floats, holding: Floats, firmness: Floats) -> Floats:
+    """The cost of a unit under each step, such that the required order is each cycle's cheapest."""
+    goal = needs.setting.goal
+    harm = (holding / (1 - needs.risk.fractile.clip(0.01, 0.999))[:, None])[..., None] * shares[:, None]
+    harm[..., 0] += np.maximum(np.nan_to_num(goal.shortage_cost)[:, None] + holding - harm.sum(axis=2), 0)
+    firm = shares * (np.arange(shares.shape[1]) < _TARGET)
+    firm[:, _TARGET] = 1 - firm.sum(axis=1)
+    harm[goal.firm] = (firmness[:, None] * firm)[goal.firm, None]
+    return np.asarray(harm * needs.open[..., None])
+
+
+def _firmness(needs: Needs, holding: Floats, smallest: Floats, scarce: bool) -> Floats:
+    """A cost for a missing unit so high that no saving on orders or holding is worth it."""
+    terms, suppliers, stake = needs.setting.terms, needs.setting.suppliers, needs.setting.goal.stake
+    for_minimum = np.nan_to_num(
+        suppliers.min_order_value / np.where(terms.unit_cost > 0, terms.unit_cost, np.nan)
+    )
+    kept = (
+        holding * (needs.mean.shape[1] + TOP_UP_DAYS / needs.setting.period_days) * (smallest + for_minimum)
+    )
+    dearest = 20 * (terms.order_cost + suppliers.order_cost + terms.transport_cost * smallest + kept)
+    dearest /= np.where(needs.whole, 1, SMALLEST_PART)
+    return stake * np.quantile(dearest / stake, 0.9) if scarce else dearest
+
+
+def _last_required(needs: Needs) -> Floats:
+    return np.asarray(np.where(needs.open, needs.required, needs.required[:, :1]).max(axis=1))
+
+
+def _most(needs: Needs, pack: Floats, least: Ints, floor: Ints) -> Ints:
+    setting, required = needs.setting, _last_required(needs)
+    planned_until = np.where(needs.open, setting.cycles.until, 0).max(axis=1)
+    spare_time = (
+        np.clip(setting.ends - planned_until, 0, TOP_UP_DAYS / setting.period_days) * ~setting.goal.last
+    )
+    wanted = required + needs.rate * spare_time
+    most = np.where(required > 0, in_packs(wanted, pack) + least - 1, wanted // pack)[:, None]
+    fitting = np.floor((setting.terms.max_stock[:, None] - needs.held) / pack[:, None] + 1e-6)
+    most = np.where(needs.open, np.fmin(most, fitting), most)
+    return np.asarray(np.maximum(most, np.pad(floor[:, :-1], ((0, 0), (1, 0)))).astype(np.int64))
+
+
+def _run_off(needs: Needs, holding: Floats, columns: dict[str, Floats]) -> dict[str, Floats]:
+    """Cycles that charge for holding what lies beyond the last need, so that top-ups go to what sells."""
+    starts, lengths = np.array(_RUN_OFF).T * TOP_UP_DAYS / needs.setting.period_days
+    tail = {name: np.repeat(part[:, -1:], len(_RUN_OFF), axis=1) for name, part in columns.items()}
+    zero = np.maximum(_last_required(needs)[:, None] + needs.rate[:, None] * starts, 0)
+    charged = holding[:, None] * lengths * ~needs.setting.goal.last[:, None]
+    first_step = np.arange(tail["harm"].shape[2]) == 0
+    return tail | {
+        "open": tail["open"] & False,
+        "most": np.maximum(columns["most"].max(axis=1, keepdims=True), tail["floor"]),
+        "uncovered": zero,
+        "holding": charged,
+        "steps": zero[..., None] * first_step,
+        "harm": charged[..., None] * first_step,
+    }
+
+
+def _deliveries(needs: Needs, lots: Lots, value: Floats) -> Deliveries:
+    suppliers, of_order = needs.setting.suppliers, np.full(lots.open.shape, -1)
+    items, cycles = np.nonzero(needs.open & shares_deliveries(needs)[:, None])
+    supplier = np.unique(suppliers.name.astype(str), return_inverse=True)[1]
+    day = np.rint(needs.setting.cycles.ordered[items, cycles] * needs.setting.period_days).astype(np.int64)
+    _, first, numbers = np.unique(supplier[items] * (day.max(initial=0) + 1) + day, True, True)
+    of_order[items, cycles] = numbers
+    return Deliveries(
+        of_order, value, suppliers.order_cost[items[first]], suppliers.min_order_value[items[first]]
+    )
+
+
+def _limits(needs: Needs, lots: Lots, value: Floats, options: PolicyOptions) -> Limits:
+    """A budget and a storage limit for each window of the usual review period."""
+    from scipy.sparse import csr_array, vstack
+
+    setting, cycles = needs.setting, needs.setting.cycles
+    window = float(np.sort(setting.terms.review_period)[len(lots) // 2])
+
+    def window_of(times: Floats) -> Ints:
+        return ((times - setting.position.start) / window + SLACK).astype(np.int64)
+
+    def rows(windows: Ints, items: Ints, cycle: Ints, amounts: Floats, count: int) -> csr_array:
+        return csr_array((amounts, (windows, items * lots.cycles + cycle)), shape=(count, lots.open.size))
+
+    on_orders, on_room, bound = [], [], []
+    if options.budget is not None:
+        items, cycle = np.nonzero(needs.open & ~setting.internal[:, None])
+        windows = np.where((cycle == 0) & needs.due[items], 0, window_of(cycles.ordered[items, cycle]))
+        on_orders.append(rows(windows, items, cycle, value[items], windows.max(initial=0) + 1))
+        on_room.append(on_orders[-1] * 0)
+        bound.append(np.full(on_orders[-1].shape[0], options.budget))
+    if options.storage is not None:
+        volume = np.nan_to_num(
+            setting.terms.volume, nan=known_mean(setting.terms.volume, otherwise=1.0).item()
+        )
+        arrives = window_of(cycles.arrives[:, :-1])
+        windows = np.unique(arrives[needs.open])
+        latest = (arrives[:, None, :] <= windows[:, None]).sum(axis=2) - 1
+        items, at = np.nonzero(latest >= 0)
+        on_room.append(rows(at, items, latest[items, at], volume[items], len(windows)))
+        on_orders.append(on_room[-1] * 0)
+        # Keys whose first order has yet to arrive take up room that no plan can change.
+        waiting = volume @ ((latest < 0) * _standing(needs, setting.position.start + windows * window))
+        unavoidable = on_room[-1] @ lots.room(np.zeros(lots.open.shape, np.int64)).ravel()
+        bound.append(np.maximum(options.storage - waiting, unavoidable))
+    orders, room = vstack(on_orders, format="csr"), vstack(on_room, format="csr")
+    orders.eliminate_zeros()
+    room.eliminate_zeros()
+    return Limits(orders, room, np.concatenate(bound))
+
+
+def _standing(needs: Needs, times: Floats) -> Floats:
+    """Keys by times: the stock expected at the start of the period, with no new order."""
+    periods = np.minimum(times.astype(np.int64), needs.mean.shape[1] - 1)
+    return np.asarray(needs.opening_stock(needs.setting.position.arriving).clip(0)[:, periods])

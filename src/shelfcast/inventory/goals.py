@@ -1,0 +1,144 @@
+"""What each key's order aims at: a service level, a fill rate or the least expected cost."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, known_mean, ratio
+from shelfcast.core.distribution import normal_scores
+from shelfcast.inputs.by_key import ByKey
+from shelfcast.inputs.stock import Terms
+from shelfcast.inventory.options import DEFAULT_SERVICE_LEVEL, PolicyOptions
+from shelfcast.inventory.shortfall import weighted_level
+
+# What a unit that is still unsold one and two cycles later adds to its cost, as a share of a cycle's holding.
+LINGERING = (0.5, 0.5)
+_MOST_INNER_CHECKS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Goal(ByKey):
+    """A key is priced if it has a ``shortage_cost``. If not, it has a ``fill_rate`` or else a ``service_level``.
+
+    last:           no order follows this one, and each unit left over loses ``leftover_cost``.
+    stake:          what a lost sale is worth, for ranking one item against another.
+    boldness:       multiplies the odds of having enough. Tuning sets it; 1 takes the goal at its word.
+    """
+
+    service_level: Floats
+    fill_rate: Floats
+    shortage_cost: Floats
+    holding_cost: Floats
+    last: Bools
+    leftover_cost: Floats
+    stake: Floats
+    boldness: Floats
+
+    @property
+    def priced(self) -> Bools:
+        return ~np.isnan(self.shortage_cost)
+
+    @property
+    def firm(self) -> Bools:
+        """Where the safety stock is a constraint, not one cost among others."""
+        return ~self.priced & ~self.last
+
+
+def goal_of(terms: Terms, options: PolicyOptions, last: Bools, price: Floats, boldness: Floats) -> Goal:
+    """Costs outrank a row's own target, which outranks the options."""
+    asked = options.service_level is not None or options.fill_rate is not None
+    margin = np.maximum(price - terms.unit_cost, 0)
+    by_margin = last & np.isnan(terms.shortage_cost) & (terms.unit_cost > 0) & (not asked)
+    own = ~np.isnan(terms.service_level) | ~np.isnan(terms.fill_rate)
+    stake = terms.shortage_cost
+    for fallback in (np.where(margin > 0, margin, np.nan), terms.unit_cost, price):
+        stake = np.where(stake > 0, stake, fallback)
+    return Goal(
+        service_level=np.nan_to_num(terms.service_level, nan=options.service_level or DEFAULT_SERVICE_LEVEL),
+        fill_rate=np.where(own, terms.fill_rate, options.fill_rate or np.nan),
+        shortage_cost=np.where(by_margin, margin, terms.shortage_cost),
+        holding_cost=np.nan_to_num(terms.holding_cost),
+        last=last,
+        leftover_cost=last * np.nan_to_num(terms.unit_cost - terms.salvage_value),
+        stake=np.where(stake > 0, stake, known_mean(np.where(stake > 0, stake, np.nan), otherwise=1.0)),
+        boldness=np.where(last, 1.0, boldness),
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Checks(ByKey):
+    """The times at which a unit's fate is looked at, in order. Number ``end`` closes the cycle.
+
+    One more unit pays until the ``weights`` of the checks at which it is still unsold reach ``threshold``.
+    """
+
+    times: Floats
+    end: int
+    weights: Floats
+    threshold: Floats
+
+
+def checks_of(goal: Goal, arrival: Floats, until: Floats, backorders: bool, textbook: bool) -> Checks:
+    """Holding is paid at each period's end. A lost sale is paid for once, and a backorder in each period."""
+    length = (until - arrival)[:, None]
+    shortage, holding = np.nan_to_num(goal.shortage_cost * goal.boldness)[:, None], goal.holding_cost[:, None]
+    if not goal.priced.any():
+        return Checks(until[:, None], 0, np.ones_like(length), np.ones(len(until)))
+    inner = int(np.clip(np.ceil(length[goal.priced].max()) - 1, 0, _MOST_INNER_CHECKS))
+    before_last = np.maximum(length - 1, 0)
+    times = [np.minimum(0.5 + before_last * (np.arange(inner) + 0.5) / max(inner, 1), length), length]
+    spans = np.hstack([np.repeat(before_last / max(inner, 1), inner, axis=1), length - before_last])
+    waiting = (backorders & ~goal.last)[:, None]
+    short = shortage * np.where(waiting, spans, np.arange(inner + 1) == inner)
+    weights = holding * spans + short
+    weights[:, -1] += goal.leftover_cost
+    if not textbook:
+        ongoing = ~goal.last[:, None] & ~waiting
+        times.append(length * (1 + ongoing * np.arange(1, len(LINGERING) + 1)))
+        weights = np.hstack([weights, holding * length * ongoing * LINGERING])
+    return Checks(arrival[:, None] + np.hstack(times), inner, weights, short.sum(axis=1))
+
+
+def as_normal(shortfalls: Floats) -> Floats:
+    """Draws (last axis) replaced by those of a normal distribution with their mean and standard deviation."""
+    count = shortfalls.shape[-1]
+    scores = normal_scores((np.arange(count) + 0.5) / count).astype(np.float32)
+    return np.asarray(
+        shortfalls.mean(axis=-1, keepdims=True) + shortfalls.std(axis=-1, keepdims=True) * scores
+    )
+
+
+def target_of(goal: Goal, checks: Checks, shortfalls: Floats, ordered: Floats, demand: Floats) -> Floats:
+    """The order that meets each goal, negative where there is stock to spare.
+
+    ``ordered`` is the sorted shortfall at the cycle's end, and ``demand`` the expected demand in the cycle.
+    """
+    count = ordered.shape[1]
+    rank = np.ceil(bolder(goal.service_level, goal.boldness) * count - 1e-9).astype(np.int64) - 1
+    target = ordered[np.arange(len(ordered)), rank.clip(0, count - 1)].astype(np.float64)
+    if (filled := ~np.isnan(goal.fill_rate)).any():
+        # The expected loss at q is the largest, over j, of the j worst shortfalls' excess over q.
+        allowed = ((1 - bolder(goal.fill_rate, goal.boldness)) * demand * count)[filled, None]
+        worst = ordered[filled, ::-1].cumsum(axis=1, dtype=np.float64)
+        target[filled] = ((worst - allowed) / np.arange(1, count + 1)).max(axis=1)
+    if (priced := goal.priced).any():
+        best = weighted_level(shortfalls[priced], checks.weights[priced], checks.threshold[priced])
+        target[priced] = np.where(checks.threshold[priced] > 0, best, np.minimum(best, 0))
+    return target
+
+
+def fractile_of(goal: Goal, checks: Checks, ordered: Floats, target: Floats) -> Floats:
+    """The chance of having enough at which one more unit stops paying, as the target implies it."""
+    by_cost = ratio(checks.threshold, checks.weights.sum(axis=1), 0)
+    nominal = np.where(goal.priced, by_cost, bolder(goal.service_level, goal.boldness))
+    edge = target.astype(ordered.dtype)[:, None]
+    return np.asarray(np.clip(nominal, (ordered < edge).mean(axis=1), (ordered <= edge).mean(axis=1)))
+
+
+def bolder(chance: Floats, boldness: Floats) -> Floats:
+    """A chance with its odds multiplied.
+
+    >>> bolder(np.array([0.5]), np.array([3.0])).tolist()
+    [0.75]
+    """
+    return np.asarray(chance * boldness / (1 + chance * (boldness - 1)))

@@ -1,0 +1,110 @@
+"""From a forecast and the stock to orders."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.panel import Panel
+from shelfcast.inputs.stock import Stock
+from shelfcast.inputs.stock_columns import refuse_keys
+from shelfcast.inventory import reasons, verdicts
+from shelfcast.inventory.demand import left_out, market_of
+from shelfcast.inventory.goals import LINGERING
+from shelfcast.inventory.options import OrderOptions
+from shelfcast.inventory.planning import Draft, draft_orders, looks_ahead, timetable_of
+from shelfcast.inventory.position import position_of
+from shelfcast.inventory.remarks import Remarks
+from shelfcast.inventory.results import Orders
+from shelfcast.inventory.settling import decide
+from shelfcast.inventory.splitting import split_buys
+from shelfcast.inventory.timing import SLACK, Clock, reach
+
+PLANNED_CYCLES = 8  # enough to weigh one order's cost against holding stock for the next ones
+
+
+def check_limits(stock: Stock, options: OrderOptions) -> None:
+    """Refuse limits that the stock file gives no way to measure."""
+    if options.budget is not None:
+        unknown = np.isnan(stock.terms.unit_cost) & (stock.source < 0)
+        refuse_keys(
+            stock.places, unknown, "there is no unit_cost, which --budget needs. Give one for each item."
+        )
+    if options.storage is not None and not (unknown := np.isnan(stock.terms.volume)).all():
+        refuse_keys(
+            stock.places, unknown, "there is no volume, which --storage needs. Give one for each item."
+        )
+
+
+def horizon_for(panel: Panel, stock: Stock, options: OrderOptions) -> int:
+    """The periods that have to be forecast for an order.
+
+    >>> import polars as pl
+    >>> from shelfcast.inputs.stock import read_stock
+    >>> panel = Panel.from_arrays([[5, 6, 4]])
+    >>> stock = read_stock(panel, pl.DataFrame({"item": ["0"], "on_hand": [0], "lead_time": [2]}))
+    >>> horizon_for(panel, stock, OrderOptions())
+    3
+    """
+    clock = Clock(panel.periods.after(1))
+    count = PLANNED_CYCLES if looks_ahead(stock, options) else 1
+    if not np.isnan(stock.terms.shortage_cost).all():
+        count = max(count, 1 + len(LINGERING))
+    timetable, _ = timetable_of(
+        clock, stock, clock.start(options.as_of), 1 if options.season else count, options
+    )
+    # A long review period is a plan in itself: there is no need to look years ahead.
+    year_on = timetable.until[:, 0] + panel.freq.year
+    return int(np.ceil(reach(stock, np.minimum(timetable.until[:, -1], year_on)) - SLACK))
+
+
+def plan_orders(
+    forecast: Forecast,
+    panel: Panel,
+    stock: Stock,
+    options: OrderOptions,
+    *,
+    boldness: Floats | float = 1.0,
+    seed: int = 0,
+) -> Orders:
+    """What to order now and later. The forecast reaches at least as far as `horizon_for` says.
+
+    >>> import polars as pl
+    >>> from shelfcast.inputs.stock import read_stock
+    >>> panel = Panel.from_arrays([[10, 10, 10]])
+    >>> stock = read_stock(panel, pl.DataFrame({"item": ["0"], "on_hand": [25], "lead_time": [2]}))
+    >>> forecast = Forecast.from_moments(panel, np.full((1, 3), 10.0), np.zeros((1, 3)))
+    >>> plan_orders(forecast, panel, stock, OrderOptions()).table["order"].item()
+    5
+    """
+    remarks, clock = Remarks(), Clock(forecast.periods)
+    market = market_of(forecast, panel, stock, remarks, seed)
+    position = position_of(stock, clock, clock.start(options.as_of), options.backorders, remarks)
+    draft = draft_orders(market, stock, position, options, boldness=boldness, seed=seed)
+    orders, order = settle(draft, stock, options, remarks)
+    groups = np.where(np.logical_or(*left_out(forecast, panel)), -1, stock.of_series)
+    return replace(orders, split=split_buys(forecast, groups, draft.needs, order, seed))
+
+
+def settle(draft: Draft, stock: Stock, options: OrderOptions, remarks: Remarks) -> tuple[Orders, Floats]:
+    """Apply what the keys share, and explain the outcome. Also gives today's order for each of the stock's rows."""
+    decision, needs = decide(draft, options), draft.needs
+    order = decision.orders[:, 0] * needs.due
+    verdicts.remark_on(needs, decision, order, options, remarks)
+    lines = reasons.order_lines(draft, stock, order, remarks.notes(len(stock)))
+    by_supplier = np.argsort(
+        lines["supplier"].rank("dense").fill_null(len(lines) + 1).to_numpy(), kind="stable"
+    )
+    orders = Orders(
+        table=lines[by_supplier],
+        schedule=reasons.schedule_lines(draft, decision.orders),
+        suppliers=reasons.supplier_lines(draft, lines),
+        projection=reasons.projection_lines(draft, decision.orders),
+        split=lines.clear(),
+        rows=np.append(by_supplier.argsort(), -1)[stock.of_series],
+        headline=verdicts.headline(needs, lines),
+        notices=(*verdicts.programme_notices(needs, decision, order, options), *remarks.notices(stock.keys)),
+        gap=decision.solution.gap if decision.solution else 0.0,
+    )
+    return orders, order

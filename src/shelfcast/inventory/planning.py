@@ -1,0 +1,132 @@
+"""The first stage of ordering: each supply chain by itself, from the stores up."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.errors import InputError
+from shelfcast.inputs.stock import Stock
+from shelfcast.inventory.chain import pass_up
+from shelfcast.inventory.demand import Demand, Market, demand_by
+from shelfcast.inventory.formulation import lots_of, pack_of
+from shelfcast.inventory.goals import checks_of, goal_of
+from shelfcast.inventory.lot_sizing import LotSizer, round_lots
+from shelfcast.inventory.needs import KEPT_DRAWS, Needs, Setting, needs_of
+from shelfcast.inventory.options import OrderOptions
+from shelfcast.inventory.position import Position
+from shelfcast.inventory.timing import SLACK, Clock, Cycles, cycles, reach
+
+MOST_CYCLES = 26
+_DRAWS_IN_ALL, _MOST_DRAWS = 40_000_000, 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """Each key's needs, and the ``orders`` (units, keys by cycles) that it would place if it stood alone."""
+
+    keys: pl.DataFrame
+    source: Ints
+    clock: Clock
+    needs: Needs
+    orders: Floats
+    own_demand: Floats  # what its own customers buy in the coming review cycle
+    price: Floats
+
+
+def draft_orders(
+    market: Market,
+    stock: Stock,
+    position: Position,
+    options: OrderOptions,
+    *,
+    boldness: Floats | float = 1.0,
+    seed: int = 0,
+    most_cycles: int = MOST_CYCLES,
+    most_draws: int = _MOST_DRAWS,
+) -> Draft:
+    """Plan each level of the chain for its own customers and for the orders of the levels below it."""
+    forecast, clock = market.forecast, Clock(market.forecast.periods)
+    fitting = int((forecast.horizon - position.start) / stock.terms.review_period.min()) + 1
+    count = 1 if options.season else fitting if stock.levels.any() else min(fitting, most_cycles)
+    timetable, last = timetable_of(clock, stock, position.start, count, options, market)
+    setting = Setting(
+        terms=stock.terms,
+        suppliers=stock.suppliers,
+        position=position,
+        cycles=timetable,
+        open=(timetable.arrives[:, :-1] < timetable.until - SLACK) & ~market.barred[:, None],
+        ends=market.ends,
+        goal=goal_of(stock.terms, options, last, market.price, np.broadcast_to(boldness, len(stock))),
+        internal=stock.source >= 0,
+        period_days=clock.periods.freq.days,
+    )
+    textbook = options.safety_stock == "normal"
+    checks = checks_of(
+        setting.goal, timetable.arrives[:, 0], timetable.until[:, 0], options.backorders, textbook
+    )
+    periods = int(
+        np.clip(np.ceil(reach(stock, checks.times[:, -1]) - SLACK), position.start + 1, forecast.horizon)
+    )
+    demand = Demand.of(forecast, periods, _draws(setting, periods, most_draws), seed, options.backorders)
+    by_level = [np.flatnonzero(stock.levels == level) for level in range(stock.levels.max() + 1)]
+    parts, orders = [], np.zeros(setting.open.shape)
+    for rows in by_level:
+        parts.append(needs := needs_of(setting.select(rows), checks.select(rows), demand, rows, textbook))
+        orders[rows] = _alone(needs)
+        if len(below := rows[inside := stock.source[rows] >= 0]):
+            pass_up(demand, needs.select(inside), orders[below], below, stock.source[below])
+    needs = parts[0] if len(parts) == 1 else Needs.joined(parts).select(np.concatenate(by_level).argsort())
+    coming = position.start + np.stack([np.zeros(len(stock)), stock.terms.review_period], axis=1)
+    own_demand = np.diff(demand_by(forecast.mean, coming))[:, 0]
+    return Draft(stock.keys, stock.source, clock, needs, orders, own_demand, market.price)
+
+
+def looks_ahead(stock: Stock, options: OrderOptions) -> bool:
+    """Whether today's order depends on later ones, through an order cost, a minimum or a limit."""
+    fixed = stock.terms.order_cost + stock.suppliers.order_cost + stock.suppliers.min_order_value
+    return bool(fixed.any()) or options.budget is not None or options.storage is not None
+
+
+def timetable_of(
+    clock: Clock, stock: Stock, start: float, count: int, options: OrderOptions, market: Market | None = None
+) -> tuple[Cycles, Bools]:
+    """The review cycles, cut off at each key's end date, and the keys whose first order is their last."""
+    timetable = cycles(clock, stock.terms, stock.suppliers, start, count)
+    arrives, last = timetable.arrives.copy(), np.full(len(stock), options.season is not None)
+    if options.season:
+        first, stop = clock.time_of(options.season[0]), clock.time_of(options.season[1] + timedelta(days=1))
+        if stop <= start:
+            raise InputError(
+                f"--cover ends on {options.season[1]}, before this order. Give a season to come."
+            )
+        # A warehouse sends a season's stock on as it comes, so only its stores wait for the season.
+        arrives[:, 0] = np.where(stock.levels > 0, arrives[:, 0], np.maximum(arrives[:, 0], first))
+        arrives[:, 1] = np.maximum(arrives[:, 0], stop)
+    if market is not None:
+        window = np.stack([arrives[:, 0], market.ends], axis=1)
+        remaining = np.diff(demand_by(market.forecast.mean, window))[:, 0]
+        one_lot = (np.fmax(stock.terms.pack_size, stock.terms.moq) >= remaining) & (stock.levels == 0)
+        closing = ~last & one_lot & (market.ends <= market.forecast.horizon)
+        arrives[closing, 1:] = market.ends[closing, None]
+        arrives = np.maximum(np.minimum(arrives, market.ends[:, None]), arrives[:, :1])
+        last |= arrives[:, 1] >= market.ends - SLACK
+    return replace(timetable, arrives=arrives), last
+
+
+def _draws(setting: Setting, periods: int, most: int) -> int:
+    """As many paths as are quick to draw, and enough for a few to lie beyond the highest service level."""
+    affordable = min(_DRAWS_IN_ALL / (len(setting.ends) * periods), most)
+    wanted = min(max(affordable, 5 / (1 - setting.goal.service_level.max()), KEPT_DRAWS), _MOST_DRAWS)
+    return int(2 ** np.floor(np.log2(wanted)))
+
+
+def _alone(needs: Needs) -> Floats:
+    """Without an order cost, nothing is gained by buying ahead on a forecast: each need is simply rounded."""
+    plan = round_lots(lots_of(needs), needs.required)
+    if (lumped := needs.setting.terms.order_cost > 0).any():
+        lots = lots_of(needs.select(lumped), run_off=True)
+        plan[lumped] = LotSizer.of(lots).cheapest()[0][:, : plan.shape[1]]
+    return np.asarray(plan * pack_of(needs)[:, None])

@@ -1,0 +1,192 @@
+"""The policies that a replay compares: Shelfcast's, and the rules of thumb that it should beat."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, ratio
+from shelfcast.core.distribution import normal_scores
+from shelfcast.inventory.chain import share_out
+from shelfcast.inventory.demand import demand_by
+from shelfcast.inventory.goals import bolder, goal_of
+from shelfcast.inventory.lot_sizing import in_packs
+from shelfcast.inventory.needs import SMALLEST_PART
+from shelfcast.inventory.options import OrderOptions
+from shelfcast.inventory.planning import MOST_CYCLES, draft_orders, looks_ahead
+from shelfcast.inventory.position import Position
+from shelfcast.inventory.replay import Review, Shelves, from_below
+from shelfcast.inventory.settling import decide
+
+_DRAWS = 512
+_ORDERS_REMEMBERED = 8
+
+
+@dataclass
+class Shelfcast:
+    """What `order` would have ordered."""
+
+    options: OrderOptions
+    boldness: Floats | float = 1.0
+    seed: int = 0
+
+    def order(self, review: Review, position: Position, shelves: Shelves) -> tuple[Floats, Floats]:
+        draft = draft_orders(
+            review.market,
+            review.stock,
+            position,
+            self.options,
+            boldness=self.boldness,
+            seed=self.seed,
+            most_cycles=MOST_CYCLES if looks_ahead(review.stock, self.options) else 1,
+            most_draws=_DRAWS,
+        )
+        decision = decide(draft, self.options)
+        return decision.orders[:, 0] * draft.needs.due, decision.asked
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """What a rule knows of each key's demand over its lead time and review period, and at what chance it aims."""
+
+    periods: Floats
+    mean: Floats
+    std: Floats
+    recent: Floats
+    fractile: Floats
+
+
+@dataclass
+class Rule(ABC):
+    """Order up to a level whenever stock and open orders are down to a reorder point.
+
+    A warehouse forecasts from the orders that it has received. Orders are rounded up to packs and minimums,
+    held back until they reach the supplier's minimum, and cut in proportion to fit a budget or a warehouse's stock.
+    """
+
+    options: OrderOptions
+    setting: float = 1.0
+
+    @abstractmethod
+    def levels(self, review: Review, outlook: Outlook) -> tuple[Floats, Floats]:
+        """Each key's reorder point and the level to order up to."""
+
+    def order(self, review: Review, position: Position, shelves: Shelves) -> tuple[Floats, Floats]:
+        stock, asked = review.stock, np.zeros(len(review.stock))
+        pack = np.where(review.market.forecast.whole, 1, SMALLEST_PART)
+        pack = np.where(np.isnan(stock.terms.pack_size), pack, stock.terms.pack_size)
+        allowed = review.due & ~review.market.barred & (stock.terms.lead_time < review.market.ends)
+        for level in range(stock.levels.max() + 1):
+            reorder_at, up_to = self.levels(review, self._outlook(review, shelves, asked))
+            held = position.free + position.incoming - from_below(stock, asked)
+            wanted = (
+                np.rint((up_to - held) / np.minimum(pack, 1)) * np.minimum(pack, 1) * (held <= reorder_at)
+            )
+            packs = np.where(allowed & (wanted > 0), in_packs(np.maximum(wanted, stock.terms.moq), pack), 0)
+            asked = np.where(stock.levels == level, packs * pack, asked)
+        return self._within_limits(review, position, asked, pack), asked
+
+    def _outlook(self, review: Review, shelves: Shelves, asked: Floats) -> Outlook:
+        stock, forecast = review.stock, review.market.forecast
+        terms, recent = stock.terms, review.recent
+        periods = terms.lead_time + terms.review_period
+        mean, variance = (
+            demand_by(each, periods[:, None])[:, 0] for each in (forecast.mean, forecast.std**2)
+        )
+        if stock.levels.any():
+            cycle = int(terms.review_period[stock.levels > 0].max())
+            received = from_below(stock, np.column_stack([shelves.asked[:, : review.period], asked]))
+            # Before the replay began, it is taken to have been asked for just what was sold.
+            earlier = np.repeat(from_below(stock, recent)[:, None], cycle * _ORDERS_REMEMBERED, axis=1)
+            window = np.hstack([earlier, received])[:, -earlier.shape[1] :]
+            by_cycle = window.reshape(len(stock), _ORDERS_REMEMBERED, cycle).sum(axis=2)
+            mean, variance = (
+                mean + window.mean(axis=1) * periods,
+                variance + by_cycle.var(axis=1) * periods / cycle,
+            )
+            recent = recent - from_below(stock, recent) + window.mean(axis=1)
+        variance = variance + (mean / periods * terms.lead_time_std) ** 2
+        goal = goal_of(
+            terms, self.options, np.zeros(len(stock), np.bool_), review.market.price, np.ones(len(stock))
+        )
+        by_cost = goal.shortage_cost / (goal.shortage_cost + goal.holding_cost * terms.review_period)
+        fractile = np.where(
+            goal.priced, by_cost, np.where(np.isnan(goal.fill_rate), goal.service_level, goal.fill_rate)
+        )
+        return Outlook(periods, mean, np.sqrt(variance), recent, fractile.clip(1e-4, 1 - 1e-4))
+
+    def _within_limits(self, review: Review, position: Position, asked: Floats, pack: Floats) -> Floats:
+        stock, order = review.stock, asked.copy()
+        terms, inside = stock.terms, stock.source >= 0
+        cost = np.nan_to_num(terms.unit_cost) * ~inside
+        if self.options.budget is not None and cost @ order > self.options.budget:
+            cut = order * self.options.budget / (cost @ order) // pack * pack
+            order = np.where(inside, order, cut * (cut >= terms.moq))
+        if stock.suppliers.min_order_value.any():
+            supplier = np.unique(stock.suppliers.name.astype(str), return_inverse=True)[1]
+            order *= inside | (
+                np.bincount(supplier, cost * order)[supplier] >= stock.suppliers.min_order_value
+            )
+        if len(rows := np.flatnonzero(inside & (order > 0))):
+            available = np.maximum(position.supply[:, 0] + order * ~inside * (terms.lead_time == 0), 0)
+            wanted = order[rows]
+            order[rows] = share_out(
+                wanted[:, None], wanted, pack[rows], terms.moq[rows], stock.source[rows], available
+            )
+        return order
+
+
+class WeeksOfCover(Rule):
+    """The recent average over the lead time and review period, and over ``setting`` more weeks."""
+
+    def levels(self, review: Review, outlook: Outlook) -> tuple[Floats, Floats]:
+        level = outlook.recent * (outlook.periods + self.setting * 7 / review.history.freq.days)
+        return level, level
+
+
+class NormalSafetyStock(Rule):
+    """The forecast's mean plus z standard deviations, with periods taken as independent."""
+
+    def levels(self, review: Review, outlook: Outlook) -> tuple[Floats, Floats]:
+        level = outlook.mean + _scores(bolder(outlook.fractile, np.array(self.setting))) * outlook.std
+        return level, level
+
+
+class MinMax(NormalSafetyStock):
+    """The (s, S) policy: by the power approximation where an order has a cost, and else one cycle's demand apart."""
+
+    def levels(self, review: Review, outlook: Outlook) -> tuple[Floats, Floats]:
+        terms, normal = review.stock.terms, super().levels(review, outlook)[0]
+        demand, holding = (
+            outlook.mean / outlook.periods * terms.review_period,
+            terms.holding_cost * terms.review_period,
+        )
+        shortage = holding * self.setting * outlook.fractile / (1 - outlook.fractile)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            low, high = power_approximation(
+                demand, outlook.mean, outlook.std, terms.order_cost, holding, shortage
+            )
+        lumped = (
+            ratio(high - low, demand, 0) > 1.5
+        )  # below this, its authors fall back on the newsvendor's level
+        return np.where(lumped, low, normal), np.where(lumped, high, normal + demand)
+
+
+def power_approximation(
+    demand: Floats, mean: Floats, std: Floats, order_cost: Floats, holding: Floats, shortage: Floats
+) -> tuple[Floats, Floats]:
+    """Ehrhardt and Mosier's (1984) s and S. ``demand`` and the costs are a cycle's; ``mean`` and ``std`` are over
+    the lead time and a cycle.
+
+    >>> np.round(power_approximation(*np.array([50, 50, 8, 2.5, 0.18, 0.7])), 2).tolist()
+    [40.19, 74.29]
+    """
+    lot = 1.30 * demand**0.494 * (order_cost / holding) ** 0.506 * (1 + (std / demand) ** 2) ** 0.116
+    z = np.sqrt(lot * holding / (np.maximum(std, 1e-9) * shortage))
+    reorder_at = 0.973 * mean + std * (0.183 / z + 1.063 - 2.192 * z)
+    return reorder_at, reorder_at + lot
+
+
+def _scores(chances: Floats) -> Floats:
+    distinct, places = np.unique(chances, return_inverse=True)
+    return normal_scores(distinct)[places]

@@ -1,0 +1,108 @@
+"""What a policy's record in a replay cost, and the service that it gave."""
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, ratio
+from shelfcast.inventory.replay import Replay, Shelves, from_below, with_those_below
+
+_SCORED_SHARE = 0.75  # of its periods, for a review cycle to count
+
+
+def tallies(
+    replay: Replay, shelves: Shelves, price: Floats, periods: slice = slice(None)
+) -> dict[str, Floats]:
+    """Each key's sums over the scored periods. A cost is NaN where the stock file gives no way to know it."""
+    terms, scored = replay.stock.terms, np.zeros_like(replay.scored)
+    scored[:, periods] = replay.scored[:, periods]
+    held, missed = (shelves.on_hand.clip(0) * scored).sum(axis=1), (shelves.missed * scored).sum(axis=1)
+    short = ((-shelves.on_hand).clip(0) * scored).sum(axis=1) if replay.backorders else missed
+    shortage_cost = np.where(
+        np.isnan(terms.shortage_cost), (price - terms.unit_cost).clip(0), terms.shortage_cost
+    )
+    # An order belongs to the period in which it arrives, as do its consequences.
+    placed = shelves.ordered * np.take_along_axis(scored, replay.arrival.clip(0, replay.periods - 1), axis=1)
+    placed *= replay.arrival < replay.periods
+    orders = (placed > 0).sum(axis=1)
+    cycles, served = _cycles(replay, shelves, scored)
+    return {
+        "holding_cost": terms.holding_cost * held,
+        "shortage_cost": np.where(short > 0, shortage_cost * short, shortage_cost * 0),
+        "order_cost": terms.order_cost * orders
+        + terms.transport_cost * placed.sum(axis=1)
+        + _shared(replay, placed),
+        "cycles": cycles,
+        "served": served,
+        "demand": (replay.demand * scored).sum(axis=1),
+        "missed": missed,
+        "stock": ratio(held, scored.sum(axis=1), 0),
+        "orders": orders.astype(np.float64),
+    }
+
+
+def figures(sums: dict[str, Floats]) -> dict[str, Floats]:
+    """Cost, service and stock from the tallies of each key, or of all together."""
+    parts = {name: sums[name] for name in ("holding_cost", "shortage_cost", "order_cost")}
+    return {
+        "cost": np.round(np.sum(list(parts.values()), axis=0), 2),
+        **{name: part.round(2) for name, part in parts.items()},
+        "service_level": ratio(sums["served"], sums["cycles"]).round(4),
+        "fill_rate": (1 - ratio(sums["missed"], sums["demand"])).round(4),
+        "stock": sums["stock"].round(2),
+        "orders": sums["orders"].astype(np.int64),
+    }
+
+
+def in_all(sums: dict[str, Floats]) -> dict[str, Floats]:
+    """Tallies added up over the keys. A cost is NaN only if it is for all of them."""
+    return {
+        name: np.where(np.isnan(each).all(), np.nan, np.nansum(each, keepdims=True))
+        for name, each in sums.items()
+    }
+
+
+def bullwhip(replay: Replay, shelves: Shelves) -> Floats:
+    """For each level of the chain, the variance of its orders over that of the end demand that it serves."""
+    stock = replay.stock
+    cycle = int(stock.terms.review_period.max())
+    count = (replay.periods - int(replay.scored.any(axis=0).argmax())) // cycle
+
+    def variance(values: Floats) -> Floats:
+        by_cycle = values[:, replay.periods - count * cycle :].reshape(len(stock), count, cycle).sum(axis=2)
+        chained = (stock.source >= 0) | (stock.levels > 0)
+        return np.bincount(stock.levels, by_cycle.var(axis=1) * chained)
+
+    return ratio(variance(shelves.asked), variance(with_those_below(stock, replay.demand)))
+
+
+def served_demand(replay: Replay, shelves: Shelves) -> tuple[Floats, Floats]:
+    """What each key was asked for in each period, by customers and by the keys below it, and what it delivered."""
+    stock = replay.stock
+    asked = replay.demand + from_below(stock, shelves.asked)
+    return asked, replay.demand - shelves.missed + from_below(stock, shelves.ordered)
+
+
+def _cycles(replay: Replay, shelves: Shelves, scored: Floats) -> tuple[Floats, Floats]:
+    """Each key's review cycles that count, and those of them without a stock-out."""
+    keys, width = len(scored), replay.cycle.max() + 1
+    places = (np.arange(keys)[:, None] * width + replay.cycle).ravel()
+
+    def by_cycle(values: Floats) -> Floats:
+        return np.bincount(places, values.ravel(), keys * width).reshape(keys, width)
+
+    sells = replay.stock.any_series(np.ones(len(replay.panel), np.bool_))
+    counts = (by_cycle(scored) >= _SCORED_SHARE * replay.stock.terms.review_period[:, None]) & sells[:, None]
+    return counts.sum(axis=1, dtype=float), (counts & (by_cycle(shelves.missed * scored) < 1e-6)).sum(
+        1, dtype=float
+    )
+
+
+def _shared(replay: Replay, placed: Floats) -> Floats:
+    """Each supplier's order cost, spread over the lines of its orders."""
+    suppliers = replay.stock.suppliers
+    if not suppliers.order_cost.any():
+        return np.zeros(len(placed))
+    supplier, lines = np.unique(suppliers.name.astype(str), return_inverse=True)[1], placed > 0
+    lines &= (replay.stock.source < 0)[:, None]
+    together = np.zeros((supplier.max() + 1, placed.shape[1]))
+    np.add.at(together, supplier, lines)
+    return np.asarray(suppliers.order_cost * ratio(lines, together[supplier], 0).sum(axis=1))

@@ -1,0 +1,84 @@
+"""The second stage of ordering: what keys share. That is suppliers, money, room and a warehouse's stock."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.inventory.chain import share_out
+from shelfcast.inventory.formulation import pack_of, programme_of, shares_deliveries
+from shelfcast.inventory.options import PolicyOptions
+from shelfcast.inventory.planning import Draft
+from shelfcast.inventory.programme import Programme, Solution
+from shelfcast.inventory.solver import solve
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """The ``orders`` (units, keys by cycles), and today's as they were ``asked`` before stock was shared out.
+
+    ``limited`` says that a budget or storage limit changed them.
+    """
+
+    orders: Floats
+    asked: Floats
+    solution: Solution | None = None
+    limited: bool = False
+
+
+def decide(draft: Draft, options: PolicyOptions) -> Decision:
+    needs, orders, solution, limited = draft.needs, draft.orders, None, False
+    scarce, together = options.budget is not None or options.storage is not None, shares_deliveries(needs)
+    if scarce or together.any():
+        programme, pack = programme_of(needs, options), pack_of(needs)[:, None]
+        plan = np.zeros(programme.lots.open.shape, np.int64)
+        plan[:, : orders.shape[1]] = np.rint(orders / pack)
+        solution, limited = _improve(programme, plan, together, time.monotonic() + options.time_limit)
+        orders = plan[:, : orders.shape[1]] * pack
+    asked = orders[:, 0] * needs.due
+    if (draft.source >= 0).any() and not needs.setting.goal.last.all():
+        orders = _rationed(draft, orders)
+    return Decision(np.round(orders, 6), asked, solution, limited)
+
+
+def _improve(
+    programme: Programme, plan: Ints, together: Bools, deadline: float
+) -> tuple[Solution | None, bool]:
+    """Change ``plan`` to meet the suppliers' terms, and the limits if they bind."""
+    solution, items = None, np.flatnonzero(together)
+    if len(items) and not programme.exceeded(plan).any():
+        halfway = deadline if programme.limits is None else (time.monotonic() + deadline) / 2
+        solution = solve(programme.part(items), halfway)
+        plan[items] = solution.plan
+    if limited := bool(programme.exceeded(plan).any()):
+        solution = solve(programme, deadline)
+        plan[:] = solution.plan
+    return solution, limited
+
+
+def _rationed(draft: Draft, orders: Floats) -> Floats:
+    """Cut today's transfers to what each warehouse has. What is cut is asked for again in the next cycle."""
+    needs, position = draft.needs, draft.needs.setting.position
+    available = np.maximum(position.supply[:, int(position.start)] - draft.own_demand, 0)
+    at_once = (needs.setting.cycles.arrives[:, 0] <= position.start) & (draft.source < 0)
+    available += orders[:, 0] * at_once
+    today = orders[:, 0] * needs.due * (draft.source >= 0)
+    short = np.bincount(draft.source + 1, today, len(today) + 1)[1:] > available + 1e-6
+    rows = np.flatnonzero((today > 0) & short[draft.source])
+    if not len(rows):
+        return orders
+    pack, orders = pack_of(needs)[rows], orders.copy()
+    given = share_out(
+        needs.risk.draws[rows],
+        today[rows],
+        pack,
+        needs.setting.terms.moq[rows],
+        draft.source[rows],
+        available,
+    )
+    if orders.shape[1] > 1:
+        again = (orders[rows, 1] + today[rows] - given) * needs.open[rows, 1]
+        orders[rows, 1] = np.where(again >= needs.setting.terms.moq[rows], again, orders[rows, 1])
+    orders[rows, 0] = given
+    return orders

@@ -1,0 +1,164 @@
+"""The shortfall on each sample path: the least order that would avoid running out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats
+from shelfcast.core.compiled import kernel
+
+
+@dataclass(frozen=True, eq=False)
+class Shortfall:
+    """Per key and path, with no new order.
+
+    until:   keys by checkpoints by paths: the units missing between the arrival and each checkpoint.
+             Negative where stock is left.
+    before:  the units missing before the arrival. If sales are lost, no order makes up for them.
+    """
+
+    until: Floats
+    before: Floats
+
+
+def shortfall(
+    paths: Floats,
+    supply: Floats,
+    start: float,
+    arrival: Floats,
+    checkpoints: Floats,
+    patience: Floats,
+    *,
+    late: Floats | None = None,
+    lumpiness: Floats | None = None,
+    whole: Bools | None = None,
+) -> Shortfall:
+    """Run the stock down along each path.
+
+    ``supply`` is all that has come in by each period. ``patience`` is how many units of unmet demand wait for
+    the arrival: none under lost sales, all under backorders. ``late`` is keys by paths by two: the delay of this
+    delivery and of the next, which moves the checkpoints. Of a period's demand, the share ``lumpiness``
+    comes at one random moment and the rest evenly, so that part of a period varies as much as it should.
+
+    Ten on hand and four a week for three weeks leave the third week two short:
+
+    >>> found = shortfall(np.full((1, 3, 1), 4.0), np.full((1, 3), 10.0), 0, np.array([2.0]), np.array([[3.0]]),
+    ...                   np.zeros(1))
+    >>> found.until.item(), found.before.item()
+    (2.0, 0.0)
+    """
+    keys, periods, count = paths.shape
+    until, before = (
+        np.empty((keys, checkpoints.shape[1], count), np.float32),
+        np.empty((keys, count), np.float32),
+    )
+    _run_down(
+        np.ascontiguousarray(paths, np.float32),
+        np.array(supply[:, :periods], np.float64, order="C"),
+        float(start),
+        np.array(arrival, np.float64),
+        np.array(checkpoints, np.float64, order="C"),
+        np.array(patience, np.float64),
+        np.zeros((keys, 1, 2)) if late is None else np.array(late, np.float64, order="C"),
+        np.zeros(keys) if lumpiness is None else np.array(lumpiness, np.float64),
+        np.zeros(keys, np.bool_) if whole is None else np.array(whole, np.bool_),
+        until,
+        before,
+    )
+    return Shortfall(until, before)
+
+
+def weighted_level(values: Floats, weights: Floats, threshold: Floats) -> Floats:
+    """Per key, the least ``q`` at which the weighted sum of the checkpoints' chances of ``values <= q`` reaches
+    the threshold. This is where one more unit stops paying.
+
+    >>> weighted_level(np.arange(10.0).reshape(1, 1, 10), np.array([[4.0]]), np.array([3.0])).tolist()
+    [7.0]
+    """
+    levels = np.empty(len(values))
+    weights, threshold = np.array(weights, np.float64, order="C"), np.array(threshold, np.float64)
+    _bisect(np.ascontiguousarray(values, np.float32), weights, threshold, levels)
+    return levels
+
+
+@kernel
+def _run_down(
+    paths: Floats,
+    supply: Floats,
+    start: float,
+    arrival: Floats,
+    checkpoints: Floats,
+    patience: Floats,
+    late: Floats,
+    lumpiness: Floats,
+    whole: Bools,
+    until: Floats,
+    before: Floats,
+) -> None:
+    periods, count = paths.shape[1:]
+    sums, deliveries = np.zeros((periods + 1, count)), np.empty(periods + 1, np.int64)
+    for key in range(len(paths)):
+        for period in range(periods):
+            for draw in range(count):
+                sums[period + 1, draw] = sums[period, draw] + paths[key, period, draw]
+        # Demand only grows, so the stock is lowest just before a delivery or at a checkpoint.
+        expected = 0
+        for period in range(int(start) + 1, periods):
+            if supply[key, period] != supply[key, period - 1]:
+                deliveries[expected], expected = period, expected + 1
+        deliveries[expected] = periods + 1
+        for draw in range(count):
+            gone = _demand_by(sums, draw, start, lumpiness[key], whole[key])
+            delay = late[key, draw if late.shape[1] > 1 else 0]
+            time, stocked, coming, worst, lost = start, supply[key, int(start)], 0, 0.0, 0.0
+            for check in range(-1, checkpoints.shape[1]):
+                wanted = arrival[key] + delay[0] if check < 0 else checkpoints[key, check] + delay[1]
+                time = min(max(wanted, time), periods)
+                owed = -np.inf if check >= 0 else 0.0  # what is owed already is never lost
+                while deliveries[coming] < time:
+                    worst = max(worst, sums[deliveries[coming], draw] - gone - max(stocked, owed))
+                    stocked, coming = supply[key, deliveries[coming]], coming + 1
+                sold = _demand_by(sums, draw, time, lumpiness[key], whole[key]) - gone
+                worst = max(worst, sold - max(stocked, owed))
+                if check >= 0:
+                    until[key, check, draw] = worst - lost
+                    continue
+                before[key, draw], lost, worst = worst, max(worst - patience[key], 0.0), -np.inf
+                if deliveries[coming] == time:
+                    stocked, coming = supply[key, deliveries[coming]], coming + 1
+
+
+@kernel
+def _demand_by(sums: Floats, draw: int, time: float, lumpiness: float, whole: bool) -> float:
+    period = int(time)
+    passed, earlier = time - period, float(sums[period, draw])
+    if passed == 0:
+        return earlier
+    # Multiples of irrational numbers spread evenly, and need no random state.
+    moment, chance = (draw * 0.7548776662 * (period + 1)) % 1, (draw * 0.5698402910) % 1
+    part = (sums[period + 1, draw] - earlier) * ((1 - lumpiness) * passed + lumpiness * (moment < passed))
+    return float(earlier + (np.floor(part + chance) if whole else part))
+
+
+@kernel
+def _bisect(values: Floats, weights: Floats, threshold: Floats, levels: Floats) -> None:
+    checks, count = values.shape[1:]
+    for key in range(len(values)):
+        low, high = values[key, 0, 0], values[key, 0, 0]
+        for check in range(checks):
+            for draw in range(count):
+                low, high = min(low, values[key, check, draw]), max(high, values[key, check, draw])
+        low -= np.float32(1)
+        for _ in range(22):
+            middle, reached = (low + high) / np.float32(2), 0.0
+            for check in range(checks):
+                under = 0
+                for draw in range(count):
+                    under += values[key, check, draw] <= middle
+                reached += weights[key, check] * under / count
+            low, high = (low, middle) if reached >= threshold[key] * (1 - 1e-9) else (middle, high)
+        for check in range(checks):
+            for draw in range(count):
+                if low < values[key, check, draw] <= high:
+                    low = values[key, check, draw]
+        levels[key] = low
