@@ -1,7 +1,8 @@
 """The `forecast` verb."""
 
-from shelfcast.api.pipeline import forecast_run, read
+from shelfcast.api.pipeline import forecast_run, horizon_of, read
 from shelfcast.api.settings import ForecastSettings
+from shelfcast.api.split import Split
 from shelfcast.api.verb import verb
 from shelfcast.outputs.run import Run
 
@@ -15,4 +16,6 @@ def forecast(settings: ForecastSettings) -> Run:
     >>> forecast(sales, horizon=1, model="mean").to_frame().select("sku", "date", "mean").row(0)
     ('A', datetime.date(2025, 3, 31), 12.0)
     """
+    if split := Split.of(settings):
+        return split.run(horizon_of(settings, split.outline.panel))
     return forecast_run(settings, read(settings))

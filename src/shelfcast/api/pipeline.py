@@ -44,7 +44,9 @@ def read(settings: DataSettings, stock: PathOrFrame | None = None) -> Reading:
 
 
 def horizon_of(settings: FitSettings, panel: Panel) -> int:
-    horizon = settings.horizon or USUAL_HORIZON[panel.freq]
+    """The horizon asked for; or else that of the saved model; or else the usual one."""
+    saved = getattr(settings, "load_model", None)
+    horizon = settings.horizon or (saved and SavedModel.horizon_in(saved)) or USUAL_HORIZON[panel.freq]
     check_horizon(panel, horizon)
     return horizon
 
@@ -56,7 +58,7 @@ def prepared(settings: DataSettings, panel: Panel, horizon: int) -> Panel:
 
 def forecast_run(settings: ForecastSettings, reading: Reading, horizon: int | None = None) -> Run:
     """Forecast the reading's panel, with the overrides, scenarios and groups that were asked for."""
-    groups, corrections = grouping(reading.panel, settings), Corrections.read(settings, reading.panel)
+    groups, corrections = grouping(reading.panel, settings), Corrections.read(settings, reading)
     run = model_run(settings, reading, horizon)
     run = corrections.applied(run, run.saved.adopt)
     return replace(run, groups=run.forecast.pooled(*groups, run.seed)) if groups else run
@@ -66,16 +68,16 @@ def model_run(settings: ForecastSettings, reading: Reading, horizon: int | None 
     """Fit or load the model, and forecast with it."""
     folds: tuple[Fold, ...] = ()
     notices: tuple[Notice, ...] = ()
+    horizon = horizon or horizon_of(settings, reading.panel)
     if settings.load_model is None:
-        model, horizon = settings.chosen_model(), horizon or horizon_of(settings, reading.panel)
-        panel = prepared(settings, reading.panel, horizon)
+        model, panel = settings.chosen_model(), prepared(settings, reading.panel, horizon)
         trained = train(model, panel, horizon, settings.errors)
         saved = SavedModel.of(trained.fitted, label_of(model), panel, horizon, settings.country)
         folds, seed = trained.folds, model.seed
     else:
         saved, seed = SavedModel.load(settings.load_model), settings.seed or 0
-        horizon = horizon or settings.horizon or saved.horizon
-        saved.check(reading.panel, horizon)
+        asked = None if settings.model == "auto" else label_of(settings.chosen_model())
+        saved.check(reading.panel, horizon, asked, settings.country)
         panel = saved.adopt(reading.panel)
         notices = saved.notices(reading.panel)
     with step("Forecasting"):

@@ -85,13 +85,20 @@ class ForecastSettings(ModelSettings):
         default=(), description="Also forecast these groups, such as category,store, or total."
     )
     scenario: dict[str, Any] | Annotated[Repeated[str], Names.FILE] = Field(
-        default=(), description="Another plan to run on the same fitted model. May be repeated."
+        default=(),
+        description="Another plan for the same fitted model; NAME+=FILE adds to the plan. May be repeated.",
     )
     overrides: PathOrFrame | None = Field(
         default=None, description="The planner's corrections: a table, or the edited workbook."
     )
     save_model: Folder | None = Field(default=None, description="Keep the fitted model in this folder.")
     load_model: Folder | None = Field(default=None, description="Use a saved model instead of fitting one.")
+    split: str | None = Field(
+        default=None, description="Fit a model for each value of this column, such as store, one at a time."
+    )
+    cluster: str | None = Field(
+        default=None, description="Run the parts on the Dask scheduler at this address, or on a 'local' one."
+    )
     strict: bool = Field(
         default=False, description="Publish nothing if rows, series or order value jump against the last run."
     )

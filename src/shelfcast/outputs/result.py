@@ -14,7 +14,7 @@ import polars as pl
 
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.outputs.publishing import Published, publish
-from shelfcast.outputs.tables import Format, write_table
+from shelfcast.outputs.tables import Format, collected, write_table
 
 RECORD_FORMAT = 1
 
@@ -36,6 +36,10 @@ class Result(ABC):
     def tables(self) -> Mapping[str, pl.DataFrame]:
         """Each table by the stem of its file's name, the main one first."""
 
+    def sources(self) -> Mapping[str, pl.DataFrame | pl.LazyFrame]:
+        """The tables, of which some may still be on disk."""
+        return self.tables()
+
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
         """Other files by name, each with the function that writes it to a path."""
         return {}
@@ -50,10 +54,10 @@ class Result(ABC):
 
     def to_frame(self, name: str | None = None) -> pl.DataFrame:
         """The main table, or the one called ``name``."""
-        tables = self.tables()
+        tables = self.sources()
         if name is not None and name not in tables:
             raise InputError(f"There is no table called {name!r}. Choose one of: {', '.join(tables)}.")
-        return tables[name or next(iter(tables))]
+        return collected(tables[name or next(iter(tables))])
 
     def to_pandas(self, name: str | None = None) -> Any:
         """`to_frame` as a pandas frame."""
@@ -63,7 +67,7 @@ class Result(ABC):
 
     def save(self, out: str | os.PathLike[str], format: Format = "csv") -> Published:
         """Write everything to a folder: all of it, or on any failure none of it."""
-        tables = {f"{name}.{format}": partial(write_table, table) for name, table in self.tables().items()}
+        tables = {f"{name}.{format}": partial(write_table, table) for name, table in self.sources().items()}
         record = {
             "format": RECORD_FORMAT,
             "shelfcast": version("shelfcast"),

@@ -24,7 +24,7 @@ from shelfcast.outputs.result import Result
 from shelfcast.outputs.saved_models import SavedModel
 from shelfcast.outputs.scenarios import PLAN, Scenario, scenario_summary, scenario_tables
 from shelfcast.outputs.series import series_table
-from shelfcast.outputs.tables import forecast_table, totals_table
+from shelfcast.outputs.tables import collected, forecast_table, totals_table
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -77,6 +77,9 @@ class Run(Result):
         return self.published[-1]
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
+        return {name: collected(table) for name, table in self._tables.items()}
+
+    def sources(self) -> Mapping[str, pl.DataFrame | pl.LazyFrame]:
         return self._tables
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
@@ -123,7 +126,7 @@ class Run(Result):
     def record(self) -> dict[str, Any]:
         return {
             "model": self.model,
-            "keys": self.tables()["forecast"].columns[: len(self.panel.key_names)],
+            "keys": self._tables["forecast"].collect_schema().names()[: len(self.panel.key_names)],
             "history": asdict(self.panel.periods),
             "periods": asdict(self.forecast.periods),
             "sizes": self.sizes(),
@@ -132,14 +135,21 @@ class Run(Result):
             "reading": self.reading.to_dict(),
         }
 
+    def series_tables(self) -> Mapping[str, pl.DataFrame | pl.LazyFrame]:
+        """The tables that need nothing from other series or from the stock."""
+        corrections = self.overridden.columns() if self.overridden else ()
+        tables = {
+            "forecast": forecast_table(self.forecast, self.quantiles, corrections),
+            "totals": totals_table(self.forecast, self.quantiles, self.seed),
+            "series": series_table(self.panel, self.forecast, self.folds),
+        }
+        if readable := ability(self.fitted, HasParameters):
+            tables["parameters"] = readable.parameters()
+        return tables
+
     @cached_property
-    def _tables(self) -> dict[str, pl.DataFrame]:
-        tables = dict(self.orders.tables()) if self.orders else {}
-        tables["forecast"] = forecast_table(
-            self.forecast, self.quantiles, self.overridden.columns() if self.overridden else ()
-        )
-        tables["totals"] = totals_table(self.forecast, self.quantiles, self.seed)
-        tables["series"] = series_table(self.panel, self.forecast, self.folds)
+    def _tables(self) -> dict[str, pl.DataFrame | pl.LazyFrame]:
+        tables = {**(self.orders.tables() if self.orders else {}), **self.series_tables()}
         if self.groups is not None:
             tables["groups"] = forecast_table(self.groups, self.quantiles)
             tables["group_totals"] = totals_table(self.groups, self.quantiles, self.seed)
@@ -148,6 +158,4 @@ class Run(Result):
         if self.scenarios:
             plan = Scenario(PLAN, self.panel, self.forecast, self.orders)
             tables |= scenario_tables([plan, *self.scenarios], self.quantiles)
-        if readable := ability(self.fitted, HasParameters):
-            tables["parameters"] = readable.parameters()
         return tables

@@ -104,6 +104,12 @@ class SavedModel:
             except (ValueError, KeyError, TypeError, AttributeError, RecursionError, BadZipFile):
                 raise damaged(state, _WHAT, "cannot be read") from None
 
+    @staticmethod
+    def horizon_in(folder: str | os.PathLike[str]) -> int | None:
+        """How far the model in a folder forecasts, without loading it."""
+        horizon = read_record(Path(folder, "model.json"), MODEL_FORMAT, _WHAT).get("horizon")
+        return horizon if isinstance(horizon, int) else None
+
     def adopt(self, panel: Panel) -> Panel:
         """A panel as it was read, given the holidays and the roles of columns that the fit had."""
         panel = with_holidays(panel, self.country, self.horizon) if self.country else panel
@@ -137,8 +143,14 @@ class SavedModel:
             notices.append(Notice("model-old", message))
         return tuple(notices)
 
-    def check(self, panel: Panel, horizon: int) -> None:
-        """Refuse a job that this model was not fitted for."""
+    def check(self, panel: Panel, horizon: int, model: str | None = None, country: str | None = None) -> None:
+        """Refuse a job that this model was not fitted for. ``model`` and ``country`` are the user's, if given."""
+        for option, asked, own in (("--model", model, self.label), ("--country", country, self.country)):
+            if asked and asked.partition(":")[0].casefold() != (own or "").partition(":")[0].casefold():
+                raise InputError(
+                    f"The saved model was fitted with {f'{option} {own}' if own else f'no {option}'}, and this run "
+                    f"asks for {asked}. Leave out {option}, or fit again without --load-model."
+                )
         if panel.freq is not self.periods.freq:
             raise InputError(
                 f"The saved model forecasts {self.periods.freq}s, and these sales are by {panel.freq}. "

@@ -12,6 +12,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.states import State
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import scores
+from shelfcast.features.life_cycle import life_cycle
 from shelfcast.outputs.tables import beside_keys
 
 
@@ -20,6 +21,7 @@ def series_table(panel: Panel, forecast: Forecast, folds: Sequence[Fold]) -> pl.
     sold = panel.sales > 0
     last_sale = panel.periods.dates(sold.shape[1] - 1 - sold[:, ::-1].argmax(axis=1))
     columns = {
+        "stage": list(life_cycle(panel)),
         "forecast": forecast.mean.sum(axis=1),
         "sold": np.nansum(panel.sales, axis=1),
         "lost_sales": lost_sales(panel),

@@ -52,14 +52,19 @@ def beside_keys(keys: pl.DataFrame, columns: Sequence[pl.Series]) -> pl.DataFram
     return keys.rename({name: f"{name}_key" for name in keys.columns if name in taken}).hstack(list(columns))
 
 
-def write_table(table: pl.DataFrame, path: Path) -> None:
-    """Write CSV or Parquet, as the path's suffix says."""
+def collected(table: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
+    return table.collect() if isinstance(table, pl.LazyFrame) else table
+
+
+def write_table(table: pl.DataFrame | pl.LazyFrame, path: Path) -> None:
+    """Stream a table to CSV or Parquet, as the path's suffix says."""
+    rows = table.lazy()
     with path.open("wb") as file:
         if path.suffix == ".parquet":
-            table.write_parquet(file)
-        else:
+            rows.sink_parquet(file)
+        elif rows.collect_schema():
             # Excel needs the byte order mark to see UTF-8. ASCII reads the same without it, in more programs.
-            for_spreadsheets(table).write_csv(file, include_bom=not _is_ascii(table))
+            for_spreadsheets(rows).sink_csv(file, include_bom=not _is_ascii(rows))
 
 
 def read_back(path: Path, text: Sequence[str]) -> pl.DataFrame:
@@ -79,18 +84,18 @@ def read_back(path: Path, text: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([typed(column) for column in table])
 
 
-def for_spreadsheets(table: pl.DataFrame) -> pl.DataFrame:
+def for_spreadsheets(table: pl.LazyFrame) -> pl.LazyFrame:
     """No live formulas and no rounding noise.
 
-    >>> for_spreadsheets(pl.DataFrame({"sku": ["=1+1", "-5"], "mean": [0.1 + 0.2, 2.0]})).rows()
+    >>> for_spreadsheets(pl.LazyFrame({"sku": ["=1+1", "-5"], "mean": [0.1 + 0.2, 2.0]})).collect().rows()
     [("'=1+1", 0.3), ('-5', 2.0)]
     """
     text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
     numbers = pl.col(pl.Float32, pl.Float64).cast(pl.Float64).fill_nan(None)
     rounded = pl.when(numbers.abs() < 1e5).then(numbers.round(9).round_sig_figs(SIGNIFICANT_DIGITS))
-    names = pl.DataFrame({"name": table.columns}).select(_defused(pl.col("name"))).to_series()
+    headers = pl.DataFrame({"name": table.collect_schema().names()})
     safe = table.with_columns(_defused(text), rounded.otherwise(numbers.round(2)).name.keep())
-    return safe.rename(dict(zip(table.columns, names, strict=True)))
+    return safe.rename(dict(headers.with_columns(safe=_defused(pl.col("name"))).rows()))
 
 
 def _defused(text: pl.Expr) -> pl.Expr:
@@ -98,10 +103,10 @@ def _defused(text: pl.Expr) -> pl.Expr:
     return pl.when(live).then("'" + text).when(text != "").then(text).name.keep()
 
 
-def _is_ascii(table: pl.DataFrame) -> bool:
+def _is_ascii(table: pl.LazyFrame) -> bool:
     text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
-    wide = table.select((text.str.len_bytes() > text.str.len_chars()).any())
-    return "".join(table.columns).isascii() and not any(column.any() for column in wide)
+    wide = table.select((text.str.len_bytes() > text.str.len_chars()).any()).collect(engine="streaming")
+    return "".join(table.collect_schema()).isascii() and not any(column.any() for column in wide)
 
 
 def _distribution(

@@ -1,0 +1,183 @@
+"""A run in parts, for sales too large to hold at once and for a cluster.
+
+Each part has a model of its own and writes its own tables. What spans parts is then worked out once, from
+their forecasts: the groups, and the orders with their suppliers, warehouses and budget.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from shelfcast.api.corrections import Corrections
+from shelfcast.api.pipeline import baseline_folds, grouping
+from shelfcast.api.settings import ForecastSettings
+from shelfcast.api.split import gathering
+from shelfcast.api.split.dividing import USUAL_PARTS, Division, divide, largest
+from shelfcast.api.split.executors import executor
+from shelfcast.api.split.gathering import within
+from shelfcast.api.split.sources import Held, Scanned, parquet_rows, source_of
+from shelfcast.api.split.working import Done, Task, work
+from shelfcast.core.arrays import Ints
+from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.options import PathOrFrame
+from shelfcast.core.progress import step, tracked
+from shelfcast.ensembles.by_part import stacked
+from shelfcast.inputs.record import Reading, counted
+from shelfcast.inputs.stock import Stock
+from shelfcast.inventory.options import OrderOptions
+from shelfcast.inventory.ordering import plan_orders
+from shelfcast.outputs.overrides import Override, describe
+from shelfcast.outputs.split_run import SplitRun, Workspace
+
+SPLIT_ROWS = 25_000_000  # Parquet sales with more rows are split without being asked
+_SENT = ("country", "horizon", "effort", "errors", "seed", "model", "quantiles")
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The sales, surveyed and divided."""
+
+    settings: ForecastSettings
+    source: Held | Scanned
+    division: Division
+
+    @classmethod
+    def of(cls, settings: ForecastSettings, stock: PathOrFrame | None = None) -> "Split | None":
+        """None unless this run is to be made in parts."""
+        asked = settings.split or settings.cluster
+        if not asked and parquet_rows(settings.sales) <= SPLIT_ROWS:
+            return None
+        if settings.scenario:
+            raise InputError(
+                "--scenario cannot be used in a run that is split into parts. Run once with --save-model, "
+                "then once for each other --plan with --load-model."
+            )
+        with step("Surveying"):
+            source = source_of(settings, stock)
+        division = divide(
+            source.outline.panel, len(source.clock), settings.split, USUAL_PARTS if asked else 1
+        )
+        return cls(settings, source, division)
+
+    @property
+    def outline(self) -> Reading:
+        """Every series with its attributes, on the run's clock. It may hold no real history."""
+        return self.source.outline
+
+    def run(self, horizon: int, ordering: tuple[Stock, OrderOptions] | None = None) -> SplitRun:
+        groups, corrections = (
+            grouping(self.outline.panel, self.settings),
+            Corrections.read(self.settings, self.outline),
+        )
+        self._check_rules(corrections.rules)
+        returned = np.arange(len(self.outline.panel)) if ordering or groups else self._shown
+        with Workspace(self.settings.out) as workspace:
+            done = self._work(horizon, corrections.rules, ordering and ordering[0], returned, workspace.path)
+            forecast = stacked([part.forecast for part in done], self._places(returned))
+            with step("Gathering"):
+                run = self._gathered(
+                    done, forecast.select(within(self._shown, returned)), corrections, workspace
+                )
+            if groups:
+                run = replace(run, groups=forecast.pooled(*groups, run.seed))
+            return self._ordered(run, done, forecast, *ordering) if ordering else run
+
+    @cached_property
+    def _parts(self) -> list[Ints]:
+        return [self.division.rows(part) for part in range(len(self.division))]
+
+    @cached_property
+    def _shown(self) -> Ints:
+        return largest(self.source.volumes, len(self.source.clock))
+
+    def _places(self, rows: Ints) -> list[Ints]:
+        return [within(part, rows) for part in self._parts]
+
+    def _check_rules(self, rules: tuple[Override, ...]) -> None:
+        for rule in rules:
+            if rule.amount != "percent" and len(np.unique(self.division.part_of[rule.rows])) > 1:
+                raise InputError(
+                    f"The override for {describe(rule.scope)} sets a {rule.amount} for series in several parts. "
+                    f"Give a percentage, a row for each {self.division.column}, or another --split column."
+                )
+
+    def _work(
+        self, horizon: int, rules: tuple[Override, ...], stock: Stock | None, returned: Ints, folder: Path
+    ) -> list[Done]:
+        saved = self.settings.load_model and Path(self.settings.load_model).resolve()
+        sent = {name: getattr(self.settings, name) for name in _SENT}
+        settings = ForecastSettings.model_construct(sales="", load_model=saved, **sent)
+        with executor(self.settings.cluster) as each:
+            with step("Dealing out"):
+                shares = self.source.shares(self._parts, folder / "sales")
+            tasks = [
+                Task(
+                    label=self.division.label(part),
+                    settings=settings,
+                    share=shares[part],
+                    horizon=horizon,
+                    rules=tuple(replace(rule, rows=within(rule.rows, rows)) for rule in rules),
+                    stock=stock and stock.select(np.setdiff1d(stock.of_series[rows], [-1]), rows),
+                    shown=within(self._shown, rows),
+                    returned=within(returned, rows),
+                    folder=folder,
+                )
+                for part, rows in enumerate(self._parts)
+            ]
+            results = each(work, tasks)
+            return [next(results) for _ in tracked("Forecasting the parts", tasks)]
+
+    def _gathered(
+        self, done: list[Done], forecast: Forecast, corrections: Corrections, workspace: Workspace
+    ) -> SplitRun:
+        division, shown, places = self.division, self._shown, self._places(self._shown)
+        reading = self.source.shares([shown], workspace.path / "shown")[0].read()
+        saved = done[0].saved if self.settings.load_model else gathering.joined_model(done, division)
+        panel = saved.adopt(reading.panel)
+        folds = gathering.joined_folds(done, places, panel)
+        rules = tuple(replace(rule, rows=within(rule.rows, shown)) for rule in corrections.rules)
+        overridden = gathering.joined_overrides(done, places, forecast, rules)
+        notices = [*gathering.joined_notices(done, division), *self.outline.notices, *corrections.notices]
+        return SplitRun(
+            notices=(*notices, *(overridden.notices if overridden else ()), *self._notices()),
+            reading=gathering.joined_reading(reading, self.outline),
+            panel=panel,
+            saved=saved,
+            forecast=forecast,
+            folds=folds,
+            baselines=baseline_folds(folds),
+            overridden=overridden,
+            quantiles=tuple(sorted(set(self.settings.quantiles))),
+            seed=self.settings.seed or 0,
+            parts=tuple(map(division.label, range(len(division)))),
+            stored=gathering.joined_tables(done, division),
+            whole_sizes=gathering.joined_sizes(done),
+            workspace=workspace,
+        )
+
+    def _ordered(
+        self, run: SplitRun, done: list[Done], forecast: Forecast, stock: Stock, options: OrderOptions
+    ) -> SplitRun:
+        standing = Standing.joined([part.standing for part in done]).select(
+            np.concatenate(self._parts).argsort()
+        )
+        done.clear()  # the parts' forecasts are now held twice
+        with step("Ordering"):
+            orders = plan_orders(forecast, standing, stock, options, seed=run.seed)
+        return replace(run, orders=replace(orders, rows=orders.rows[self._shown]))
+
+    def _notices(self) -> list[Notice]:
+        message = f"Forecast in {counted(len(self.division), 'part')} by {self.division.column}"
+        notices = [
+            Notice("split", message + ("." if self.settings.load_model else ", each with its own model."))
+        ]
+        if len(self._shown) < len(self.outline.panel):
+            message = (
+                f"The tables hold all {len(self.outline.panel):,} series. The forecasts, totals and accuracy in the "
+                f"report and the workbook are those of the {len(self._shown):,} that sell most."
+            )
+            notices.append(Notice("report-partial", message))
+        return notices

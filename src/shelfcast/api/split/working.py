@@ -1,0 +1,99 @@
+"""What one worker does with one part: the ordinary pipeline, ending in Parquet files of its own."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from shelfcast.api.pipeline import model_run
+from shelfcast.api.settings import ForecastSettings
+from shelfcast.api.split.sources import HeldShare, ScannedShare
+from shelfcast.core.arrays import Floats, Ints
+from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.forecast import Forecast
+from shelfcast.evaluation.folds import Fold
+from shelfcast.inputs.stock import Stock
+from shelfcast.outputs.overrides import Overridden, Override, apply_overrides
+from shelfcast.outputs.saved_models import SavedModel
+from shelfcast.outputs.tables import write_table
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Rows count within the part. ``shown`` are those for the report, and ``returned`` those whose forecast
+    is needed again, for orders or groups as well."""
+
+    label: str
+    settings: ForecastSettings
+    share: HeldShare | ScannedShare
+    horizon: int
+    rules: tuple[Override, ...]
+    stock: Stock | None
+    shown: Ints
+    returned: Ints
+    folder: Path
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A backtest fold without its history, which stays with the worker."""
+
+    cutoff: int
+    forecast: Forecast
+    actual: Floats
+
+    @classmethod
+    def of(cls, fold: Fold, rows: Ints) -> "Trial":
+        return cls(fold.cutoff, fold.forecast.select(rows), fold.actual[rows])
+
+
+@dataclass(frozen=True, eq=False)
+class Done:
+    """What comes back from a part. ``trials`` and ``overridden`` cover its shown series."""
+
+    files: dict[str, Path]
+    saved: SavedModel
+    forecast: Forecast
+    trials: tuple[Trial, ...]
+    overridden: Overridden | None
+    standing: "Standing | None"
+    sizes: dict[str, float]
+    notices: tuple[Notice, ...]
+
+
+def work(task: Task) -> Done:
+    if not task.folder.is_dir():
+        raise InputError(
+            f"A worker cannot see {task.folder}. Put --out on a disk that all workers have at the same path."
+        )
+    try:
+        reading = task.share.read()
+    except InputError as error:
+        raise InputError(f"In the part for {task.label}, whose rows are counted apart: {error}") from None
+    if task.stock:
+        reading = replace(reading, panel=task.stock.revive(reading.panel))
+    run, overridden = model_run(task.settings, reading, task.horizon), None
+    if task.rules:
+        whole = apply_overrides(run.forecast, run.panel, task.rules)
+        run = replace(run, forecast=whole.final, overridden=whole)
+        overridden = replace(
+            whole,
+            final=whole.final.select(task.shown),
+            baseline=whole.baseline[task.shown],
+            reasons=whole.reasons[task.shown],
+        )
+    # A folder for each attempt: a worker that was given up for dead may still be writing.
+    attempt = Path(tempfile.mkdtemp(prefix="results-", dir=task.folder))
+    files = {}
+    for name, table in run.series_tables().items():
+        files[name] = attempt / f"{name}.parquet"
+        write_table(table, files[name])
+    return Done(
+        files=files,
+        saved=run.saved,
+        forecast=run.forecast.select(task.returned),
+        trials=tuple(Trial.of(fold, task.shown) for fold in run.folds),
+        overridden=overridden,
+        standing=Standing.of(run.panel) if task.stock else None,
+        sizes=run.sizes(),
+        notices=run.notices,
+    )
