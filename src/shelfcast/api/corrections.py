@@ -11,7 +11,7 @@ from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import tracked
 from shelfcast.inputs.plan import with_plan
-from shelfcast.inputs.record import Record, counted, listed
+from shelfcast.inputs.record import Reading, Record, counted, listed
 from shelfcast.outputs.override_files import APPLIED_TABLE, carried_overrides, read_overrides
 from shelfcast.outputs.overrides import Override, apply_overrides
 from shelfcast.outputs.run import Run
@@ -27,11 +27,11 @@ class Corrections:
     notices: tuple[Notice, ...]
 
     @classmethod
-    def read(cls, settings: ForecastSettings, panel: Panel) -> "Corrections":
+    def read(cls, settings: ForecastSettings, reading: Reading) -> "Corrections":
         rules: tuple[Override, ...] = ()
-        record, notices = Record(), []
+        panel, record, notices = reading.panel, Record(), []
         if settings.overrides is not None:
-            rules = read_overrides(settings.overrides, panel, settings)
+            rules = read_overrides(settings.overrides, panel, reading.options)
         elif settings.out is not None and (rules := carried_overrides(settings.out, panel)):
             message = (
                 f"Kept {counted(len(rules), 'override')} from the last run in this folder. To drop them, "
@@ -40,7 +40,9 @@ class Corrections:
             )
             notices.append(Notice("overrides-kept", message))
         plans = {
-            name.removesuffix("+").strip(): _under_plan(panel, name, source, settings, record)
+            name.removesuffix("+").strip(): _under_plan(
+                reading, name, source, settings.plan is not None, record
+            )
             for name, source in _named_plans(settings).items()
         }
         return cls(rules, plans, (*notices, *record.notices))
@@ -88,14 +90,14 @@ def _named_plans(settings: ForecastSettings) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _under_plan(panel: Panel, name: str, source: Any, settings: ForecastSettings, record: Record) -> Panel:
+def _under_plan(reading: Reading, name: str, source: Any, planned: bool, record: Record) -> Panel:
     """The panel with ``source`` in the plan's place or, if the name ends in a plus, on top of the plan."""
-    base = panel
-    if settings.plan is not None and not name.endswith("+"):
+    base = panel = reading.panel
+    if planned and not name.endswith("+"):
         base = panel.with_drivers(
             replace(d, values=widen(d.values, len(panel.periods))) for d in panel.drivers
         )
-    other = with_plan(base, source, settings, record)
+    other = with_plan(base, source, reading.options, record)
     learned = [driver.name for driver in panel.drivers if driver.known]
     changed = [d for d in other.drivers if d.known and d.kind not in (Kind.UPLIFT, Kind.OPEN)]
     if unseen := [driver.name for driver in changed if driver.name not in learned]:

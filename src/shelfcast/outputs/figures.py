@@ -96,6 +96,7 @@ def timeline(
     traces = []
     for name, style in styles.items():
         if (values := arrays.get(name)) is not None:
+            values = values[np.isnan(values).argmin() :]
             stop = past if name in PAST else past + horizon
             dates = history.dates(np.arange(stop - len(values), stop)).astype(str).tolist()
             lone = {"mode": "markers"} if len(values) == 1 and style["type"] == "scatter" else {}
@@ -107,7 +108,7 @@ def timeline(
         hidden = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
         layout |= {"barmode": "overlay", "bargap": 0, "yaxis2": hidden}
         shown = max(history.freq.periods_in(SHOWN_DAYS.get(history.freq, 1e5)), 2 * horizon)
-        if max(map(len, arrays.values())) > shown + 2 * horizon:
+        if max(len(trace["x"]) for trace in traces) > shown + 2 * horizon:
             layout["xaxis"]["range"] = history.dates([past - shown, past + horizon]).astype(str).tolist()
     return {"data": traces, "layout": layout}
 
@@ -184,7 +185,14 @@ def base_layout(across: Mapping[str, Any], up: Mapping[str, Any], **more: Any) -
         "paper_bgcolor": "white",
         "plot_bgcolor": "white",
         "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
+        "legend": {
+            "orientation": "h",
+            "x": 0,
+            "xref": "container",
+            "y": 1.02,
+            "yanchor": "bottom",
+            "traceorder": "normal",
+        },
         "hoverlabel": {"bgcolor": "white", "namelength": -1},
         "xaxis": axis | {"showgrid": False, "zeroline": False} | dict(across),
         "yaxis": axis | dict(up),

@@ -44,11 +44,11 @@ def accuracy_of(run: Run) -> Accuracy:
     }
     rows = [{"model": name, "method": names.get(name), **row} for name, row in run.accuracy.items()]
     models = pl.DataFrame(rows).cast({"method": pl.String})
-    rival, method, theirs = models[1:].sort("wape", maintain_order=True)["model", "method", "wape"].row(0)
+    method, theirs = models[1:].sort("wape", maintain_order=True)["method", "wape"].row(0)
     gain = float(1 - ratio(ours["wape"], theirs, 1 + ours["wape"]))
-    verdict = "about as accurate as"
+    verdict = "about the same error as"
     if abs(gain) >= TIE:
-        verdict = f"{share(gain)} more accurate than" if gain > 0 else f"{share(-gain)} less accurate than"
+        verdict = f"{share(abs(gain))} {'less' if gain > 0 else 'more'} error than"
     bias, cutoffs = ours["bias"] or 0, counted(len(run.folds), "past date")
     leaning = (
         f"{share(abs(bias))} too {'high' if bias > 0 else 'low'}" if abs(bias) >= 0.005 else "on the mark"
@@ -61,10 +61,10 @@ def accuracy_of(run: Run) -> Accuracy:
         f"simple rule, {method}, missed by {share(theirs)}.",
         f"For all series added together, it missed each {freq} by {share(missed / sold)}, and overall it was "
         f"{leaning}.",
-        f"Sales fell inside the likely range, which should hold 80% of them, {share(ours['coverage'])} of the "
-        "time.",
+        f"Sales fell inside the likely range, which should hold 80% of them, {share(ours['coverage'])} of "
+        "the time.",
     )
-    headline = f"In backtests the forecast was {verdict} {method}."
+    headline = f"In backtests the forecast had {verdict} {method}."
     return Accuracy(headline, sentences, models)
 
 

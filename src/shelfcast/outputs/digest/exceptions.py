@@ -112,7 +112,7 @@ def _new(run: Run, series: pl.DataFrame) -> pl.DataFrame:
         series.with_columns(
             started=panel.started,
             first=panel.periods.dates(first),
-            launch=panel.items.get_column("launch_date", default=pl.Series([None], dtype=pl.Date)),
+            launch=panel.items["launch_date"] if "launch_date" in panel.items else pl.lit(None, pl.Date),
         )
         .filter(~panel.started | young)
         .with_columns(issue=pl.lit(Issue.NEW.value), units="forecast", detail=detail)

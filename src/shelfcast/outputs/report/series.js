@@ -14,10 +14,10 @@ function keyFigures(item, order) {
   const known = (value) => value !== null && value !== undefined;
   const range = known(item.low) ? `, likely ${shown("amount", item.low)} to ${shown("amount", item.high)}` : "";
   const leaning = `${shown("share", Math.abs(item.bias))} too ${item.bias > 0 ? "high" : "low"} overall`;
-  const lastYear = known(item.last_year) ? ` · ${shown("amount", item.last_year)} in the coming ones last year` : "";
+  const lastYear = item.last_year ? ` · ${shown("amount", item.last_year)} a year ago` : "";
   return element("div", { className: "figures" }, [
-    keyFigure(`Forecast, next ${settings.span}`, shown("amount", item.forecast), `units${range}`),
-    known(item.sold) && keyFigure(`Sold, last ${settings.span}`, shown("amount", item.sold), `units${lastYear}`),
+    keyFigure(`Forecast, next ${settings.span}`, shown("amount", item.forecast), `units${range}${lastYear}`),
+    known(item.sold) && keyFigure(`Sold, last ${settings.span}`, shown("amount", item.sold), "units"),
     known(item.wape) && keyFigure("Error in backtests", shown("share", item.wape), leaning),
     order && keyFigure("Order", shown("amount", order.order), `units, arriving ${shown("date", order.arrival_date)}`),
   ]);
@@ -63,7 +63,12 @@ function periodTable(arrays, parts) {
 function filled(chart, arrays) {
   const { data, layout } = settings.charts[chart];
   const worth = ({ type, meta }) => arrays[meta]?.some((value) => (type === "bar" ? value : value !== null));
-  return { data: data.filter(worth).map((trace) => ({ ...trace, y: arrays[trace.meta] })), layout };
+  const traces = data.filter(worth).map((trace) => {
+    const first = arrays[trace.meta].findIndex((value) => value !== null);
+    return { ...trace, x: trace.x.slice(first), y: arrays[trace.meta].slice(first) };
+  });
+  const young = traces.every(({ x }) => x[0] > layout.xaxis.range?.[0]);
+  return { data: traces, layout: young ? { ...layout, xaxis: { ...layout.xaxis, range: undefined } } : layout };
 }
 
 async function showSeries(section, place) {

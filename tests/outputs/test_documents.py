@@ -1,0 +1,78 @@
+"""The report and the workbook are written on every run, so no input may trip them."""
+
+from datetime import date
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+import shelfcast
+
+
+def shop(values, every="1w", key="sku", **columns):
+    values = np.atleast_2d(np.asarray(values, float))
+    days = pl.date_range(date(2001, 1, 1), date(2060, 1, 1), every, eager=True)[: values.shape[1]]
+    parts = [
+        pl.DataFrame({key: f"s{n}", "date": days, "sales": row, **columns}) for n, row in enumerate(values)
+    ]
+    return pl.concat(parts)
+
+
+NOISE = np.random.default_rng(0).poisson(5, (3, 120))
+CASES = {
+    "two periods": (shop([[3, 4]]), {}),
+    "nothing ever sold": (shop(np.zeros((2, 30))), {}),
+    "constant": (shop(np.full((2, 30), 12), price=2.0), {}),
+    "no key": (shop(NOISE[0]).drop("sku"), {"horizon": 1, "quantiles": [0.5]}),
+    "days": (shop(NOISE, "1d"), {}),
+    "years": (shop(NOISE[:, :14] / 7, "1y"), {}),
+    "a horizon past the history": (shop(NOISE[:, :9], "1mo"), {"horizon": 40}),
+    "billions": (shop(NOISE * 1e11), {}),
+    **{
+        f"a key called {key}": (shop(NOISE, key=key), {"id": key})
+        for key in ("label", "Note", "series", "reason")
+    },
+}
+
+
+@pytest.mark.parametrize(("sales", "options"), CASES.values(), ids=CASES)
+def test_the_workbook_holds_the_forecast_and_the_report_is_whole(tmp_path, sales, options):
+    run = shelfcast.forecast(sales, model="mean", out=tmp_path, **options)
+    header, *rows = openpyxl.load_workbook(tmp_path / "plan.xlsx")["Forecast"].values
+    first = header.index(str(run.forecast.periods.first))
+    written = np.array([row[first : first + run.forecast.horizon] for row in rows])
+    assert written == pytest.approx(run.forecast.mean, abs=1e-3)
+    assert (tmp_path / "report.html").read_bytes().endswith(b"</html>\n")
+    assert (
+        shelfcast.forecast(sales, model="mean", overrides=tmp_path / "plan.xlsx", **options).overridden
+        is None
+    )
+
+
+def test_stock_that_serves_several_stores_is_one_line_of_orders_and_of_exceptions(tmp_path):
+    sales = pl.concat(shop(NOISE + 20, store=store) for store in ("north", "south"))
+    stock = pl.DataFrame({"sku": ["s0", "s1"], "on_hand": [0, 90_000], "lead_time": 2, "unit_cost": 3.0})
+    run = shelfcast.order(sales, stock=stock, model="mean", out=tmp_path)
+    book = openpyxl.load_workbook(tmp_path / "plan.xlsx")
+    assert book.sheetnames[:5] == ["Orders", "Forecast", "Exceptions", "Overrides", "Accuracy"]
+    assert [row[:2] for row in book["Orders"].values][1:] == run.to_frame("orders")["sku", "order"].rows()
+    header, *rows = book["Exceptions"].values
+    found = [tuple(row[header.index(name)] for name in ("sku", "store", "Issue")) for row in rows]
+    assert found == [("s0", None, "Will run out"), ("s1", None, "Overstocked")]
+
+
+def test_exceptions_name_what_is_new_changed_or_silent_and_rank_by_money(tmp_path):
+    steady, nan = np.tile([48.0, 52], 30), np.nan
+    values = [steady, [*steady[:56], *[150] * 4], [*steady[:56], *[200] * 4], [*steady[:40], *[nan] * 20]]
+    sales = shop([*values, [*[nan] * 58, 9, 9]]).drop_nans()
+    sales = sales.with_columns(price=pl.when(sku="s1").then(10.0).otherwise(1.0))
+    shelfcast.forecast(sales, model="naive", out=tmp_path)
+    _, *rows = openpyxl.load_workbook(tmp_path / "plan.xlsx")["Exceptions"].values
+    assert [row[:2] for row in rows] == [
+        ("s4", "New"),
+        ("s1", "Changed sharply"),
+        ("s2", "Changed sharply"),
+        ("s3", "Stopped selling"),
+    ]
+    assert rows[1][2:] == (400, 4000, "Sales 150 a week against 50 before")
