@@ -5,22 +5,68 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.ensembles.auto import Auto
+from shelfcast.ensembles.per_group import PerGroup
+from shelfcast.learned.boosting import Boosting
+from shelfcast.statistical.arima import AR, ARIMA, ARMA, MA
 from shelfcast.statistical.baselines import Mean, Naive, SeasonalNaive
+from shelfcast.statistical.ets import ETS
+from shelfcast.statistical.garch import GARCH
+from shelfcast.statistical.grey import Grey
+from shelfcast.statistical.holt_winters import HoltWinters
+from shelfcast.statistical.intermittent import TSB, Croston
+from shelfcast.statistical.linear import Linear
+from shelfcast.statistical.theta import Theta
+from shelfcast.statistical.trend import Trend
 
 __all__ = [
+    "AR",
+    "ARIMA",
+    "ARMA",
     "CATALOGUE",
+    "ETS",
+    "GARCH",
+    "MA",
+    "TSB",
     "Auto",
+    "Boosting",
+    "Croston",
     "Fitted",
     "Forecast",
+    "Grey",
+    "HoltWinters",
+    "Linear",
     "Mean",
     "Model",
     "Naive",
     "Panel",
+    "PerGroup",
     "SeasonalNaive",
+    "Theta",
+    "Trend",
     "named",
 ]
 
-CATALOGUE: dict[str, type[Model]] = {model.name: model for model in (Auto, Mean, Naive, SeasonalNaive)}
+_MODELS = (
+    Auto,
+    Mean,
+    Naive,
+    SeasonalNaive,
+    ETS,
+    HoltWinters,
+    Theta,
+    Croston,
+    TSB,
+    AR,
+    MA,
+    ARMA,
+    ARIMA,
+    GARCH,
+    Grey,
+    Trend,
+    Linear,
+    Boosting,
+)
+CATALOGUE: dict[str, type[Model]] = {model.name: model for model in _MODELS}
 
 
 def named(name: str) -> type[Model]:

@@ -7,6 +7,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats, known_mean, ratio
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
+from shelfcast.features.life_cycle import Stage, launch_periods, stages
 from shelfcast.features.rows import Rows
 from shelfcast.features.smoothing import log_ratio, periods_since, smooth
 
@@ -21,6 +22,10 @@ def level_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
     yield Feature("volume", np.log(level / baseline.unit[rows.series]))
     for half_life in spans.half_lives:
         yield Feature(f"mean {half_life:g}", log_ratio(rows.at_origin(baseline.mean(half_life)), level))
+    roots = np.sqrt(baseline.demand)  # means of roots, which peaks barely move
+    for half_life in spans.half_lives[2::2]:
+        typical = rows.at_origin(smooth(roots, half_life, provisional=baseline.provisional)) ** 2
+        yield Feature(f"typical {half_life:g}", log_ratio(typical, level))
     zero = np.where(np.isnan(baseline.demand), np.nan, baseline.demand == 0).astype(np.float32)
     for half_life in spans.medium, spans.half_lives[-1]:
         yield Feature(f"zeros {half_life:g}", rows.at_origin(smooth(zero, half_life)))
@@ -30,8 +35,11 @@ def level_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
     yield Feature("missed in silence", np.log1p(silence * level / baseline.unit[rows.series]))
     yield Feature("unseen", np.log1p(rows.at_origin(periods_since(~np.isnan(zero) | panel.suspected))))
     sold = zero == 0
-    age = rows.origin - np.where(sold.any(axis=1), sold.argmax(axis=1), sold.shape[1])[rows.series]
+    first = np.where(sold.any(axis=1), sold.argmax(axis=1), sold.shape[1])[rows.series]
+    age = np.where(first > 0, rows.origin - first, np.inf)  # on sale from the start: older than the history
     yield Feature("age", np.log(np.clip(age, -1, panel.freq.periods_in(LIFE_DAYS, at_least=12)) + 2))
+    stage = stages(baseline.demand, launch_periods(panel), panel.freq)
+    yield Feature("life cycle", rows.at_origin(stage), labels=len(Stage))
     if baseline.weekday is not None:
         yield Feature("weekday factor", np.log(rows.at(baseline.weekday, rows.cycles_back(7))))
         for weeks in 2, 26:

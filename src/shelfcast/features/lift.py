@@ -28,13 +28,13 @@ class Lift:
     effects: dict[str, Floats]
 
     @classmethod
-    def fit(cls, panel: Panel, drivers: dict[Role, Floats]) -> "Lift":
-        roles = [role for role in drivers if role.known and role.kind is not Kind.OPEN]
+    def fit(cls, panel: Panel, roles: tuple[Role, ...]) -> "Lift":
+        roles = tuple(role for role in roles if role.known and role.kind is not Kind.OPEN)
         series, periods = _stretches(panel)
         if not roles or not len(series):
             return cls({})
         demand = panel.demand[series, periods]
-        columns = [_columns(role, drivers[role], series, periods) for role in roles]
+        columns = [_columns(role, role.values(panel, 0), series, periods) for role in roles]
         priors = [_prior_std(role, block) for role, block in zip(roles, columns, strict=True)]
         if panel.freq is Freq.DAY:
             columns.append(np.eye(7, dtype=np.float32)[panel.periods.weekdays()[periods]])

@@ -29,10 +29,6 @@ def date_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
     if periods.freq is Freq.MONTH:  # against the same month in other years, which is what seasons miss
         working = np.busday_count(starts, stops) - 5 / 7 * (stops - starts).astype(np.float32)
         yield Feature("working days", working[rows.target])
-    if periods.freq is not Freq.YEAR and len(baseline.panel.periods) >= 1.5 * periods.freq.year:
-        angle = 2 * np.pi * periods.year_share()
-        yield Feature("year sine", np.sin(angle)[rows.target])
-        yield Feature("year cosine", np.cos(angle)[rows.target])
 
 
 def season_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from shelfcast.features.lift import Lift
 from shelfcast.features.related import choose_groupings, related_features
 from shelfcast.features.roles import Role, roles_of
 from shelfcast.features.rows import Rows, forecast_rows, training_rows
+from shelfcast.features.screening import misleads
 from shelfcast.features.season import date_features, season_features
 from shelfcast.features.smoothing import periods_since
 
@@ -33,12 +35,14 @@ GROUPS = (
     "past drivers",
     "attributes",
 )
+DATING_GROUPS = ("dates", "season", "related")
 
 
 @dataclass(frozen=True)
 class Column:
     """A `Feature` without its values."""
 
+    group: str
     name: str
     labels: int
     price: bool
@@ -92,7 +96,13 @@ class FeatureSet:
 
     @classmethod
     def fit(
-        cls, panel: Panel, horizon: int, rows: int, seed: int, groups: tuple[str, ...] = GROUPS
+        cls,
+        panel: Panel,
+        horizon: int,
+        rows: int,
+        seed: int,
+        groups: tuple[str, ...] = GROUPS,
+        draw: Callable[[Panel, int, int, np.random.Generator], Rows] = training_rows,
     ) -> tuple["FeatureSet", Table]:
         """The features worth having for a panel, and up to ``rows`` rows to train on."""
         if unknown := set(groups) - set(GROUPS):
@@ -100,17 +110,15 @@ class FeatureSet:
         roles = tuple(
             role for role in roles_of(panel) if ("plan" if role.known else "past drivers") in groups
         )
-        lift = Lift.fit(panel, {role: role.values(panel, 0) for role in roles if role.known})
+        lift = Lift.fit(panel, roles)
         baseline = Baseline.of(panel, horizon, roles, lift)
         features = cls(
             panel.freq, horizon, groups, roles, lift, choose_groupings(baseline), attributes_of(panel)
         )
-        table = features._training_table(baseline, rows, seed)
-        return replace(features, columns=table.columns), table
-
-    def training_table(self, panel: Panel, rows: int, seed: int) -> Table:
-        """Rows to train further on, from a longer history."""
-        return self._training_table(self.baseline(panel), rows, seed)
+        drawn = draw(panel, horizon, rows, np.random.default_rng(seed))
+        table = _screened(features.table(baseline, drawn.take(~np.isnan(_outcome(panel, drawn)))), panel.freq)
+        used = tuple(group for group in groups if any(column.group == group for column in table.columns))
+        return replace(features, groups=used, columns=table.columns), table
 
     def forecast_table(self, panel: Panel) -> Table:
         """A row for every series and period ahead, series by series."""
@@ -138,10 +146,6 @@ class FeatureSet:
         )
         return Table(rows, columns, values, level, anchor, spread, unit, demand, weight)
 
-    def _training_table(self, baseline: Baseline, most: int, seed: int) -> Table:
-        rows = training_rows(baseline.panel, self.horizon, most, np.random.default_rng(seed))
-        return self.table(baseline, rows.take(~np.isnan(_outcome(baseline.panel, rows))))
-
     def _matrix(self, baseline: Baseline, rows: Rows, spread: Floats) -> tuple[tuple[Column, ...], Floats]:
         makers: dict[str, Callable[[], Iterator[Feature]]] = {
             "level": lambda: level_features(baseline, rows),
@@ -157,11 +161,10 @@ class FeatureSet:
 
         def make(group: str) -> dict[Column, Floats]:
             return {
-                Column(f"{group}: {f.name}", f.labels, f.price): f.values.astype(np.float32)
-                for f in makers[group]()
+                Column(group, f.name, f.labels, f.price): f.values.astype(np.float32) for f in makers[group]()
             }
 
-        found = {Column("noise", 0, False): np.log(spread)}
+        found = {Column("level", "noise", 0, False): np.log(spread)}
         for part in in_threads(make, self.groups):
             found |= part
         columns = self.columns or tuple(column for column, values in found.items() if _varies(values))
@@ -169,6 +172,19 @@ class FeatureSet:
         for at, column in enumerate(columns):
             matrix[at] = found.pop(column, np.nan)
         return columns, matrix.T
+
+
+def _screened(table: Table, freq: Freq) -> Table:
+    dating = np.array([column.group in DATING_GROUPS and not column.labels for column in table.columns])
+    if not dating.any():
+        return table
+    outcome, block = (
+        np.sqrt(table.demand / table.anchor).clip(0, 3),
+        table.rows.target // freq.periods_in(28, at_least=3),
+    )
+    if not misleads(table.values, dating, outcome, table.weight, block):
+        return table
+    return replace(table, columns=tuple(compress(table.columns, ~dating)), values=table.values.T[~dating].T)
 
 
 def _varies(values: Floats) -> bool:

@@ -11,6 +11,19 @@ from jax import Array
 from shelfcast.learned.neural.encoding import Batch
 from shelfcast.learned.neural.head import Head, forecast_loss
 
+BLUR = 1.5
+_NOISE = np.random.default_rng(0).standard_normal(65_521, np.float32)
+
+
+def blurred(batch: Batch, amount: float | Array) -> Batch:
+    """Numbers with noise added, the more the noisier their series, so that luck cannot be memorised by them."""
+    start = jax.lax.bitcast_convert_type(batch.anchor.sum(), jnp.int32) % len(_NOISE)
+    size = batch.numbers.size
+    noise = jax.lax.dynamic_slice_in_dim(np.resize(_NOISE, size + len(_NOISE)), start, size).reshape(
+        batch.numbers.shape
+    )
+    return batch._replace(numbers=batch.numbers + noise * (amount * jnp.minimum(batch.noise, 0.5))[..., None])
+
 
 class FeedForward(eqx.Module):
     labels: Array
@@ -38,4 +51,4 @@ class FeedForward(eqx.Module):
         return self.head(hidden / 4, batch)
 
     def loss(self, batch: Batch) -> Array:
-        return forecast_loss(*self(batch), batch)
+        return forecast_loss(*self(blurred(batch, BLUR)), batch)

@@ -37,7 +37,7 @@ class Head(eqx.Module):
     def __init__(self, width: int, prices: int) -> None:
         outputs = 1 + len(SCORES) + prices * (len(_KNOTS) - 1)
         self.weights, self.bias = jnp.zeros((width, outputs)), jnp.zeros(outputs)
-        self.price_weights = jnp.zeros((prices, 2))
+        self.price_weights = jnp.zeros((2 * prices, len(SCORES)))
 
     def __call__(self, hidden: Array, batch: Batch) -> tuple[Array, Array]:
         """The mean (rows) and the quantile grid (rows by levels). Any leading axes may stand for rows."""
@@ -48,9 +48,10 @@ class Head(eqx.Module):
         )
         response = -(jax.nn.softplus(2 * slopes - 2) * pieces.reshape(slopes.shape)).sum(axis=-1)
         mean = batch.anchor * jnp.exp(jnp.clip(level * jnp.sqrt(batch.noise) + response, -6, 4))
-        skew, width = jnp.moveaxis(jnp.tanh(batch.prices) @ self.price_weights, -1, 0)
-        gaps = jax.nn.softplus(shape + 0.55 + width[..., None])
-        offsets = gaps @ _OUTWARDS + (shape[..., _MIDDLE] + skew)[..., None]
+        moves = jnp.tanh(3 * batch.prices)
+        shape += jnp.concatenate([moves, jnp.abs(moves)], axis=-1) @ self.price_weights
+        gaps = jax.nn.softplus(shape + 0.55)
+        offsets = gaps @ _OUTWARDS + shape[..., _MIDDLE, None]
         spread = mean * batch.noise + batch.unit * jnp.sqrt(mean + 0.05) * batch.noise / 3
         return mean, mean[..., None] + spread[..., None] * offsets
 
