@@ -70,8 +70,8 @@ def with_stock_history(panel: Panel, table: Table) -> Panel:
         between = np.isnan(in_stock) & ~np.isnan(carry_forward(in_stock[:, ::-1])[:, ::-1])
         latest = carry_forward(np.where(np.isnan(in_stock) & (panel.sales > 0), 1, in_stock))
         in_stock = credible(np.where(between & (latest == 0), 0, in_stock), panel.sales)
-    table.record.role(table.name, table.header(date), "date")
-    table.record.role(table.name, table.header(column), "shows stock-outs")
+    table.role(date, "date")
+    table.role(column, "shows stock-outs")
     if panel.in_stock is not None:
         in_stock = np.where(np.isnan(in_stock), panel.in_stock, in_stock)
     return replace(panel, in_stock=in_stock)

@@ -7,22 +7,22 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inputs import limits, names
 from shelfcast.inputs.cells import number_rows
-from shelfcast.inputs.lines import Rows
 from shelfcast.inputs.record import counted
+from shelfcast.inputs.rows import Rows
 
 _SATURDAY = 5
 
 
-def infer_periods(rows: Rows, series: Ints, date: str, grain: Freq, words: str) -> Periods:
-    """The periods of the file as it stands. ``grain`` is what its dates name, and ``words`` stand around them."""
-    table, counts = rows.table, np.bincount(rows.day_numbers)
+def infer_periods(rows: Rows, series: Ints) -> Periods:
+    """The periods of the file as it stands."""
+    table, grain, counts = rows.table, rows.grain, np.bincount(rows.day_numbers)
     days, counts = rows.days.min() + np.flatnonzero(counts), counts[counts > 0]
-    _refuse_strays(rows, date, days, counts)
-    freq = grain if grain is not Freq.DAY else _spacing(rows, series, date, days, counts)
+    _refuse_strays(rows, days, counts)
+    freq = grain if grain is not Freq.DAY else _spacing(rows, series, days, counts)
     if freq is Freq.WEEK:
         usual = int(np.bincount(weekdays(days), counts).argmax())
         anchor = days[weekdays(days) == usual][0] + 6 * (grain is Freq.WEEK and table.options.week_ends)
-        ending = _weeks_end(rows, usual, words) if grain is Freq.DAY else table.options.week_ends
+        ending = _weeks_end(rows, usual) if grain is Freq.DAY else table.options.week_ends
     else:
         anchor, ending = _month_anchor(days) if freq.months else (days[0], False)
     around = Periods(freq, anchor.item(), 1, ending)
@@ -30,7 +30,7 @@ def infer_periods(rows: Rows, series: Ints, date: str, grain: Freq, words: str) 
     periods = Periods(freq, around.date_of(first), int(last - first + 1), ending)
     if freq is Freq.WEEK and grain is Freq.DAY and (off := int(counts[weekdays(days) != usual].sum())):
         message = f"{counted(off, 'row')} dated on another weekday count in the weeks that hold them."
-        table.record.note("off-anchor", table.name, message, off)
+        table.note("off-anchor", message, off)
     return periods
 
 
@@ -38,8 +38,8 @@ def weekdays(days: Dates) -> Ints:
     return (days.astype(np.int64) + 3) % 7
 
 
-def _spacing(rows: Rows, series: Ints, date: str, days: Dates, counts: Ints) -> Freq:
-    table, header = rows.table, names.normalise(rows.table.header(date))
+def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
+    table, header = rows.table, names.normalise(rows.table.header(rows.date))
     hinted = {Freq.WEEK: "week" in header or header in names.WEEK, Freq.MONTH: header in names.MONTH}
     if len(days) == 1:
         if freq := table.options.freq or next((freq for freq, said in hinted.items() if said), None):
@@ -76,11 +76,13 @@ def _spacing(rows: Rows, series: Ints, date: str, days: Dates, counts: Ints) -> 
     return Freq.WEEK if hinted[Freq.WEEK] and np.median(steps) == 7 else Freq.DAY
 
 
-def _weeks_end(rows: Rows, weekday: int, words: str) -> bool:
+def _weeks_end(rows: Rows, weekday: int) -> bool:
     options = rows.table.options
     if options.week_ends or options.week_starts:
         return options.week_ends
-    return bool(names.ENDING.search(words)) or (weekday >= _SATURDAY and not names.STARTING.search(words))
+    return bool(names.ENDING.search(rows.words)) or (
+        weekday >= _SATURDAY and not names.STARTING.search(rows.words)
+    )
 
 
 def _month_anchor(days: Dates) -> tuple[np.datetime64, bool]:
@@ -92,7 +94,7 @@ def _month_anchor(days: Dates) -> tuple[np.datetime64, bool]:
     return days[day_of_month == np.bincount(day_of_month).argmax()][0], False
 
 
-def _refuse_strays(rows: Rows, date: str, days: Dates, counts: Ints) -> None:
+def _refuse_strays(rows: Rows, days: Dates, counts: Ints) -> None:
     """One mistyped year would make every series look dormant, and could fill the memory."""
     if len(days) < 3:
         return
@@ -107,6 +109,6 @@ def _refuse_strays(rows: Rows, date: str, days: Dates, counts: Ints) -> None:
         stray, nearest = (days[at + 1], days[at]) if late <= early else (days[at], days[at + 1])
         row = int(np.argmax(rows.days == stray))
         raise InputError(
-            f"{rows.table.where(row, date)}: {stray} is {steps[at] / 365.25:,.1f} years from the other dates, the "
+            f"{rows.table.where(row, rows.date)}: {stray} is {steps[at] / 365.25:,.1f} years from the other dates, the "
             f"nearest of which is {nearest}. Correct its year, or remove the row."
         )

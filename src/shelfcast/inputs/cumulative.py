@@ -14,7 +14,7 @@ def per_period(sales: Floats, periods: Periods, table: Table, target: str) -> Fl
     if table.options.cumulative is False:
         return sales
     if table.options.cumulative:
-        table.record.note("cumulative", table.name, f"'{table.header(target)}' is a running total.")
+        table.note("cumulative", f"'{table.header(target)}' is a running total.")
         return _differences(sales, periods)
     if names.RUNNING_TOTAL.search(target) or _only_rises(sales[:: len(sales) // 500 + 1], periods):
         raise InputError(

@@ -8,10 +8,12 @@ import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.core.drivers import Driver, Kind
-from shelfcast.inputs import names, values
+from shelfcast.core.panel import group_numbers
+from shelfcast.inputs import availability, names, values
 from shelfcast.inputs.cells import one_row_each
 from shelfcast.inputs.grid import Grid
-from shelfcast.inputs.lines import Rows, order_column
+from shelfcast.inputs.lines import order_column
+from shelfcast.inputs.rows import Rows
 from shelfcast.inputs.table import Table
 
 KNOWN_AHEAD = (Kind.PRICE, Kind.DISCOUNT, Kind.PROMOTION, Kind.EVENT, Kind.OPEN, Kind.UPLIFT)
@@ -23,27 +25,31 @@ class History:
     """Sorts the columns of ``rows`` into `drivers` and `attributes`, and records each one's role.
 
     ``known`` are the columns that the user says are known ahead, and ``planned`` those that the plan has.
-    ``groups`` number the series by each key in turn.
     """
 
     rows: Rows
     grid: Grid
     sales: Floats
-    lines: bool
+    keys: pl.DataFrame
     known: list[str]
     planned: list[str]
-    groups: list[Ints]
     drivers: list[Driver] = field(default_factory=list)
     attributes: list[pl.Series] = field(default_factory=list)
+    in_stock: Floats | None = None
 
     def add(self, column: str) -> None:
         table = self.rows.table
-        table.record.role(table.name, table.header(column), self._sort(table, column))
+        table.role(column, self._sort(table, column))
 
     def _sort(self, table: Table, column: str) -> str:
         header, asked = table.header(column), column in self.known
         if not asked and (reason := self._reason_to_leave_out(table, column)):
             return f"left out: {reason}"
+        if not asked and column == table.drop(self.rows.target).find(*availability.COLUMNS):
+            shares, counts = availability.stocked_shares(table, column)
+            shares = self.grid.means(shares)
+            self.in_stock = availability.credible(shares, self.sales) if counts else shares
+            return "shows stock-outs"
         if listing := next((name for name in names.LISTING if column == table.find(name)), None):
             self.attributes.append(values.listing(self._per_series(column), column, listing))
             return listing.replace("_", " ")
@@ -57,7 +63,7 @@ class History:
         open_to_test = kind is Kind.OTHER or (text and not usual_name)
         if not asked and not outcome and open_to_test and (descriptive or self._is_static(column, kind)):
             if (
-                self.lines
+                self.rows.lines
                 and column not in table.find_all(*names.DESCRIPTIVE)
                 and not self._is_repeated(column)
             ):
@@ -65,7 +71,7 @@ class History:
             self.attributes.append(values.attribute(self._per_series(column), column))
             return "attribute"
         if not asked and column not in self.planned and kind is Kind.OTHER:
-            if self.lines:
+            if self.rows.lines:
                 return "left out: describes the order"
             if text and len(table.cells[column].values) > MAX_LABELS:
                 return "left out: free text"
@@ -76,7 +82,7 @@ class History:
         if names.is_personal(header) or cells.matches(names.EMAIL).any():
             return "identifies customers"
         if column == order_column(table) or (
-            self.lines and column in table.find_all(*names.STATUS, *names.CANCELLED)
+            self.rows.lines and column in table.find_all(*names.STATUS, *names.CANCELLED)
         ):
             return "identifies the order, or its status"
         if names.is_row_number(header) or column in table.find_all(*names.REMARKS):
@@ -96,7 +102,7 @@ class History:
         given = slice(None) if kind is not Kind.OTHER or not (blank := cells.blank()).any() else ~blank
         series, codes = self.grid.series[given], codes[given]
         examples = codes[one_row_each(series, self.grid.shape[0])]
-        sparse = len(codes) < 0.5 * len(cells) and not self.lines  # a flag that is blank when off
+        sparse = len(codes) < 0.5 * len(cells) and not self.rows.lines  # a flag that is blank when off
         return not sparse and bool((codes == examples[series]).all())
 
     def _is_repeated(self, column: str) -> bool:
@@ -130,7 +136,7 @@ class History:
         self.drivers.append(replace(driver, known=known and not reveals))
         if reveals:
             message = f"'{driver.name}' is given only where something sold, so it is not taken as known ahead"
-            table.record.note("reveals-sales", table.name, f"{message} unless a plan gives it.")
+            table.note("reveals-sales", f"{message} unless a plan gives it.")
         return describe(self.drivers[-1])
 
     def _driver(self, table: Table, column: str, kind: Kind, text: bool) -> tuple[Driver, Bools]:
@@ -177,7 +183,8 @@ class History:
             return np.asarray(highest[None])
         if driver.kind not in KNOWN_AHEAD or not self._holes.any():
             return None
-        for groups in self.groups if len(self.groups) > 1 else ():
+        for key in self.keys.columns if self.keys.width > 1 else ():
+            groups = group_numbers(self.keys, [key])
             order = np.argsort(groups, kind="stable")
             starts = np.flatnonzero(np.diff(groups[order], prepend=-1))
             highest, lowest = (extreme.reduceat(laid[order], starts) for extreme in (np.fmax, np.fmin))
@@ -190,7 +197,7 @@ class History:
         """Absent rows that stand for no sales, if there are enough of them to learn from."""
         present = self.grid.present
         holes = np.logical_or.accumulate(present, axis=1) & ~present
-        if holes.any() and not self.lines:
+        if holes.any() and not self.rows.lines:
             slow = np.nansum(self.sales, axis=1) < 20 * present.sum(axis=1)
             spells_zeros = (self.sales == 0).sum() > holes.sum()
             holes &= np.logical_or.accumulate(present[:, ::-1], axis=1)[:, ::-1] & slow[:, None]

@@ -81,7 +81,7 @@ def _described(table: Table, panel: Panel, columns: dict[str, str]) -> pl.DataFr
 
 def _item_key(panel: Panel) -> str | None:
     others = [key for key in panel.key_names if key != panel.location]
-    return next(iter(names.find({key: key for key in others}, names.ITEM) or others), None)
+    return next(iter(names.among(others, names.ITEM) or others), None)
 
 
 def _ended(described: pl.DataFrame, panel: Panel) -> Bools:
@@ -99,9 +99,7 @@ def _one_row_a_key(table: Table, described: pl.DataFrame, match: keys.Match, pan
         return described.sort(_ROW).select(columns)
     spread = groups.agg(pl.col(columns).drop_nulls().n_unique())
     varying = [column for column in columns if (spread[column] > 1).any()]
-    finer = names.find(
-        {c: c for c in varying}, (*names.LOCATION, *names.VARIANT, *names.ITEM, *names.OTHER_CODE)
-    )
+    finer = names.among(varying, (*names.LOCATION, *names.VARIANT, *names.ITEM, *names.OTHER_CODE))
     if varying and not finer:
         key = spread.filter(pl.col(varying[0]) > 1)[_ROW].min()
         rows = np.flatnonzero(match.of_row == key)
@@ -155,7 +153,7 @@ def _with_new_series(
     message = f"Added {counted(len(added), 'series')} without sales, as new: {examples}."
     suspect = not any_found and "launch_date" not in described.columns
     message += " No row matches the sales: check that both use the same codes." if suspect else ""
-    table.record.note("new-series", table.name, message, len(added), warn=suspect)
+    table.note("new-series", message, len(added), warn=suspect)
     limits.check_size(table.name, len(panel) + len(added), panel.periods)
     return _extended(panel, added)
 
@@ -194,7 +192,7 @@ def _placed(
             f"{counted(len(unseen), 'new row')} without {listed(rest)} got {len(usual):,} series each, from those "
             f"now selling. To choose, add a column {listed(rest)} or name them in the plan or stock file."
         )
-        table.record.note("new-series-placed", table.name, message, len(unseen), warn=len(usual) > 1)
+        table.note("new-series-placed", message, len(unseen), warn=len(usual) > 1)
     return pl.concat([panel.keys.clear(), *placed])
 
 

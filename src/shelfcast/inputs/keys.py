@@ -68,7 +68,7 @@ def panel_column(panel: Panel, name: str) -> str:
     'item'
     """
     columns = panel.items.columns
-    if found := ([name] if name in columns else names.find({column: column for column in columns}, [name])):
+    if found := ([name] if name in columns else names.among(columns, [name])):
         return found[0]
     raise InputError(f"No key or attribute is called '{name}'. Choose from {listed(columns, 30, 'or')}.")
 
@@ -251,10 +251,10 @@ def check_not_rounded(table: Table, column: str) -> None:
 def report(table: Table, panel: Panel, found: Bools, named: Bools, columns: dict[str, str]) -> None:
     """Record how many rows name a series and how many series are named. No match at all is an error."""
     for name, column in columns.items():
-        table.record.role(table.name, table.header(column), f"names series by '{name}'")
+        table.role(column, f"names series by '{name}'")
     counts = f"{found.sum():,} of {counted(len(table), 'row')} match the sales"
     counts += f", and {named.sum():,} of {counted(len(panel), 'series')} are named"
-    table.record.note("matched", table.name, f"{counts}.", int(found.sum()))
+    table.note("matched", f"{counts}.", int(found.sum()))
     if found.all():
         return
     lost = np.flatnonzero(~found)

@@ -13,6 +13,7 @@ MAX_SERIES = 1_000_000
 MAX_PERIODS = 20_000
 MAX_CELLS = 150_000_000  # series times periods
 MAX_HORIZON = 1_100
+MAX_PLAN_DAYS = 1_500  # after the last sale; later rows of a plan are not read
 MAX_FORECASTS = 30_000_000  # series times horizon
 
 

@@ -1,16 +1,17 @@
 """Rows of sales, and which of them are sales: not cancelled, unpaid, returned, written off or postage."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Dates, Floats, Ints
+from shelfcast.core.arrays import Bools, Ints
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import Cells, number_rows
 from shelfcast.inputs.numbers import NO, NOTHING
 from shelfcast.inputs.record import counted, listed
+from shelfcast.inputs.rows import Rows
 from shelfcast.inputs.table import Table
 
 _CANCELLED = r"cancel+ed|cancel+ation|^cancel$|^void|annullat|cancellat|storn|关闭|取消|作废"
@@ -26,55 +27,21 @@ _NOT_GOODS = (
 _ANONYMOUS = r"^(0|na|n/a|nan|null|none|guest)$"
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    """A sales table with its date, time of day and units read, and its key columns chosen."""
-
-    table: Table
-    keys: list[str]
-    days: Dates
-    hours: Floats | None
-    units: Floats
-
-    def __len__(self) -> int:
-        return len(self.table)
-
-    @property
-    def day_numbers(self) -> Ints:
-        return (self.days - self.days.min()).astype(np.int32)
-
-    def series(self) -> tuple[Ints, int]:
-        """Each row's series, numbered in the order of the keys, and the number of series."""
-        return number_rows([self.table.cells[key].ranked()[1] for key in self.keys], len(self))
-
-    def take(self, kept: Bools) -> "Rows":
-        return self if kept.all() else self._cut(self.table.take(kept), kept)
-
-    def without(self, rows: Bools, code: str, what: str, warn: bool = False) -> "Rows":
-        if not rows.any():
-            return self
-        units = counted(np.nansum(np.abs(self.units[rows])), "unit")
-        return self._cut(self.table.without(rows, code, f"{what}, with {units}", warn), ~rows)
-
-    def _cut(self, table: Table, kept: Bools) -> "Rows":
-        hours = None if self.hours is None else self.hours[kept]
-        return Rows(table, self.keys, self.days[kept], hours, self.units[kept])
-
-
 def order_column(table: Table) -> str | None:
     """The column of order numbers. Shopify calls it Name."""
     found = table.find_all("name") if table.find("lineitem_quantity") else table.find_all(*names.ORDER)
     return next((column for column in found if column not in map(table.find, table.options.id)), None)
 
 
-def completed_orders(table: Table, columns: list[str]) -> Table:
+def completed_orders(table: Table, date: str) -> Table:
     """Give every line of an order the date, status and shop that stand only on its first line."""
-    order = order_column(table)
-    for column in columns if order else ():
-        if order and table.cells[column].blank().any():
-            frame = pl.DataFrame({"order": table.text(order), "value": table.text(column)})
-            first = pl.when(pl.col("order").is_not_null()).then(pl.col("value").max().over("order"))
-            table = table.with_column(column, Cells.of(frame.select(pl.coalesce("value", first)).to_series()))
+    asked = [c for c in table.find_all(*table.options.id) if c not in table.find_all(*names.OF_THE_ITEM)]
+    shared = table.find_all(*names.STATUS, *names.CANCELLED, *names.CUSTOMER, *names.LOCATION)
+    for column in dict.fromkeys([date, *shared, *asked]):
+        if (blank := table.cells[column].blank()).any() and not blank.all():
+            frame = pl.DataFrame({"order": table.text(str(order_column(table))), "value": table.text(column)})
+            given = pl.when(pl.col("order").is_not_null()).then(pl.col("value").max().over("order"))
+            table = table.with_column(column, Cells.of(frame.select(pl.coalesce("value", given)).to_series()))
     return table
 
 
@@ -163,7 +130,7 @@ def net_of_cancellations(rows: Rows) -> Rows:
     if (matched := negative & (units == 0)).any():
         message = f"Took {counted(matched.sum(), 'cancellation')} off their orders"
         message += f", with {counted(-rows.units[matched].sum(), 'unit')}."
-        rows.table.record.note("cancellations", rows.table.name, message, int(matched.sum()))
+        rows.table.note("cancellations", message, matched.sum())
     rows = replace(rows, units=units).take((units != 0) | (rows.units == 0))
     return rows.without(rows.units < 0, "returns", "of returns, which do not lower demand")
 

@@ -76,19 +76,22 @@ LOCATION = _names("""
     codice_negozio punto_vendita pdv filiale magazzino deposito
 """)
 WAREHOUSE = _names("warehouse warehouse_id warehouse_code depot dc 仓库 仓库编码 magazzino deposito")
+SIZE_AND_COLOUR = _names("size colour color variant 尺码 颜色 规格 taglia colore")
+BARE_ITEM = _names("item product article part 商品 产品 articolo prodotto artikel")
 VARIANT = _names("""
     size colour color variant variant_title channel sales_channel marketplace region country market
     尺码 颜色 规格 渠道 地区 taglia colore canale regione
 """)
 CATEGORY = _names("category product_category product_type 品类 类目 类别 分类 categoria")
-DESCRIPTIVE = (
-    *DESCRIPTION,
+GROUPS = (
     *CATEGORY,
     *_names("""
     subcategory sub_category department dept family group product_group brand vendor supplier style collection
-    season size colour color 品牌 款号 系列 尺码 颜色 供应商 famiglia gruppo marca fornitore stagione taglia colore
+    size colour color 品牌 款号 系列 尺码 颜色 供应商 famiglia gruppo marca fornitore taglia colore
     """),
 )
+DESCRIPTIVE = (*DESCRIPTION, *GROUPS)
+OF_THE_ITEM = (*ITEM, *OTHER_CODE, *DESCRIPTIVE, *SIZE_AND_COLOUR)
 
 ORDER = _names("""
     order_id order order_no order_number order_name amazon_order_id invoice invoice_no invoice_number invoice_id
@@ -262,6 +265,11 @@ def find(headers: dict[str, str], wanted: Iterable[str]) -> list[str]:
         for column, header in headers.items():
             spelt.setdefault(normalise(text(header)).replace("_", ""), []).append(column)
     return list(dict.fromkeys(c for name in wanted for c in spelt.get(normalise(name).replace("_", ""), [])))
+
+
+def among(headers: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """`find` for columns that go by their headers."""
+    return find({header: header for header in headers}, wanted)
 
 
 def is_known(header: str) -> bool:

@@ -13,6 +13,9 @@ DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal[".", ","]
 
 
+EVERY_COLUMN = "*"  # as the target: each item has a column of its own
+
+
 class ReadOptions(Options):
     """How to read the files. Whatever is left out is inferred.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from itertools import islice
-from typing import Any
+from typing import Any, SupportsFloat
 
 from shelfcast.core.errors import Notice
 from shelfcast.core.panel import Panel
@@ -76,13 +76,13 @@ class Reading:
         return {"settings": self.options.settings(), **self.record.to_dict()}
 
 
-def counted(count: float, noun: str) -> str:
+def counted(count: SupportsFloat, noun: str) -> str:
     """A number with its noun.
 
     >>> counted(1, "row"), counted(1200, "row"), counted(2, "series")
     ('1 row', '1,200 rows', '2 series')
     """
-    return f"{count:,.0f} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"
+    return f"{float(count):,.0f} {noun}{'' if count == 1 or noun.endswith('s') else 's'}"
 
 
 def listed(values: Iterable[object], most: int = 5, last: str = "and") -> str:

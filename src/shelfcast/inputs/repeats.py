@@ -6,8 +6,9 @@ from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import number_rows, one_row_each
-from shelfcast.inputs.lines import Rows, order_column
+from shelfcast.inputs.lines import order_column
 from shelfcast.inputs.record import listed
+from shelfcast.inputs.rows import Rows
 
 _PASTED_ROWS = 8  # fewer distinct rows than this can all be doubled by chance
 
@@ -58,8 +59,8 @@ def repeats_a_date(rows: Rows) -> bool:
     return number_rows([rows.series()[0], rows.day_numbers], len(rows))[1] < len(rows)
 
 
-def once_each(rows: Rows, lines: bool) -> Rows:
-    """Drop rows that are copies, not further orders. ``lines`` says that the rows are known to be order lines."""
+def once_each(rows: Rows) -> Rows:
+    """Drop rows that are copies, not further orders."""
     table, days = rows.table, rows.day_numbers
     if table.options.repeats == "add":
         return rows
@@ -70,7 +71,7 @@ def once_each(rows: Rows, lines: bool) -> Rows:
     if count == len(rows):
         return rows
     copies, examples = np.bincount(same), one_row_each(same, count)
-    if table.options.repeats == "drop" or (not lines and _one_row_a_period(rows, examples)):
+    if table.options.repeats == "drop" or (not rows.lines and _one_row_a_period(rows, examples)):
         kept = np.ones(count, np.int64)
     else:
         kept = copies // _times_pasted(copies, days[examples])

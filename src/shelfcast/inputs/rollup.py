@@ -26,7 +26,7 @@ def roll_up(panel: Panel, freq: Freq, table: Table) -> Panel:
             f"--freq is {freq}, but {table.name} has one figure a {panel.freq}, which cannot be split. "
             f"Leave --freq out, or export the sales by {freq}."
         )
-    table.record.note("rolled-up", table.name, f"Rolled up from {panel.freq}s to {freq}s.")
+    table.note("rolled-up", f"Rolled up from {panel.freq}s to {freq}s.")
     panel = _in_days(panel) if panel.freq is Freq.WEEK else panel
     fine = panel.periods
     ending = table.options.week_ends if freq is Freq.WEEK else fine.ending
@@ -89,7 +89,7 @@ def _whole_periods(panel: Panel, calendar: Periods, places: Ints, table: Table) 
         if not start <= place < stop:
             units = counted(np.nansum(panel.sales[:, places == place]), "unit")
             message = f"The {calendar.freq} of {calendar.date_of(place)} is only part-filled ({units}), so it is {fate}."
-            table.record.note("part-period", table.name, message)
+            table.note("part-period", message)
     return start, stop
 
 

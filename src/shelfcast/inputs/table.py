@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import SupportsInt
 
 import numpy as np
 import polars as pl
@@ -97,6 +98,13 @@ class Table:
         return replace(
             self, cells={c: self.cells[c] for c in kept}, headers={c: self.headers[c] for c in kept}
         )
+
+    def note(self, code: str, message: str, count: SupportsInt = 0, warn: bool = False) -> None:
+        """Record an inference or a cleaning; with ``warn``, as a notice too."""
+        self.record.note(code, self.name, message, int(count), warn)
+
+    def role(self, column: str, role: str) -> None:
+        self.record.role(self.name, self.header(column), role)
 
     def text(self, column: str) -> pl.Series:
         return self.cells[column].text().alias(column)
@@ -209,7 +217,7 @@ class Table:
 
 
 def read_table(
-    source: Source, what: str = "input", options: ReadOptions = INFER, record: Record | None = None
+    source: Source | Table, what: str = "input", options: ReadOptions = INFER, record: Record | None = None
 ) -> Table:
     """Read files or a frame as one table, without titles, blank rows, repeated headers and totals.
 
@@ -218,6 +226,8 @@ def read_table(
     ('007', [1200.5])
     """
     record = Record() if record is None else record
+    if isinstance(source, Table):
+        return replace(source, options=options, record=record)
     tab = options.sheet if what == "sales" else None
     parts = [_tabulate(*_choose(sheets, what, record), options, record) for sheets in load(source, what, tab)]
     if len(parts) == 1:

@@ -124,7 +124,7 @@ def discount_depths(
         shares = sizes
     if written != "depth":
         shares = np.where(sizes == 0, 0, 1 - shares)
-        table.record.note("discount", table.name, f"'{table.header(column)}' is the share of the price paid.")
+        table.note("discount", f"'{table.header(column)}' is the share of the price paid.")
     return np.where(percent, sizes, shares).clip(0, 1).round(6), written
 
 

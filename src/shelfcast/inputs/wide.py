@@ -11,10 +11,9 @@ from shelfcast.core.errors import InputError
 from shelfcast.inputs import layout, names
 from shelfcast.inputs.cells import Cells, number_rows, one_row_each
 from shelfcast.inputs.numbers import read_numerals
+from shelfcast.inputs.options import EVERY_COLUMN
 from shelfcast.inputs.record import counted, listed
 from shelfcast.inputs.table import Table
-
-EVERY_COLUMN = "*"
 
 
 def periods_to_rows(table: Table, value: str) -> Table:
@@ -52,7 +51,7 @@ def periods_to_rows(table: Table, value: str) -> Table:
         long = long.with_column(names.normalise(words) or value, cells, words or value)
         filled |= _rows_meant(cells, len(table))
     message = f"A column per period: {counted(len(periods), 'period')} from '{texts[0]}' to '{texts[-1]}'."
-    table.record.note("wide", table.name, message, len(periods))
+    table.note("wide", message, len(periods))
     return _measures_to_columns(long.take(filled), value)
 
 
@@ -70,11 +69,9 @@ def items_to_rows(table: Table, date: str) -> Table:
     item = np.repeat(np.arange(len(items), dtype=np.uint32), len(table))
     sales = Cells.joined([table.cells[column] for column in items])
     long = long.with_column("item", Cells(pl.Series([table.header(c) for c in items]), item))
-    table.record.note(
-        "wide", table.name, f"A column per item: {listed(map(table.header, items))}.", len(items)
-    )
+    table.note("wide", f"A column per item: {listed(map(table.header, items))}.", len(items))
     long = long.with_column("sales", sales).take(_rows_meant(sales, len(items), by_column=True))
-    return replace(long, options=table.options.completed(target="sales"))
+    return replace(long, options=table.options.completed(target=EVERY_COLUMN))
 
 
 def filled_down(table: Table, columns: list[str] | None = None) -> Table:
@@ -91,7 +88,7 @@ def filled_down(table: Table, columns: list[str] | None = None) -> Table:
             above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(table))))
             table = table.with_column(column, table.cells[column].take(above))
             message = f"Blank cells of '{table.header(column)}' repeat the label above them."
-            table.record.note("filled-down", table.name, message, int(blank.sum()))
+            table.note("filled-down", message, blank.sum())
     return table
 
 
@@ -109,7 +106,7 @@ def _summaries(labels: Table, after: dict[str, object], whole: Table) -> list[st
         )
     ]
     for column in summaries:
-        whole.record.role(whole.name, whole.header(column), "left out: sums up the periods")
+        whole.role(column, "left out: sums up the periods")
     return summaries
 
 

@@ -1,0 +1,164 @@
+"""Which columns of the sales name a series."""
+
+import numpy as np
+
+from shelfcast.core.arrays import Ints
+from shelfcast.core.drivers import Kind
+from shelfcast.inputs import names
+from shelfcast.inputs.cells import Cells, number_rows, one_row_each
+from shelfcast.inputs.record import listed
+from shelfcast.inputs.roles import ask, is_a_measure, named
+from shelfcast.inputs.table import Table
+
+_NEARLY_ALL = 0.9  # a table of totals may have a few rows twice
+
+
+def choose_keys(table: Table, days: Ints, lines: bool) -> list[str]:
+    """The item and the shop by their names, then whatever else tells apart the rows of one date.
+
+    ``table`` holds neither the date nor the target. With order ``lines``, rows of one date need not differ.
+    """
+    if table.options.id:
+        return list(dict.fromkeys(named(table, name, "--id") for name in table.options.id))
+    item = _item_key(table, days, lines)
+    keys = [*item, *_location_key(table)]
+    if not lines:
+        keys = _completed(table, keys, days)
+    if not item and (lines or distinct(table, keys, days) < _NEARLY_ALL * len(table)):
+        keys += _unnamed_item(table, keys)
+    elif lines and item[0] not in table.find_all(*names.SKU):
+        keys += table.find_all(*names.SIZE_AND_COLOUR)
+    return sorted(keys, key=table.columns.index)
+
+
+def distinct(table: Table, columns: list[str], days: Ints | None = None) -> int:
+    """How many combinations of some columns, and of the date if given, the rows have."""
+    codes = [table.cells[column].ranked()[1] for column in columns]
+    return number_rows(codes if days is None else [*codes, days], len(table))[1]
+
+
+def _item_key(table: Table, days: Ints, lines: bool) -> list[str]:
+    """The item's SKU or code, else another code such as its barcode, else its name."""
+    numbering = [c for c in table.find_all("id") if lines or distinct(table, [c]) == len(table)]
+    numbering += table.find_all("name") if lines else []
+    for tier in (names.ITEM, names.OTHER_CODE, names.DESCRIPTION):
+        found = [c for c in table.find_all(*tier) if c not in numbering]
+        found = [column for column in found if table.cells[column].blank().mean() < 0.5]
+        if len(found) > 1 and tier is names.ITEM:
+            return _best_code(table, found, days, lines)
+        if found:
+            return found[:1]
+    return []
+
+
+def _best_code(table: Table, found: list[str], days: Ints, lines: bool) -> list[str]:
+    """Of several codes: the SKU, either of two that go together, or those that a table of totals is by."""
+    sizes = {column: distinct(table, [column]) for column in found}
+    finest = max(sizes.values())
+    if found[0] in table.find_all(*names.SKU) and sizes[found[0]] > 0.8 * finest:
+        return found[:1]
+    if distinct(table, found) <= 1.02 * finest:
+        # A bare "product" beside a "product_id" is its name.
+        codes = [c for c in found if c not in table.find_all(*names.BARE_ITEM)] or found
+        best = [column for column in (*codes, *found) if sizes[column] >= 0.98 * finest]
+        if not lines or all(column in best for column in codes):
+            return best[:1]
+    elif not lines:
+        together = distinct(table, found, days)
+        if all(distinct(table, [column], days) < together for column in found):
+            return found
+    return ask(table, found, "the item", "--id")
+
+
+def _location_key(table: Table) -> list[str]:
+    """The shop, or else the warehouse, if nearly every row has one."""
+    found = [c for c in table.find_all(*names.LOCATION) if table.cells[c].blank().mean() < 0.05]
+    shops = [column for column in found if column not in table.find_all(*names.WAREHOUSE)] or found
+    return [max(shops, key=lambda column: distinct(table, [column]))] if len(shops) > 1 else shops
+
+
+def _unnamed_item(table: Table, keys: list[str]) -> list[str]:
+    """In order lines with no known name for the item, the one column that could be it."""
+    candidates = [c for c in _labels(table) if c not in keys and c not in table.find_all(*names.STATUS)]
+    if len(candidates) > 1:
+        ask(table, candidates, "the item", "--id")
+    return candidates
+
+
+def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
+    """Add the fewest columns that leave a date one row for each key."""
+    before = distinct(table, keys, days)
+    if before == len(table):
+        return keys
+    candidates = [column for column in _labels(table) if column not in keys]
+    if not keys and distinct(table, candidates, days) < _NEARLY_ALL * len(table):
+        candidates += [c for c in table.columns if c not in candidates and _could_be_a_code(table, c)]
+    most = distinct(table, keys + candidates, days)
+    totals = most > 0.98 * len(table) or 2 * most == len(table)  # perhaps pasted in twice
+    if not totals or before > _NEARLY_ALL * most:
+        # These may be order lines, so only what is known to divide an item joins the key.
+        candidates = table.find_all(*(names.VARIANT if totals else names.SIZE_AND_COLOUR)) if keys else []
+        most = distinct(table, keys + candidates, days)
+    if most == before:
+        return keys
+    enough = {c: distinct(table, [*keys, c]) for c in candidates if distinct(table, [*keys, c], days) == most}
+    if enough:
+        fewest = [column for column, series in enough.items() if series == min(enough.values())]
+        if distinct(table, keys + fewest) > min(enough.values()):
+            ask(table, fewest, "the key", "--id")
+        return [*keys, fewest[0]]
+    for column in reversed(candidates):
+        others = [other for other in candidates if other != column]
+        candidates = others if distinct(table, keys + others, days) == most else candidates
+    return keys + candidates
+
+
+def _labels(table: Table) -> list[str]:
+    """Columns that could name a series: text or codes that are no driver, status, order or person."""
+    no = table.find_all(*names.ORDER, *names.CALENDAR, *names.REMARKS, *names.CANCELLED, "status", "currency")
+    return [
+        column
+        for column, header in table.headers.items()
+        if not (column in no or names.is_personal(header) or names.is_row_number(header))
+        and names.kind_of(header) is Kind.OTHER
+        and (names.CODED.search(column) or names.is_label(header) or not table.holds_numbers(column))
+        and not table.holds_dates(column)
+        and not table.cells[column].matches(names.EMAIL).any()
+        and 1 < distinct(table, [column]) < max(len(table), 3)
+    ]
+
+
+def _could_be_a_code(table: Table, column: str) -> bool:
+    if not is_a_measure(table, column) or names.MONEY.search(column):
+        return False
+    values = table.cells[column].as_text().values
+    return 2 * len(values) <= len(table) and bool(values.str.contains(r"^\d+$").all())
+
+
+def merge_spellings(table: Table, column: str, keys: list[str], days: Ints, lines: bool) -> Table:
+    """Keys that differ only in letter case or spacing are one key, unless the file shows that they are not.
+
+    It shows that by two such keys on one date or, since order lines seldom meet, by both being in use.
+    """
+    cells = table.cells[column].as_text()
+    folded = cells.values.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
+    if folded.n_unique() == cells.values.n_unique():
+        return table
+    (texts, exact), (_, loose) = cells.ranked(), Cells(folded, cells.codes).ranked()
+    family, uses = loose[one_row_each(exact, len(texts))], np.bincount(exact)
+    by_use = np.argsort(uses, kind="stable")
+    usual = by_use[one_row_each(family[by_use], family.max() + 1)][family]
+    strays = usual != np.arange(len(texts))
+    if lines:
+        apart = (uses > np.maximum(2, 0.1 * uses[usual]))[strays].any()
+    else:
+        others = [days, *(table.cells[key].ranked()[1] for key in keys if key != column)]
+        apart = number_rows([loose, *others], len(table))[1] < number_rows([exact, *others], len(table))[1]
+    alike = f"Keys such as {listed(texts.filter(family == family[strays.argmax()]))}"
+    if apart:
+        table.note(
+            "spellings", f"{alike} differ only in letter case, and are kept apart.", strays.sum(), True
+        )
+        return table
+    table.note("spellings", f"{alike} are read as one, in the commoner spelling.", strays.sum())
+    return table.with_column(column, Cells(texts.gather(usual).replace("", None), exact))

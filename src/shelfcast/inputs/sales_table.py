@@ -1,0 +1,109 @@
+"""From the sales table as it was saved to the rows that are sales."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.errors import InputError
+from shelfcast.inputs import key_choice, lines, names, repeats, roles, wide
+from shelfcast.inputs.cells import Cells
+from shelfcast.inputs.keys import check_not_rounded
+from shelfcast.inputs.rows import Rows
+from shelfcast.inputs.table import Table
+
+
+def sales_rows(table: Table) -> Rows:
+    """Choose the date, the target and the key, and leave out what is no sale or is there twice."""
+    if not len(table):
+        raise InputError(f"{table.name} has a header but no rows. Check the export's date range and filters.")
+    rows = _keyed(_dated(*_long(table)))
+    rows = repeats.newest_files(rows)
+    if repeats.repeats_a_date(rows):
+        rows = repeats.once_each(rows)
+        rows = replace(rows, lines=rows.lines or not _are_totals(rows))
+    rows = _with_sales(lines.paid_lines(rows))
+    if rows.lines:
+        rows = _with_sales(lines.goods_only(rows))
+        rows = lines.whole_days(_with_sales(lines.net_of_cancellations(rows)))
+    return rows
+
+
+def _long(table: Table) -> tuple[Table, str]:
+    """The table with a row per date and no label left out, and its date column."""
+    options = table.options
+    if "file" in options.id and "file" not in table.columns:
+        stems = pl.Series([name.partition(".")[0] for name in table.files])
+        table = table.with_column("file", Cells(stems, table.origins))
+    if not (options.date and table.find(options.date) and table.holds_dates(str(table.find(options.date)))):
+        table = wide.periods_to_rows(table, options.target or "sales")
+    if not len(table):
+        raise InputError(f"{table.name} has no figures under its periods. Check the export's filters.")
+    table = roles.with_whole_dates(table)
+    date = roles.choose_date(table)
+    if lines.order_column(table):
+        return lines.completed_orders(table, date), date
+    labels = [date, *table.find_all(*options.id, *names.LOCATION, *names.CATEGORY, *names.ITEM)]
+    table = wide.filled_down(table, [column for column in table.columns[:3] if column in labels])
+    return wide.items_to_rows(table, date), date
+
+
+def _dated(table: Table, date: str) -> Rows:
+    target = roles.choose_target(table, date)
+    if date == target or {date, target} & set(map(table.find, table.options.id)):
+        raise InputError("--id, --date and --target name the same column twice. Give each its own.")
+    calendar = table.calendar(date, lenient=True)
+    # One time of day, give or take summer time, is how some programs write a date.
+    timed = calendar.hours is not None and pl.Series(calendar.hours).n_unique() > 2
+    table = replace(
+        table, options=table.options.completed(date_order=table.options.date_order or calendar.order)
+    )
+    rows = Rows(
+        table,
+        date,
+        target,
+        days=calendar.days,
+        hours=calendar.hours if timed else None,
+        units=table.numbers(target, lenient=True),
+        grain=calendar.grain,
+        words=names.normalise(" ".join([table.header(date), *calendar.words])),
+        lines=timed or lines.order_column(table) is not None,
+    )
+    table.role(date, "date")
+    table.role(target, "units sold")
+    return _with_sales(rows.without(np.isnat(rows.days), "no-date", "without a date", warn=True))
+
+
+def _keyed(rows: Rows) -> Rows:
+    table, days = rows.table, rows.day_numbers
+    keys = key_choice.choose_keys(table.drop(rows.date, rows.target), days, rows.lines)
+    for key in keys:
+        check_not_rounded(table, key)
+        table = key_choice.merge_spellings(table, key, keys, days, rows.lines)
+        table.role(key, "key")
+    rows = replace(rows, table=table, keys=tuple(keys))
+    optional = table.find_all(*names.VARIANT) if len(keys) > 1 else []  # not every item has a size
+    for key in (key for key in keys if key not in optional):
+        blank = rows.table.cells[key].blank()
+        rows = rows.without(blank, "blank-keys", f"with a blank '{table.header(key)}'", warn=True)
+    return _with_sales(rows)
+
+
+def _are_totals(rows: Rows) -> bool:
+    """Whether rows are totals by period, perhaps split more finely than the key, with few stray repeats."""
+    table = rows.table
+    finer = [c for c in table.find_all(*names.LOCATION, *names.VARIANT, *names.ITEM) if c not in rows.keys]
+    returns = (rows.units < 0).any() and not (rows.units == 0).any()
+    share = key_choice.distinct(table, [*rows.keys, *finer], rows.day_numbers) / len(rows)
+    return share == 1 or (share > 0.98 and not returns)
+
+
+def _with_sales(rows: Rows) -> Rows:
+    if np.isnan(rows.units).all():
+        table = rows.table
+        left_out = "".join(f" {f.message}" for f in table.record.findings if f.message.startswith("Left out"))
+        raise InputError(
+            f"{table.name} has no sale with a date in '{table.header(rows.date)}' and a number in "
+            f"'{table.header(rows.target)}'.{left_out} Check the export, --date and --target."
+        )
+    return rows
