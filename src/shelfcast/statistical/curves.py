@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, latest_known, ratio
+from shelfcast.core.arrays import Floats, known_mean, latest_known, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.statistical.bands import lasting_errors, shown_count
+from shelfcast.statistical.bands import shown_count
 from shelfcast.statistical.per_series import Arrays, SeriesModel
 from shelfcast.statistical.seasons import places, profiles
 
@@ -41,8 +41,8 @@ class Curve(SeriesModel):
         """The curve's values."""
 
     def seasons(self, panel: Panel) -> Arrays:
-        factors = profiles(panel, borrow=False)["own"]
-        return {"season": factors if self.seasonal else np.ones_like(factors)}
+        flat = np.ones((len(panel), panel.freq.season), np.float32)
+        return {"season": profiles(panel)["own"] if self.seasonal else flat}
 
     def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
         values = self._adjusted(panel, seasons)
@@ -60,23 +60,23 @@ class Curve(SeriesModel):
     def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
         (path, times), values = self._path(panel, estimates, horizon), self._adjusted(panel, estimates)
         errors, factors = values - path[:, :-horizon], estimates["season"][:, places(panel.periods, horizon)]
-        count, past = shown_count(errors)[:, None], np.where(np.isnan(errors), np.nan, times[:, :-horizon])
-        residual = ratio(np.nansum(errors**2, axis=1, keepdims=True), np.maximum(count - 2, 0))
-        # A straight line's leverage stands in for the curve's. A curve also goes stale: its misfit is
-        # taken to wander as far again in every quarter of the window that passes.
-        centre = ratio(np.nansum(past, axis=1, keepdims=True), count)
+        count, past = shown_count(errors), np.where(np.isnan(errors), np.nan, times[:, :-horizon])
+        noise, centre = (
+            ratio(np.nansum(errors**2, axis=1), np.maximum(count - 2, 0)),
+            known_mean(past)[:, None],
+        )
+        # A straight line's leverage stands in for the curve's.
         spread = np.nansum((past - centre) ** 2, axis=1, keepdims=True)
-        leverage = ratio(1, count) + ratio((times[:, -horizon:] - centre) ** 2, spread)
-        noise = ratio(
-            np.nansum(np.diff(errors) ** 2, axis=1, keepdims=True),
-            2 * shown_count(np.diff(errors))[:, None],
-            residual,
-        )
-        stale = np.maximum(residual - noise, 0) * ratio(4 * np.arange(1, horizon + 1), count)
+        leverage = ratio(1, count)[:, None] + ratio((times[:, -horizon:] - centre) ** 2, spread)
+        # Where errors run in streaks, demand wanders off the curve, at the pace of their steps.
+        steps = known_mean(np.diff(errors) ** 2, otherwise=0)
+        wander = (steps * (1 - ratio(steps, 2 * noise, 1)).clip(0))[:, None] * np.arange(
+            1, horizon + 1
+        ) ** 1.5
         passing, lasting = (
-            part * factors[:, -horizon:] ** 2 for part in (residual, residual * leverage + stale)
+            part * factors[:, -horizon:] ** 2 for part in (noise[:, None], noise[:, None] * leverage + wander)
         )
-        total = lasting_errors(passing, errors) + np.sqrt(lasting).sum(axis=1) ** 2
+        total = passing.sum(axis=1) + np.sqrt(lasting).sum(axis=1) ** 2
         return {"mean": (path * factors)[:, -horizon:], "variance": passing + lasting, "total": total}
 
     def _window(self, panel: Panel) -> int:

@@ -58,6 +58,8 @@ GROWTH = {
 }
 CURVES = (*POLYNOMIALS, *GROWTH)
 SIZES = np.array([1, 2, 3, 4, *(1 + len(growth.lowest) for growth in GROWTH.values())])
+# A curve that bends ever faster is charged for more parameters than it has, since a wrong one costs more.
+CHARGES = SIZES + [{"quadratic": 2, "cubic": 4, "exponential": 1}.get(name, 0) for name in CURVES]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +89,7 @@ class Trend(Curve):
         unit, span, count = known_mean(values), np.fmax.reduce(times, axis=1, initial=1), shown_count(values)
         shown, scaled = 1.0 * ~np.isnan(values), np.nan_to_num(ratio(values, unit[:, None]))
         at = np.nan_to_num(times / span[:, None], nan=1)
-        found, scores = np.zeros((len(values), len(CURVES), 4)), np.full((len(values), len(CURVES)), np.inf)
+        found, errors = np.zeros((len(values), len(CURVES), 4)), np.full((len(CURVES), *values.shape), np.nan)
         for name in {"auto": CURVES, "polynomial": POLYNOMIALS}.get(self.shape, (self.shape,)):
             index = CURVES.index(name)
             size = SIZES[index]
@@ -95,17 +97,12 @@ class Trend(Curve):
                 found[:, index, :size] = _fit_growth(GROWTH[name], scaled, at, shown)
             else:
                 found[:, index, :size] = _fit_polynomial(size, scaled, at, shown)
-            misfit = ratio((shown * (scaled - _values(name, found[:, index], at)) ** 2).sum(axis=1), count)
-            # Schwarz's penalty with its small-sample correction. A trend's errors run in streaks, which
-            # flatter a flexible curve, so bending costs double.
-            penalty = (size + max(size - 2, 0)) * np.log(count) * count / (count - size - 1)
             enough = count > size + (self.shape != name)
-            scores[:, index] = np.where(
-                enough, count * np.log(misfit + EXACT) + np.fmin(penalty, 1e6), np.inf
-            )
-        best = np.nan_to_num(scores, nan=np.inf).argmin(axis=1)
+            errors[index, enough] = (shown * (scaled - _values(name, found[:, index], at)))[enough]
+        scores = _scores(errors, count)
+        best = scores.argmin(axis=0)
         chosen = np.where(
-            np.isfinite(scores).any(axis=1)[:, None], found[np.arange(len(values)), best], np.nan
+            np.isfinite(scores).any(axis=0)[:, None], found[np.arange(len(values)), best], np.nan
         )
         return {"shape": best, "coefficients": chosen, "unit": unit, "span": span}
 
@@ -132,6 +129,22 @@ class Trend(Curve):
             "first_date": estimates["first_day"].astype("M8[D]"),
         }
         return shapes | dict(zip("abcd", table.T, strict=True))
+
+
+def _scores(errors: Floats, count: Ints) -> Floats:
+    """Schwarz's criterion with its small-sample correction, curves by series; infinite for curves not tried."""
+    squares = np.nan_to_num(np.vecdot(errors, errors), nan=np.inf) + EXACT * count
+    # Errors that run in streaks flatter a flexible curve: they hold less evidence than their number.
+    streaks = (np.vecdot(errors[..., 1:], errors[..., :-1]) / squares)[
+        squares.argmin(axis=0), np.arange(len(count))
+    ]
+    streaks = np.nan_to_num(streaks + 2 / count).clip(0, 0.9)  # fitting hides about 2 / n of the correlation
+    penalty = CHARGES[:, None] * np.log(count) * count / np.maximum(count - SIZES[:, None] - 1, 1)
+    return np.asarray(
+        np.nan_to_num(
+            count * (1 - streaks) / (1 + streaks) * np.log(squares) + penalty, nan=np.inf, posinf=np.inf
+        )
+    )
 
 
 def _values(name: str, coefficients: Floats, at: Floats) -> Floats:
