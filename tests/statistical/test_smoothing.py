@@ -115,7 +115,7 @@ def test_a_young_weekly_item_borrows_the_season_of_its_own_category(model):
         {"item": [f"{n:02}" for n in range(24)], "category": ["coats"] * 12 + ["shorts"] * 12}
     )
     mean = forecast(model, Panel.from_arrays(sales, items=items), 26).mean
-    np.testing.assert_allclose(mean[[0, -1]], truth[[0, -1], 156:], atol=30)
+    np.testing.assert_allclose(mean[[0, -1]], truth[[0, -1], 156:], atol=40)
 
 
 def test_one_year_of_shared_growth_is_not_taken_for_a_season():

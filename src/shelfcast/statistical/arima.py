@@ -8,10 +8,10 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints, ratio, widen
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.statistical.bands import carried_errors, shown_count
+from shelfcast.statistical.bands import carried_errors
+from shelfcast.statistical.blocks import Arrays, shown_count
 from shelfcast.statistical.kalman import NUDGE, Process
 from shelfcast.statistical.orders import differenced, differences_needed, search
-from shelfcast.statistical.per_series import Arrays
 from shelfcast.statistical.regression import (
     Regression,
     coefficient_errors,

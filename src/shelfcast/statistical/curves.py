@@ -9,8 +9,8 @@ import numpy as np
 from shelfcast.core.arrays import Floats, known_mean, latest_known, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.statistical.bands import shown_count
-from shelfcast.statistical.per_series import Arrays, SeriesModel
+from shelfcast.statistical.blocks import Arrays, shown_count
+from shelfcast.statistical.per_series import SeriesModel
 from shelfcast.statistical.seasons import places, profiles
 
 LOWEST_FACTOR = 0.2  # periods in a deeper trough of the season say too little about the curve
@@ -93,10 +93,19 @@ class Curve(SeriesModel):
         with np.errstate(all="ignore"):
             path = self.curve(estimates, np.where(times >= 1, times, np.nan))
         if horizon:
-            # The runner-up sets the slope, so that one spike cannot launch the curve.
-            values = self._adjusted(panel, estimates)
-            ranked = np.sort(np.pad(np.fmax(values, 0), ((0, 0), (1, 0))), axis=1)
-            slope = ratio(ranked[:, -2] - np.fmin.reduce(values, axis=1), shown_count(values) - 2, 0).clip(0)
-            ceiling = ranked[:, -1:] + STEEPEST * slope[:, None] * np.arange(1, horizon + 1)
-            path[:, -horizon:] = np.minimum(path[:, -horizon:], ceiling)
+            path[:, -horizon:] = np.minimum(
+                path[:, -horizon:], _ceiling(self._adjusted(panel, estimates), horizon)
+            )
         return np.where(estimates["served"][:, None], np.maximum(path, 0), np.nan), times
+
+
+def _ceiling(values: Floats, horizon: int) -> Floats:
+    """How high the history lets a curve climb. One spike must not launch it, so the slope is taken to the
+    runner-up, and compound growth is believed at the lowest rate of the last four periods."""
+    steps, ranked = np.arange(1, horizon + 1), np.sort(np.pad(np.fmax(values, 0), ((0, 0), (1, 0))), axis=1)
+    slope = ratio(ranked[:, -2] - np.fmin.reduce(values, axis=1), shown_count(values) - 2, 0).clip(0)
+    growth = ratio(values[:, 1:], values[:, :-1], 0)[:, -4:].min(axis=1, initial=2)
+    compounded = np.fmax(growth, 1)[:, None] ** np.minimum(1.5 * steps, 50)
+    return np.asarray(
+        np.maximum(ranked[:, -1:] + STEEPEST * slope[:, None] * steps, ranked[:, -1:] * compounded)
+    )

@@ -9,8 +9,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, ratio
 from shelfcast.core.panel import Panel
-from shelfcast.statistical.bands import shown_count
-from shelfcast.statistical.per_series import Arrays
+from shelfcast.statistical.blocks import Arrays, shown_count
 from shelfcast.statistical.smoother import Smoother
 from shelfcast.statistical.smoothing import Sets, Start
 

@@ -9,9 +9,8 @@ from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
 from shelfcast.core.compiled import kernel
 from shelfcast.core.panel import Panel
 from shelfcast.statistical.arima import ARMA
-from shelfcast.statistical.bands import shown_count
+from shelfcast.statistical.blocks import Arrays, packed, shown_count
 from shelfcast.statistical.optimiser import Slopes, minimise
-from shelfcast.statistical.per_series import Arrays, packed
 
 LEAST_HISTORY = 20  # with fewer errors, the variance is taken as constant
 # The search is over omega, alpha + beta, and alpha's share of that sum, so that bounds keep it stationary.

@@ -7,9 +7,8 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, known_mean, ratio
 from shelfcast.core.periods import Freq
-from shelfcast.statistical.bands import shown_count
+from shelfcast.statistical.blocks import Arrays, shown_count
 from shelfcast.statistical.curves import Curve
-from shelfcast.statistical.per_series import Arrays
 
 GRADES = ("good", "qualified", "marginal", "unqualified")
 GRADE_LIMITS = (0.35, 0.5, 0.65)  # of the posterior variance ratio

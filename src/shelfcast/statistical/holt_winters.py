@@ -8,7 +8,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.panel import Panel
-from shelfcast.statistical.per_series import Arrays
+from shelfcast.statistical.blocks import Arrays
 from shelfcast.statistical.smoother import Smoother
 from shelfcast.statistical.smoothing import Sets, Start
 

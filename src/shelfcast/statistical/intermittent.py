@@ -9,7 +9,8 @@ from shelfcast.core.arrays import Floats
 from shelfcast.core.compiled import kernel
 from shelfcast.core.panel import Panel
 from shelfcast.statistical.bands import carried_errors, scatter
-from shelfcast.statistical.per_series import Arrays, SeriesModel, packed
+from shelfcast.statistical.blocks import Arrays, packed
+from shelfcast.statistical.per_series import SeriesModel
 
 SCATTER_MEMORY = 60
 
@@ -58,7 +59,6 @@ class Croston(Intermittent):
 
     def follow(self, demand: Floats) -> tuple[Floats, Floats]:
         rates, last = _followed(demand, self.alpha, self.alpha, by_waits=True)
-        # Only the division by a varying wait is biased, but the published factor applies regardless.
         return rates * (1 - self.corrected * self.alpha / 2), last
 
 

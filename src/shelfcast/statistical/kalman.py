@@ -12,8 +12,8 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.compiled import kernel
+from shelfcast.statistical.blocks import packed
 from shelfcast.statistical.optimiser import Slopes, minimise
-from shelfcast.statistical.per_series import packed
 
 BOUND = 0.99
 NUDGE = 1e-5  # the step of numerical derivatives

@@ -7,8 +7,8 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
-from shelfcast.statistical.bands import lasting_errors, shown_count
-from shelfcast.statistical.per_series import Arrays
+from shelfcast.statistical.bands import lasting_errors
+from shelfcast.statistical.blocks import Arrays, shown_count
 from shelfcast.statistical.regression import coefficient_errors, explained, parameter_errors, regress
 from shelfcast.statistical.seasons import places
 from shelfcast.statistical.with_drivers import LARGEST_EFFECT, WithDrivers

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
-from shelfcast.statistical.bands import shown_count
+from shelfcast.statistical.blocks import shown_count
 from shelfcast.statistical.kalman import Process
 
 KPSS_LIMIT = 0.463  # the 5% point of the test of a steady level (Kwiatkowski et al. 1992, table 1)

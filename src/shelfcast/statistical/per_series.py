@@ -1,28 +1,21 @@
 """What models with parameters of their own for each series share: keeping, finding and showing them."""
 
-import itertools
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from shelfcast.core.arrays import Floats, Ints
-from shelfcast.core.compiled import in_blocks
 from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
-from shelfcast.core.progress import report
-from shelfcast.statistical.bands import shown_count, with_bands
+from shelfcast.statistical.bands import with_bands
+from shelfcast.statistical.blocks import Arrays, by_block, rows_of, shown_count
 
-Arrays = dict[str, NDArray[Any]]  # each with a row per series
-BLOCK_CELLS = 65_536  # so that a block's arrays stay in the processor's cache
-BLOCKS_WORTH_REPORTING = 32
 SETTLED_HISTORY = 12  # parameters from fewer periods than this are estimated again when there are more
 
 
@@ -122,35 +115,3 @@ class FittedSeries(Fitted):
             for name, values in estimates.items():
                 values[fresh] = found[name]
         return estimates
-
-
-def rows_of(arrays: Arrays, rows: Ints | slice) -> Arrays:
-    return {name: values[rows] for name, values in arrays.items()}
-
-
-def by_block(work: Callable[[Panel, Arrays], Arrays], panel: Panel, arrays: Arrays, task: str = "") -> Arrays:
-    """``work`` on blocks of series and their rows of ``arrays``, on all cores, with the results joined.
-
-    >>> by_block(lambda block, _: {"sold": block.demand.sum(axis=1)}, Panel.from_arrays([[1, 2], [3, 4]]), {})
-    {'sold': array([3., 7.])}
-    """
-    size = int(np.clip(BLOCK_CELLS // panel.demand.shape[1], 16, 512))
-    blocks, finished, _ = (
-        -(-len(panel) // size),
-        itertools.count(1),
-        panel.whole,
-    )  # derived once, not per thread
-
-    def on(rows: slice) -> Arrays:
-        part = work(panel.select(rows), rows_of(arrays, rows))
-        if task and blocks >= BLOCKS_WORTH_REPORTING:
-            report(task, next(finished), blocks)
-        return part
-
-    parts = in_blocks(on, len(panel), size)
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
-def packed(values: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:
-    """An array in the one layout that a kernel is compiled for."""
-    return np.require(values, dtype, ["C", "W"])

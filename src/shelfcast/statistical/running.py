@@ -6,7 +6,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.compiled import in_blocks, kernel
-from shelfcast.statistical.per_series import packed
+from shelfcast.statistical.blocks import packed
 
 PHI = 0.95
 _SETS = 16

@@ -12,7 +12,7 @@ from shelfcast.core.arrays import Floats, Ints, group_sums, ratio
 from shelfcast.core.compiled import in_blocks, kernel
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
-from shelfcast.statistical.per_series import Arrays, packed
+from shelfcast.statistical.blocks import Arrays, packed
 
 MOST_GROUPINGS = 8
 UNCONFIRMED_TRUST = 0.5  # in what all series did together in the only cycle on record

@@ -10,7 +10,8 @@ from shelfcast.core.arrays import Floats, Ints, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.statistical.bands import carried_errors, scatter
-from shelfcast.statistical.per_series import Arrays, SeriesModel
+from shelfcast.statistical.blocks import Arrays
+from shelfcast.statistical.per_series import SeriesModel
 from shelfcast.statistical.seasons import places, profiles
 from shelfcast.statistical.smoothing import LOWEST_FACTOR, Sets, Start, run
 

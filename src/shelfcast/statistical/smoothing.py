@@ -10,7 +10,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
 from shelfcast.core.compiled import kernel
-from shelfcast.statistical.per_series import packed
+from shelfcast.statistical.blocks import packed
 
 LOWEST_FACTOR = 0.5  # a period in a deeper trough than this says less about the level, not more
 FAR_SHARE = 0.6  # of the loss, the part from forecasts several periods ahead

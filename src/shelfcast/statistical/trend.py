@@ -9,10 +9,9 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
 from shelfcast.core.periods import Freq
-from shelfcast.statistical.bands import shown_count
+from shelfcast.statistical.blocks import Arrays, shown_count
 from shelfcast.statistical.curves import Curve
 from shelfcast.statistical.optimiser import Slopes, minimise
-from shelfcast.statistical.per_series import Arrays
 
 POLYNOMIALS = ("constant", "linear", "quadratic", "cubic")
 EXACT = 1e-10  # a mean square relative error below this is rounding

@@ -11,7 +11,8 @@ from shelfcast.core.arrays import Bools, Floats, known_mean, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
-from shelfcast.statistical.per_series import Arrays, SeriesModel
+from shelfcast.statistical.blocks import Arrays
+from shelfcast.statistical.per_series import SeriesModel
 from shelfcast.statistical.regression import regress
 
 MOST_LABELS = 40

@@ -1,0 +1,53 @@
+"""Arrays with a row per series, and working through them a block of series at a time."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfcast.core.arrays import Floats, Ints
+from shelfcast.core.compiled import in_blocks
+from shelfcast.core.panel import Panel
+from shelfcast.core.progress import report
+
+Arrays = dict[str, NDArray[Any]]
+BLOCK_CELLS = 65_536  # so that a block's arrays stay in the processor's cache
+BLOCKS_WORTH_REPORTING = 32
+
+
+def shown_count(demand: Floats) -> Ints:
+    """How many periods of each series show demand."""
+    return np.asarray(demand.shape[-1] - np.count_nonzero(np.isnan(demand), axis=-1))
+
+
+def rows_of(arrays: Arrays, rows: Ints | slice) -> Arrays:
+    return {name: values[rows] for name, values in arrays.items()}
+
+
+def by_block(work: Callable[[Panel, Arrays], Arrays], panel: Panel, arrays: Arrays, task: str = "") -> Arrays:
+    """``work`` on blocks of series and their rows of ``arrays``, on all cores, with the results joined.
+
+    >>> by_block(lambda block, _: {"sold": block.demand.sum(axis=1)}, Panel.from_arrays([[1, 2], [3, 4]]), {})
+    {'sold': array([3., 7.])}
+    """
+    size = int(np.clip(BLOCK_CELLS // panel.demand.shape[1], 16, 512))
+    if len(panel) <= size:
+        return work(panel, arrays)
+    blocks, finished = -(-len(panel) // size), itertools.count(1)
+    _ = panel.whole  # derived once here, not by each thread
+
+    def on(rows: slice) -> Arrays:
+        part = work(panel.select(rows), rows_of(arrays, rows))
+        if task and blocks >= BLOCKS_WORTH_REPORTING:
+            report(task, next(finished), blocks)
+        return part
+
+    parts = in_blocks(on, len(panel), size)
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def packed(values: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:
+    """An array in the one layout that a kernel is compiled for."""
+    return np.require(values, dtype, ["C", "W"])
