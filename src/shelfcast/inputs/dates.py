@@ -27,7 +27,7 @@ _MONTHS = {"sept": 9} | {
     for spelling in (name, name[:3])
 }
 _TIME = (
-    r"(?:t|,? |^)(?:上午|下午)? ?(\d{1,2}):(\d{2})(?::(\d{2})(?:[.,]\d+)?)? ?([ap]\.?m\b\.?)?"
+    r"(?:t|,? |^|上午|下午)(\d{1,2}):(\d{2})(?::(\d{2})(?:[.,]\d+)?)? ?([ap]\.?m\b\.?)?"
     r" ?(?:z\b|utc|gmt|[a-z]{1,3}[sd]?t\b)? ?(?:[+-]\d{1,2}(?::?\d{2})?)?"
 )
 _WEEK, _QUARTER = (
@@ -141,7 +141,7 @@ def read_dates(
     ['2024-01-02', '2024-01-13', '2024-01-03']
     """
     tidy = _tidy(texts)
-    bare = tidy.str.replace_all(_TIME, "").str.replace(r"^(\d{5})[.,]\d+$", "$1")
+    bare = _untimed(tidy)
     distinct = bare.unique(maintain_order=True)
     places = bare.cast(pl.Enum(distinct)).to_physical().to_numpy()
     try:
@@ -159,12 +159,16 @@ def read_dates(
 
 def stamps_of(texts: Sequence[str]) -> list[Stamp | None]:
     """The parts of each text that could be a date."""
-    bare = _tidy(pl.Series(texts, dtype=pl.String)).str.replace_all(_TIME, "")
-    return [_stamp(text) for text in bare]
+    return [_stamp(text) for text in _untimed(_tidy(pl.Series(texts, dtype=pl.String)))]
 
 
 def _tidy(texts: pl.Series) -> pl.Series:
-    return texts.fill_null("").str.normalize("NFKC").str.to_lowercase().str.strip_chars(" '")
+    plain = texts.fill_null("").str.normalize("NFKC").str.to_lowercase().str.strip_chars(" '")
+    return plain.str.replace(r"(\d{4} \d\d?)\.(\d\d)\.(\d\d)$", "$1:$2:$3")  # Italian times have dots
+
+
+def _untimed(tidy: pl.Series) -> pl.Series:
+    return tidy.str.replace_all(_TIME, " ").str.strip_chars().str.replace(r"^(\d{5})[.,]\d+$", "$1")
 
 
 def _hours(tidy: pl.Series) -> Floats | None:
@@ -217,8 +221,8 @@ def _weeks_or_months(stamps: list[Stamp | None], header: str) -> list[Stamp | No
 
 def _with_years(stamps: list[Stamp | None], year: int | None) -> list[Stamp | None]:
     """Give dates without a year the years that keep them in order, from ``year`` on."""
-    short = [s for s in stamps if s and s.short_year and s.grain is Freq.MONTH]
-    if len(short) > 3 and _regularity([stamp.first_day() for stamp in short]) < 0.3:  # Jan 08, Jan 15, ...
+    short = {s for s in stamps if s and s.short_year and s.grain is Freq.MONTH}
+    if _are_days(short):
         stamps = [replace(s, year=0, day=s.year % 100) if s and s in short else s for s in stamps]
     open_ended = [(at, stamp) for at, stamp in enumerate(stamps) if stamp and not stamp.year]
     if 2 * len(open_ended) <= sum(stamp is not None for stamp in stamps):
@@ -233,15 +237,26 @@ def _with_years(stamps: list[Stamp | None], year: int | None) -> list[Stamp | No
     return dated
 
 
+def _are_days(months: set[Stamp]) -> bool:
+    """Whether Jan 08, Jan 15 and so on are days: as months of years they would be scattered over decades."""
+    years = [stamp.year % 100 for stamp in months]
+    if len(months) < 4 or max(years) > 31 or max(years) - min(years) <= 12:
+        return False
+    every_month = len({stamp.month for stamp in months}) == 12
+    return (
+        not every_month or max(years) - min(years) == 30 or _regularity([s.first_day() for s in months]) < 0.3
+    )
+
+
 def _in_best_order(
     stamps: list[Stamp | None], given: DateOrder | None
 ) -> tuple[list[date | None], DateOrder | None]:
-    dmy, mdy = ([stamp and stamp.first_day(order) for stamp in stamps] for order in ("dmy", "mdy"))
+    dmy, mdy = _days(stamps, "dmy"), _days(stamps, "mdy")
     open_order = [(at, stamp) for at, stamp in enumerate(stamps) if stamp and stamp.a]
     if not open_order:
         return dmy, None
     if given is None and all(stamp.short_year for _, stamp in open_order):
-        ymd = [stamp and stamp.first_day("ymd") for stamp in stamps]
+        ymd = _days(stamps, "ymd")
         if ymd.count(None) <= dmy.count(None) and _regularity(ymd) > 5 * max(map(_regularity, (dmy, mdy))):
             return ymd, None
     only_dmy = [at for at, _ in open_order if dmy[at] and not mdy[at]]
@@ -254,8 +269,8 @@ def _in_best_order(
             min(only_dmy, only_mdy, key=len)[0],
         )
     if bool(only_dmy) != bool(only_mdy):
-        days, order = (dmy, "dmy") if only_dmy else (mdy, "mdy")
-        return (days if differing else _unswapped(stamps, days)), "dmy" if order == "dmy" else "mdy"
+        days = dmy if only_dmy else mdy
+        return (days if differing else _unswapped(stamps, days)), "dmy" if only_dmy else "mdy"
     if given is None and differing:
         given = _likelier_order(dmy, mdy, dotted=all(stamp.mark == "." for _, stamp in open_order))
         if given is None:
@@ -266,6 +281,10 @@ def _in_best_order(
                 at,
             )
     return (mdy if given == "mdy" else dmy), given
+
+
+def _days(stamps: list[Stamp | None], order: Literal["dmy", "mdy", "ymd"]) -> list[date | None]:
+    return [stamp.first_day(order) if stamp else None for stamp in stamps]
 
 
 def _likelier_order(dmy: list[date | None], mdy: list[date | None], dotted: bool) -> DateOrder | None:

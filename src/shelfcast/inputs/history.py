@@ -144,6 +144,8 @@ class History:
         driver = Driver(table.header(column), kind, False, self.sales)
         if text:
             numbers, labels = values.label_codes(table, column)
+            if self.rows.lines and kind is Kind.PROMOTION:  # a coupon's code may be one customer's
+                numbers, labels = numbers.clip(0, 1), ()
             driver = replace(driver, labels=labels)
         else:
             numbers = values.driver_numbers(table, column, kind, lenient=True)

@@ -121,11 +121,23 @@ def _labels(table: Table) -> list[str]:
         for column, header in table.headers.items()
         if not (column in no or names.is_personal(header) or names.is_row_number(header))
         and names.kind_of(header) is Kind.OTHER
-        and (names.CODED.search(column) or names.is_label(header) or not table.holds_numbers(column))
+        and (
+            names.CODED.search(column)
+            or names.is_label(header)
+            or not table.holds_numbers(column)
+            or _is_letters(table, column)
+        )
         and not table.holds_dates(column)
         and not table.cells[column].matches(names.EMAIL).any()
         and 1 < distinct(table, [column]) < max(len(table), 3)
     ]
+
+
+def _is_letters(table: Table, column: str) -> bool:
+    """Shops called X and Y, which would also pass for flags."""
+    return (
+        bool(table.cells[column].matches("^[a-z]$").all()) and not table.cells[column].matches("^[nf]$").any()
+    )
 
 
 def _could_be_a_code(table: Table, column: str) -> bool:

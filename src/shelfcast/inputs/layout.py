@@ -105,11 +105,12 @@ def _joined(upper: list[str], lower: list[str]) -> list[str] | None:
     under = [cell for cell in lower[min(periods, default=len(lower)) :] if cell]
     if len(under) < 3 or any(_NUMBER.fullmatch(cell) and not 1 <= len(cell) <= 2 for cell in under):
         return None
-    years = all(re.fullmatch(r"\d{4}年?", upper[at]) for at in periods) and len(periods) < len(under) / 2
+    years = all(re.fullmatch(r"\d{4}年?", upper[at]) for at in periods) and len(periods) < len(under)
     months = years and not any(stamp and stamp.year for stamp in stamps_of(under))
     if not (months and len(set(under)) > 3) and not all(map(names.is_known, under[:1])):
         return None
-    joined, over = [], ""
+    joined: list[str] = []
+    over = ""
     for top, cell in zip(upper, lower, strict=True):
         over = top or over
         in_block = len(joined) >= min(periods) and cell

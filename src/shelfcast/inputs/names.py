@@ -50,12 +50,14 @@ SALES = _names(
     "sales sale weekly_sales daily_sales monthly_sales vendite venduto 销售 target"
 )  # units or money
 
+ROW_LABELS = _names("row_labels etichette_di_riga 行标签")
 SKU = _names("""
     lineitem_sku sku seller_sku merchant_sku msku variant_sku product_variant_sku sku_id sku_code sku编码 skuid
     商家编码 unique_id
 """)
 ITEM = (
     *SKU,
+    *ROW_LABELS,
     *_names("""
     item item_id item_code item_no item_number item_nbr product product_id product_code product_no
     product_number product_content_id stock_code article article_no article_number article_id part part_no

@@ -13,7 +13,7 @@ YES = ("true", "yes", "y", "t", "x", "on", "si", "sì", "vero", "是", "有", "�
 NO = ("false", "no", "n", "f", "off", "falso", "否", "无")
 NOTHING = ("", "-", "--", "na", "n/a", "nan", "null", "none", "nd", "n.d.", "<na>", "\\n", "(blank)")
 _CURRENCY = r"(?:us|hk|[acr])?\p{Sc}|eur|euro|usd|gbp|cny|rmb|chf|jpy|cad|aud|try|tl|kr|元"
-_UNITS = r"pcs?|pieces?|units?|items?|ea|each|pz|pezzi|nr|stk|kg|°c|°f|mm|件|个|箱|双|台|瓶|包|折"
+_UNITS = r"pcs?|pieces?|units?|items?|ea|each|off|pz|pezzi|nr|stk|kg|°c|°f|mm|件|个|箱|双|台|瓶|包|折"
 # Thousands come in threes; the Indian lakh has twos before the last three.
 _WITH_POINT = r"^(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})?(?:\.\d*)?(?:e[+-]?\d+)?$"
 _WITH_COMMA = r"^(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?(?:,\d+)?(?:e[+-]?\d+)?$"
@@ -59,9 +59,12 @@ def read_numerals(texts: pl.Series, header: str = "") -> Numerals:
     text, bare = pl.col("text"), pl.col("bare")
     tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("[−–—]", "-").str.strip_chars(" '")
     unwrapped = text.str.replace(rf"^([(+-]?) ?(?:{_CURRENCY}) ?", "$1").str.replace(
-        rf"([\d万]) ?(?:{units})\.?([)-]?)$", "$1$2"
+        rf"([\d万%]) ?(?:{units})\.?([)-]?)$", "$1$2"
     )
-    digits = bare.str.extract(r"^(?:\(|[+-] ?)?([\d.,](?:[\d.,]|[ '’]\d{3}|e[+-]?\d)*) ?[%万]?[)-]?$")
+    size = r"([\d.,](?:[\d.,]|[ '’]\d{3}|e[+-]?\d)*) ?[%万]?"
+    digits = pl.coalesce(
+        bare.str.extract(form) for form in (rf"^(?:[+-] ?)?{size}$", rf"^\({size}\)$", rf"^{size}-$")
+    )
     sign = pl.when(bare.str.contains(r"^-|-$|^\(.*\)$")).then(-1.0).otherwise(1.0)
     percent, myriad = bare.str.contains("%", literal=True), bare.str.contains("万", literal=True)
     flag = pl.when(text.is_in(YES)).then(1.0).when(text.is_in(NO)).then(0.0)

@@ -257,16 +257,17 @@ def _choose(sheets: list[Sheet], what: str, record: Record) -> tuple[Sheet, layo
 
 
 def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record: Record) -> Table:
-    body, cells, headers = sheet.frame.slice(header.body), {}, {}
+    body = sheet.frame.slice(header.body)
+    cells: dict[str, Cells] = {}
+    headers: dict[str, str] = {}
     for place, (text, series) in enumerate(zip(header.cells, body, strict=True), 1):
         if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
             continue
-        column = Cells.of(series)
-        if text.strip() or not column.blank().all():
+        column, text = Cells.of(series), text.strip()
+        if text or not column.blank().all():
+            text = f"{text} (column {place})" if names.normalise(text) in cells else text
             name = names.normalise(text) or f"column_{place}"
-            name = f"{name}_{place}" if name in cells else name
-            cells[name] = column
-            headers[name] = text.strip() if text.strip() and text.strip() not in headers.values() else name
+            cells[name], headers[name] = column, text or name
     if not cells:
         raise InputError(f"{sheet.name} has no columns. It needs a header and rows under it.")
     rows = np.arange(header.body + 1, header.body + 1 + len(body), dtype=np.int32)

@@ -1,11 +1,12 @@
 """Tables with a column per period or per item, and pivots that leave repeated labels blank."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools
+from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError
 from shelfcast.inputs import layout, names
@@ -34,11 +35,13 @@ def periods_to_rows(table: Table, value: str) -> Table:
     measures: dict[str, dict[object, str]] = {}
     repeats = len({replace(stamp, words="") for stamp in stamps.values()}) < len(stamps)
     for column, stamp in stamps.items():
-        block = measures.setdefault(stamp.words if repeats else "", {})
+        named = repeats or names.kind_of(stamp.words) is not Kind.OTHER
+        block = measures.setdefault(stamp.words if named else "", {})
         if block.setdefault(replace(stamp, words=""), column) != column:
             raise InputError(
                 f"{table.name} has two columns for '{table.header(column)}'. Remove or rename one."
             )
+    table = _unfolded(table, list(stamps))
     periods = {period: column for block in measures.values() for period, column in block.items()}
     labels = filled_down(table.drop(*stamps, *_summaries(table.drop(*stamps), after=stamps, whole=table)))
     long = labels.take(np.tile(np.arange(len(table)), len(periods)))
@@ -92,7 +95,27 @@ def filled_down(table: Table, columns: list[str] | None = None) -> Table:
     return table
 
 
-def _summaries(labels: Table, after: dict[str, object], whole: Table) -> list[str]:
+def _unfolded(table: Table, periods: list[str]) -> Table:
+    """Excel's compact pivots list each group, with its subtotal, above its items in one column of labels."""
+    if (labels := table.find(*names.ROW_LABELS)) is None or len(table) < 3:
+        return table
+    figures = np.nan_to_num(np.column_stack([table.numbers(column, lenient=True) for column in periods]))
+    levels = np.zeros(len(table), np.int64)
+    waiting: dict[int, Floats] = {}  # at each level, the sum of the rows that have no group yet
+    for row in reversed(range(len(table))):
+        if waiting and np.allclose(figures[row], waiting[lowest := min(waiting)]):
+            levels[row] = lowest + 1
+            del waiting[lowest]
+        waiting[levels[row]] = waiting.get(levels[row], 0) + figures[row]
+    if len(waiting) > 1 or not levels[0]:
+        return table
+    for level in range(levels[0], 0, -1):
+        heading = np.maximum.accumulate(np.where(levels == level, np.arange(len(table)), 0))
+        table = table.with_column(f"group_{levels[0] - level + 1}", table.cells[labels].take(heading))
+    return table.without(levels > 0, "total-rows", "of subtotals")
+
+
+def _summaries(labels: Table, after: Collection[str], whole: Table) -> list[str]:
     """Totals and averages beside the periods. They sum up the whole history, so they must not be attributes."""
     first = min(whole.columns.index(column) for column in after)
     keys = labels.find_all(*labels.options.id, *names.ITEM, *names.LOCATION)
