@@ -7,6 +7,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.ensembles.auto import Auto
 from shelfcast.ensembles.per_group import PerGroup
 from shelfcast.learned.boosting import Boosting
+from shelfcast.learned.launches.analogues import Analogues
 from shelfcast.statistical.arima import AR, ARIMA, ARMA, MA
 from shelfcast.statistical.baselines import Mean, Naive, SeasonalNaive
 from shelfcast.statistical.ets import ETS
@@ -27,6 +28,7 @@ __all__ = [
     "GARCH",
     "MA",
     "TSB",
+    "Analogues",
     "Auto",
     "Boosting",
     "Croston",
@@ -65,6 +67,7 @@ _MODELS = (
     Trend,
     Linear,
     Boosting,
+    Analogues,
 )
 CATALOGUE: dict[str, type[Model]] = {model.name: model for model in _MODELS}
 

@@ -1,0 +1,1 @@
+"""New and young products: look-alikes, rebuilt and inherited histories, size and colour curves."""

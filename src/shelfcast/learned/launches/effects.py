@@ -1,0 +1,146 @@
+"""A series' level as a sum of effects: its store's, its style's, its size's, its words'.
+
+This is a random-effects regression on the logarithm of every series' level. Each trait's effects are shrunk
+by a variance that is itself estimated, with the updates of MacKay (1992, "Bayesian interpolation"), so a
+trait that says nothing fades out, a thin label is pooled with the rest, and an unseen one adds only doubt.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, Ints, ratio
+from shelfcast.learned.launches.lives import Lives
+from shelfcast.learned.launches.traits import Traits
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+OWN, PRICE = " own", " price"  # no header keeps a leading space
+MOST_PAIRS = 6
+SCATTER = 0.15  # the variance of one period's log demand around its level, beyond counting noise
+PRIOR_VARIANCE = 0.1
+HALF_LIFE_YEARS = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """Per series, in logarithms: what the ``traits`` say, that with its ``own`` sales weighed in, and the
+    variance of each. Neither holds the part that is due to the ``price``."""
+
+    traits: Floats
+    own: Floats
+    price: Floats
+    traits_doubt: Floats
+    doubt: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """The regression's ``design``, series by effects, and for each effect its place in ``blocks``."""
+
+    lives: Lives
+    design: "csr_array"
+    blocks: tuple[str, ...]
+    block_of: Ints
+
+    @classmethod
+    def of(cls, lives: Lives, traits: Traits) -> "Effects":
+        from scipy.sparse import csr_array, hstack
+
+        def one_hot(codes: Ints) -> "csr_array":
+            rows = np.flatnonzero(codes >= 0)
+            return csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(codes), max(codes.max(), 0) + 1))
+
+        periods, at = lives.panel.periods, np.nan_to_num(lives.launch).astype(np.int64)
+        parts = {PRICE: csr_array(traits.price[:, None])}
+        parts |= {name: one_hot(codes) for name, codes in (traits.labels | _pairs(traits.labels)).items()}
+        parts |= {f"{name} words": table for name, table in traits.words.items()}
+        for name, values in traits.measures.items():
+            parts[name] = csr_array(np.nan_to_num(values)[:, None])
+            parts[f"{name} band"] = one_hot(np.nan_to_num(2 * (values + 4), nan=-1).astype(np.int64))
+        parts[" cohort"] = one_hot(np.where(lives.launch >= 0, at // periods.freq.periods_in(7), -1))
+        sizes = [part.shape[1] for part in parts.values()]
+        design = csr_array(hstack(list(parts.values()), format="csr", dtype=np.float64))
+        return cls(lives, design, tuple(parts), np.repeat(np.arange(len(parts)), sizes))
+
+    def variances(self, rounds: int = 6) -> dict[str, float]:
+        """By trait, the variance of its effects; and under `OWN`, of what no trait explains."""
+        variances: dict[str, float] = {}
+        for _ in range(rounds):
+            fit = self._fit(self.lives.now, variances)
+            learned = fit.information * fit.prior / (1 + fit.information * fit.prior)
+            squares, counts = (np.bincount(self.block_of, x) for x in (fit.effects**2, learned))
+            found = (squares + PRIOR_VARIANCE / 2) / (counts + 0.5)
+            trust = fit.own / (fit.own + fit.noise)
+            left = trust.sum() * max(1 - learned.sum() / max((trust > 0).sum(), 1), 0.3)
+            own = (((trust * fit.surplus) ** 2).sum() + 2 * PRIOR_VARIANCE) / (left + 2)
+            variances = dict(zip(self.blocks, found.tolist(), strict=True)) | {OWN: max(float(own), 0.01)}
+        return variances
+
+    def levels(self, origin: int, variances: dict[str, float]) -> Levels:
+        fit = self._fit(origin, variances)
+        price = fit.effects[0] * self.design[:, [0]].toarray()[:, 0]
+        traits = fit.offset + self.design @ fit.effects - price
+        unsure = fit.prior / (1 + fit.information * fit.prior)
+        unsure[0] = 0
+        doubt, trust = self.design.power(2) @ unsure + fit.own, fit.own / (fit.own + fit.noise)
+        return Levels(traits, traits + trust * fit.surplus, price, doubt, 1 / (1 / doubt + 1 / fit.noise))
+
+    def _fit(self, origin: int, variances: dict[str, float]) -> "_Fit":
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        lives, own = self.lives, variances.get(OWN, 2 * PRIOR_VARIANCE)
+        rate, evidence = lives.level(origin)
+        rate, early = np.nan_to_num(rate), lives.early(origin)
+        counting = lives.panel.whole * np.maximum(rate, lives.floor / 2) / (rate + lives.floor) ** 2
+        noise = ratio(SCATTER + counting, evidence, np.inf)
+        since = np.maximum(origin - lives.end, 0) / (HALF_LIFE_YEARS * lives.panel.freq.year)
+        weight = 0.5**since / (own + noise)
+        prior = np.array([variances.get(name, PRIOR_VARIANCE) for name in self.blocks])[self.block_of]
+        level, size = lives.log(rate), len(prior)
+        mean = float(ratio(weight @ level, weight.sum(), lives.log(rate[:1] * 0)[0]))
+        information, transposed = self.design.power(2).T @ weight, self.design.T
+
+        # The last effect is how launches differ from established series with the same traits.
+        flag = early - ratio(weight @ early, weight.sum(), 0)
+        penalty = np.append(1 / prior, 1 / PRIOR_VARIANCE)
+
+        def pulled(values: Floats) -> Floats:
+            return np.append(transposed @ (weight * values), flag @ (weight * values))
+
+        def curvature(x: Floats) -> Floats:
+            return np.asarray(pulled(self.design @ x[:-1] + flag * x[-1]) + penalty * x)
+
+        diagonal = np.append(information, weight @ flag**2) + penalty
+        system, scaling = (
+            LinearOperator((size + 1, size + 1), function, dtype=np.float64)
+            for function in (curvature, lambda x: x / diagonal)
+        )
+        found = cg(system, pulled(level - mean), rtol=1e-3, maxiter=40, M=scaling)[0]
+        offset = mean + flag * found[-1]
+        surplus = level - offset - self.design @ found[:-1]
+        return _Fit(found[:-1], prior, information, offset, surplus, noise, own)
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    effects: Floats
+    prior: Floats
+    information: Floats
+    offset: Floats
+    surplus: Floats
+    noise: Floats
+    own: float
+
+
+def _pairs(labels: dict[str, Ints]) -> dict[str, Ints]:
+    """Labels that cross, such as size by category: the finest pairs that still have company in each cell."""
+    found = {}
+    for (first, one), (second, other) in combinations(labels.items(), 2):
+        cells, codes = np.unique((one + 1) * (other.max() + 2) + other + 1, return_inverse=True)
+        if 1.5 * (max(one.max(), other.max()) + 1) <= len(cells) <= len(one) / 3:
+            found[f"{first} by {second}"] = np.where((one >= 0) & (other >= 0), codes, -1)
+    return dict(sorted(found.items(), key=lambda pair: -pair[1].max())[:MOST_PAIRS])

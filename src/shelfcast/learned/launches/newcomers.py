@@ -1,0 +1,63 @@
+"""Which series are new or young, and how their forecasts join those of the model that was asked for."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats, Ints
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.panel import Panel
+from shelfcast.features.life_cycle import launch_periods
+from shelfcast.learned.launches.lives import youth
+
+
+@dataclass(frozen=True, eq=False)
+class Newcomers:
+    """The ``rows`` of new and young series, and the ``weight`` that look-alikes have in each one's forecast:
+    1 without sales, falling smoothly to 0 at the end of its `youth`.
+
+    >>> none = np.nan
+    >>> found = Newcomers.of(Panel.from_arrays([[5] * 9, [none] * 9, [none] * 6 + [5] * 3], "month"), 2)
+    >>> found.rows.tolist(), found.weight.tolist()
+    ([1, 2], [1.0, 0.5])
+    """
+
+    rows: Ints
+    weight: Floats
+
+    @classmethod
+    def of(cls, panel: Panel, horizon: int) -> "Newcomers":
+        now, span = len(panel.periods), youth(panel.freq)
+        seen = (~np.isnan(panel.demand)).sum(axis=1)
+        if not (seen < span).any() or not seen.any():
+            return cls.none()
+        launch, ended = launch_periods(panel), panel.dormant | (panel.listing("end_date") < now)
+        young = (launch > now - span) & (launch < now + horizon)
+        rows = np.flatnonzero(young & ~ended)
+        return cls(rows, 1 - seen[rows] / span)
+
+    @classmethod
+    def none(cls) -> "Newcomers":
+        return cls(np.zeros(0, np.int64), np.zeros(0))
+
+    def without(self, rows: Ints) -> "Newcomers":
+        kept = ~np.isin(self.rows, rows)
+        return Newcomers(self.rows[kept], self.weight[kept])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def blended(self, forecast: Forecast, launches: Forecast) -> Forecast:
+        """``launches`` has a row for each newcomer. Quantiles are averaged, as are means."""
+        own = forecast.select(self.rows)
+        weight = np.where(own.served, self.weight, 1)
+
+        def mix(mine: Floats, theirs: Floats) -> Floats:
+            share = weight.reshape(-1, *[1] * (mine.ndim - 1)).astype(mine.dtype)
+            return share * mine + (1 - share) * np.nan_to_num(theirs)
+
+        mixed = {name: mix(getattr(launches, name), getattr(own, name)) for name in _MIXED}
+        return forecast.with_rows(self.rows, replace(own, **mixed))
+
+
+_MIXED = ("mean", "grid", "persistence")
