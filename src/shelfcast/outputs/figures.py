@@ -179,7 +179,7 @@ def ridge_plot(shape: pl.DataFrame, coefficients: pl.DataFrame) -> Figure:
 
 
 def base_layout(across: Mapping[str, Any], up: Mapping[str, Any], **more: Any) -> dict[str, Any]:
-    axis = {"gridcolor": "#edf0f5", "zerolinecolor": "#cfd6e1", "automargin": True}
+    axis = {"gridcolor": "#edf0f5", "zerolinecolor": "#cfd6e1", "automargin": True, "ticklabelstandoff": 4}
     return {
         "font": {"family": "Inter, system-ui, sans-serif", "size": 12, "color": "#556277"},
         "paper_bgcolor": "white",
@@ -188,7 +188,6 @@ def base_layout(across: Mapping[str, Any], up: Mapping[str, Any], **more: Any) -
         "legend": {
             "orientation": "h",
             "x": 0,
-            "xref": "container",
             "y": 1.02,
             "yanchor": "bottom",
             "traceorder": "normal",

@@ -57,7 +57,7 @@ def accuracy_of(run: Run) -> Accuracy:
     missed, sold = np.abs(np.concatenate(totals, axis=1)).sum(axis=1)
     sentences = (
         f"Forecasting the next {stretch(run.folds[0].forecast.horizon, freq)} from {cutoffs}, with only "
-        f"what was known then, it missed each series' {freq} by {share(ours['wape'])} of sales. The best "
+        f"what was known then, it missed single series' {freq}s by {share(ours['wape'])} of sales. The best "
         f"simple rule, {method}, missed by {share(theirs)}.",
         f"For all series added together, it missed each {freq} by {share(missed / sold)}, and overall it was "
         f"{leaning}.",

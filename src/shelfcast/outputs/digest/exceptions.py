@@ -15,7 +15,7 @@ from shelfcast.outputs.run import Run
 RECENT_DAYS = 28
 SHARP = 1.5  # times higher or lower
 DEVIATIONS = 3.0
-RISKED_SHARE = 0.05  # of the demand that an order covers: a smaller expected loss is ordinary
+RISKED_SHARE = 0.1  # of the demand that an order covers: a smaller expected loss is ordinary
 
 
 class Issue(StrEnum):
@@ -72,9 +72,9 @@ def stock_lines(orders: Orders, overview: pl.DataFrame) -> pl.DataFrame:
 def _of_stock(lines: pl.DataFrame) -> list[pl.DataFrame]:
     price, lost = pl.coalesce("price", "list_price"), pl.col("lost_before_arrival")
     when = pl.when(pl.col("on_hand") - pl.col("committed").fill_null(0) <= 0).then(pl.lit("Out of stock now"))
-    when = when.when(pl.col("stockout_date") < pl.col("arrival_date"))
+    when = when.when(too_late := pl.col("stockout_date") < pl.col("arrival_date"))
     when = when.then("Runs out about " + days(pl.col("stockout_date"))).otherwise(pl.lit("May run out"))
-    runs_out = lines.filter(lost >= 0.5, lost >= RISKED_SHARE * pl.col("demand")).with_columns(
+    runs_out = lines.filter(lost >= 0.5, too_late | (lost >= RISKED_SHARE * pl.col("demand"))).with_columns(
         issue=pl.lit(Issue.RUNS_OUT.value),
         units=lost,
         value=lost * price,
