@@ -1,5 +1,7 @@
 """The command. It imports only the verb that was asked for, so that help is immediate."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -12,10 +14,9 @@ import shelfcast
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command and exit: 0 when done, 2 for a problem with input or options, 1 for a fault of ours."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    # Idle OpenMP and BLAS threads spin, and so take the cores from our own. They read this as they load.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        arguments = sys.argv[1:]
+        _tune_process()
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(no_args_is_help=True)(_root)
     for name, line in shelfcast.VERBS.items():
@@ -27,6 +28,16 @@ def main(arguments: Sequence[str] | None = None) -> None:
             app.command(name, short_help=line)(lambda: None)
     app.command("models", short_help="List the models and what each can use.")(_models)
     app(arguments, prog_name="shelfcast")
+
+
+def _tune_process() -> None:
+    """Settings of the whole process, which the library leaves to its caller."""
+    # Idle OpenMP and BLAS threads spin, and so take the cores from our own. They read this as they load.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage. Searching them, then and at exit, slows a small run.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _show_version(asked: bool) -> None:
