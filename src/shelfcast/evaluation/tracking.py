@@ -56,7 +56,11 @@ def outcomes(runs: Sequence[Issued], panel: Panel) -> pl.DataFrame:
         series, lag, naive = run.series[due], run.lag[due], np.full(len(due), np.nan)
         if len(due) and run.origin > 0:
             history = panel.until(run.origin)
-            naive = fit_guarded(baseline, history, int(lag.max()) + 1).predict(history).mean[series, lag]
+            naive = (
+                fit_guarded(baseline, history, int(lag.max()) + 1, plain=True)
+                .predict(history)
+                .mean[series, lag]
+            )
         columns = {
             "series": series,
             "period": run.origin + lag,

@@ -78,7 +78,7 @@ TRACES: dict[str, dict[str, dict[str, Any]]] = {
         "mean": line("Forecast", INK, mode="lines+markers"),
     },
 }
-PAST = ("sales", "fitted", "tested", "rebuilt", "out_of_stock")  # these end with the history; others ahead
+PAST = ("sales", "fitted", "tested", "out_of_stock")  # these end with the history; others ahead
 
 
 def timeline(

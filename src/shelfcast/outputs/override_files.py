@@ -180,63 +180,48 @@ def _scopes(table: Table, panel: Panel, lenient: bool) -> list[tuple[dict[str, s
 
 def _typed(table: Table, panel: Panel) -> Iterator[Override]:
     """A rule for each number of the forecast sheet that differs from the one written there."""
-    dated = {
-        c: date.fromisoformat(h[:10]) for c, h in table.headers.items() if re.match(r"\d{4}-\d\d-\d\d", h)
-    }
-    hidden = next((c for c, header in table.headers.items() if header.startswith(AS_WRITTEN)), None)
-    stamp = re.fullmatch(rf"{AS_WRITTEN} by (\w+) from (\S+)", table.header(hidden)) if hidden else None
-    if not hidden or not stamp:
-        raise InputError(
-            f"The {FORECAST_SHEET} sheet of {table.name} has lost its hidden column '{AS_WRITTEN}', so edits "
-            f"cannot be told from the forecast. Undo its removal, or read only {table.name}#{RULES_SHEET}."
-        )
-    table = table.take(~table.cells[hidden].blank() | _any_key(table, panel))
-    _refuse(
-        table,
-        table.columns[0],
-        table.cells[hidden].blank(),
-        f"is a new row. Put it on the {RULES_SHEET} sheet",
-    )
-    written = table.text(hidden).str.strip_prefix("|").str.split("|").cast(pl.List(pl.Float64))
-    before = written.explode().to_numpy().reshape(len(table), -1)
-    first = date.fromisoformat(stamp[2])
-    clock = Periods(Freq(stamp[1]), first, before.shape[1], panel.periods.ending)
+    keys = [table.require(key) for key in panel.key_names]
+    table = table.take(np.any([~table.cells[key].blank() for key in keys], axis=0))
+    clock, before = _as_written(table, panel)
     after = before.copy()
-    for column, day in dated.items():
-        if 0 <= (place := int(clock.position_of(day))) < len(clock):
-            values = table.numbers(column)
-            _refuse(
-                table,
-                column,
-                (values < 0) | table.percent(column),
-                "is not a number of units. Type 0 or more",
-            )
-            after[:, place] = np.where(np.isnan(values), before[:, place], values)
+    for column, header in table.headers.items():
+        if day := re.match(r"\d{4}-\d\d-\d\d", header):
+            at = np.arange(len(clock)) == clock.position_of(day[0])
+            after[:, at] = np.where(np.isnan(units := _units(table, column)[:, None]), before[:, at], units)
     edits = np.abs(after - before) > 0.6 * 10**-DECIMALS
-    totals = table.numbers(total) if (total := table.find("total")) else np.full(len(table), np.nan)
+    totals = _units(table, column) if (column := table.find("total") or "") else before.sum(axis=1)
+    # A total that was turned into a formula follows the edits, and is no edit itself.
     retotalled = np.all([np.abs(totals - values.sum(axis=1)) > 0.01 for values in (before, after)], axis=0)
-    if total:
-        _refuse(table, total, totals < 0, "is not a number of units. Type 0 or more")
-    rows = np.flatnonzero(edits.any(axis=1) | retotalled)
-    if not len(rows):
+    if not len(rows := np.flatnonzero(edits.any(axis=1) | retotalled)):
         return
-    edited = table.take(rows)
-    keys = edited.drop(*set(edited.columns) - {edited.find(key) for key in panel.key_names})
-    if len(keys.columns) < len(panel.key_names):
-        raise InputError(
-            f"The {FORECAST_SHEET} sheet of {table.name} needs the columns {listed(panel.key_names)}."
-        )
-    reasons = _reasons(edited.drop(*edited.find_all("note")))
-    for row, scope, reason in zip(rows, _scopes(keys, panel, False), reasons, strict=True):
+    edited, dates = table.take(rows), clock.dates().tolist()
+    scopes = _scopes(edited.drop(*set(edited.columns) - set(keys)), panel, lenient=False)
+    for row, scope, reason in zip(rows, scopes, _reasons(edited.drop("note")), strict=True):
         why = reason or "typed in the workbook"
         for place in np.flatnonzero(edits[row]):
-            yield Override(
-                *scope, "quantity", float(after[row, place]), *[clock.date_of(int(place))] * 2, why
-            )  # type: ignore[arg-type]
+            yield Override(*scope, "quantity", float(after[row, place]), dates[place], dates[place], why)
         if retotalled[row]:
-            yield Override(*scope, "total", float(totals[row]), first, clock.date_of(len(clock) - 1), why)
+            yield Override(*scope, "total", float(totals[row]), dates[0], dates[-1], why)
 
 
-def _any_key(table: Table, panel: Panel) -> Bools:
-    columns = [column for key in panel.key_names if (column := table.find(key))]
-    return np.asarray(np.any([~table.cells[column].blank() for column in columns], axis=0))
+def _as_written(table: Table, panel: Panel) -> tuple[Periods, Floats]:
+    """The periods and numbers that the run wrote. They stand in each row, so that sorting keeps them right."""
+    for column, header in table.headers.items():
+        if stamp := re.fullmatch(rf"{AS_WRITTEN} by ({'|'.join(Freq)}) from ([\d-]{{10}})", header):
+            added = ~table.cells[column].matches(r"^(\|[\d.e+-]+)+$")
+            _refuse(table, table.columns[0], added, f"is a new row. Put it on the {RULES_SHEET} sheet")
+            rows = table.text(column).str.strip_prefix("|").str.split("|").cast(pl.List(pl.Float64))
+            width = len(rows[0]) if len(rows) else 1
+            clock = Periods(Freq(stamp[1]), date.fromisoformat(stamp[2]), width, panel.periods.ending)
+            return clock, rows.list.to_array(width).to_numpy()
+    raise InputError(
+        f"The {FORECAST_SHEET} sheet of {table.name} has lost its hidden column '{AS_WRITTEN}', so edits "
+        f"cannot be told from the forecast. Undo its removal, or read only {table.name}#{RULES_SHEET}."
+    )
+
+
+def _units(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
+    wrong = (values < 0) | table.percent(column)
+    _refuse(table, column, wrong, f"is not a number of units. Percentages go on the {RULES_SHEET} sheet")
+    return values

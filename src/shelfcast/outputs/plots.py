@@ -16,7 +16,7 @@ from shelfcast.inventory.results import Simulation
 from shelfcast.outputs import figures
 from shelfcast.outputs.digest.overview import labels
 from shelfcast.outputs.run import Run
-from shelfcast.outputs.timelines import series_timelines, total_timelines, worth_drawing
+from shelfcast.outputs.timelines import run_chart, series_timelines, total_timelines, worth_drawing
 
 # One value of any key, a value for each key in order, or values by the name of a key or attribute.
 Which: TypeAlias = str | int | tuple[object, ...] | Mapping[str, object] | None
@@ -38,11 +38,8 @@ def plot_forecast(run: Run, series: Which = None, chart: str = "demand") -> Any:
             total_timelines(run, rows) | {"low": low, "high": high},
             f"Sum of {len(rows):,} series",
         )
-    names = [scenario.name for scenario in run.scenarios]
     offered = ["demand", "stock"] if "stock" in arrays else ["demand"]
-    charts = {
-        name: figures.timeline(name, panel.periods, run.forecast.horizon, arrays, names) for name in offered
-    }
+    charts = {name: run_chart(run, name, arrays) for name in offered}
     return figure(chosen(charts, chart), heading)
 
 

@@ -17,6 +17,8 @@ from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import scores
 from shelfcast.inputs.record import Reading, counted
 from shelfcast.inventory.results import Orders
+from shelfcast.learned.launches.look_alikes import LookAlikes
+from shelfcast.outputs.launches import look_alikes
 from shelfcast.outputs.override_files import APPLIED_TABLE
 from shelfcast.outputs.overrides import Overridden
 from shelfcast.outputs.publishing import Published
@@ -70,6 +72,11 @@ class Run(Result):
         """Each metric of the model, then of each baseline. Empty without backtests."""
         folds = {self.model: self.folds} | {n: f for n, f in self.baselines.items() if n != self.model}
         return {name: scores(each).row(0, named=True) for name, each in folds.items() if each}
+
+    @cached_property
+    def look_alikes(self) -> LookAlikes | None:
+        """The earlier launches that new and young series lean on."""
+        return look_alikes(self.fitted, self.panel, self.forecast.horizon)
 
     def save_model(self, folder: str | os.PathLike[str]) -> Published:
         """Keep the fitted model, for a later run's ``load_model``."""

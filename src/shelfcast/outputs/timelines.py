@@ -4,12 +4,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, widen
+from shelfcast.core.arrays import Dates, Floats, Ints, widen
+from shelfcast.core.panel import Panel
 from shelfcast.core.states import State
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.training import fitted_values
+from shelfcast.features.life_cycle import launch_periods
 from shelfcast.inventory.results import Orders
+from shelfcast.learned.launches.look_alikes import LookAlikes
 from shelfcast.outputs.digest.exceptions import stock_keys
+from shelfcast.outputs.figures import Figure, timeline
 from shelfcast.outputs.run import Run
 
 MOST_FITTED = 2_000_000  # cells; beyond them the backtests alone show how the model did
@@ -20,32 +24,45 @@ def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str
     """Arrays of ``rows`` by periods, with at most ``shown`` periods of history. NaN is not drawn."""
     panel, forecast = run.panel, run.forecast
     start = max(len(panel.periods) - (shown or len(panel.periods)), 0)
-    states, sales = panel.states[rows, start:], panel.sales[rows, start:]
+    states, sales = panel.states[rows, start:], shown_sales(panel, rows, start)
     missing = np.where(states == State.OUT_OF_STOCK, 1.0, 0.0)
     if panel.in_stock is not None:
         missing = np.where(states <= State.SOLD_NONE, np.fmax(1 - panel.in_stock[rows, start:], 0), missing)
-    counted = (states <= State.SOLD_NONE) | (states == State.OUT_OF_STOCK)
     promoted = panel.promoted(forecast.horizon)[rows, start:]
     promoted[:, : -forecast.horizon] &= states != State.NOT_LISTED
     bands = np.moveaxis(forecast.select(rows).quantiles([0.025, 0.1, 0.9, 0.975]), 2, 0)
     arrays = {
-        "sales": np.where(counted, np.nan_to_num(sales), np.nan),
+        "sales": sales,
         "out_of_stock": np.where(missing > 0, missing, np.nan),
         "promoted": np.where(promoted, 1.0, np.nan),
         "mean": forecast.mean[rows],
         **dict(zip(("lowest", "low", "high", "highest"), bands, strict=True)),
     }
     if panel.sales.size <= MOST_FITTED and (fitted := fitted_values(run.fitted, panel)) is not None:
-        arrays["fitted"] = np.where(counted, fitted[rows, start:], np.nan)
+        arrays["fitted"] = np.where(np.isnan(sales), np.nan, fitted[rows, start:])
     elif run.folds:
         arrays["tested"] = backtested(run.folds, len(panel.periods))[rows][:, start - len(panel.periods) :]
     if run.overridden:
         arrays["before_override"] = _where_different(run.overridden.baseline[rows], arrays["mean"])
     for number, scenario in enumerate(run.scenarios):
         arrays[f"scenario {number}"] = _where_different(scenario.forecast.mean[rows], arrays["mean"])
+    if run.look_alikes:
+        arrays["rebuilt"] = _rebuilt(run.look_alikes, panel, forecast.horizon, rows, start)
     if run.orders:
         arrays |= _projected_stock(run.orders, rows, forecast.periods.dates())
     return arrays
+
+
+def shown_sales(panel: Panel, rows: Ints | slice, start: int) -> Floats:
+    """Sales from period ``start``, with gaps where a series was closed, not listed or unknown."""
+    states = panel.states[rows, start:]
+    open_for_sale = (states <= State.SOLD_NONE) | (states == State.OUT_OF_STOCK)
+    return np.where(open_for_sale, np.nan_to_num(panel.sales[rows, start:]), np.nan)
+
+
+def run_chart(run: Run, chart: str, arrays: Mapping[str, Floats]) -> Figure:
+    names = [scenario.name for scenario in run.scenarios]
+    return timeline(chart, run.panel.periods, run.forecast.horizon, arrays, names)
 
 
 def total_timelines(run: Run, rows: Ints | slice = slice(None), shown: int = 0) -> dict[str, Floats]:
@@ -80,7 +97,16 @@ def _where_different(other: Floats, mean: Floats) -> Floats:
     return np.where(np.isclose(other, mean).all(axis=1, keepdims=True), np.nan, other)
 
 
-def _projected_stock(orders: Orders, rows: Ints, dates: np.ndarray) -> dict[str, Floats]:
+def _rebuilt(found: LookAlikes, panel: Panel, horizon: int, rows: Ints, start: int) -> Floats:
+    """The histories rebuilt from look-alikes, moved from ages to the panel's periods."""
+    values = np.full((len(panel), len(panel.periods) + horizon - start), np.nan, np.float32)
+    period = launch_periods(panel)[found.rows, None] + np.arange(found.rebuilt.shape[1]) - start
+    row, age = np.nonzero((period >= 0) & (period < values.shape[1]))
+    values[found.rows[row], period[row, age].astype(np.int64)] = found.rebuilt[row, age]
+    return values[rows]
+
+
+def _projected_stock(orders: Orders, rows: Ints, dates: Dates) -> dict[str, Floats]:
     keys = stock_keys(orders)
     projection = orders.projection.join(keys.with_row_index("stocked"), on=keys.columns, nulls_equal=True)
     period = np.searchsorted(dates, projection["date"].to_numpy())

@@ -18,9 +18,10 @@ from shelfcast.outputs.digest import Digest
 from shelfcast.outputs.digest.wording import stretch
 from shelfcast.outputs.markup import render
 from shelfcast.outputs.report import front_page
-from shelfcast.outputs.report.lists import MOST_ROWS, attribute_columns, listings
-from shelfcast.outputs.report.packing import pack_arrays, pack_table, sparklines
-from shelfcast.outputs.timelines import series_timelines, total_timelines
+from shelfcast.outputs.report.lists import MOST_ROWS, listings
+from shelfcast.outputs.report.packing import SPARK_PERIODS, pack_arrays, pack_table, sparklines
+from shelfcast.outputs.run import Run
+from shelfcast.outputs.timelines import run_chart, series_timelines, shown_sales, total_timelines
 
 if TYPE_CHECKING:
     from shelfcast.outputs.explanation import Explanation
@@ -34,60 +35,38 @@ CHARTED_CELLS = 1_500_000  # of the forecast
 def write_report(digest: Digest, path: Path, explanation: "Explanation | None" = None) -> None:
     """Write the report of a run, and with an ``explanation`` the drivers and each forecast's parts too."""
     run, order = digest.run, _by_importance(digest)
-    panel, horizon = run.panel, run.forecast.horizon
-    sparks = sparklines(
-        np.where(panel.states[:, -210:] > 3, np.nan, np.fmax(panel.sales[:, -210:], 0)), run.forecast.mean
-    )
+    panel, places = run.panel, np.argsort(order)
+    sparks = sparklines(shown_sales(panel, slice(None), -SPARK_PERIODS), run.forecast.mean)
     lists = list(listings(digest, order, sparks))
     packed = {f"list-{listing.name}": pack_table(listing.rows) for listing in lists}
-    charted = order[: min(MOST_ROWS, CHARTED_CELLS // horizon)]
-    shown = min(max(HISTORY_CELLS // len(charted), 30), len(panel.periods))
-    arrays = series_timelines(run, charted, shown)
+    charted = order[: min(MOST_ROWS, CHARTED_CELLS // run.forecast.horizon)]
+    arrays = series_timelines(run, charted, max(HISTORY_CELLS // len(charted), 30))
     if explanation:
         arrays |= {name: values[charted] for name, values in explanation.parts.items()}
-    blocks = list(_blocks(arrays, PACKED_BYTES - sum(map(len, packed.values()))))
-    packed |= {f"block-{number}": block for number, block in enumerate(blocks)}
-    names = [scenario.name for scenario in run.scenarios]
-    first = {name: np.zeros(values.shape[1]) for name, values in arrays.items()}
+    packed |= dict(_blocks(arrays, PACKED_BYTES - sum(map(len, packed.values()))))
+    blank = {name: np.zeros(values.shape[1]) for name, values in arrays.items()}
     settings = {
         "block": BLOCK,
-        "span": stretch(horizon, panel.freq),
+        "span": stretch(run.forecast.horizon, panel.freq),
         "dates": run.forecast.periods.dates().astype(str).tolist(),
-        "lists": {
-            listing.name: {
-                "sort": listing.sort,
-                **{part: list(map(asdict, listing.known(getattr(listing, part)))) for part in _LIST_PARTS},
-            }
-            for listing in lists
-        },
-        "charts": {
-            chart: figures.timeline(chart, panel.periods, horizon, first, names) for chart in figures.TRACES
-        },
+        "lists": {listing.name: listing.layout() for listing in lists},
+        "charts": {chart: run_chart(run, chart, blank) for chart in figures.TRACES},
         "figures": _figures(digest) | (explanation.figures() if explanation else {}),
-        "remarks": _remarks(digest, np.argsort(order)),
+        "reasons": _reasons(run, places),
     }
     page = render(
         "report.html",
         run=run,
         digest=digest,
         explanation=explanation,
-        span=settings["span"],
-        places=np.argsort(order),
-        sparks=sparks,
-        suppliers=front_page.suppliers(digest),
-        shown_suppliers=front_page.SHOWN_SUPPLIERS,
-        exceptions=list(front_page.exceptions(digest)),
-        totals=front_page.totals(digest),
-        groups=list(front_page.group_totals(digest)),
-        attributes=attribute_columns(digest),
-        listed=min(len(panel), MOST_ROWS),
         settings=settings,
+        places=places,
+        sparks=sparks,
+        listed=min(len(panel), MOST_ROWS),
+        **front_page.contents(digest),
     )
     with path.open("wb") as file:
         file.writelines(_document(page, packed))
-
-
-_LIST_PARTS = ("columns", "filters", "facts")
 
 
 def _by_importance(digest: Digest) -> Ints:
@@ -98,47 +77,35 @@ def _by_importance(digest: Digest) -> Ints:
     return np.argsort(-sizes, kind="stable")
 
 
-def _blocks(arrays: Mapping[str, Floats], room: int) -> Iterator[str]:
-    for start in range(0, len(arrays["mean"]), BLOCK):
+def _blocks(arrays: Mapping[str, Floats], room: int) -> Iterator[tuple[str, str]]:
+    for number, start in enumerate(range(0, len(arrays["mean"]), BLOCK)):
         part = {name: values[start : start + BLOCK] for name, values in arrays.items()}
         block = pack_arrays({name: values for name, values in part.items() if not np.isnan(values).all()})
         if (room := room - len(block)) < 0:
             return
-        yield block
+        yield f"block-{number}", block
 
 
 def _figures(digest: Digest) -> dict[str, figures.Figure]:
-    run, names = digest.run, [scenario.name for scenario in digest.run.scenarios]
-    found = {
-        "total": figures.timeline(
-            "demand", run.panel.periods, run.forecast.horizon, total_timelines(run), names
-        )
-    }
-    if names:
-        found["scenarios"] = figures.timeline(
-            "demand",
-            run.panel.periods,
-            run.forecast.horizon,
-            total_timelines(run, shown=run.forecast.horizon),
-            names,
-        )
+    run = digest.run
+    found = {"total": run_chart(run, "demand", total_timelines(run))}
+    if run.scenarios:
+        found["scenarios"] = run_chart(run, "demand", total_timelines(run, shown=run.forecast.horizon))
     if digest.accuracy.models is not None:
-        found["horizon"] = figures.error_by_horizon(
-            {run.model: run.folds} | dict(run.baselines) | {run.model: run.folds}
-        )
+        rules = {name: folds for name, folds in run.baselines.items() if name != run.model}
+        found["horizon"] = figures.error_by_horizon({run.model: run.folds} | rules)
         found["calibration"] = figures.calibration_plot({run.model: run.folds})
     return found
 
 
-def _remarks(digest: Digest, places: Ints) -> dict[str, Any]:
-    """What only some series have, by their place in the report: override reasons and look-alikes."""
-    reasons = {}
-    if overridden := digest.run.overridden:
-        for row in np.flatnonzero((overridden.reasons != "").any(axis=1)):
-            reasons.setdefault("; ".join(filter(None, dict.fromkeys(overridden.reasons[row]))), []).append(
-                int(places[row])
-            )
-    return {"reasons": list(reasons.items()), "alikes": {}}
+def _reasons(run: Run, places: Ints) -> list[tuple[str, list[int]]]:
+    """Each reason for an override, with the places in the report of the series that it applies to."""
+    found: dict[str, list[int]] = {}
+    if run.overridden:
+        for row in np.flatnonzero((run.overridden.reasons != "").any(axis=1)):
+            reason = "; ".join(filter(None, dict.fromkeys(run.overridden.reasons[row])))
+            found.setdefault(reason, []).append(int(places[row]))
+    return list(found.items())
 
 
 def _document(page: str, packed: Mapping[str, str]) -> Iterator[bytes]:

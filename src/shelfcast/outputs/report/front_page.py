@@ -10,15 +10,28 @@ from shelfcast.core.arrays import group_sums
 from shelfcast.outputs.digest import Digest
 from shelfcast.outputs.digest.exceptions import Issue, stakes
 from shelfcast.outputs.digest.overview import grouping_columns
-from shelfcast.outputs.report.packing import sparklines
+from shelfcast.outputs.report.lists import attribute_columns
+from shelfcast.outputs.report.packing import SPARK_PERIODS, sparklines
 
 SHOWN_LINES = 5
 SHOWN_SUPPLIERS = 6
 TONES = dict(zip(Issue, ("red", "amber", "green", "violet", "grey"), strict=True))
 
 
-def suppliers(digest: Digest) -> list[dict[str, Any]]:
-    """Each supplier with something to order, the largest order first. The first few have their top lines."""
+def contents(digest: Digest) -> dict[str, Any]:
+    """The values that front_page.html shows."""
+    return {
+        "suppliers": _suppliers(digest),
+        "shown_suppliers": SHOWN_SUPPLIERS,
+        "exceptions": list(_exceptions(digest)),
+        "totals": _summed(digest.overview.with_columns(group=0)).row(0, named=True),
+        "groups": list(_group_totals(digest)),
+        "attributes": attribute_columns(digest),
+    }
+
+
+def _suppliers(digest: Digest) -> list[dict[str, Any]]:
+    """Each supplier with something to order, the largest order first, and its top lines."""
     if not digest.run.orders:
         return []
     lines = digest.stock_lines.filter(pl.col("order") > 0)
@@ -33,7 +46,7 @@ def suppliers(digest: Digest) -> list[dict[str, Any]]:
     return totals.sort(-pl.col("value"), -pl.col("units"), "supplier", nulls_last=True).to_dicts()
 
 
-def exceptions(digest: Digest) -> Iterator[dict[str, Any]]:
+def _exceptions(digest: Digest) -> Iterator[dict[str, Any]]:
     """Each issue that was looked for, with its size and its first few lines."""
     for issue in Issue:
         rows = digest.exceptions.filter(pl.col("issue") == issue.value)
@@ -50,16 +63,12 @@ def exceptions(digest: Digest) -> Iterator[dict[str, Any]]:
             }
 
 
-def totals(digest: Digest) -> dict[str, Any]:
-    return _summed(digest.overview.with_columns(group=0)).row(0, named=True)
-
-
-def group_totals(digest: Digest) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _group_totals(digest: Digest) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     """For each of the first few columns that group the series, its groups from the largest."""
     panel, mean = digest.run.panel, digest.run.forecast.mean
     for name in grouping_columns(panel)[:3]:
         groups = panel.groups([name])
-        sparks = sparklines(group_sums(panel.sales[:, -210:], groups), group_sums(mean, groups))
+        sparks = sparklines(group_sums(panel.sales[:, -SPARK_PERIODS:], groups), group_sums(mean, groups))
         names = panel.items[name].cast(pl.String).gather(np.unique(groups, return_index=True)[1])
         table = _summed(digest.overview.with_columns(group=groups)).with_columns(sparks, group=names)
         yield name, table.sort("forecast", descending=True, maintain_order=True).to_dicts()

@@ -1,7 +1,7 @@
 """The report's searchable lists: their rows, and how each column is shown."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal
 
 import numpy as np
@@ -11,6 +11,7 @@ from shelfcast.core.arrays import Ints
 from shelfcast.outputs.digest import Digest
 from shelfcast.outputs.digest.overview import grouping_columns, name_column
 from shelfcast.outputs.digest.wording import stretch
+from shelfcast.outputs.run import Run
 
 MOST_ROWS = 60_000
 MOST_ATTRIBUTES = 10
@@ -37,9 +38,12 @@ class Listing:
     filters: tuple[Column, ...] = ()
     facts: tuple[Column, ...] = ()
 
-    def known(self, columns: tuple[Column, ...]) -> list[Column]:
-        """Those that hold anything."""
-        return [column for column in columns if column.key in self.rows and self.rows[column.key].count()]
+    def layout(self) -> dict[str, object]:
+        """What lists.js needs to show the rows. Columns that hold nothing are left out."""
+        filled = {column.name for column in self.rows if column.count()}
+        parts = {"columns": self.columns, "filters": self.filters, "facts": self.facts}
+        shown = {name: [asdict(c) for c in columns if c.key in filled] for name, columns in parts.items()}
+        return {"sort": self.sort, **shown}
 
 
 def attribute_columns(digest: Digest) -> dict[str, Column]:
@@ -68,6 +72,7 @@ def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing
     items = digest.overview.hstack(described).with_columns(pl.col("note").replace("", None))
     if run.orders:
         items = items.with_columns(stocked=run.orders.rows)
+    items = items.join(_look_alikes(run, described["series"]), on="series", how="left", maintain_order="left")
     yield Listing(
         "items",
         items.drop("price")[order[:MOST_ROWS]],
@@ -103,6 +108,17 @@ def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing
         yield _orders(linked(digest.stock_lines), groups)
 
 
+def _look_alikes(run: Run, places: pl.Series) -> pl.DataFrame:
+    """For each series that has them, ``alikes``: pairs of a place in the report and a weight."""
+    if not (found := run.look_alikes):
+        return places.clear().to_frame()
+    pairs = pl.DataFrame(
+        {"series": places[found.series], "alike": places[found.alike], "weight": found.weight}
+    )
+    pair = pl.struct("alike", pl.col("weight").cast(pl.Float64).round(2))
+    return pairs.filter(pl.col("alike") < MOST_ROWS).group_by("series").agg(alikes=pair)
+
+
 def _orders(lines: pl.DataFrame, groups: tuple[Column, ...]) -> Listing:
     supplier = Column("supplier", "Supplier", "text")
     columns = (
@@ -117,11 +133,12 @@ def _orders(lines: pl.DataFrame, groups: tuple[Column, ...]) -> Listing:
         Column("stockout_date", "Runs out", "date"),
     )
     facts = (
-        Column("demand", "Demand until the next delivery", "amount"),
+        Column("demand", "Demand until the cover ends", "amount"),
         Column("safety_stock", "Safety stock", "amount"),
         Column("on_hand", "On hand", "amount"),
         Column("committed", "Committed", "amount"),
         Column("incoming", "Incoming", "amount"),
+        Column("lost_before_arrival", "Likely lost before the order arrives", "amount"),
         Column("need", "Need, before packs and minimums", "amount"),
         Column("order", "Order", "amount"),
         supplier,

@@ -10,6 +10,9 @@ import polars as pl
 
 from shelfcast.core.arrays import Floats
 
+SPARK_POINTS = 30
+SPARK_PERIODS = 7 * SPARK_POINTS  # long horizons are drawn by sevens, so that days become weeks
+
 
 def pack_table(table: pl.DataFrame) -> str:
     """A JSON object with a list for each column."""
@@ -37,15 +40,15 @@ def pack_arrays(arrays: Mapping[str, Floats]) -> str:
     return _squeezed(b"".join([json.dumps(contents).encode(), b"\n", *planes]))
 
 
-def sparklines(past: Floats, ahead: Floats, points: int = 30) -> pl.Series:
+def sparklines(past: Floats, ahead: Floats) -> pl.Series:
     """Each row's shape as letters from a (zero) to z (its peak), with a bar where the forecast starts.
 
     >>> sparklines(np.array([[0, np.nan, 25.0]]), np.array([[10.0]])).to_list()
     ['a z|k']
     """
     step = 7 if past.shape[1] >= 84 and ahead.shape[1] >= 21 else 1
-    past = past[:, -min(points, past.shape[1] // step) * step :]
-    ahead = ahead[:, : min(points // 2, ahead.shape[1] // step) * step]
+    past = past[:, -min(SPARK_POINTS, past.shape[1] // step) * step :]
+    ahead = ahead[:, : min(SPARK_POINTS // 2, ahead.shape[1] // step) * step]
     past, ahead = (part.reshape(len(part), -1, step).mean(axis=2) for part in (past, ahead))
     both = np.hstack([past, ahead]).clip(0)
     heights = np.rint(25 * both / np.nanmax(both, axis=1, keepdims=True, initial=1e-9))

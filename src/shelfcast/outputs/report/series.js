@@ -35,7 +35,7 @@ function orderCards(item, order, stockChart) {
 }
 
 function alikeCard(items, alikes) {
-  const lines = alikes.map(([place, weight]) => {
+  const lines = alikes.map(({ alike: place, weight }) => {
     const link = element("a", { className: "item", href: `#item/${place}` }, items.label[place]);
     const name = element("div", {}, link, element("small", {}, items.name[place]));
     return element("li", {}, name, sparkline(items.spark[place]), element("b", { className: "stake" }, shown("share", weight)));
@@ -76,8 +76,8 @@ async function showSeries(section, place) {
   const item = rowOf(items, place);
   const orders = item.stocked >= 0 ? await loadList("orders") : null;
   const order = orders?.label[item.stocked] === undefined ? null : rowOf(orders, item.stocked);
-  const reason = settings.remarks.reasons.find(([, places]) => places.includes(place))?.[0];
-  const alikes = settings.remarks.alikes[place];
+  const reason = settings.reasons.find(([, places]) => places.includes(place))?.[0];
+  const alikes = item.alikes;
   const chips = settings.lists.items.facts
     .filter(({ key }) => item[key])
     .map(({ key, title }) => element("span", {}, element("span", { className: "quiet" }, `${title} `), item[key]));
