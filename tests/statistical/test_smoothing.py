@@ -79,7 +79,7 @@ def test_bands_and_totals_of_a_wandering_level_cover_what_they_claim():
 
 
 def test_theta_equals_the_mean_of_its_two_theta_lines():
-    """Assimakopoulos and Nikolopoulos's own recipe: extend the straight line, and smooth the doubled curvature."""
+    """The original recipe: extend the straight line, and smooth the doubled curvature."""
     times = np.arange(80)
     sales = local_level(0.6, (1, 80))[0] + 2 * times
     panel = Panel.from_arrays(sales, "year")

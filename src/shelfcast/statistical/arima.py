@@ -56,7 +56,7 @@ class ARIMA(WithDrivers):
         for setting, limit in LIMITS.items():
             order = getattr(self, setting)
             valid = order is None or (isinstance(order, int | np.integer) and 0 <= order <= limit)
-            self.require(setting, valid, f"a whole number from 0 to {limit}, or leave it to be chosen")
+            self.require(setting, bool(valid), f"a whole number from 0 to {limit}, or leave it to be chosen")
 
     def seasons(self, panel: Panel) -> Arrays:
         """Daily and weekly data have their season as a regressor, unless seasonal orders are given.

@@ -89,6 +89,6 @@ def _searched_on(errors: Floats, process: Process) -> tuple[Floats, Ints, Bools,
     values = differenced(errors, process.cycle, process.differences[:, 1] > 0)
     for done in range(2):
         values = differenced(values, 1, process.differences[:, 0] > done)
-    count = shown_count(errors) - process.differences @ [1, process.cycle]
-    exact = (count < EXACT_BELOW) | (shown_count(values) < (1 - MOST_LOST) * count)
+    count: Ints = shown_count(errors) - process.differences @ np.array([1, process.cycle])
+    exact = np.asarray((count < EXACT_BELOW) | (shown_count(values) < (1 - MOST_LOST) * count))
     return np.where(exact[:, None], errors, values), process.differences * exact[:, None], exact, count

@@ -7,6 +7,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.compiled import in_blocks, kernel
 from shelfcast.statistical.blocks import packed
+from shelfcast.statistical.smoothing import LOWEST_FACTOR
 
 PHI = 0.95
 _SETS = 16
@@ -52,12 +53,13 @@ def running_forecasts(demand: Floats, cycle: int) -> Running:
     [10.0, 30.0]
     """
     states = np.empty((4, *demand.shape), np.float32)
-    memory = 1 - 1 / max(3.0, 100 / cycle if cycle == 7 else 0)
+    # Weekdays are remembered for more cycles than years are, since there are more to learn from.
+    memory, fading = (1 - 1 / 14, 1 - 1 / 200) if cycle == 7 else (1 - 1 / 3, 1 - 1 / (4 * cycle))
 
     def work(rows: slice) -> None:
         level, trend, season, trust = states[:, rows]
         block = packed(demand[rows])
-        _follow_season(block, cycle, memory, season, trust)
+        _follow_season(block, cycle, memory, fading, season, trust)
         _follow_level(block, cycle, season, trust, level, trend)
 
     in_blocks(work, len(demand), 512)
@@ -65,10 +67,11 @@ def running_forecasts(demand: Floats, cycle: int) -> Running:
 
 
 @kernel
-def _follow_season(demand: Floats, cycle: int, memory: float, season: Floats, trust: Floats) -> None:
+def _follow_season(
+    demand: Floats, cycle: int, memory: float, fading: float, season: Floats, trust: Floats
+) -> None:
     """A factor is discounted demand at its place over the discounted mean of the cycles that ended there."""
     sold, usual = np.empty(cycle), np.empty(cycle)
-    fading = 1 - 1 / max(4.0 * cycle, 200.0 if cycle == 7 else 0.0)
     for row in range(len(demand)):
         for place in range(cycle):
             sold[place], usual[place] = 0.0, 0.0
@@ -107,7 +110,7 @@ def _follow_level(
         for t in range(demand.shape[1]):
             if not np.isnan(demand[row, t]):
                 factor = np.float32(1 + trust[row, t - 1] * season[row, t - cycle] if t >= cycle else 1.0)
-                value, gain = np.float32(demand[row, t]), np.float32(1 / max(factor, 0.5))
+                value, gain = np.float32(demand[row, t]), np.float32(1 / max(float(factor), LOWEST_FACTOR))
                 warm, later = np.float32(1 / (seen + 1)), np.float32(seen > 0)
                 seen, now, slope = seen + 1, np.float32(0), np.float32(0)
                 for k in range(_SETS):

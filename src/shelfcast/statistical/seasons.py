@@ -46,7 +46,7 @@ def profiles(panel: Panel, borrow: bool = True) -> Arrays:
     if cycle > 1:
         in_blocks(lambda rows: _against_trend(packed(demand[rows]), at, sums[rows]), len(panel), 1024)
     sold, trend, count, squares = np.moveaxis(sums, 1, 0)
-    borrowed = np.ones((len(panel), cycle))
+    borrowed: Floats = np.ones((len(panel), cycle))
     if borrow and cycle > 1 and len(panel) > 1:
         # By square roots, so that large series count for more without drowning the others.
         weight = ratio(1, np.sqrt(ratio(trend.sum(axis=(1, 2)), count.sum(axis=(1, 2)), 0)), 0)[:, None, None]

@@ -1,6 +1,6 @@
 """Nonlinear trend regression: the growth curve that fits best for the parameters it takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import ClassVar
@@ -100,9 +100,7 @@ class Trend(Curve):
             errors[index, enough] = (shown * (scaled - _values(name, found[:, index], at)))[enough]
         scores = _scores(errors, count)
         best = scores.argmin(axis=0)
-        chosen = np.where(
-            np.isfinite(scores).any(axis=0)[:, None], found[np.arange(len(values)), best], np.nan
-        )
+        chosen = np.where(scores.min(axis=0)[:, None] < np.inf, found[np.arange(len(values)), best], np.nan)
         return {"shape": best, "coefficients": chosen, "unit": unit, "span": span}
 
     def curve(self, estimates: Arrays, times: Floats) -> Floats:
@@ -131,7 +129,7 @@ class Trend(Curve):
 
 
 def _scores(errors: Floats, count: Ints) -> Floats:
-    """Schwarz's criterion with its small-sample correction, curves by series; infinite for curves not tried."""
+    """Schwarz's criterion, corrected for small samples: curves by series, infinite where not tried."""
     squares = np.nan_to_num(np.vecdot(errors, errors), nan=np.inf) + EXACT * count
     # Errors that run in streaks flatter a flexible curve: they hold less evidence than their number.
     streaks = (np.vecdot(errors[..., 1:], errors[..., :-1]) / squares)[
@@ -148,7 +146,9 @@ def _scores(errors: Floats, count: Ints) -> Floats:
 
 def _values(name: str, coefficients: Floats, at: Floats) -> Floats:
     a, b, c, d = coefficients.T[..., None]
-    return a * GROWTH[name].shape(at, b, c)[0] if name in GROWTH else a + at * (b + at * (c + at * d))
+    if name in GROWTH:
+        return np.asarray(a * GROWTH[name].shape(at, b, c)[0])
+    return np.asarray(a + at * (b + at * (c + at * d)))
 
 
 def _fit_polynomial(size: int, values: Floats, at: Floats, shown: Floats) -> Floats:
@@ -160,8 +160,9 @@ def _fit_polynomial(size: int, values: Floats, at: Floats, shown: Floats) -> Flo
 def _fit_growth(growth: Growth, values: Floats, at: Floats, shown: Floats) -> Floats:
     """Least squares by variable projection: for each shape, the best scale is known."""
 
-    def shaped(rows: Ints | slice, tried: Floats) -> tuple[Floats, Floats, list[Floats]]:
-        shape, *slopes = (part * shown[rows] for part in growth.shape(at[rows], tried[:, :1], tried[:, -1:]))
+    def shaped(rows: Ints | slice, tried: Floats) -> tuple[Floats, Floats, Sequence[Floats]]:
+        parts = growth.shape(at[rows], tried[:, :1], tried[:, -1:])
+        shape, *slopes = (np.asarray(part * shown[rows]) for part in parts)
         return ratio(np.vecdot(shape, values[rows]), np.vecdot(shape, shape), 0)[:, None], shape, slopes
 
     def evaluate(rows: Ints, tried: Floats) -> Slopes:
