@@ -87,6 +87,13 @@ class Panel:
         """A number from 0 per series, equal where all the columns are."""
         return group_numbers(self.items, columns)
 
+    def codes(self, column: str, labels: Sequence[str]) -> Ints:
+        """Each series' place in ``labels``, from 1; 0 for another value, or without the column."""
+        if column not in self.items.columns:
+            return np.zeros(len(self), np.int64)
+        places = {label: place for place, label in enumerate(labels, 1)}
+        return self.items[column].cast(pl.String).replace_strict(places, default=0).to_numpy()
+
     def drivers_of(self, *kinds: Kind) -> tuple[Driver, ...]:
         return tuple(driver for driver in self.drivers if driver.kind in kinds)
 

@@ -45,9 +45,9 @@ def attributes_of(panel: Panel) -> tuple[Attribute, ...]:
 
 def attribute_features(panel: Panel, rows: Rows, attributes: tuple[Attribute, ...]) -> Iterator[Feature]:
     for attribute in attributes:
-        column = panel.items.get_column(attribute.name, default=pl.repeat(None, len(panel), eager=True))
         if attribute.labels:
-            codes = {label: code for code, label in enumerate(attribute.labels, 1)}
-            column = column.cast(pl.String).replace_strict(codes, default=0)
-        values = column.cast(pl.Float32, strict=False).to_numpy()[rows.series]
-        yield Feature(attribute.name, values, labels=len(attribute.labels) + bool(attribute.labels))
+            codes = panel.codes(attribute.name, attribute.labels)[rows.series]
+            yield Feature(attribute.name, codes.astype(np.float32), labels=len(attribute.labels) + 1)
+        elif attribute.name in panel.items.columns:
+            numbers = panel.items[attribute.name].cast(pl.Float32, strict=False).to_numpy()
+            yield Feature(attribute.name, numbers[rows.series])

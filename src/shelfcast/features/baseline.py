@@ -8,31 +8,32 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats, group_sums, known_mean, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features.lift import Lift
+from shelfcast.features.response import Response
 from shelfcast.features.roles import Role
 from shelfcast.features.rows import Rows
 from shelfcast.features.smoothing import Spans, delayed, smooth, window_mean
 from shelfcast.statistical.running import Running, running_forecasts
 
-HELD_BACK = 0.4
+HELD_BACK = 0.3
 WEEKDAY_HALF_LIFE = 16  # weeks
 WEEKDAY_TRUST = 3.0  # the daily sales at which a series' own weekday pattern counts as much as everyone's
 
 
 @dataclass(frozen=True, eq=False)
 class Baseline:
-    """Arrays are float32, series by periods. ``drivers`` and ``lift`` run on through the horizon."""
+    """Arrays are float32, series by periods. ``drivers`` and the lifts run on through the horizon."""
 
     panel: Panel
     horizon: int
     drivers: dict[Role, Floats]
-    effects: dict[str, Floats]
     lift: Floats
+    log_price_lift: Floats
 
     @classmethod
-    def of(cls, panel: Panel, horizon: int, roles: tuple[Role, ...], lift: Lift) -> "Baseline":
-        drivers, history = {role: role.values(panel, horizon) for role in roles}, len(panel.periods)
-        return cls(panel, horizon, drivers, lift.effects, lift.factor(drivers, history, history + horizon))
+    def of(cls, panel: Panel, horizon: int, roles: tuple[Role, ...], response: Response) -> "Baseline":
+        drivers = {role: role.values(panel, horizon) for role in roles}
+        prices, others = response.logs(panel, drivers, len(panel.periods) + horizon)
+        return cls(panel, horizon, drivers, np.exp(prices + others), prices)
 
     @property
     def spans(self) -> Spans:
@@ -98,13 +99,13 @@ class Baseline:
         smoothed = self.running.forecast(rows.series, rows.origin, rows.step)
         trust = rows.at_origin(self.running.trust) * (self.running.cycle > 1)
         share = 0.3 + 0.65 * trust**2
-        anchor = (share * smoothed + (1 - share) * level) * self.factor(rows)
         # Models may only add to the effect of a price, so the anchor holds back a part of it.
-        for role, prices in self.drivers.items():
-            if role.is_price and role.name in self.effects:
-                change = rows.at_target(prices) - rows.at_origin(smooth(prices, self.spans.medium))
-                anchor *= np.exp(-HELD_BACK * self.effects[role.name][0] * np.nan_to_num(change).clip(-1, 1))
-        return np.asarray(anchor)
+        cut = rows.at_target(self.log_price_lift) - rows.at_origin(
+            smooth(self.log_price_lift, self.spans.long)
+        )
+        return np.asarray(
+            (share * smoothed + (1 - share) * level) * self.factor(rows) * np.exp(-HELD_BACK * cut)
+        )
 
     def factor(self, rows: Rows) -> Floats:
         """What turns a baseline into demand in each row's target period."""

@@ -146,7 +146,7 @@ def event_notices(panel: Panel, horizon: int) -> tuple[Notice, ...]:
     if not unseen:
         return ()
     message = (
-        f"The forecast period holds {', '.join(unseen)}, which the sales history never saw, so its own effect "
-        "is not in the forecast. Give the effect you expect in an `uplift` column of the plan."
+        f"The forecast period holds {', '.join(unseen)}, which the sales history never saw, so its own "
+        "effect is not in the forecast. Give the effect you expect in an `uplift` column of the plan."
     )
     return (Notice("unseen-event", message),)

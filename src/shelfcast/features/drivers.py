@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, known_mean, ratio, widen
+from shelfcast.core.arrays import Floats, known_mean, ratio, widen
 from shelfcast.core.drivers import Kind, regular_price
 from shelfcast.core.states import State
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
-from shelfcast.features.related import groups_by, mean_of_others
+from shelfcast.features.response import among_rivals
 from shelfcast.features.roles import Role
 from shelfcast.features.rows import Rows
 from shelfcast.features.smoothing import log_ratio, periods_since, smooth
@@ -17,22 +17,26 @@ from shelfcast.features.smoothing import log_ratio, periods_since, smooth
 SWITCHES = (Kind.PROMOTION, Kind.EVENT, Kind.OPEN)
 
 
-def plan_features(baseline: Baseline, rows: Rows, groupings: tuple[str, ...]) -> Iterator[Feature]:
-    groups = {column: groups_by(baseline.panel, column) for column in groupings[1:] or groupings}
+def plan_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
+    cut = rows.at_origin(smooth(baseline.log_price_lift, baseline.spans.long)) - rows.at_target(
+        baseline.log_price_lift
+    )
+    yield Feature("lift of prices", cut / 3, price=True)  # a third is on the scale of a log price
+    other = np.log(baseline.lift) - baseline.log_price_lift
+    yield Feature("lift", rows.at_target(other) - rows.at_origin(smooth(other, baseline.spans.long)))
     for role, values in baseline.drivers.items():
         if role.is_price:
-            yield from _price(role.name, baseline, values, rows, groups)
+            yield from _price(role, baseline, values, rows)
         elif role.labels:
             yield Feature(role.name, rows.at_target(values), labels=len(role.labels))
             yield from _timing(role.name, values > 0, rows, baseline.spans.window)
         elif role.known:
-            yield from _number(role, baseline, values, rows, groups)
+            yield from _number(role, baseline, values, rows)
 
 
-def _price(
-    name: str, baseline: Baseline, prices: Floats, rows: Rows, groups: dict[str, Ints]
-) -> Iterator[Feature]:
+def _price(role: Role, baseline: Baseline, prices: Floats, rows: Rows) -> Iterator[Feature]:
     """``prices`` are logarithms. Each feature is this price against another, so a cut never raises one."""
+    name = role.name
     price, regular = rows.at_target(prices), regular_price(prices, baseline.panel.freq)
     recent = rows.at_origin(smooth(prices, baseline.spans.medium))
     yield Feature(f"{name} against regular", price - rows.at_origin(regular), price=True)
@@ -45,15 +49,12 @@ def _price(
     yield Feature(f"{name} lately", recent - rows.at_origin(regular))
     if len(prices) > 1:
         depth = prices - smooth(prices, baseline.spans.long)
-        for column, group in groups.items():
-            rivals = rows.at_target(mean_of_others(depth, group))
-            yield Feature(f"{name} against {column or 'all'}", rows.at_target(depth) - rivals, price=True)
+        against = among_rivals(baseline.panel, role, np.nan_to_num(depth))
+        yield Feature(f"{name} against rivals", rows.at_target(against), price=True)
     yield Feature(f"{name} own slope", _own_slope(baseline, prices, rows, scale=0.1))
 
 
-def _number(
-    role: Role, baseline: Baseline, values: Floats, rows: Rows, groups: dict[str, Ints]
-) -> Iterator[Feature]:
+def _number(role: Role, baseline: Baseline, values: Floats, rows: Rows) -> Iterator[Feature]:
     name, now = role.name, rows.at_target(values)
     change = now - rows.at_origin(smooth(values, baseline.spans.medium))
     yield Feature(name, now)
@@ -66,8 +67,9 @@ def _number(
     if role.kind in SWITCHES:
         yield from _timing(name, values > 0, rows, baseline.spans.window)
     if len(values) > 1 and role.kind is Kind.PROMOTION:
-        for column, group in groups.items():
-            yield Feature(f"{name} in {column or 'all'}", rows.at_target(mean_of_others(values, group)))
+        yield Feature(
+            f"{name} among rivals", rows.at_target(among_rivals(baseline.panel, role, np.nan_to_num(values)))
+        )
     past = values[:, : len(baseline.panel.periods)]
     scale = float(np.sqrt(known_mean(((past - known_mean(past)[:, None]) ** 2).ravel(), otherwise=0)))
     yield Feature(f"{name} own effect", change * _own_slope(baseline, values, rows, scale))

@@ -16,7 +16,7 @@ TOLERATED_LOSS = 0.004
 
 
 def misleads(values: Floats, doubted: Bools, outcome: Floats, weight: Floats, block: Ints) -> bool:
-    """Whether adding the ``doubted`` columns makes the ``outcome`` clearly worse predicted in unseen blocks."""
+    """Whether the ``doubted`` columns clearly worsen predictions of the ``outcome`` in unseen blocks."""
     rows = slice(None, None, len(values) // MOST_ROWS + 1)
     centred = values[rows] - known_mean(values[rows], axis=0, otherwise=0)
     scaled = np.nan_to_num(ratio(centred, np.sqrt(known_mean(centred**2, axis=0)), 0)).clip(-5, 5)

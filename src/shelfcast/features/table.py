@@ -16,8 +16,8 @@ from shelfcast.features.baseline import Baseline
 from shelfcast.features.drivers import past_features, plan_features
 from shelfcast.features.feature import Feature
 from shelfcast.features.history import level_features, noise, statistical_features, window_features
-from shelfcast.features.lift import Lift
 from shelfcast.features.related import choose_groupings, related_features
+from shelfcast.features.response import Response
 from shelfcast.features.roles import Role, roles_of
 from shelfcast.features.rows import Rows, forecast_rows, training_rows
 from shelfcast.features.screening import misleads
@@ -89,7 +89,7 @@ class FeatureSet:
     horizon: int
     groups: tuple[str, ...]
     roles: tuple[Role, ...]
-    lift: Lift
+    response: Response
     groupings: tuple[str, ...]
     attributes: tuple[Attribute, ...]
     columns: tuple[Column, ...] = ()
@@ -110,10 +110,10 @@ class FeatureSet:
         roles = tuple(
             role for role in roles_of(panel) if ("plan" if role.known else "past drivers") in groups
         )
-        lift = Lift.fit(panel, roles)
-        baseline = Baseline.of(panel, horizon, roles, lift)
+        response = Response.fit(panel, roles)
+        baseline = Baseline.of(panel, horizon, roles, response)
         features = cls(
-            panel.freq, horizon, groups, roles, lift, choose_groupings(baseline), attributes_of(panel)
+            panel.freq, horizon, groups, roles, response, choose_groupings(baseline), attributes_of(panel)
         )
         drawn = draw(panel, horizon, rows, np.random.default_rng(seed))
         table = _screened(features.table(baseline, drawn.take(~np.isnan(_outcome(panel, drawn)))), panel.freq)
@@ -130,7 +130,7 @@ class FeatureSet:
                 f"The model was fitted on sales by {self.freq}, but these are by {panel.freq}. "
                 f"Pass --freq {self.freq}, or fit the model again."
             )
-        return Baseline.of(panel, self.horizon, self.roles, self.lift)
+        return Baseline.of(panel, self.horizon, self.roles, self.response)
 
     def table(self, baseline: Baseline, rows: Rows) -> Table:
         level = rows.at_origin(baseline.level)
@@ -154,7 +154,7 @@ class FeatureSet:
             "dates": lambda: date_features(baseline, rows),
             "season": lambda: season_features(baseline, rows),
             "related": lambda: related_features(baseline, rows, self.groupings),
-            "plan": lambda: plan_features(baseline, rows, self.groupings),
+            "plan": lambda: plan_features(baseline, rows),
             "past drivers": lambda: past_features(baseline, rows),
             "attributes": lambda: attribute_features(baseline.panel, rows, self.attributes),
         }

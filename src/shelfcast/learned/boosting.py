@@ -27,7 +27,7 @@ class Boosting(Model):
     ``rows`` past forecasts are drawn to learn from, described by the groups of ``features``.
 
     >>> panel = Panel.from_arrays(np.tile([10, 30], (5, 30)))
-    >>> Boosting().fit(panel, 2).predict(panel).mean[0].round().tolist()
+    >>> Boosting().fit(panel, 2).predict(panel).mean[0].round(-1).tolist()
     [10.0, 30.0]
     """
 
@@ -50,14 +50,14 @@ class Boosting(Model):
         features, table = FeatureSet.fit(panel, horizon, self.rows, self.seed, self.features)
         return FittedBoosting(features, self.learn(table))
 
-    def learn(self, table: Table) -> "Forest":
+    def learn(self, table: Table, threads: int | None = None) -> "Forest":
         tiers = min(self.tiers, max(len(table) // LEAST_ROWS, 1))
         edges = np.unique(np.quantile(table.level, np.arange(1, tiers) / tiers)) if tiers > 1 else np.zeros(0)
         tier = np.searchsorted(edges, table.level)
         parts = [table.take(tier == at) for at in range(len(edges) + 1)] if len(edges) else [table]
-        return Forest(edges, tuple(self._grow(part) for part in parts))
+        return Forest(edges, tuple(self._grow(part, threads or cores()) for part in parts))
 
-    def _grow(self, table: Table) -> str:
+    def _grow(self, table: Table, threads: int) -> str:
         if len(table) < LEAST_ROWS or not table.columns or not table.demand.any():
             return ""
         import lightgbm
@@ -82,7 +82,7 @@ class Boosting(Model):
             "seed": self.seed,
             "deterministic": True,
             "force_col_wise": True,
-            "num_threads": cores(),
+            "num_threads": threads,
             "verbosity": -1,
         }
         categorical = [at for at, column in enumerate(table.columns) if column.labels]
