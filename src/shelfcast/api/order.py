@@ -6,6 +6,7 @@ from pydantic import Field
 
 from shelfcast.api.pipeline import forecast_run, horizon_of, read
 from shelfcast.api.settings import ForecastSettings
+from shelfcast.api.split import Split
 from shelfcast.api.verb import verb
 from shelfcast.core.errors import Notice
 from shelfcast.core.options import PathOrFrame
@@ -13,6 +14,7 @@ from shelfcast.core.progress import step
 from shelfcast.inputs.limits import check_horizon
 from shelfcast.inputs.record import counted
 from shelfcast.inputs.stock import read_stock
+from shelfcast.inventory.demand import Standing
 from shelfcast.inventory.options import OrderOptions
 from shelfcast.inventory.ordering import check_limits, horizon_for, plan_orders
 from shelfcast.outputs.run import Run
@@ -36,7 +38,8 @@ def order(settings: OrderSettings) -> Run:
     >>> order(sales, stock=stock, model="mean").to_frame().select("order", "arrival_date").row(0)
     (50, datetime.date(2025, 2, 10))
     """
-    reading = read(settings, settings.stock)
+    split = Split.of(settings, settings.stock)
+    reading = split.outline if split else read(settings, settings.stock)
     stock = read_stock(
         reading.panel, settings.stock, settings.incoming, settings.suppliers, reading.options, reading.record
     )
@@ -45,15 +48,19 @@ def order(settings: OrderSettings) -> Run:
     needed = horizon_for(reading.panel, stock, settings)
     horizon = max(needed, horizon_of(settings, reading.panel))
     check_horizon(reading.panel, horizon)
-    run = forecast_run(settings, reading, horizon)
+    if split:
+        run, forecast, standing = split.run(horizon, stock)
+    else:
+        run = forecast_run(settings, reading, horizon)
+        forecast, standing = run.forecast, Standing.of(run.panel)
     with step("Ordering"):
-        orders = plan_orders(run.forecast, run.panel, stock, settings, seed=run.seed)
+        orders = plan_orders(forecast, standing, stock, settings, seed=run.seed)
         scenarios = tuple(
-            replace(each, orders=plan_orders(each.forecast, each.panel, stock, settings, seed=run.seed))
+            replace(each, orders=plan_orders(each.forecast, standing, stock, settings, seed=run.seed))
             for each in run.scenarios
         )
-    notices = orders.notices
+    notices = run.notices
     if settings.horizon and needed > settings.horizon:
         message = f"The orders need a forecast of {counted(needed, run.panel.freq)}, so --horizon was raised to that."
         notices += (Notice("horizon-raised", message),)
-    return replace(run, orders=orders, scenarios=scenarios, notices=(*notices, *run.notices))
+    return replace(run, scenarios=scenarios, notices=notices).with_orders(orders)

@@ -85,9 +85,12 @@ class Stock:
             top = np.where(self.source[top] >= 0, self.source[top], top)
         return top
 
+    def sum_series(self, values: Floats | Bools) -> Floats:
+        """A value of each series, added up by key."""
+        return np.bincount(self.of_series + 1, values, len(self) + 1)[1:]
+
     def any_series(self, marked: Bools) -> Bools:
-        """The keys that have at least one of the marked series."""
-        return np.bincount(self.of_series[marked] + 1, minlength=len(self) + 1)[1:] > 0
+        return self.sum_series(marked) > 0
 
     def revive(self, panel: Panel) -> Panel:
         """The panel, told that series with units on order or promised to customers are live."""

@@ -5,62 +5,91 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
 from shelfcast.core.drivers import Kind
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
+from shelfcast.inputs.by_key import ByKey
 from shelfcast.inputs.stock import Stock
 from shelfcast.inventory.remarks import Remarks
 
+_PRICE_PERIODS = 100
 _RATE_DAYS = 28  # the end of the forecast, from which demand is carried on past it
+
+
+@dataclass(frozen=True, eq=False)
+class Standing(ByKey):
+    """What ordering needs to know of each series' history.
+
+    unlaunched:  it never sold, and has no launch date.
+    ends:        the time at which it is delisted; infinite if never.
+    """
+
+    unlaunched: Bools
+    dormant: Bools
+    ends: Floats
+    price: Floats
+
+    @classmethod
+    def of(cls, panel: Panel) -> "Standing":
+        price, periods = np.full(len(panel), np.nan), len(panel.periods)
+        for driver in panel.drivers_of(Kind.PRICE)[:1]:
+            recent = replace(driver, values=driver.values[:, max(periods - _PRICE_PERIODS, 0) :])
+            price[:] = recent.usual(panel.periods.resized(min(periods, _PRICE_PERIODS)), 1)[:, -1]
+        return cls(
+            unlaunched=~(panel.sales > 0).any(axis=1) & np.isnan(panel.listing("launch_date")),
+            dormant=panel.dormant,
+            ends=np.nan_to_num(panel.listing("end_date"), nan=np.inf) + 1 - periods,
+            price=price,
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Market:
     """What customers are expected to buy from each stocked key.
 
-    ends:     the time at which the last of its series is delisted; infinite if never.
-    barred:   keys that are not to be ordered, whatever the forecast.
+    of_series:  each series' key, or -1 if nothing is bought for it.
+    ends:       the time at which the last of its series is delisted.
+    barred:     keys that are not to be ordered, whatever the forecast.
     """
 
     forecast: Forecast
+    of_series: Ints
     ends: Floats
     barred: Bools
     price: Floats
 
 
-def market_of(forecast: Forecast, panel: Panel, stock: Stock, remarks: Remarks, seed: int = 0) -> Market:
-    """Pool the series' forecasts to the stock's keys, without those that nothing should be bought for."""
-    unlaunched, dormant = left_out(forecast, panel)
-    wanted = ~unlaunched & ~dormant
-    groups = np.where(wanted, stock.of_series, -1)
+def market_of(
+    forecast: Forecast, standing: Standing, stock: Stock, remarks: Remarks, seed: int = 0
+) -> Market:
+    """Pool the series' forecasts to the stock's keys.
+
+    Nothing is bought for an unlaunched or dormant series, unless a planner has overridden its forecast.
+    """
+    overridden = np.array(["overridden" in note for note in forecast.notes], np.bool_)
+    groups = np.where((standing.unlaunched | standing.dormant) & ~overridden, -1, stock.of_series)
     ends = np.full(len(stock) + 1, -np.inf)
-    last_period = np.nan_to_num(panel.listing("end_date"), nan=np.inf) - len(panel.periods)
-    np.maximum.at(ends, groups, last_period + 1)
+    np.maximum.at(ends, groups, standing.ends)
     ends = ends[:-1]
     for level in range(stock.levels.max(initial=0)):
         below = (stock.levels == level) & (stock.source >= 0)
         np.maximum.at(ends, stock.source[below], ends[below])
     barred = ends == -np.inf
-    never_sold = barred & stock.any_series(unlaunched)
+    never_sold, dormant = (
+        barred & stock.any_series(each) for each in (standing.unlaunched, standing.dormant)
+    )
     remedy = "To have it ordered, give its launch_date in the items file."
     remarks.warn(never_sold, "never-sold", "never sold and has no launch date, so not ordered", remedy)
-    remedy = "If it is still on sale, mark it active in the items file."
-    remarks.warn(
-        barred & ~never_sold & stock.any_series(dormant), "dormant-stock", "dormant, so not ordered", remedy
+    remedy = "If it is still on sale, give it 'yes' in a column 'active' of the stock file."
+    remarks.warn(dormant & ~never_sold, "dormant-stock", "dormant, so not ordered", remedy)
+    remarks.note(barred & ~never_sold & ~dormant, "no sales history, so not ordered")
+    priced = ~np.isnan(standing.price)
+    regular = ratio(stock.sum_series(np.where(priced, standing.price, 0)), stock.sum_series(priced))
+    price = np.where(np.isnan(stock.terms.price), regular, stock.terms.price)
+    return Market(
+        _pooled(forecast, groups, stock, seed), groups, np.where(barred, np.inf, ends), barred, price
     )
-    remarks.note(
-        barred & ~stock.any_series(np.ones(len(panel), np.bool_)), "no sales history, so not ordered"
-    )
-    price = np.where(np.isnan(stock.terms.price), _regular_price(panel, stock), stock.terms.price)
-    return Market(_pooled(forecast, groups, stock, seed), np.where(barred, np.inf, ends), barred, price)
-
-
-def left_out(forecast: Forecast, panel: Panel) -> tuple[Bools, Bools]:
-    """Series that never sold and have no launch date, and dormant ones. A planner's override outranks both."""
-    overridden = np.array(["overridden" in note for note in forecast.notes], np.bool_)
-    unlaunched = ~(panel.sales > 0).any(axis=1) & np.isnan(panel.listing("launch_date"))
-    return unlaunched & ~overridden, panel.dormant & ~overridden
 
 
 def _pooled(forecast: Forecast, groups: Ints, stock: Stock, seed: int) -> Forecast:
@@ -75,17 +104,6 @@ def _pooled(forecast: Forecast, groups: Ints, stock: Stock, seed: int) -> Foreca
     own = replace(forecast.select(series), keys=keys)
     own.mean[series < 0], own.grid[series < 0], own.whole[series < 0] = 0, 0, forecast.whole.all()
     return own
-
-
-def _regular_price(panel: Panel, stock: Stock) -> Floats:
-    for driver in panel.drivers_of(Kind.PRICE):
-        recent = replace(driver, values=driver.values[:, max(len(panel.periods) - 100, 0) :])
-        usual = recent.usual(panel.periods.resized(min(len(panel.periods), 100)), 1)[:, -1]
-        known = np.broadcast_to(~np.isnan(usual), len(panel)) & (stock.of_series >= 0)
-        rows, prices = stock.of_series[known], np.broadcast_to(usual, len(panel))[known]
-        counts = np.bincount(rows, minlength=len(stock))
-        return np.where(counts > 0, np.bincount(rows, prices, len(stock)) / counts.clip(1), np.nan)
-    return np.full(len(stock), np.nan)
 
 
 @dataclass(eq=False)

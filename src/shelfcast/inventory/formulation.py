@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
 from shelfcast.inventory.lot_sizing import in_packs
 from shelfcast.inventory.needs import SMALLEST_PART, Needs
 from shelfcast.inventory.options import PolicyOptions
@@ -10,11 +10,12 @@ from shelfcast.inventory.programme import Deliveries, Limits, Lots, Programme
 from shelfcast.inventory.timing import SLACK
 
 TOP_UP_DAYS = 182  # the most demand that is bought ahead to reach a minimum or to save an order
+_NEARER_FIRST = 0.9  # a shortage one cycle later counts for this much: it is less sure, and can yet be mended
 _RUN_OFF = (
     (0.0, 1 / 6),
     (1 / 3, 5 / 6),
 )  # stock left after the last cycle: from when, and for how long it costs
-_BELOW, _ABOVE = np.array([0, 0.25, 0.5, 0.75, 0.93]), np.array([0.2, 0.6, 1])
+_BELOW, _ABOVE = np.array([0, 0.02, 0.25, 0.5, 0.75, 0.93]), np.array([0.2, 0.6, 1])
 _TARGET = len(_BELOW) - 1
 
 
@@ -36,6 +37,8 @@ def lots_of(needs: Needs, scarce: bool = False, run_off: bool = False) -> Lots:
     holding[:, 0] += goal.leftover_cost * open_[:, 0]
     offsets, shares = _steps(needs)
     harm = _harm(needs, shares, holding, _firmness(needs, rate, least * pack, scarce))
+    if scarce:
+        harm[goal.firm] *= _NEARER_FIRST ** np.arange(harm.shape[1])[:, None]
     lowest = np.floor(np.minimum(needs.uncovered, needs.required) / pack[:, None] + 1e-6).astype(np.int64)
     floor = np.maximum.accumulate(lowest.clip(0) * (open_ & ~needs.patient[:, None]), axis=1)
     columns = {
@@ -54,14 +57,12 @@ def lots_of(needs: Needs, scarce: bool = False, run_off: bool = False) -> Lots:
     return Lots(pack, least, terms.order_cost, terms.transport_cost, **columns)
 
 
-def programme_of(needs: Needs, options: PolicyOptions) -> Programme:
+def programme_of(needs: Needs, options: PolicyOptions, scarce: bool) -> Programme:
     """The keys' lots, with their suppliers' terms and the limits that all share."""
-    scarce = options.budget is not None or options.storage is not None
     lots = lots_of(needs, scarce, run_off=True)
     value = np.nan_to_num(needs.setting.terms.unit_cost) * lots.pack
-    return Programme(
-        lots, _deliveries(needs, lots, value), _limits(needs, lots, value, options) if scarce else None
-    )
+    limits = _limits(needs, lots, value, options) if options.limited else None
+    return Programme(lots, _deliveries(needs, lots, value), limits)
 
 
 def shares_deliveries(needs: Needs) -> Bools:
@@ -79,6 +80,8 @@ def _steps(needs: Needs) -> tuple[Floats, Floats]:
         np.take_along_axis(each, before, axis=1) for each in (draws.cumsum(axis=1, dtype=float), draws)
     )
     offsets = np.diff(sums - own * (before + 1 - place)) / np.diff(place) - needs.required[:, :1]
+    # Under the lowest draw every unit is as sure to sell. A faint step there makes keys share what is scarce.
+    offsets[:, 0] = np.minimum(offsets[:, 0], offsets[:, 1] - np.maximum(needs.need + offsets[:, 1], 0) / 2)
     side = np.sign(np.arange(offsets.shape[1]) - _TARGET)
     return np.round(np.where(offsets * side > 0, offsets, 0), 6), np.diff(edges)
 
@@ -95,17 +98,23 @@ def _harm(needs: Needs, shares: Floats, holding: Floats, firmness: Floats) -> Fl
 
 
 def _firmness(needs: Needs, holding: Floats, smallest: Floats, scarce: bool) -> Floats:
-    """A cost for a missing unit so high that no saving on orders or holding is worth it."""
+    """A cost for a missing unit so high that no saving on orders or holding is worth it.
+
+    Where not all can be had, it is in proportion to what a lost sale is worth, and outweighs a typical saving.
+    """
     terms, suppliers, stake = needs.setting.terms, needs.setting.suppliers, needs.setting.goal.stake
-    for_minimum = np.nan_to_num(
-        suppliers.min_order_value / np.where(terms.unit_cost > 0, terms.unit_cost, np.nan)
+    periods, unit = needs.mean.shape[1], np.where(needs.whole, 1, SMALLEST_PART)
+    own = terms.order_cost + (terms.transport_cost + holding * periods) * smallest
+    if scarce:
+        _, supplier, items = np.unique(suppliers.name.astype(str), return_inverse=True, return_counts=True)
+        return np.asarray(
+            20 * stake * max(np.median((own + suppliers.order_cost / items[supplier]) / stake), 1)
+        )
+    for_minimum = ratio(suppliers.min_order_value, terms.unit_cost, 0)
+    shared = (
+        suppliers.order_cost + holding * (periods + TOP_UP_DAYS / needs.setting.period_days) * for_minimum
     )
-    kept = (
-        holding * (needs.mean.shape[1] + TOP_UP_DAYS / needs.setting.period_days) * (smallest + for_minimum)
-    )
-    dearest = 20 * (terms.order_cost + suppliers.order_cost + terms.transport_cost * smallest + kept)
-    dearest /= np.where(needs.whole, 1, SMALLEST_PART)
-    return stake * np.quantile(dearest / stake, 0.9) if scarce else dearest
+    return np.asarray(20 * (own + shared) / unit)
 
 
 def _last_required(needs: Needs) -> Floats:

@@ -50,6 +50,10 @@ class PolicyOptions(Options):
     time_limit: float = Field(default=60.0, gt=0, description="Seconds for the integer programme.")
     tune: bool = Field(default=True, description="Adjust the buffer by replaying the history.")
 
+    @property
+    def limited(self) -> bool:
+        return self.budget is not None or self.storage is not None
+
     @model_validator(mode="after")
     def _check_targets(self) -> Self:
         for option, share in (("--service-level", self.service_level), ("--fill-rate", self.fill_rate)):

@@ -1,19 +1,16 @@
 """From a forecast and the stock to orders."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from shelfcast.core.arrays import Floats
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.inputs.stock import Stock
 from shelfcast.inputs.stock_columns import refuse_keys
 from shelfcast.inventory import reasons, verdicts
-from shelfcast.inventory.demand import left_out, market_of
+from shelfcast.inventory.demand import Standing, market_of
 from shelfcast.inventory.goals import LINGERING
 from shelfcast.inventory.options import OrderOptions
-from shelfcast.inventory.planning import Draft, draft_orders, looks_ahead, timetable_of
+from shelfcast.inventory.planning import draft_orders, looks_ahead, timetable_of
 from shelfcast.inventory.position import position_of
 from shelfcast.inventory.remarks import Remarks
 from shelfcast.inventory.results import Orders
@@ -61,11 +58,11 @@ def horizon_for(panel: Panel, stock: Stock, options: OrderOptions) -> int:
 
 def plan_orders(
     forecast: Forecast,
-    panel: Panel,
+    standing: Standing,
     stock: Stock,
     options: OrderOptions,
     *,
-    boldness: Floats | float = 1.0,
+    boldness: float = 1.0,
     seed: int = 0,
 ) -> Orders:
     """What to order now and later. The forecast reaches at least as far as `horizon_for` says.
@@ -75,20 +72,13 @@ def plan_orders(
     >>> panel = Panel.from_arrays([[10, 10, 10]])
     >>> stock = read_stock(panel, pl.DataFrame({"item": ["0"], "on_hand": [25], "lead_time": [2]}))
     >>> forecast = Forecast.from_moments(panel, np.full((1, 3), 10.0), np.zeros((1, 3)))
-    >>> plan_orders(forecast, panel, stock, OrderOptions()).table["order"].item()
+    >>> plan_orders(forecast, Standing.of(panel), stock, OrderOptions()).table["order"].item()
     5
     """
     remarks, clock = Remarks(), Clock(forecast.periods)
-    market = market_of(forecast, panel, stock, remarks, seed)
+    market = market_of(forecast, standing, stock, remarks, seed)
     position = position_of(stock, clock, clock.start(options.as_of), options.backorders, remarks)
     draft = draft_orders(market, stock, position, options, boldness=boldness, seed=seed)
-    orders, order = settle(draft, stock, options, remarks)
-    groups = np.where(np.logical_or(*left_out(forecast, panel)), -1, stock.of_series)
-    return replace(orders, split=split_buys(forecast, groups, draft.needs, order, seed))
-
-
-def settle(draft: Draft, stock: Stock, options: OrderOptions, remarks: Remarks) -> tuple[Orders, Floats]:
-    """Apply what the keys share, and explain the outcome. Also gives today's order for each of the stock's rows."""
     decision, needs = decide(draft, options), draft.needs
     order = decision.orders[:, 0] * needs.due
     verdicts.remark_on(needs, decision, order, options, remarks)
@@ -96,15 +86,15 @@ def settle(draft: Draft, stock: Stock, options: OrderOptions, remarks: Remarks) 
     by_supplier = np.argsort(
         lines["supplier"].rank("dense").fill_null(len(lines) + 1).to_numpy(), kind="stable"
     )
-    orders = Orders(
+    return Orders(
         table=lines[by_supplier],
         schedule=reasons.schedule_lines(draft, decision.orders),
         suppliers=reasons.supplier_lines(draft, lines),
         projection=reasons.projection_lines(draft, decision.orders),
-        split=lines.clear(),
+        split=split_buys(forecast, market.of_series, needs, order, seed),
         rows=np.append(by_supplier.argsort(), -1)[stock.of_series],
         headline=verdicts.headline(needs, lines),
         notices=(*verdicts.programme_notices(needs, decision, order, options), *remarks.notices(stock.keys)),
         gap=decision.solution.gap if decision.solution else 0.0,
+        boldness=boldness,
     )
-    return orders, order

@@ -87,7 +87,7 @@ def draft_orders(
 def looks_ahead(stock: Stock, options: OrderOptions) -> bool:
     """Whether today's order depends on later ones, through an order cost, a minimum or a limit."""
     fixed = stock.terms.order_cost + stock.suppliers.order_cost + stock.suppliers.min_order_value
-    return bool(fixed.any()) or options.budget is not None or options.storage is not None
+    return bool(fixed.any()) or options.limited
 
 
 def timetable_of(

@@ -5,6 +5,7 @@ plus the demand that it has lost, so that ``level * pack - uncovered`` is its cl
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -56,6 +57,11 @@ class Lots(ByKey):
             levels[:, cycle] = carried + plan[:, cycle]
             carried = np.maximum(levels[:, cycle], self.floor[:, cycle])
         return levels
+
+    def allows(self, plan: Ints) -> Bools:
+        """The items whose own terms a plan keeps."""
+        ordered = (plan == 0) | (self.open & (plan >= self.least[:, None]))
+        return np.asarray((ordered & (self.levels(plan) <= self.most)).all(axis=1))
 
     def room(self, plan: Ints) -> Floats:
         """The units in stock after each delivery."""
@@ -137,9 +143,19 @@ class Programme:
         return self.limits.used(self.lots, plan) > self.limits.bound * (1 + TOLERANCE) + TOLERANCE
 
     def allows(self, plan: Ints) -> bool:
-        lots = self.lots
-        own = ((plan == 0) | (lots.open & (plan >= lots.least[:, None]))) & (lots.levels(plan) <= lots.most)
-        return bool(own.all() and not self.deliveries.too_small(plan).any() and not self.exceeded(plan).any())
+        broken = self.deliveries.too_small(plan).any() or self.exceeded(plan).any()
+        return bool(self.lots.allows(plan).all() and not broken)
+
+    @cached_property
+    def groups(self) -> tuple[Ints, Ints]:
+        """A number for each item and each delivery, the same for all that only the limits do not separate."""
+        from scipy.sparse import coo_array, csgraph
+
+        items, cycles = np.nonzero(self.deliveries.of_order >= 0)
+        count, ends = len(self.lots), (items, len(self.lots) + self.deliveries.of_order[items, cycles])
+        links = coo_array((np.ones(len(items)), ends), shape=(count + len(self.deliveries),) * 2)
+        numbers = csgraph.connected_components(links, directed=False)[1]
+        return numbers[:count], numbers[count:]
 
     def part(self, items: Ints) -> "Programme":
         """Some of the items, with their deliveries and without the limits."""

@@ -63,51 +63,97 @@ class Coupling:
 class Relaxation:
     """Prices that climb towards the best bound. Deliveries can be fixed, to lead the way to a real plan.
 
-    made:   how often each delivery has been made of late, from 0 to 1.
-    fixed:  1 or 0 for a delivery that is to be made or not, and NaN for the others.
+    prices:  of each delivery's minimum, then of each limit. Those of the limits stay put while ``frozen``.
+    shares:  each order's share of its delivery's cost.
+    made:    how often each delivery has been made of late, from 0 to 1.
+    fixed:   1 or 0 for a delivery that is to be made or not, and NaN for the others.
     """
 
     def __init__(self, coupling: Coupling) -> None:
         lots, deliveries = coupling.programme.lots, coupling.programme.deliveries
-        self.coupling, self.prices = coupling, np.zeros(len(coupling.scale))
+        self.coupling, self.prices, self.frozen = coupling, np.zeros(len(coupling.scale)), False
         self.made, self.fixed = np.zeros(len(deliveries)), np.full(len(deliveries), np.nan)
         self.plan = np.zeros(lots.open.shape, np.int64)
         at_stake = (lots.holding * lots.open).mean(axis=1) * lots.pack * lots.most.max(axis=1) + 1e-12
-        self._shares = self._normalised(np.broadcast_to(at_stake[:, None], lots.open.shape))
-        self._typical, self._last = np.zeros(len(self.prices)), np.zeros(len(self.prices))
-        self._strides = coupling.scale.copy()
-
-    def step(self, pace: float) -> float:
-        """Plan each item at the present prices, then move them. Returns the bound, given what is fixed."""
-        coupling, deliveries = self.coupling, self.coupling.programme.deliveries
-        free, count = np.isnan(self.fixed), len(deliveries)
-        fees = deliveries.cost + deliveries.minimum * self.prices[:count]
-        self.plan, costs = coupling.sizer.cheapest(
-            self._shares * deliveries.spread(fees * free),
-            *coupling.charges(self.prices),
-            allowed=deliveries.spread(self.fixed == 0) == 0,
+        self.shares = self._normalised(np.broadcast_to(at_stake[:, None], lots.open.shape))
+        self._typical, self._directions = np.zeros(len(deliveries)), _directions(coupling.programme)
+        self._scale = ratio(
+            self._directions @ coupling.scale[len(deliveries) :], self._directions.sum(axis=1), 0
         )
-        made = np.where(free, deliveries.total(self._shares * (self.plan > 0)), self.fixed)
-        bound = costs.sum() + fees @ (self.fixed == 1) - (self.prices * coupling.bound(made))[count:].sum()
-        self.made += 0.15 * (made - self.made)
-        self._shares = self._normalised(self._shares * np.exp(2 * pace * (self.plan > 0)) + 1e-9)
-        self._move_prices(coupling.matrix @ coupling.usage(self.plan).ravel() - coupling.bound(made), pace)
-        return float(bound)
+        self._strides, self._signs = self._scale.copy(), np.zeros(len(self._scale))
+
+    @property
+    def limits_worth(self) -> float:
+        """What the limits are worth at their prices. The bound is the sum of the groups', less this."""
+        count = len(self.made)
+        return float(self.prices[count:] @ self.coupling.bound(self.made)[count:])
+
+    def step(self, pace: float) -> Floats:
+        """Plan each item at the present prices, then move them. Returns each group's bound, given what is fixed."""
+        coupling, deliveries = self.coupling, self.coupling.programme.deliveries
+        free, (of_item, of_delivery), fees = np.isnan(self.fixed), coupling.programme.groups, self._fees
+        self.plan, costs = self._cheapest(self.fixed)
+        made = np.where(free, deliveries.total(self.shares * (self.plan > 0)), self.fixed)
+        self.made += max(pace, 0.1) * (made - self.made)
+        self.shares = self._normalised(self.shares * np.exp(2 * pace * (self.plan > 0)) + 1e-5)
+        excess = coupling.matrix @ coupling.usage(self.plan).ravel() - coupling.bound(made)
+        self._price_minimums(excess[: len(made)], pace)
+        if not self.frozen:
+            self._price_limits(excess[len(made) :], pace)
+        return np.bincount(np.append(of_item, of_delivery), np.append(costs, fees * (self.fixed == 1)))
+
+    def pays(self, chosen: Ints) -> Bools:
+        """Whether its items gain more from each delivery than it costs. No two may share an item."""
+        costs, deliveries = [], self.coupling.programme.deliveries
+        marked = np.isin(np.arange(len(deliveries)), chosen)
+        for value in (0, 1):
+            costs.append(self._cheapest(np.where(marked, value, self.fixed))[1])
+        gains = deliveries.total(deliveries.spread(marked) * (costs[0] - costs[1])[:, None])
+        return np.asarray(gains > 1.05 * self._fees)[chosen]
+
+    @property
+    def _fees(self) -> Floats:
+        deliveries = self.coupling.programme.deliveries
+        return np.asarray(deliveries.cost + deliveries.minimum * self.prices[: len(deliveries)])
+
+    def _cheapest(self, fixed: Floats) -> tuple[Ints, Floats]:
+        deliveries = self.coupling.programme.deliveries
+        return self.coupling.sizer.cheapest(
+            self.shares * deliveries.spread(self._fees * np.isnan(fixed)),
+            *self.coupling.charges(self.prices),
+            allowed=deliveries.spread(fixed == 0) == 0,
+        )
 
     def _normalised(self, shares: Floats) -> Floats:
         deliveries = self.coupling.programme.deliveries
         return np.asarray(shares / deliveries.spread(deliveries.total(shares), np.inf))
 
-    def _move_prices(self, excess: Floats, pace: float) -> None:
-        """A minimum's price moves by its excess against the usual one. A limit's can be of any size, so its
-        stride grows while the excess keeps its sign, and shrinks when that turns."""
-        count, scale = len(self.made), self.coupling.scale
+    def _price_minimums(self, excess: Floats, pace: float) -> None:
+        """Each price moves by its excess, measured against the usual one."""
+        prices, scale = self.prices[: len(excess)], self.coupling.scale[: len(excess)]
         self._typical = np.where(
             self._typical > 0, np.sqrt(0.9 * self._typical**2 + 0.1 * excess**2), abs(excess)
         )
-        moves = pace * (scale + self.prices) * ratio(excess, self._typical, 0)
-        sign = np.sign(excess) * ((self.prices > 0) | (excess > 0))
-        self._strides *= np.select([sign * self._last > 0, sign * self._last < 0], [1.3, 0.5], 1)
-        self._strides = np.clip(self._strides, 0.02 * pace * scale, scale + 0.5 * self.prices)
-        moves[count:], self._last = (sign * self._strides)[count:], sign
-        self.prices = np.maximum(self.prices + moves, 0)
+        prices[:] = np.maximum(prices + pace * (scale + prices) * ratio(excess, self._typical, 0), 0)
+
+    def _price_limits(self, excess: Floats, pace: float) -> None:
+        """These prices can be of any size, so a stride grows while its excess keeps its sign, and shrinks when
+        that turns."""
+        prices = self.prices[len(self.made) :]
+        signs = np.sign(self._directions @ excess)
+        self._strides *= np.select([signs * self._signs > 0, signs * self._signs < 0], [1.25, 0.5], 1)
+        level = np.where(self._directions > 0, prices, np.inf).min(axis=1, initial=np.inf)
+        signs *= (level > 0) | (signs > 0)
+        self._strides = np.clip(self._strides, 0.02 * pace * self._scale, self._scale + 0.5 * level)
+        prices[:], self._signs = np.maximum(prices + (signs * self._strides) @ self._directions, 0), signs
+
+
+def _directions(programme: Programme) -> Floats:
+    """The ways in which the limits' prices move: each alone, and all budgets up to a date together.
+
+    Orders hop from one date to the next at a slight difference in price, which hides a lack of money overall.
+    """
+    if (limits := programme.limits) is None:
+        return np.zeros((0, 0))
+    budgets = np.diff(limits.on_orders.indptr) > 0
+    return np.vstack([np.eye(len(limits)), (np.tri(len(limits)) * budgets)[budgets][1:]])

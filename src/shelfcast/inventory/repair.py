@@ -9,70 +9,106 @@ from shelfcast.core.compiled import kernel
 from shelfcast.inventory.programme import TOLERANCE, Programme
 from shelfcast.inventory.relaxation import Coupling
 
-_SETTLING, _PRESSING, _POLISHING = 40, 80, 25  # rounds of each stage
+_SETTLING, _PRESSING, _POLISHING = 50, 120, 20  # rounds of each stage
+_PATIENCE = 30  # rounds of pressing after which a delivery that stays too small is given up
 
 
 class _Search:
-    """Items are offered other plans, and take each one that lowers cost plus an augmented Lagrangian penalty."""
+    """Items are offered other plans, and take each one that lowers cost plus an augmented Lagrangian penalty.
 
-    def __init__(self, coupling: Coupling, plan: Ints, made: Bools) -> None:
-        self.coupling, self.plan, self.made = coupling, plan.copy(), made
-        self.allowed = coupling.programme.deliveries.spread(made, 1) > 0
-        self.plan *= self.allowed
-        self.usage, self.cost = coupling.usage(self.plan), coupling.programme.lots.cost(self.plan)
-        bound = coupling.bound(made)
+    A row's penalty rises at its ``weight`` where it is just met, and the more steeply the higher its ``stiffness``.
+    """
+
+    def __init__(self, coupling: Coupling, plan: Ints, made: Bools, prices: Floats) -> None:
+        self.coupling, self.lots, self.random = coupling, coupling.programme.lots, np.random.default_rng(0)
+        self.restart(plan, made)
+        # A row's price doubles when it is broken by a few typical orders.
+        sizes, usage = abs(coupling.matrix), self.usage.ravel()
+        typical = ratio(sizes @ usage, sizes.sign() @ np.sign(usage), 0)
+        self.typical = np.maximum(typical, sizes.max(axis=1).toarray() / 10)
+        self.weight, self.stiffness = prices, ratio(coupling.scale + prices, 8 * self.typical, 0) + 1e-12
+
+    def restart(self, plan: Ints, made: Bools) -> None:
+        coupling, bound = self.coupling, self.coupling.bound(made)
+        self.made, self.allowed = made, coupling.programme.deliveries.spread(made, 1) > 0
+        self.plan = plan * self.allowed
+        self.usage, self.cost = coupling.usage(self.plan), self.lots.cost(self.plan)
         self.excess = coupling.matrix @ self.usage.ravel() - bound - abs(bound) * TOLERANCE / 2
-        self.random = np.random.default_rng(0)
 
-    def offer(self, prices: Floats, weights: Floats, stiffness: Floats, noise: float) -> None:
-        """Offers are the cheapest plans at ``prices``, which each item sees a little differently."""
-        coupling, shape = self.coupling, self.plan.shape
-        per_pack, per_room = coupling.charges(prices)
-        lots = coupling.programme.lots
-        blur = 1 + noise * self.random.standard_normal((shape[0], 1))
-        nudge = noise * self.random.standard_normal(shape) * lots.holding * lots.pack[:, None]
-        offers, _ = coupling.sizer.cheapest(
-            0.0, per_pack * blur + nudge, per_room * blur.clip(0), self.allowed
+    def improve(self, prices: Floats) -> None:
+        """Offer the cheapest plans at prices that each item sees a little differently, then small changes."""
+        lots, (per_pack, per_room) = self.lots, self.coupling.charges(prices)
+        blur = self.random.lognormal(0, 0.2 * self.random.random() ** 2, (len(lots), 1))
+        jitter = self.random.normal(0, 0.2, self.plan.shape) * lots.holding * lots.pack[:, None]
+        self._offer(
+            self.coupling.sizer.cheapest(0.0, per_pack * blur + jitter, per_room * blur, self.allowed)[0]
         )
-        usage, cost, matrix = coupling.usage(offers), lots.cost(offers), coupling.matrix
-        items = self.random.permutation(np.flatnonzero((offers != self.plan).any(axis=1)))
+        self._offer(self._nudged())
+
+    def _nudged(self) -> Ints:
+        """One order of each item made larger or smaller, half of the time at the cost of its next one."""
+        plan, items, random = self.plan.copy(), np.arange(len(self.plan)), self.random
+        possible = self.allowed & self.lots.open
+        cycle = (random.random(plan.shape) * possible).argmax(axis=1)
+        size = np.maximum(plan.max(axis=1), self.lots.least) ** random.random(len(plan))
+        change = np.maximum(
+            np.rint(size).astype(np.int64) * random.choice([-1, 1], len(plan)), -plan[items, cycle]
+        )
+        plan[items, cycle] += change
+        later = possible & (np.arange(plan.shape[1]) > cycle[:, None])
+        plan[items, later.argmax(axis=1)] -= change * (later.any(axis=1) & (random.random(len(plan)) < 0.5))
+        valid = self.lots.allows(plan) & ~((plan > 0) & ~self.allowed).any(axis=1)
+        return np.where(valid[:, None], plan, self.plan)
+
+    def _offer(self, plans: Ints) -> None:
+        usage, cost, matrix = self.coupling.usage(plans), self.lots.cost(plans), self.coupling.matrix
+        items = self.random.permutation(np.flatnonzero((plans != self.plan).any(axis=1)))
         columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
-        taken = items[
-            _take(items, usage - self.usage, cost - self.cost, *columns, weights, stiffness, self.excess)
-        ]
-        self.plan[taken], self.usage[taken], self.cost[taken] = offers[taken], usage[taken], cost[taken]
+        rows = self.weight, self.stiffness, self.excess
+        taken = items[_take(items, usage - self.usage, cost - self.cost, *columns, *rows)]
+        self.plan[taken], self.usage[taken], self.cost[taken] = plans[taken], usage[taken], cost[taken]
 
 
 def repaired(coupling: Coupling, plan: Ints, made: Bools, prices: Floats, deadline: float) -> Ints:
-    """A plan that the programme allows, with only the deliveries that are to be ``made``."""
-    search = _Search(coupling, plan, made)
-    # A row's price doubles when it is broken by a few typical orders.
-    orders = (
-        abs(coupling.matrix) @ search.usage.ravel(),
-        (coupling.matrix != 0) @ (search.usage.ravel() > 0).astype(float),
-    )
-    typical = np.maximum(ratio(*orders, 0), abs(coupling.matrix).max(axis=1).toarray() / 10)
-    stiffness = ratio(coupling.scale + prices, 8 * typical, 0) + 1e-12
-    weights = prices
-    for round_ in range(_SETTLING + _PRESSING):
-        broken = search.excess > 0
-        if (round_ >= _SETTLING and not broken.any()) or time.monotonic() > deadline:
+    """A plan that the programme allows, with no deliveries but those that are to be ``made``."""
+    search, programme = _Search(coupling, plan, made, prices), coupling.programme
+    # Penalties start soft, so that orders spread out over the dates before any is given up.
+    softness = np.maximum(ratio(coupling.scale + prices, coupling.scale, 1), 1) * 10
+    search.stiffness = search.stiffness / softness
+    for number in range(-_SETTLING, _PRESSING):
+        if (number >= 0 and (search.excess <= 0).all()) or time.monotonic() > deadline:
             break
-        pressure = np.maximum(weights + stiffness * search.excess, 0)
-        search.offer(pressure, weights, stiffness, 0.15)
-        if round_ < _SETTLING:
-            weights = np.maximum(weights + 0.3 * stiffness * search.excess, 0)
+        search.improve(np.maximum(search.weight + search.stiffness * search.excess, 0))
+        if number < 0:
+            search.weight = np.maximum(search.weight + 0.3 * search.stiffness * search.excess, 0)
+            search.stiffness = search.stiffness * softness ** (1 / _SETTLING)
         else:
-            weights = np.where(search.excess > 0, 1.15 * weights + 0.1 * coupling.scale, weights)
-            stiffness = np.where(search.excess > 0, 1.3 * stiffness, stiffness)
-    if (search.excess > 0).any():
-        plan = _trimmed(coupling.programme, search.plan)
-        search = _Search(coupling, plan, made & (coupling.programme.deliveries.total(plan) > 0))
-    rigid = np.full(len(prices), 1e30)
-    for round_ in range(_POLISHING):
+            broken = search.excess > 0
+            search.weight = search.weight + broken * 0.3 * search.stiffness * (search.excess + search.typical)
+            search.stiffness = search.stiffness * np.where(broken, 1.4, 1)
+        if number > 0 and number % _PATIENCE == 0 and (hopeless := _hopeless(programme, search)).any():
+            search = _Search(coupling, search.plan, search.made & ~hopeless, prices)
+    plan = _trimmed(programme, search.plan)
+    search.restart(plan, programme.deliveries.total(plan) > 0)
+    search.weight, search.stiffness = 0 * prices, np.full(len(prices), 1e30)
+    for number in range(_POLISHING):
         if time.monotonic() < deadline:
-            search.offer(prices * (1 - round_ % 5 / 4), 0 * prices, rigid, 0.3)
-    return _trimmed(coupling.programme, search.plan)
+            search.improve(prices * (1 - number % 5 / 4))
+    return _trimmed(programme, search.plan)
+
+
+def _hopeless(programme: Programme, search: _Search) -> Bools:
+    """Of the deliveries that are too small, those furthest from their minimum among any that share a limit."""
+    deliveries, limits = programme.deliveries, programme.limits
+    lacking = ratio(search.excess[: len(deliveries)], deliveries.minimum, 0)
+    if limits is None:
+        return np.asarray(lacking > 0)
+    cycle = ratio(
+        deliveries.total(np.indices(search.plan.shape)[1]), deliveries.total(np.ones(search.plan.shape))
+    )
+    worst = np.zeros(search.plan.shape[1])
+    np.maximum.at(worst, cycle.round().astype(np.int64), lacking)
+    return np.asarray((lacking > 0) & (lacking == worst[cycle.round().astype(np.int64)]))
 
 
 def _trimmed(programme: Programme, plan: Ints) -> Ints:
@@ -102,7 +138,7 @@ def _take(
     starts: Ints,
     rows: Ints,
     values: Floats,
-    weights: Floats,
+    weight: Floats,
     stiffness: Floats,
     excess: Floats,
 ) -> Bools:
@@ -118,8 +154,8 @@ def _take(
         for entry in range(first, stop):
             row = rows[entry]
             shifts[entry - first], moved[row] = moved[row], 0.0
-            before = max(weights[row] + stiffness[row] * excess[row], 0.0)
-            after = max(weights[row] + stiffness[row] * (excess[row] + shifts[entry - first]), 0.0)
+            before = max(weight[row] + stiffness[row] * excess[row], 0.0)
+            after = max(weight[row] + stiffness[row] * (excess[row] + shifts[entry - first]), 0.0)
             change += (after - before) * (after + before) / (2 * stiffness[row])
         if change < 0:
             taken[place] = True

@@ -13,7 +13,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.states import State
 from shelfcast.inputs.stock import Stock
-from shelfcast.inventory.demand import Market, demand_by, market_of
+from shelfcast.inventory.demand import Market, Standing, demand_by, market_of
 from shelfcast.inventory.position import Position
 from shelfcast.inventory.remarks import Remarks
 from shelfcast.inventory.timing import SLACK, Clock, cycles, delays
@@ -39,7 +39,7 @@ class Review:
         """Each key's mean demand per period over the last quarter, with that of all the keys below it."""
         window = self.history.freq.periods_in(RECENT_DAYS, at_least=3)
         rates = known_mean(latest_known(self.history.demand[:, -4 * window :], window), otherwise=0)
-        return with_those_below(self.stock, by_key(self.stock, rates))
+        return with_those_below(self.stock, self.stock.sum_series(rates))
 
 
 @dataclass(eq=False)
@@ -119,7 +119,7 @@ class Replay:
                 history = self.panel.until(self.first + period)
                 forecast = forecaster(history)
                 expected[:, period:] = np.nan_to_num(widen(forecast.mean, self.periods - period))
-                market = market_of(forecast, history, self.stock, Remarks(), self.seed)
+                market = market_of(forecast, Standing.of(history), self.stock, Remarks(), self.seed)
                 review = Review(period, due, history, market, self.stock)
                 all_shelves = all_shelves or [self._opening(review) for _ in policies]
                 for policy, shelves in zip(policies, all_shelves, strict=True):
@@ -154,8 +154,11 @@ class Replay:
 
     def _observe(self, period: int, recorded: Floats, expected: Floats, counts_from: Ints) -> None:
         known = ~np.isnan(recorded)
-        self.demand[:, period] = by_key(self.stock, np.where(known, recorded, expected))
-        share, weights = by_key(self.stock, (expected + SLACK) * known), by_key(self.stock, expected + SLACK)
+        self.demand[:, period] = self.stock.sum_series(np.where(known, recorded, expected))
+        share, weights = (
+            self.stock.sum_series((expected + SLACK) * known),
+            self.stock.sum_series(expected + SLACK),
+        )
         listed = self.stock.any_series(self.panel.states[:, self.first + period] != State.NOT_LISTED)
         counts = (share >= _MOSTLY_KNOWN * weights) & (listed | (self.stock.levels > 0))
         self.scored[:, period] = counts & (period >= counts_from)
@@ -177,11 +180,6 @@ def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
     )
     weekdays = stock.suppliers.weekdays | (freq is not Freq.DAY)
     return replace(stock, terms=terms, suppliers=replace(stock.suppliers, weekdays=weekdays))
-
-
-def by_key(stock: Stock, of_series: Floats) -> Floats:
-    """A value of each series, added up by stocked key."""
-    return np.bincount(stock.of_series + 1, of_series, len(stock) + 1)[1:]
 
 
 def from_below(stock: Stock, values: Floats) -> Floats:

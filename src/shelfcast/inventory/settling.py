@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.arrays import Floats, Ints
 from shelfcast.inventory.chain import share_out
 from shelfcast.inventory.formulation import pack_of, programme_of, shares_deliveries
+from shelfcast.inventory.needs import Needs
 from shelfcast.inventory.options import PolicyOptions
 from shelfcast.inventory.planning import Draft
-from shelfcast.inventory.programme import Programme, Solution
+from shelfcast.inventory.programme import Solution
 from shelfcast.inventory.solver import solve
 
 
@@ -29,32 +30,27 @@ class Decision:
 
 def decide(draft: Draft, options: PolicyOptions) -> Decision:
     needs, orders, solution, limited = draft.needs, draft.orders, None, False
-    scarce, together = options.budget is not None or options.storage is not None, shares_deliveries(needs)
-    if scarce or together.any():
-        programme, pack = programme_of(needs, options), pack_of(needs)[:, None]
-        plan = np.zeros(programme.lots.open.shape, np.int64)
-        plan[:, : orders.shape[1]] = np.rint(orders / pack)
-        solution, limited = _improve(programme, plan, together, time.monotonic() + options.time_limit)
-        orders = plan[:, : orders.shape[1]] * pack
+    if options.limited or shares_deliveries(needs).any():
+        orders, solution, limited = _jointly(needs, orders, options)
     asked = orders[:, 0] * needs.due
     if (draft.source >= 0).any() and not needs.setting.goal.last.all():
         orders = _rationed(draft, orders)
     return Decision(np.round(orders, 6), asked, solution, limited)
 
 
-def _improve(
-    programme: Programme, plan: Ints, together: Bools, deadline: float
-) -> tuple[Solution | None, bool]:
-    """Change ``plan`` to meet the suppliers' terms, and the limits if they bind."""
-    solution, items = None, np.flatnonzero(together)
-    if len(items) and not programme.exceeded(plan).any():
-        halfway = deadline if programme.limits is None else (time.monotonic() + deadline) / 2
-        solution = solve(programme.part(items), halfway)
+def _jointly(needs: Needs, orders: Floats, options: PolicyOptions) -> tuple[Floats, Solution | None, bool]:
+    """Change the orders to meet the suppliers' terms, and then the limits if those bind."""
+    deadline, pack = time.monotonic() + options.time_limit, pack_of(needs)[:, None]
+    programme, solution = programme_of(needs, options, scarce=False), None
+    plan = np.zeros(programme.lots.open.shape, np.int64)
+    plan[:, : orders.shape[1]] = np.rint(orders / pack)
+    if len(items := np.flatnonzero(shares_deliveries(needs))) and not programme.exceeded(plan).any():
+        solution = solve(programme.part(items), deadline - options.limited * 0.6 * options.time_limit)
         plan[items] = solution.plan
     if limited := bool(programme.exceeded(plan).any()):
-        solution = solve(programme, deadline)
-        plan[:] = solution.plan
-    return solution, limited
+        solution = solve(programme_of(needs, options, scarce=True), deadline)
+        plan = solution.plan
+    return plan[:, : orders.shape[1]] * pack, solution, limited
 
 
 def _rationed(draft: Draft, orders: Floats) -> Floats:

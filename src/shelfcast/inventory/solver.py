@@ -1,47 +1,107 @@
 """Solve a purchasing programme: by HiGHS where it is small, and by prices on what items share where it is not."""
 
 import time
+from copy import deepcopy
+from dataclasses import replace
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Ints
+from shelfcast.core.arrays import Bools, Floats, Ints, ratio
+from shelfcast.inventory.branching import Forest
 from shelfcast.inventory.highs import solve_exactly
 from shelfcast.inventory.programme import Programme, Solution
 from shelfcast.inventory.relaxation import Coupling, Relaxation
 from shelfcast.inventory.repair import repaired
 
-GOOD_ENOUGH = 0.01  # the gap at which a plan is not worth searching on from
+GOOD_ENOUGH = 0.005  # the gap at which a plan is not worth searching on from
 SMALL = 30  # orders to decide, up to which HiGHS proves a plan the best in a moment
-_BOUND_STEPS, _DIVE_STEPS = 150, 8
+MIDDLING = 250  # and up to which it improves on a plan in a few seconds
+_BRANCHES = 40
+_CLIMB, _SETTLE = np.geomspace(0.4, 0.01, 120), np.geomspace(0.3, 0.08, 8)
 
 
 def solve(programme: Programme, deadline: float) -> Solution:
-    if programme.lots.open.sum() <= SMALL:
+    size = programme.lots.open.sum()
+    if size <= SMALL:
         return solve_exactly(programme, deadline, 0.0, None, 5000)
-    return by_prices(programme, deadline)
+    best = by_prices(programme, deadline)
+    if size <= MIDDLING and best.gap > 1e-3 and not best.timed_out:
+        return solve_exactly(programme, deadline, 1e-3, best, 100)
+    return best
 
 
 def by_prices(programme: Programme, deadline: float) -> Solution:
-    """Raise the bound, fix the deliveries one after another, and repair what is left."""
-    coupling, start = Coupling.of(programme), time.monotonic()
-    relaxation, bound, hurried = Relaxation(coupling), 0.0, False
-    for pace in np.geomspace(0.4, 0.01, _BOUND_STEPS):
-        bound = max(bound, relaxation.step(pace))
-        if hurried := time.monotonic() > start + 0.4 * (deadline - start):
-            break
-    while len(turn := _next_deliveries(programme, np.isnan(relaxation.fixed))):
-        relaxation.fixed[turn] = relaxation.made[turn] >= 0.5
-        for pace in np.geomspace(0.15, 0.05, _DIVE_STEPS):
-            if late := time.monotonic() > start + 0.75 * (deadline - start):
+    """Raise the bound and find a plan near it. If they stay apart, branch for a better bound and a better plan."""
+    relaxation, start = Relaxation(Coupling.of(programme)), time.monotonic()
+    best = Solution(relaxation.plan, programme.cost(relaxation.plan), 0.0)
+    for pace in _CLIMB:
+        worth = relaxation.limits_worth
+        best = replace(best, bound=max(best.bound, relaxation.step(pace).sum() - worth))
+        if time.monotonic() > start + 0.35 * (deadline - start):
+            return replace(_dived(relaxation, best, deadline), timed_out=True)
+    best = _dived(_copy(relaxation), best, deadline)
+    if best.gap > GOOD_ENOUGH and len(programme.deliveries):
+        reserve, searched = 0.7 * (time.monotonic() - start), _copy(relaxation)
+        searched.frozen = True
+        forest = Forest(searched, np.max([searched.step(_CLIMB[-1]) for _ in range(3)], axis=0))
+        for _ in range(_BRANCHES):
+            if time.monotonic() > deadline - reserve:
+                best = replace(best, timed_out=True)
+            if best.gap <= GOOD_ENOUGH or best.timed_out or not forest.grow():
                 break
+            best = replace(best, bound=max(best.bound, forest.bound))
+        forest.load_best(relaxation)
+        if best.gap > GOOD_ENOUGH and _affordable(programme, _budgets(programme), relaxation.fixed):
+            best = _dived(relaxation, best, deadline)
+    return best
+
+
+def _copy(relaxation: Relaxation) -> Relaxation:
+    return deepcopy(relaxation, {id(relaxation.coupling): relaxation.coupling})
+
+
+def _dived(relaxation: Relaxation, best: Solution, deadline: float) -> Solution:
+    """Fix the deliveries in the order of time, letting the prices settle in between, then repair the plan."""
+    programme, hurry = relaxation.coupling.programme, (time.monotonic() + deadline) / 2
+    budgets = _budgets(programme)
+    while True:
+        for pace in _SETTLE if time.monotonic() < hurry else ():
             relaxation.step(pace)
-        hurried |= late
-    plan = repaired(coupling, relaxation.plan, relaxation.fixed == 1, relaxation.prices, deadline)
-    return Solution(plan, programme.cost(plan), bound, hurried or time.monotonic() > deadline)
+        if not len(turn := _next_deliveries(programme, relaxation.made, np.isnan(relaxation.fixed))):
+            break
+        wanted = (relaxation.made[turn] >= 0.5) | relaxation.pays(turn)
+        for delivery, value in zip(turn, wanted, strict=True):
+            relaxation.fixed[delivery] = value
+            if not _affordable(programme, budgets, relaxation.fixed):
+                relaxation.fixed[delivery] = 0
+    plan = repaired(relaxation.coupling, relaxation.plan, relaxation.fixed == 1, relaxation.prices, deadline)
+    if (cost := programme.cost(plan)) < best.cost:
+        best = replace(best, plan=plan, cost=cost)
+    return replace(best, timed_out=best.timed_out or time.monotonic() > hurry)
 
 
-def _next_deliveries(programme: Programme, free: Bools) -> Ints:
-    """The free deliveries that no item has an earlier free one before."""
+def _next_deliveries(programme: Programme, made: Floats, free: Bools) -> Ints:
+    """The free deliveries that no item has an earlier free one before, the surest first.
+
+    Under limits, fixing one changes what suits the others, so some of the doubtful ones wait.
+    """
     deliveries = programme.deliveries
     waiting = deliveries.spread(free).cumsum(axis=1) > 1
-    return np.flatnonzero(free & (deliveries.total(waiting) == 0))
+    turn = np.flatnonzero(free & (deliveries.total(waiting) == 0))
+    doubt = np.minimum(made, 1 - made)[turn]
+    put_off = (doubt > 0.15).sum() // 2 if programme.limits else 0
+    return turn[np.argsort(doubt, kind="stable")[: len(turn) - put_off]]
+
+
+def _budgets(programme: Programme) -> Floats:
+    """Limits by deliveries: how much of each limit a delivery's minimum is sure to use."""
+    deliveries, limits = programme.deliveries, programme.limits
+    if limits is None:
+        return np.zeros((0, len(deliveries)))
+    value = deliveries.total(np.broadcast_to(deliveries.value[:, None], deliveries.of_order.shape))
+    charged = np.array([deliveries.total(row) for row in limits.on_orders.toarray()])
+    return np.asarray(ratio(charged, value, 0) * deliveries.minimum)
+
+
+def _affordable(programme: Programme, budgets: Floats, fixed: Floats) -> bool:
+    return programme.limits is None or bool((budgets @ (fixed == 1) <= programme.limits.bound).all())
