@@ -2,9 +2,9 @@
 
     python -m benchmarks.sweep DATA_FOLDER [--sizes 10 1000 30000] [--verbs ...] [--models ...] [--cpu]
 
-"cold" is the command with empty compilation caches, and "warm" the same command again. "library" is the second
-call in one Python process, which writes no files. Compiling costs the same at any size, so only the smallest
-shop is run cold. Verbs use the default model, and models the `forecast` verb.
+"cold" is the command with empty compilation caches, and "warm" the same command again. "library" is the
+second call in one Python process, and writes no files. Compiling costs the same at any size, so only the
+smallest shop is run cold. Verbs use the default model, and models the `forecast` verb.
 """
 
 import argparse

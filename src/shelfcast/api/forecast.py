@@ -17,5 +17,5 @@ def forecast(settings: ForecastSettings) -> Run:
     ('A', datetime.date(2025, 3, 31), 12.0)
     """
     if split := Split.of(settings):
-        return split.run(horizon_of(settings, split.outline.panel))
+        return split.run(horizon_of(settings, split.outline.panel)).run
     return forecast_run(settings, read(settings))

@@ -112,7 +112,11 @@ def baseline_folds(folds: tuple[Fold, ...]) -> dict[str, tuple[Fold, ...]]:
     """The simple models at the same cut-offs, scored on the same periods."""
     return {
         model.name: tuple(
-            Fold(f.history, fit_guarded(model, f.history, f.forecast.horizon).predict(f.history), f.actual)
+            Fold(
+                f.history,
+                fit_guarded(model, f.history, f.forecast.horizon, plain=True).predict(f.history),
+                f.actual,
+            )
             for f in folds
         )
         for model in ((Mean(), Naive(), SeasonalNaive()) if folds else ())

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -18,7 +18,7 @@ from shelfcast.evaluation.metrics import scores
 from shelfcast.inputs.record import Reading, counted
 from shelfcast.inventory.results import Orders
 from shelfcast.learned.launches.look_alikes import LookAlikes
-from shelfcast.outputs.launches import look_alikes
+from shelfcast.outputs.launches import launch_tables, look_alikes
 from shelfcast.outputs.override_files import APPLIED_TABLE
 from shelfcast.outputs.overrides import Overridden
 from shelfcast.outputs.publishing import Published
@@ -77,6 +77,13 @@ class Run(Result):
     def look_alikes(self) -> LookAlikes | None:
         """The earlier launches that new and young series lean on."""
         return look_alikes(self.fitted, self.panel, self.forecast.horizon)
+
+    def panel_frame(self, name: str) -> pl.DataFrame:
+        """One of the `series_tables`, for the panel's series and in their order."""
+        return self.to_frame(name)
+
+    def with_orders(self, orders: Orders) -> Self:
+        return replace(self, orders=orders, notices=(*self.notices, *orders.notices))
 
     def save_model(self, folder: str | os.PathLike[str]) -> Published:
         """Keep the fitted model, for a later run's ``load_model``."""
@@ -149,6 +156,7 @@ class Run(Result):
             "forecast": forecast_table(self.forecast, self.quantiles, corrections),
             "totals": totals_table(self.forecast, self.quantiles, self.seed),
             "series": series_table(self.panel, self.forecast, self.folds),
+            **launch_tables(self.panel, self.look_alikes),
         }
         if readable := ability(self.fitted, HasParameters):
             tables["parameters"] = readable.parameters()

@@ -144,12 +144,13 @@ class SavedModel:
         return tuple(notices)
 
     def check(self, panel: Panel, horizon: int, model: str | None = None, country: str | None = None) -> None:
-        """Refuse a job that this model was not fitted for. ``model`` and ``country`` are the user's, if given."""
+        """Refuse a job that this model was not fitted for. ``model`` and ``country`` are those asked for."""
         for option, asked, own in (("--model", model, self.label), ("--country", country, self.country)):
             if asked and asked.partition(":")[0].casefold() != (own or "").partition(":")[0].casefold():
+                had = f"{option} {own}" if own else f"no {option}"
                 raise InputError(
-                    f"The saved model was fitted with {f'{option} {own}' if own else f'no {option}'}, and this run "
-                    f"asks for {asked}. Leave out {option}, or fit again without --load-model."
+                    f"The saved model was fitted with {had}, and this run asks for {asked}. "
+                    f"Leave out {option}, or fit again without --load-model."
                 )
         if panel.freq is not self.periods.freq:
             raise InputError(

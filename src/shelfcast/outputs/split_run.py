@@ -5,12 +5,14 @@ import tempfile
 import weakref
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
 
+from shelfcast.core.arrays import Ints
+from shelfcast.inventory.results import Orders
 from shelfcast.outputs.publishing import WORK, explained, staging
 from shelfcast.outputs.run import Run
 
@@ -44,13 +46,31 @@ class SplitRun(Run):
     that sell most, for the report.
 
     parts:   what each part held.
+    shown:   the places of the panel's series among them all.
     stored:  the tables with a row for each series, as scans of the parts' files.
     """
 
     parts: tuple[str, ...]
+    shown: Ints
     stored: Mapping[str, pl.LazyFrame]
     whole_sizes: Mapping[str, float]
     workspace: Workspace
+
+    @property
+    def look_alikes(self) -> None:
+        """Each part found its own, which are in the tables."""
+
+    def panel_frame(self, name: str) -> pl.DataFrame:
+        table = self.stored[name]
+        names = table.collect_schema().names()[: len(self.panel.key_names)]
+        keys = self.panel.keys.rename(dict(zip(self.panel.key_names, names, strict=True))).with_row_index(
+            " row"
+        )
+        shown = table.join(keys.lazy(), on=names, maintain_order="left").collect(engine="streaming")
+        return shown.sort(" row", maintain_order=True).drop(" row")
+
+    def with_orders(self, orders: Orders) -> Self:
+        return super().with_orders(replace(orders, rows=orders.rows[self.shown]))
 
     def sizes(self) -> dict[str, float]:
         return super().sizes() | dict(self.whole_sizes)

@@ -7,6 +7,7 @@ their forecasts: the groups, and the orders with their suppliers, warehouses and
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,13 +28,21 @@ from shelfcast.core.progress import step, tracked
 from shelfcast.ensembles.by_part import stacked
 from shelfcast.inputs.record import Reading, counted
 from shelfcast.inputs.stock import Stock
-from shelfcast.inventory.options import OrderOptions
-from shelfcast.inventory.ordering import plan_orders
+from shelfcast.inventory.demand import Standing
 from shelfcast.outputs.overrides import Override, describe
+from shelfcast.outputs.run import Run
 from shelfcast.outputs.split_run import SplitRun, Workspace
 
 SPLIT_ROWS = 25_000_000  # Parquet sales with more rows are split without being asked
 _SENT = ("country", "horizon", "effort", "errors", "seed", "model", "quantiles")
+
+
+class Gathered(NamedTuple):
+    """With stock, ``forecast`` covers every series, as ``standing`` does: all that ordering needs."""
+
+    run: Run
+    forecast: Forecast
+    standing: Standing
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,23 +76,20 @@ class Split:
         """Every series with its attributes, on the run's clock. It may hold no real history."""
         return self.source.outline
 
-    def run(self, horizon: int, ordering: tuple[Stock, OrderOptions] | None = None) -> SplitRun:
-        groups, corrections = (
-            grouping(self.outline.panel, self.settings),
-            Corrections.read(self.settings, self.outline),
-        )
+    def run(self, horizon: int, stock: Stock | None = None) -> Gathered:
+        groups = grouping(self.outline.panel, self.settings)
+        corrections = Corrections.read(self.settings, self.outline)
         self._check_rules(corrections.rules)
-        returned = np.arange(len(self.outline.panel)) if ordering or groups else self._shown
+        returned = np.arange(len(self.outline.panel)) if stock or groups else self._shown
         with Workspace(self.settings.out) as workspace:
-            done = self._work(horizon, corrections.rules, ordering and ordering[0], returned, workspace.path)
+            done = self._work(horizon, corrections.rules, stock, returned, workspace.path)
             forecast = stacked([part.forecast for part in done], self._places(returned))
             with step("Gathering"):
-                run = self._gathered(
-                    done, forecast.select(within(self._shown, returned)), corrections, workspace
-                )
-            if groups:
-                run = replace(run, groups=forecast.pooled(*groups, run.seed))
-            return self._ordered(run, done, forecast, *ordering) if ordering else run
+                shown = forecast.select(within(self._shown, returned))
+                run = self._gathered(done, shown, corrections, workspace)
+                run = replace(run, groups=forecast.pooled(*groups, run.seed)) if groups else run
+        standing = Standing.joined([part.standing for part in done])
+        return Gathered(run, forecast, standing.select(np.concatenate(self._parts).argsort()))
 
     @cached_property
     def _parts(self) -> list[Ints]:
@@ -100,8 +106,8 @@ class Split:
         for rule in rules:
             if rule.amount != "percent" and len(np.unique(self.division.part_of[rule.rows])) > 1:
                 raise InputError(
-                    f"The override for {describe(rule.scope)} sets a {rule.amount} for series in several parts. "
-                    f"Give a percentage, a row for each {self.division.column}, or another --split column."
+                    f"The override for {describe(rule.scope)} sets a {rule.amount} for series in several "
+                    f"parts. Give a percentage, a row for each {self.division.column}, or another --split."
                 )
 
     def _work(
@@ -128,7 +134,7 @@ class Split:
                 for part, rows in enumerate(self._parts)
             ]
             results = each(work, tasks)
-            return [next(results) for _ in tracked("Forecasting the parts", tasks)]
+            return [done for _, done in zip(tracked("Forecasting the parts", tasks), results, strict=True)]
 
     def _gathered(
         self, done: list[Done], forecast: Forecast, corrections: Corrections, workspace: Workspace
@@ -153,21 +159,11 @@ class Split:
             quantiles=tuple(sorted(set(self.settings.quantiles))),
             seed=self.settings.seed or 0,
             parts=tuple(map(division.label, range(len(division)))),
+            shown=shown,
             stored=gathering.joined_tables(done, division),
             whole_sizes=gathering.joined_sizes(done),
             workspace=workspace,
         )
-
-    def _ordered(
-        self, run: SplitRun, done: list[Done], forecast: Forecast, stock: Stock, options: OrderOptions
-    ) -> SplitRun:
-        standing = Standing.joined([part.standing for part in done]).select(
-            np.concatenate(self._parts).argsort()
-        )
-        done.clear()  # the parts' forecasts are now held twice
-        with step("Ordering"):
-            orders = plan_orders(forecast, standing, stock, options, seed=run.seed)
-        return replace(run, orders=replace(orders, rows=orders.rows[self._shown]))
 
     def _notices(self) -> list[Notice]:
         message = f"Forecast in {counted(len(self.division), 'part')} by {self.division.column}"
@@ -176,8 +172,8 @@ class Split:
         ]
         if len(self._shown) < len(self.outline.panel):
             message = (
-                f"The tables hold all {len(self.outline.panel):,} series. The forecasts, totals and accuracy in the "
-                f"report and the workbook are those of the {len(self._shown):,} that sell most."
+                f"The tables hold all {len(self.outline.panel):,} series. The report and the workbook "
+                f"give the forecasts, totals and accuracy of the {len(self._shown):,} that sell most."
             )
             notices.append(Notice("report-partial", message))
         return notices

@@ -60,7 +60,7 @@ def joined_overrides(
 
 
 def joined_notices(done: Sequence[Done], division: Division) -> tuple[Notice, ...]:
-    """Each kind of notice once: as it stands if all parts say the same, or else from the first that has it."""
+    """Each kind of notice once: as it stands if all parts say the same, or else the first part's."""
     by_code: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for part, each in enumerate(done):
         for notice in each.notices:

@@ -12,6 +12,7 @@ from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.forecast import Forecast
 from shelfcast.evaluation.folds import Fold
 from shelfcast.inputs.stock import Stock
+from shelfcast.inventory.demand import Standing
 from shelfcast.outputs.overrides import Overridden, Override, apply_overrides
 from shelfcast.outputs.saved_models import SavedModel
 from shelfcast.outputs.tables import write_table
@@ -55,7 +56,7 @@ class Done:
     forecast: Forecast
     trials: tuple[Trial, ...]
     overridden: Overridden | None
-    standing: "Standing | None"
+    standing: Standing
     sizes: dict[str, float]
     notices: tuple[Notice, ...]
 
@@ -93,7 +94,7 @@ def work(task: Task) -> Done:
         forecast=run.forecast.select(task.returned),
         trials=tuple(Trial.of(fold, task.shown) for fold in run.folds),
         overridden=overridden,
-        standing=Standing.of(run.panel) if task.stock else None,
+        standing=Standing.of(run.panel),
         sizes=run.sizes(),
         notices=run.notices,
     )

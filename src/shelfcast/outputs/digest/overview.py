@@ -43,12 +43,14 @@ def overview_of(run: Run) -> pl.DataFrame:
         "note": pl.Series(forecast.notes.tolist(), dtype=pl.String),
     }
     if len(run.quantiles) > 1:
-        totals = run.to_frame("totals")[horizon - 1 :: horizon]
+        totals = run.panel_frame("totals")[horizon - 1 :: horizon]
         columns |= {
             "low": totals[quantile_name(run.quantiles[0])],
             "high": totals[quantile_name(run.quantiles[-1])],
         }
-    scored = run.to_frame("series").select(pl.selectors.by_name("wape", "bias", "stage", require_all=False))
+    scored = run.panel_frame("series").select(
+        pl.selectors.by_name("wape", "bias", "stage", require_all=False)
+    )
     return pl.DataFrame(columns, nan_to_null=True).hstack(scored.get_columns())
 
 
