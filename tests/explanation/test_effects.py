@@ -1,6 +1,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from scipy.signal import detrend
 
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
@@ -80,11 +81,21 @@ def test_standardised_coefficients_equal_those_of_statsmodels():
     sm = pytest.importorskip("statsmodels.api")
     panel = shop(series=1, periods=24, freq=Freq.WEEK).until(23)
     noise, price, deal = (driver.values[0, :23].astype(float) for driver in panel.drivers)
-    columns = np.column_stack([noise, np.log(price), deal, np.arange(23)])
-    standard = (columns - columns.mean(axis=0)) / columns.std(axis=0)
-    oracle = sm.OLS(panel.demand[0] / panel.demand[0].std(), sm.add_constant(standard)).fit()
+    columns = detrend(np.column_stack([panel.demand[0], noise, np.log(price), deal]), axis=0)
+    standard = columns / columns.std(axis=0)
+    oracle = sm.OLS(standard[:, 0], standard[:, 1:]).fit()
     ours = dict(rank_drivers(panel).select("driver", "coefficient").iter_rows())
-    assert [ours["noise"], ours["price"], ours["deal"]] == pytest.approx(oracle.params[1:4], abs=1e-5)
+    assert [ours["noise"], ours["price"], ours["deal"]] == pytest.approx(oracle.params, abs=1e-5)
+
+
+def test_marking_down_what_is_fading_does_not_pass_for_a_weak_price_effect():
+    random, time = np.random.default_rng(0), np.arange(104)
+    cycle = np.sin(2 * np.pi * (time / 52 + random.random((80, 1))))
+    fading = np.diff(cycle, prepend=0) < -0.08
+    price = np.where(fading, 7.0, 10.0) * random.choice([1, 0.9], cycle.shape)
+    sales = random.poisson(100 * np.exp(cycle) * (price / 10) ** ELASTICITY)
+    panel = Panel.from_arrays(sales, drivers=(Driver("price", Kind.PRICE, True, price.astype(np.float32)),))
+    assert effect(measure_effects(panel), "elasticity")["value"] == pytest.approx(ELASTICITY, rel=0.1)
 
 
 def test_each_named_campaign_and_each_group_has_its_own_lift():

@@ -45,7 +45,7 @@ def test_a_typed_quantity_stands_whatever_the_order_of_the_rules():
 def test_of_two_equal_rules_the_later_wins_and_the_other_says_so():
     result = applied(rule([0], "quantity", 5), rule([0], "quantity", 7))
     assert result.final.mean[0].tolist() == [7] * 4
-    assert result.table()["status"].to_list() == ["replaced", "applied"]
+    assert result.table()["outcome"].to_list() == ["replaced", "applied"]
 
 
 def test_a_total_whose_dates_have_begun_keeps_only_the_share_that_is_left():
@@ -73,7 +73,7 @@ def test_rules_outside_the_horizon_change_nothing():
         rule([0], "quantity", 9, last=date(2024, 1, 22)), rule([0], "total", 9, date(2025, 1, 1))
     )
     assert (result.final.mean == FORECAST.mean).all()
-    assert result.table()["status"].to_list() == ["ended", "after the horizon"]
+    assert result.table()["outcome"].to_list() == ["ended", "after the horizon"]
 
 
 @given(

@@ -51,9 +51,8 @@ def rank_drivers(panel: Panel, seed: int = 0) -> pl.DataFrame:
     rows, ranked = observe(panel, seed), []
     target, weights = ratio(rows.demand, rows.level, 0), rows.level / (rows.level + HALF_WEIGHT_LEVEL)
     if fit := linear(rows, rows.terms, target, weights):
-        scatter = np.sqrt(np.average(rows.centred(target[:, None], weights)[:, 0] ** 2, weights=weights))
         for index, term in enumerate(fit.terms):
-            unit = np.eye(len(fit.terms))[index] * ratio(fit.scatter[index], scatter, 0)
+            unit = np.eye(len(fit.terms))[index] * fit.scatter[index]
             value, *interval = fit.estimate(unit)
             bounds = interval if fit.inflation[index] < INSEPARABLE else (None, None)
             about = term.name, str(term.driver.kind), term.driver.known

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,12 +29,13 @@ class Term:
 class Observations:
     """Rows run by series, then by period.
 
-    Each *stretch* (about a quarter of one series) has a level of its own, so a driver is judged only on
-    nearby periods of the same series: neither a dear slow seller nor a fading item passes for a price effect.
+    Each *stretch* (about a quarter of one series) has a level and a trend of its own, so a driver is
+    judged only on nearby periods of the same series: neither a dear slow seller nor a fading item that is
+    marked down passes for a price effect.
 
     level:      the mean demand of each row's series.
     price_cut:  the logarithm of each price driver over its regular price.
-    controls:   trend and calendar columns.
+    controls:   calendar columns, shared by all series.
     """
 
     demand: Floats
@@ -45,10 +47,18 @@ class Observations:
     price_cut: dict[str, Floats]
     controls: Floats
 
+    @cached_property
+    def time(self) -> Floats:
+        """A column that runs through about 1 in each stretch."""
+        return (self.period / np.bincount(self.stretch).max())[:, None]
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return np.flatnonzero(np.diff(self.stretch, prepend=-1))
+
     def sums(self, values: Floats) -> Floats:
         """At each row, the sum over its stretch."""
-        starts = np.flatnonzero(np.diff(self.stretch, prepend=-1))
-        return np.asarray(np.add.reduceat(values, starts, axis=0)[self.stretch])
+        return np.asarray(np.add.reduceat(values, self._starts, axis=0)[self.stretch])
 
     def centred(self, values: Floats, weights: Floats) -> Floats:
         """Columns less their weighted mean in each stretch."""
@@ -105,9 +115,9 @@ def _label_terms(driver: Driver, codes: Ints) -> Iterator[Term]:
 
 
 def _calendar(periods: Periods) -> Floats:
-    """A trend, the weekdays, and as many yearly waves as the history can tell from the rest."""
+    """The weekdays, and as many yearly waves as the history can tell from the rest."""
     years, freq = len(periods) / periods.freq.year, periods.freq
-    columns: list[Floats] = [np.linspace(-1, 1, len(periods))]
+    columns: list[Floats] = [np.zeros((len(periods), 0))]
     if freq is Freq.DAY:
         columns += [1.0 * (periods.weekdays() == day) for day in range(1, 7)]
     waves = min(6 if years >= 2 else 2 if years >= 1 else 0, freq.year // 2, len(periods) // 8)

@@ -1,4 +1,4 @@
-"""Linear and Poisson regression with a level for each stretch, and errors that allow for clustering."""
+"""Linear and Poisson regression with a line for each stretch, and errors that allow for clustering."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from shelfcast.explanation.observations import Observations, Term
 COLLINEAR = 5.0  # the usual limit on the variance inflation factor
 INSEPARABLE = 1e3
 LEAST_CLUSTERS = 15
+SLOPE_PRIOR = 0.25  # the precision of a stretch's slope before any sales: slow sellers need a bound
 _RIDGE = 1e-9  # lets columns that repeat each other share an effect, with a vast variance
 
 
@@ -18,7 +19,7 @@ _RIDGE = 1e-9  # lets columns that repeat each other share an effect, with a vas
 class Fit:
     """Arrays have an entry for each of ``terms``, and then for each control.
 
-    ``scatter`` is each column's standard deviation within stretches, and ``covariances`` holds the estimates
+    ``scatter`` is each column's standard deviation about those lines, and ``covariances`` holds the estimates
     of the coefficients' covariance, of which the most cautious is used.
     """
 
@@ -50,35 +51,53 @@ class Fit:
 
 
 def linear(rows: Observations, terms: Sequence[Term], target: Floats, weights: Floats) -> Fit | None:
-    """Weighted least squares. None when no term varies, or there are too few rows."""
+    """Weighted least squares, for a target in standard deviations. None when no term varies or rows are few."""
     if not (design := _design(rows, terms)):
         return None
-    columns = rows.centred(design[1], weights)
-    target = rows.centred(target[:, None], weights)[:, 0]
+    columns = _detrended(rows, design[1], weights, 1e-9)[0]
+    target = _detrended(rows, target[:, None], weights, 1e-9)[0][:, 0]
+    target /= max(np.sqrt(np.average(target**2, weights=weights)), 1e-3)
     coefficients = _inverse(columns, weights) @ (columns.T @ (weights * target))
     return _finish(rows, design[0], columns, weights, coefficients, target - columns @ coefficients)
 
 
 def poisson(rows: Observations, terms: Sequence[Term]) -> Fit | None:
-    """log E[demand] = level + coefficients . terms, by Poisson pseudo-likelihood.
+    """log E[demand] = level + slope x time + coefficients . terms, by Poisson pseudo-likelihood.
 
     Unlike a regression on log sales it takes zeros as they are, and is unbiased for slow sellers whatever
     their distribution (Santos Silva and Tenreyro, "The log of gravity", 2006).
     """
     if not (design := _design(rows, terms)):
         return None
-    raw = rows.centred(design[1], np.ones(len(rows.demand)))
-    coefficients, totals = np.zeros(raw.shape[1]), rows.sums(rows.demand)
-    for _ in range(40):
-        shape = np.exp((raw @ coefficients).clip(-30, 30))
+    raw, time = (rows.centred(values, np.ones(len(rows.demand))) for values in (design[1], rows.time))
+    coefficients, slopes, totals = np.zeros(raw.shape[1]), np.zeros(len(raw)), rows.sums(rows.demand)
+    once = np.diff(rows.stretch, prepend=-1) > 0
+    for _ in range(30):  # Newton's method, with each stretch's level and slope eliminated
+        shape = np.exp((raw @ coefficients + slopes * time[:, 0]).clip(-30, 30))
         mean = shape * totals / rows.sums(shape)
-        columns = rows.centred(raw, mean)
-        step = _inverse(columns, mean) @ (columns.T @ (rows.demand - mean))
+        columns, tilts, precision = _detrended(rows, raw, mean, SLOPE_PRIOR)
+        missed, pull = rows.demand - mean, SLOPE_PRIOR * slopes
+        inverse = _inverse(
+            np.vstack([columns, tilts[once]]), np.append(mean, np.full(once.sum(), SLOPE_PRIOR))
+        )
+        step = inverse @ (columns.T @ missed + pull[once] @ tilts[once])
         reach = np.abs(raw @ step).max()
-        coefficients += step / max(1, reach / 2)
-        if reach < 1e-4:
+        step /= max(1, reach / 2)
+        turn = (rows.sums(time[:, 0] * missed) - pull) / precision - tilts @ step
+        coefficients, slopes = coefficients + step, slopes + turn.clip(-2, 2)
+        if max(reach, np.abs(turn).max()) < 1e-3:
             break
-    return _finish(rows, design[0], columns, mean, coefficients, ratio(rows.demand - mean, mean, 0))
+    return _finish(rows, design[0], columns, mean, coefficients, ratio(missed, mean, 0))
+
+
+def _detrended(
+    rows: Observations, values: Floats, weights: Floats, prior: float
+) -> tuple[Floats, Floats, Floats]:
+    """Columns less their weighted line in each stretch, the lines' slopes, and the precision of those."""
+    values, time = rows.centred(values, weights), rows.centred(rows.time, weights)
+    precision = rows.sums(weights * time[:, 0] ** 2) + prior
+    slopes = rows.sums(values * (weights[:, None] * time)) / precision[:, None]
+    return values - slopes * time, slopes, precision
 
 
 def _design(rows: Observations, terms: Sequence[Term]) -> tuple[tuple[Term, ...], Floats] | None:
@@ -93,7 +112,7 @@ def _design(rows: Observations, terms: Sequence[Term]) -> tuple[tuple[Term, ...]
 
 
 def _freedom(rows: Observations, columns: int) -> int:
-    return len(rows.demand) - int(rows.stretch[-1]) - 1 - columns
+    return len(rows.demand) - int(np.minimum(np.bincount(rows.stretch), 2).sum()) - columns
 
 
 def _inverse(columns: Floats, weights: Floats) -> Floats:

@@ -104,7 +104,10 @@ def timeline(
     dated = {"type": "date", "hoverformat": "%b %Y" if history.freq.months else "%a %-d %b %Y"}
     layout = base_layout(dated, {"rangemode": "tozero", "hoverformat": ",.4~r"}, hovermode="x unified")
     layout |= {"barmode": "relative", "bargap": 0.35}
-    if chart == "demand":
+    if chart != "demand":
+        ticks = history.dates(np.arange(past, past + horizon, 1 + horizon // 7)).astype(str).tolist()
+        layout["xaxis"] |= {"tickvals": ticks, "tickformat": "%b %Y" if history.freq.months else "%-d %b"}
+    else:
         hidden = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
         layout |= {"barmode": "overlay", "bargap": 0, "yaxis2": hidden}
         shown = max(history.freq.periods_in(SHOWN_DAYS.get(history.freq, 1e5)), 2 * horizon)

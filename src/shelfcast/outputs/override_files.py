@@ -34,7 +34,19 @@ _AMOUNTS: dict[Amount, tuple[str, ...]] = {
     "total": ("total", "total_units", "total_quantity", "totale", "总量"),
 }
 _REASON = ("reason", "comment", "comments", "why", "motivo", "原因", "备注", "note", "notes")
-_REMARKS = ("status", "series", "baseline", "final", "author", "by", "owner", "planner", "approved_by", "id")
+_REMARKS = (
+    "outcome",
+    "series_count",
+    "status",
+    "baseline",
+    "final",
+    "author",
+    "by",
+    "owner",
+    "planner",
+    "approved_by",
+    "id",
+)
 _LARGEST_FRACTION = 3  # Excel holds 300% as 3
 
 
@@ -156,8 +168,9 @@ def _reasons(table: Table) -> list[str]:
 
 def _scopes(table: Table, panel: Panel, lenient: bool) -> list[tuple[dict[str, str], Ints]]:
     """What each row names, and the series that match it."""
+    table = table.drop(*set(table.find_all(*_REMARKS)) - set(table.find_all(*panel.items.columns)))
     columns = selectors(table, panel)
-    strangers = set(table.columns) - {*columns.values(), *table.find_all(*_REMARKS)}
+    strangers = set(table.columns) - set(columns.values())
     scopes: dict[int, tuple[dict[str, str], Ints]] = {}
     for rows, match in match_levels(table, panel, columns, must_match=not lenient):
         owners, series = match.pairs()
@@ -205,7 +218,7 @@ def _typed(table: Table, panel: Panel) -> Iterator[Override]:
 
 
 def _as_written(table: Table, panel: Panel) -> tuple[Periods, Floats]:
-    """The periods and numbers that the run wrote. They stand in each row, so that sorting keeps them right."""
+    """The periods and numbers that the run wrote. They stand in each row, so sorting keeps them right."""
     for column, header in table.headers.items():
         if stamp := re.fullmatch(rf"{AS_WRITTEN} by ({'|'.join(Freq)}) from ([\d-]{{10}})", header):
             added = ~table.cells[column].matches(r"^(\|[\d.e+-]+)+$")

@@ -46,8 +46,8 @@ class Override:
 class Overridden:
     """``final`` is the forecast to act on, and ``baseline`` the model's mean.
 
-    ``reasons`` is series by periods. ``outcomes`` has a row per rule: its ``status``, the number of
-    ``series``, and their units in the ``baseline`` and in the ``final`` forecast.
+    ``reasons`` is series by periods. ``outcomes`` has a row per rule: its ``outcome``, its
+    ``series_count``, and their units in the ``baseline`` and in the ``final`` forecast.
     """
 
     final: Forecast
@@ -80,7 +80,7 @@ class Overridden:
     @property
     def notices(self) -> tuple[Notice, ...]:
         """The rules that are due and yet changed nothing."""
-        status = self.outcomes["status"].to_list()
+        status = self.outcomes["outcome"].to_list()
         return tuple(
             Notice(
                 "override-unused",
@@ -145,8 +145,8 @@ def apply_overrides(forecast: Forecast, panel: Panel, rules: Sequence[Override])
             )
             reasons[at], free[at] = np.where(free[at], rule.reason, earlier), False
     outcomes = {
-        "status": pl.Series(status, dtype=pl.String),
-        "series": [len(rule.rows) for rule in rules],
+        "outcome": pl.Series(status, dtype=pl.String),
+        "series_count": [len(rule.rows) for rule in rules],
         "baseline": [forecast.mean[at].sum() for at in cells],
         "final": [mean[at].sum() for at in cells],
     }

@@ -121,9 +121,9 @@ def _overrides(run: Run) -> Sheet:
     table = pl.DataFrame(schema={**named, **ours, "reason": pl.String})
     if run.overridden:
         percent = pl.col("percent").cast(pl.String).str.strip_suffix(".0") + "%"
-        rules = run.overridden.table().filter(pl.col("status") != ENDED).with_columns(percent)
+        rules = run.overridden.table().filter(pl.col("outcome") != ENDED).with_columns(percent)
         table = pl.concat([table, rules], how="diagonal_relaxed")
-    body = ["from", "to", *AMOUNTS, "reason", "status", "series", "baseline", "final"]
+    body = ["from", "to", *AMOUNTS, "reason", "outcome", "series_count", "baseline", "final"]
     return _sheet(RULES_SHEET, table.drop(body, strict=False), table.select(n for n in body if n in table))
 
 

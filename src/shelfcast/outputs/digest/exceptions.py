@@ -120,25 +120,31 @@ def _new(run: Run, series: pl.DataFrame) -> pl.DataFrame:
 
 
 def _changed(run: Run, series: pl.DataFrame) -> pl.DataFrame:
-    """Where the forecast leaves recent sales, or recent sales left the months before them."""
+    """Where the forecast leaves recent sales, or recent sales left the months before them.
+
+    Periods on promotion are set aside where there are others: their peaks are no news.
+    """
     panel, mean = run.panel, run.forecast.mean
     count = panel.freq.periods_in(RECENT_DAYS)
     ahead, width = min(count, mean.shape[1]), min(len(panel.periods), count + max(3 * count, 6))
     promoted = panel.promoted(ahead)[:, len(panel.periods) - width :]
-    lately, before = panel.demand[:, -count:], panel.demand[:, -width:-count]
-    coming = known_mean(np.where(panel.on_sale(ahead), mean[:, :ahead], np.nan))
-    rate, former = known_mean(lately), known_mean(before)
+    demand, past = panel.demand[:, -width:], promoted[:, :width]
+    before, _ = _ordinary(demand[:, :-count], past[:, :-count])
+    lately, ran = _ordinary(demand[:, -count:], past[:, -count:])
+    forecast, planned = _ordinary(
+        np.where(panel.on_sale(ahead), mean[:, :ahead], np.nan), promoted[:, width:]
+    )
+    former, rate, coming = known_mean(before), known_mean(lately), known_mean(forecast)
     # The scatter of one period, and never less than that of a Poisson count.
     variance = np.fmax(known_mean((before - former[:, None]) ** 2), np.fmax(former, rate) * panel.whole)
     noise = DEVIATIONS * np.sqrt(ratio(variance, (~np.isnan(lately)).sum(axis=1)))
     will, did = _sharp(rate, coming, noise / 2), _sharp(former, rate, noise)
-    planned, ran = promoted[:, width:].mean(axis=1), promoted[:, :width][:, -count:].mean(axis=1)
     baseline = run.overridden.baseline if run.overridden else mean
     causes = {
         ", overridden": will & (baseline != mean)[:, :ahead].any(axis=1),
-        ", with a promotion planned": will & (coming > rate) & (planned > ran),
-        ", as a promotion ends": will & (coming < rate) & (planned < ran),
-        ", on promotion": ~will & (rate > former) & (ran > 0),
+        ", with a promotion planned": will & planned & ~ran,
+        ", as a promotion ends": will & ran & ~planned,
+        ", on promotion": ~will & ran,
     }
     old, new = np.where(will, rate, former), np.where(will, coming, rate)
     subject = pl.when(pl.col("will")).then(pl.lit("Forecast")).otherwise(pl.lit("Sales"))
@@ -157,6 +163,12 @@ def _changed(run: Run, series: pl.DataFrame) -> pl.DataFrame:
             ),
         )
     )
+
+
+def _ordinary(values: Floats, promoted: Bools) -> tuple[Floats, Bools]:
+    """Without the periods on promotion, except in the rows that have no others; and which those are."""
+    always = (promoted | np.isnan(values)).all(axis=1)
+    return np.where(promoted & ~always[:, None], np.nan, values), always
 
 
 def _sharp(old: Floats, new: Floats, noise: Floats) -> Bools:
