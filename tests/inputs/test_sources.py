@@ -51,7 +51,7 @@ def test_separators_and_line_ends(read, saved, totals, separator, line_end):
         ),
         *(("cp1252", name) for name in ("Caffè", "Crème brûlée", "Größe", "Jalapeño €2", "Müsli")),
         *(("utf-8", name) for name in ("Caffè", "Größe", "é", "茶", "🍵", "Çay ığ")),
-        *(("gbk", name) for name in ("茶", "牛仔裤", "T恤")),
+        *(("gbk", name) for name in ("绿茶叶", "牛仔裤", "男士T恤")),
     ],
 )
 @pytest.mark.parametrize("filler", [1, 3000])

@@ -66,3 +66,7 @@ def test_errors_name_the_file_row_column_and_cell(saved):
 def test_two_columns_of_one_name_are_a_question(read):
     with pytest.raises(InputError, match="--target"):
         read("sku,date,sales,sales\nA,2024-01-01,1,2\nA,2024-01-08,1,2")
+
+
+def test_another_column_settles_the_order_of_day_and_month(saved):
+    assert str(read_table(saved("from,to\n29/01/2024,05/02/2024")).dates("to")[0]) == "2024-02-05"

@@ -34,15 +34,15 @@ class Cells:
             return cls(series)
         if not isinstance(series.dtype, pl.Categorical | pl.Enum):
             series = series.cast(pl.String).cast(own_categories())
-        distinct = series.unique().drop_nulls()
-        stored = distinct.to_physical().to_numpy()
-        blank = int(stored.max(initial=0)) + 1
-        lookup = np.full(blank + 1, len(distinct), np.min_scalar_type(len(distinct)))
-        lookup[stored] = np.arange(len(distinct))
-        codes = lookup[series.to_physical().cast(pl.UInt32).fill_null(blank).to_numpy()]
+        distinct = series.unique()
+        stored = distinct.to_physical().cast(pl.UInt32)
+        blank = int(stored.drop_nulls().to_numpy().max(initial=0)) + 1
+        lookup = np.zeros(blank + 1, _smallest_type(len(distinct)))
+        lookup[stored.fill_null(blank).to_numpy()] = np.arange(len(distinct))
+        codes = pl.Series(lookup).gather(series.to_physical().cast(pl.UInt32).fill_null(blank)).to_numpy()
         # ="007" is how exports keep Excel from reading an id as a number.
         text = distinct.cast(pl.String).str.strip_chars(_PADDING).str.replace(r'^="([^"]*)"$', "$1")
-        return cls(text.replace("", None).extend_constant(None, int(series.has_nulls())), codes)
+        return cls(text.replace("", None), codes)
 
     @classmethod
     def blanks(cls, length: int) -> "Cells":
@@ -109,7 +109,19 @@ class Cells:
         """The distinct texts in sorted order, blank as "", and each row's place among them."""
         cells = self.as_text()
         text = cells.values.fill_null("")
-        return text.unique().sort(), cells.spread(text.rank("dense").cast(pl.Int32) - 1)
+        return text.unique().sort(), cells.spread(
+            (text.rank("dense") - 1).to_numpy().astype(_smallest_type(len(text)))
+        )
+
+    def commonest_spellings(self) -> "Cells":
+        """The same cells, with texts that are alike when `folded` all spelt in the commonest way."""
+        texts, places = self.ranked()
+        family = folded(texts).rank("dense").to_numpy() - 1
+        if family.max(initial=0) + 1 == len(texts):
+            return Cells(texts.replace("", None), places)
+        by_use = np.argsort(np.bincount(places, minlength=len(texts)), kind="stable")
+        usual = by_use[one_row_each(family[by_use], int(family.max(initial=0)) + 1)][family]
+        return Cells(texts.gather(usual).replace("", None), places)
 
     def take(self, rows: Ints | slice) -> "Cells":
         if self.codes is None:
@@ -119,6 +131,20 @@ class Cells:
         if used.all():
             return Cells(self.values, codes)
         return Cells(self.values.filter(used), (np.cumsum(used) - 1).astype(codes.dtype)[codes])
+
+
+def folded(texts: pl.Series) -> pl.Series:
+    """Texts without what typing varies: letter case, spacing, the width and encoding of letters, a full stop.
+
+    >>> folded(pl.Series(["Ｂlack\xa0 Friday."])).item()
+    'black friday'
+    """
+    plain = texts.str.normalize("NFKC").str.to_lowercase()
+    return plain.str.replace_all(r"\s+", " ").str.replace(r"(\p{L})\.$", "$1")
+
+
+def _smallest_type(count: int) -> type[np.signedinteger]:
+    return np.int16 if count < 2**15 - 1 else np.int32
 
 
 def own_categories() -> pl.Categorical:
@@ -132,18 +158,27 @@ def number_rows(columns: Sequence[Ints], length: int) -> tuple[Ints, int]:
     >>> number_rows([np.array([1, 0, 1]), np.array([5, 7, 5])], 3)
     (array([1, 0, 1], dtype=int32), 2)
     """
-    numbers, count = np.zeros(length, np.int32), min(length, 1)
+    numbers, count = np.zeros(length, np.int32), 1
     for codes in columns:
         size = int(codes.max(initial=0)) + 1
-        pairs = numbers * np.int64(size) + codes
-        if count * size <= 8 * length:
-            used = np.zeros(count * size, np.bool_)
-            used[pairs] = True
-            numbers, count = (np.cumsum(used, dtype=np.int32) - 1)[pairs], int(used.sum())
-        else:
-            distinct, places = np.unique(pairs, return_inverse=True)
-            numbers, count = places.astype(np.int32), len(distinct)
-    return numbers, count
+        if count * size >= 2**31:
+            numbers, count = _without_holes(numbers, count)
+            numbers = numbers.astype(np.int64)
+        numbers *= size
+        numbers += codes.astype(numbers.dtype) if codes.dtype.kind == "u" else codes
+        count *= size
+    return _without_holes(numbers, count)
+
+
+def _without_holes(numbers: NDArray[Any], count: int) -> tuple[NDArray[Any], int]:
+    if count > 8 * len(numbers):
+        distinct, places = np.unique(numbers, return_inverse=True)
+        return places.astype(np.int32), len(distinct)
+    used = np.zeros(count, np.bool_)
+    used[numbers] = True
+    if used.all():
+        return numbers.astype(np.int32, copy=False), count
+    return (np.cumsum(used, dtype=np.int32) - 1)[numbers], int(used.sum())
 
 
 def one_row_each(groups: Ints, count: int) -> Ints:

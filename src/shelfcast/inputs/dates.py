@@ -69,11 +69,14 @@ _EXCEL_EPOCH = date(1899, 12, 30)
 
 
 class OpenQuestion(Exception):
-    """The column does not settle its own reading. ``at`` is the place of a text that shows it."""
+    """The column does not settle its own reading. ``at`` is the place of a text that shows it.
 
-    def __init__(self, message: str, at: int) -> None:
+    With ``tie``, only the order of day and month is open.
+    """
+
+    def __init__(self, message: str, at: int, tie: bool = False) -> None:
         super().__init__(message)
-        self.at = at
+        self.at, self.tie = at, tie
 
 
 @dataclass(frozen=True)
@@ -148,7 +151,7 @@ def read_dates(
         stamps = _with_years(_weeks_or_months([_stamp(text) for text in distinct], header), year)
         days, order = _in_best_order(stamps, order)
     except OpenQuestion as question:
-        raise OpenQuestion(str(question), int(np.argmax(places == question.at))) from None
+        raise OpenQuestion(str(question), int(np.argmax(places == question.at)), question.tie) from None
     grains = Counter(stamp.grain for stamp, day in zip(stamps, days, strict=True) if stamp and day)
     grain = grains.most_common(1)[0][0] if grains else Freq.DAY
     # A bare year or a month among days is a heading or a subtotal, not the first of January.
@@ -279,6 +282,7 @@ def _in_best_order(
                 f"can be {dmy[at]:%d %B %Y} or {mdy[at]:%d %B %Y}, and no other date settles it. "
                 "Give --date-order dmy (day first) or --date-order mdy (month first).",
                 at,
+                tie=True,
             )
     return (mdy if given == "mdy" else dmy), given
 

@@ -22,7 +22,9 @@ class Grid:
 
     @cached_property
     def _cells(self) -> Ints:
-        return self.series.astype(np.int64) * self.shape[1] + self.positions
+        cells = np.multiply(self.series, self.shape[1], dtype=np.int64)
+        cells += self.positions
+        return cells
 
     @cached_property
     def present(self) -> Bools:
@@ -62,4 +64,4 @@ class Grid:
         return placed
 
     def _added(self, values: Floats | Bools) -> Floats:
-        return np.bincount(self._cells, values, self.shape[0] * self.shape[1]).reshape(self.shape)
+        return np.asarray(np.bincount(self._cells, values, self.present.size), np.float64).reshape(self.shape)

@@ -5,7 +5,7 @@ import numpy as np
 from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
 from shelfcast.inputs import names
-from shelfcast.inputs.cells import Cells, number_rows, one_row_each
+from shelfcast.inputs.cells import folded, number_rows, one_row_each
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.roles import ask, is_a_measure, named
 from shelfcast.inputs.table import Table
@@ -153,24 +153,22 @@ def merge_spellings(table: Table, column: str, keys: list[str], days: Ints, line
     It shows that by two such keys on one date or, since order lines seldom meet, by both being in use.
     """
     cells = table.cells[column].as_text()
-    folded = cells.values.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s+", " ")
-    if folded.n_unique() == cells.values.n_unique():
+    if folded(cells.values).n_unique() == cells.values.n_unique():
         return table
-    (texts, exact), (_, loose) = cells.ranked(), Cells(folded, cells.codes).ranked()
-    family, uses = loose[one_row_each(exact, len(texts))], np.bincount(exact)
-    by_use = np.argsort(uses, kind="stable")
-    usual = by_use[one_row_each(family[by_use], family.max() + 1)][family]
-    strays = usual != np.arange(len(texts))
+    merged = cells.commonest_spellings()
+    (texts, exact), loose = cells.ranked(), merged.ranked()[1]
+    strays = (merged.values.fill_null("") != texts).to_numpy()
     if lines:
-        apart = (uses > np.maximum(2, 0.1 * uses[usual]))[strays].any()
+        uses, all_uses = np.bincount(exact), np.bincount(loose)[loose[one_row_each(exact, len(texts))]]
+        apart = bool((uses > np.maximum(2, 0.1 * all_uses))[strays].any())
     else:
         others = [days, *(table.cells[key].ranked()[1] for key in keys if key != column)]
         apart = number_rows([loose, *others], len(table))[1] < number_rows([exact, *others], len(table))[1]
-    alike = f"Keys such as {listed(texts.filter(family == family[strays.argmax()]))}"
+    alike = f"Keys such as {listed([merged.values[int(strays.argmax())], texts[int(strays.argmax())]])}"
     if apart:
         table.note(
             "spellings", f"{alike} differ only in letter case, and are kept apart.", strays.sum(), True
         )
         return table
     table.note("spellings", f"{alike} are read as one, in the commoner spelling.", strays.sum())
-    return table.with_column(column, Cells(texts.gather(usual).replace("", None), exact))
+    return table.with_column(column, merged)

@@ -1,7 +1,5 @@
 """Matching the keys of any other file to a panel's series."""
 
-import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,7 +10,7 @@ from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel, group_numbers
 from shelfcast.inputs import names
-from shelfcast.inputs.cells import Cells, number_rows, one_row_each
+from shelfcast.inputs.cells import Cells, folded, number_rows, one_row_each
 from shelfcast.inputs.record import counted, listed
 from shelfcast.inputs.table import Table
 
@@ -211,26 +209,25 @@ def respelt(texts: pl.Series, known: pl.Series) -> pl.Series:
     ['007', 'AB', 'new']
     """
     known = known.drop_nulls().unique()
-    for loosen in (_plain, lambda text: re.sub(r"^0+(?=\d+$)", "", _plain(text))):
+    for loosen in (_plain, _unpadded):
         strangers = texts.filter(~texts.is_in(known.implode())).drop_nulls().unique()
         if strangers.is_empty():
             break
-        meant: dict[str, str | None] = {}
-        for text in known:
-            meant[loosen(text)] = None if loosen(text) in meant else text
-        present = set(texts)
-        changes = {old: new for old in strangers if (new := meant.get(loosen(old)))}
-        # A file that has both 7 and 007 means two items by them.
-        changes = {
-            old: new for old, new in changes.items() if new not in present or _plain(old) == _plain(new)
-        }
-        texts = texts.replace(changes) if changes else texts
+        meant = pl.DataFrame({"new": known, "loose": loosen(known)}).unique("loose", keep="none")
+        if loosen is _unpadded:  # a file that has both 7 and 007 means two items by them
+            meant = meant.filter(~pl.col("new").is_in(texts.implode()))
+        changes = pl.DataFrame({"old": strangers, "loose": loosen(strangers)}).join(meant, on="loose")
+        texts = texts.replace(changes["old"], changes["new"])
     return texts
 
 
-def _plain(text: str) -> str:
-    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    return re.sub(r"^'(?=[-=+@\d])|(?<=\d)\.0+$", "", folded)
+def _plain(texts: pl.Series) -> pl.Series:
+    """Without the apostrophe that guards a formula in a CSV, or the .0 of a number."""
+    return folded(texts).str.replace(r"^'([-=+@\d])", "$1").str.replace(r"^(\d+)\.0+$", "$1")
+
+
+def _unpadded(texts: pl.Series) -> pl.Series:
+    return _plain(texts).str.replace(r"^0+(\d+)$", "$1")
 
 
 def _overlap(cells: Cells, known: pl.Series) -> float:

@@ -52,7 +52,7 @@ def find_header(frame: pl.DataFrame) -> Header:
     cells = above or [
         cell or (rows[at - 1][i] if at and _spans_two(rows, at) else "") for i, cell in enumerate(rows[at])
     ]
-    units_row = any(below) and all(_UNIT.fullmatch(cell) for cell in below if cell)
+    units_row = _are_units(below, rows[at + 2 : at + 5])
     return Header(cells, at + 1 + units_row, scores[at][1])
 
 
@@ -90,6 +90,15 @@ def _in_steps(cells: list[str]) -> bool:
     elif sum(bool(re.fullmatch(r"-?\d+([.,]\d+)?", cell)) for cell in cells) > len(cells) / 2:
         return all(re.fullmatch(r"\d{4}\.\d\d", cell) for cell in cells) and len({c[:2] for c in cells}) == 1
     return len(set(cells)) > 0.9 * len(cells) and len(period_columns(cells[:20])) > 0.7 * len(cells[:20])
+
+
+def _are_units(row: list[str], under: list[list[str]]) -> bool:
+    """Whether a row gives the columns' units: by its words, or as it has words only over numbers."""
+    given = [at for at, cell in enumerate(row) if cell]
+    if not given or any(re.search(r"\d", row[at]) for at in given):
+        return False
+    over_numbers = all(any(re.search(r"^\W*\d", other[at]) for other in under) for at in given)
+    return (over_numbers and not row[0]) or all(_UNIT.fullmatch(row[at]) for at in given)
 
 
 def _spans_two(rows: list[list[str]], at: int) -> bool:

@@ -71,7 +71,7 @@ def paid_lines(rows: Rows) -> Rows:
 
 def goods_only(rows: Rows) -> Rows:
     """Leave out postage and fees, and lines that correct the stock: they have no price and no customer."""
-    table, (series, count) = rows.table, rows.series()
+    table, (series, count) = rows.table, rows.series
     named = np.zeros(len(rows), np.bool_)
     goods = [key for key in rows.keys if key not in table.find_all(*names.LOCATION, *names.VARIANT)]
     for column in {*goods, *table.find_all(*names.DESCRIPTION)}:
@@ -101,7 +101,7 @@ def net_of_cancellations(rows: Rows) -> Rows:
     negative = rows.units < 0
     if not negative.any():
         return rows
-    series, units, days = rows.series()[0], rows.units.copy(), rows.day_numbers
+    series, units, days = rows.series[0], rows.units.copy(), rows.day_numbers
     time = days + (0 if rows.hours is None else rows.hours / 24)
     order, customer, marked = order_column(rows.table), _customers(rows.table), _marked(rows.table)
     links = [] if order is None else [(_ids(rows.table, order), np.ones(len(rows), np.bool_))]

@@ -29,7 +29,7 @@ def newest_files(rows: Rows) -> Rows:
         parts = [table.cells[order].ranked()[1], days, *_places(rows)]
     else:
         parts = [
-            rows.series()[0],
+            rows.series[0],
             days,
             *([] if rows.hours is None else [(rows.hours * 3600).astype(np.int32)]),
         ]
@@ -56,7 +56,7 @@ def _places(rows: Rows) -> list[Ints]:
 
 
 def repeats_a_date(rows: Rows) -> bool:
-    return number_rows([rows.series()[0], rows.day_numbers], len(rows))[1] < len(rows)
+    return number_rows([rows.series[0], rows.day_numbers], len(rows))[1] < len(rows)
 
 
 def once_each(rows: Rows) -> Rows:
@@ -84,7 +84,7 @@ def once_each(rows: Rows) -> Rows:
 
 def _one_row_a_period(rows: Rows, distinct: Ints) -> bool:
     """Whether, copies aside, this is a table of totals: one row for each series and date, with few missing."""
-    series, days = rows.series()[0][distinct], rows.day_numbers[distinct]
+    series, days = rows.series[0][distinct], rows.day_numbers[distinct]
     if len(distinct) < _PASTED_ROWS or number_rows([series, days], len(distinct))[1] < len(distinct):
         return False
     return bool((rows.units == 0).any() or len(distinct) > 0.8 * (series.max() + 1) * len(np.unique(days)))

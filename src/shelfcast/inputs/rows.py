@@ -1,6 +1,7 @@
 """The rows of a sales table, once it is known what its columns are."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,12 +35,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.table)
 
-    @property
+    @cached_property
     def day_numbers(self) -> Ints:
         """Days since the first one."""
         days = self.days.view(np.int64)
-        return np.asarray(days - days.min(), np.int32)
+        return np.subtract(days, days.min(), out=np.empty(len(days), np.int32), casting="unsafe")
 
+    @cached_property
     def series(self) -> tuple[Ints, int]:
         """Each row's series, numbered in the order of the keys, and the number of series."""
         return number_rows([self.table.cells[key].ranked()[1] for key in self.keys], len(self))

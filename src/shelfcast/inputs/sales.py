@@ -107,10 +107,11 @@ def _choices(rows: Rows, panel: Panel) -> ReadOptions:
 
 def _history(rows: Rows, plan: Table | None) -> Panel:
     """The sales in their own periods. Rows after the last sales figure carry only future drivers."""
-    table, (series, count) = rows.table, rows.series()
+    table, (series, count) = rows.table, rows.series
     periods = infer_periods(rows, series)
     limits.check_size(table.name, count, periods)
-    grid = Grid(series, periods.position_of(rows.days).astype(np.int32), (count, len(periods)))
+    each_day = periods.position_of(rows.days.min() + np.arange(rows.day_numbers.max() + 1)).astype(np.int32)
+    grid = Grid(series, each_day[rows.day_numbers], (count, len(periods)))
     examples = one_row_each(series, count)
     keys = {table.header(key): table.cells[key].take(examples).text().fill_null("") for key in rows.keys}
     known = [roles.named(table, name, "--known") for name in table.options.known]

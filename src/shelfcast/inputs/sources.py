@@ -1,5 +1,6 @@
 """Files and frames, loaded as they stand."""
 
+import codecs
 import csv
 import glob
 import gzip
@@ -10,7 +11,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, Union
 
@@ -44,7 +45,7 @@ SUFFIXES = (
 )
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
 _SEPARATORS = ",;\t|"
-_HEAD_BYTES = 1 << 17
+_HEAD_BYTES, _LARGE_BYTES = 1 << 17, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ class Sheet:
     """One grid of cells. Unless it is ``headed``, its header is somewhere among its first rows.
 
     ``separator`` is empty where numbers are stored as numbers, and ``tab`` names a workbook's sheet.
+    ``encoding`` is given for text that was not UTF-8.
     """
 
     name: str
@@ -59,6 +61,7 @@ class Sheet:
     headed: bool = False
     separator: str = ""
     tab: str = ""
+    encoding: str = ""
 
 
 def files_of(source: Source | None) -> list[Path]:
@@ -120,6 +123,9 @@ def _files_and_tabs(source: Source | None) -> list[tuple[Path, str | None]]:
 
 def _load_file(path: Path, tab: str | None) -> Iterator[list[Sheet]]:
     limits.check_bytes(path.name, path.stat().st_size)
+    if sheet := _load_in_place(path):
+        yield [sheet]
+        return
     data = path.read_bytes()
     if data.startswith(b"\x1f\x8b"):
         with gzip.open(io.BytesIO(data)) as stream:
@@ -139,6 +145,17 @@ def _load_file(path: Path, tab: str | None) -> Iterator[list[Sheet]]:
             yield _load_workbook(path.name, data, tab)
 
 
+def _load_in_place(path: Path) -> Sheet | None:
+    """Large files are mostly strict UTF-8 CSV, which Polars reads without a copy in memory."""
+    if path.stat().st_size < _LARGE_BYTES:
+        return None
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+    if head.startswith((b"PAR1", b"PK", b"\x1f\x8b", b"\xd0\xcf")) or b"\0" in head:
+        return None
+    return _strict_csv(path.name, path, head.decode(errors="ignore"))
+
+
 def _load_bytes(name: str, data: bytes, tab: str | None) -> list[Sheet]:
     if data.startswith(b"PAR1"):
         scan = pl.scan_parquet(data)
@@ -150,7 +167,8 @@ def _load_bytes(name: str, data: bytes, tab: str | None) -> list[Sheet]:
         return [Sheet(name, scan.cast({pl.String: pl.Categorical}).collect(), headed=True)]
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return _load_workbook(name, data, tab)
-    return [_load_text(name, _as_utf8(name, data))]
+    data, encoding = _as_utf8(name, data)
+    return [replace(_load_text(name, data), encoding=encoding)]
 
 
 def _check_extents(name: str, archive: zipfile.ZipFile) -> None:
@@ -187,28 +205,25 @@ def _load_workbook(name: str, data: bytes, tab: str | None) -> list[Sheet]:
         ) from error
 
 
-def _as_utf8(name: str, data: bytes) -> bytes:
+def _as_utf8(name: str, data: bytes) -> tuple[bytes, str]:
     from charset_normalizer import from_bytes
 
     text = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
     if text is None:
         raise InputError(f"{name} is not text in UTF-8, UTF-16, Windows-1252 or GBK. Save it as CSV UTF-8.")
-    return (data if text.encoding in ("ascii", "utf_8") else str(text).encode()).removeprefix(b"\xef\xbb\xbf")
+    if text.encoding in ("ascii", "utf_8"):
+        return data.removeprefix(codecs.BOM_UTF8), ""
+    return str(text).encode().removeprefix(codecs.BOM_UTF8), text.encoding
 
 
 def _load_text(name: str, data: bytes) -> Sheet:
     head = data[:_HEAD_BYTES].decode(errors="ignore")
-    if re.match(r"\s*(<[!?a-zA-Z]|\{\s*\"|\[\s*\{|%PDF)", head):
-        raise InputError(f"{name} is a web page, XML, JSON or PDF, not a table. Save it as CSV or .xlsx.")
     if not head.strip():
         return Sheet(name, pl.DataFrame())
+    if sheet := _strict_csv(name, data, head):
+        return sheet
+    # Inch marks, spaces before quotes and ragged rows are put right by the csv module first.
     separator, width = _dialect(head)
-    if not re.search(r'\r[^\n\r]|[,;\t|] +"', head):
-        try:
-            return Sheet(name, _split(data, separator, width), separator=separator)
-        except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
-            pass
-    # Polars takes only strict CSV. Inch marks, spaces before quotes and ragged rows go through csv first.
     reader, tidy = _rows(data.decode(), separator), io.StringIO()
     writer = csv.writer(tidy, delimiter=separator)
     for number, row in enumerate(reader, 1):
@@ -217,6 +232,18 @@ def _load_text(name: str, data: bytes) -> Sheet:
         width = max(width, len(row))
         writer.writerow(row)
     return Sheet(name, _split(tidy.getvalue().encode(), separator, width), separator=separator)
+
+
+def _strict_csv(name: str, data: bytes | Path, head: str) -> Sheet | None:
+    if re.match(r'\s*(<[!?a-zA-Z]|\{\s*"|\[\s*\{|%PDF)', head):
+        raise InputError(f"{name} is a web page, XML, JSON or PDF, not a table. Save it as CSV or .xlsx.")
+    if re.search(r'\r[^\n\r]|[,;\t|] +"', head):
+        return None
+    separator, width = _dialect(head)
+    try:
+        return Sheet(name, _split(data, separator, width), separator=separator)
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        return None
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:
@@ -235,7 +262,9 @@ def _dialect(head: str) -> tuple[str, int]:
     return separator, max(widths[separator])
 
 
-def _split(data: bytes, separator: str, width: int) -> pl.DataFrame:
+def _split(data: bytes | Path, separator: str, width: int) -> pl.DataFrame:
     """Everything is read as text, since Polars would read 00123 as 123 and guess at dates."""
     schema = {str(column): own_categories() for column in range(width)}
-    return pl.read_csv(data, has_header=False, separator=separator, schema=schema, missing_columns="insert")
+    return pl.read_csv(
+        data, has_header=False, separator=separator, schema=schema, missing_columns="insert", glob=False
+    )

@@ -1,6 +1,7 @@
 """The one path by which every file becomes a table of named columns that remembers its row numbers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from shelfcast.inputs import layout, names
 from shelfcast.inputs.cells import Cells
 from shelfcast.inputs.dates import Calendar, OpenQuestion, read_dates, stamps_of
 from shelfcast.inputs.numbers import Numerals, read_numerals, typed_numerals
-from shelfcast.inputs.options import INFER, DecimalMark, ReadOptions
+from shelfcast.inputs.options import INFER, DateOrder, DecimalMark, ReadOptions
 from shelfcast.inputs.record import Record, counted, listed
 from shelfcast.inputs.sources import Sheet, Source, load
 
@@ -152,11 +153,7 @@ class Table:
         cells = cells.as_text()
         if self.options.year is not None:
             cells = Cells(cells.text())  # dates without a year are read in the order of the rows
-        try:
-            read = read_dates(cells.values, self.header(column), self.options.date_order, self.options.year)
-        except OpenQuestion as question:
-            row = int(np.argmax(cells.positions == question.at))
-            raise InputError(f"{self.where(row, column)}: '{self.cell(row, column)}' {question}") from None
+        read = self._read_dates(column, cells)
         if np.isnat(read.days).any():
             filled = ~read_numerals(cells.values).blank
             if (garbled := cells.spread(np.isnat(read.days) & filled)).any():
@@ -166,6 +163,27 @@ class Table:
             self.record.note("date-order", self.name, f"Dates in '{self.header(column)}' are {first} first.")
         hours = None if read.hours is None else cells.spread(read.hours)
         return replace(read, days=cells.spread(read.days), hours=hours, words=tuple(sorted(set(read.words))))
+
+    def _read_dates(self, column: str, cells: Cells) -> Calendar:
+        """The order of day and month is the column's own, or else the one that the other columns show."""
+        header, order, year = self.header(column), self.options.date_order, self.options.year
+        try:
+            return read_dates(cells.values, header, order, year)
+        except OpenQuestion as question:
+            if order is None and question.tie and len(self._date_orders) == 1:
+                return read_dates(cells.values, header, next(iter(self._date_orders)), year)
+            row = int(np.argmax(cells.positions == question.at))
+            raise InputError(f"{self.where(row, column)}: '{self.cell(row, column)}' {question}") from None
+
+    @cached_property
+    def _date_orders(self) -> set[DateOrder | None]:
+        orders = set()
+        for cells in (
+            cells for column, cells in self.cells.items() if cells.is_text and self.holds_dates(column)
+        ):
+            with suppress(OpenQuestion):
+                orders.add(read_dates(cells.values).order)
+        return orders - {None}
 
     def _numerals(self, column: str) -> Numerals:
         values = self.cells[column].values
@@ -273,6 +291,8 @@ def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record:
     rows = np.arange(header.body + 1, header.body + 1 + len(body), dtype=np.int32)
     origins = np.zeros(len(rows), np.uint16)
     table = Table(sheet.name, cells, headers, rows, origins, (sheet.name,), sheet.separator, options, record)
+    if sheet.encoding:
+        table.note("encoding", f"Read as {sheet.encoding} text. If letters look wrong, save it as CSV UTF-8.")
     if header.body > 1:
         record.note("header", sheet.name, f"The data starts on row {header.body + 1}.", header.body - 1)
     if not sheet.headed:
@@ -307,7 +327,7 @@ def _data_rows(table: Table) -> Table:
         first.matches(r"^(#\s|[-=_*]{3,})|^\S+(\s+\S+){3}|[:：]") & (filled == 1) & (len(table.cells) > 2)
     )
     remark &= np.median(filled[:10_000]) > 2
-    remark |= first.matches(r"^[-=_*]{3,}$") | (first.matches(r"^#\s") & (filled == 1))
+    remark |= first.matches(r"^([-=_*]{3,}|```\w*)$") | (first.matches(r"^#\s") & (filled == 1))
     headers = (repeated >= 2) & (2 * repeated > filled)
     table = table.without(headers, "repeated-header", "that repeat the header")
     table = table.without(((filled == 0) | remark)[~headers], "blank-rows", "without data")

@@ -11,6 +11,7 @@ from shelfcast.core.arrays import Floats
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
 from shelfcast.inputs import names
+from shelfcast.inputs.cells import folded
 from shelfcast.inputs.numbers import NO, NOTHING, read_numerals
 from shelfcast.inputs.table import Table
 
@@ -55,14 +56,14 @@ def is_categorical(table: Table, column: str, kind: Kind) -> bool:
 
 def label_codes(table: Table, column: str, labels: tuple[str, ...] = ("",)) -> tuple[Floats, tuple[str, ...]]:
     """Each row's place in ``labels``, which grow by the new names; NaN where blank. Letter case is ignored."""
-    cells = table.cells[column].as_text()
-    places, grown = {label.casefold(): place for place, label in enumerate(labels)}, list(labels)
-    places |= dict.fromkeys(_NONE, 0)
-    for text in cells.values.drop_nulls().unique().sort():
-        if places.setdefault(text.casefold(), len(grown)) == len(grown):
-            grown.append(text)
-    codes = [np.nan if text is None else places[text.casefold()] for text in cells.values]
-    return cells.spread(np.array(codes, np.float32)), tuple(grown)
+    cells, grown = table.cells[column].commonest_spellings(), list(labels)
+    places = {label: place for place, label in enumerate(folded(pl.Series(labels)))} | dict.fromkeys(_NONE, 0)
+    codes = np.full(len(cells.values), np.nan, np.float32)
+    for at, (text, plain) in enumerate(zip(cells.values, folded(cells.values), strict=True)):
+        if text is not None:
+            codes[at] = places.setdefault(plain, len(grown))
+            grown += [text] if codes[at] == len(grown) else []
+    return cells.spread(codes), tuple(grown)
 
 
 def driver_numbers(table: Table, column: str, kind: Kind, lenient: bool) -> Floats:
@@ -136,7 +137,7 @@ def attribute(table: Table, column: str) -> pl.Series:
         numbers = table.numbers(column, lenient=True) if not coded or not cells.is_text else None
         if numbers is not None and (not coded or (numbers > np.floor(numbers)).any()):
             return pl.Series(header, numbers, nan_to_null=True)
-    return table.text(column).alias(header)
+    return cells.commonest_spellings().text().alias(header)
 
 
 def listing(table: Table, column: str, name: str) -> pl.Series:
