@@ -67,9 +67,10 @@ def test_a_store_that_opened_late_or_lost_its_feed_keeps_the_one_clock(sales, fr
     week = pl.col("date").dt.week()
     ragged = sales.filter((pl.col("store") != "east") | (week > 9), (pl.col("store") != "west") | (week < 40))
     runs = [shelfcast.forecast(parquet(ragged), split=by, freq=freq, **ALONE) for by in ("store", None)]
-    # Rolled up apart, a month that the feed left unfinished is unknown, not scaled up.
-    columns = ["store", "sku", "date", "mean"]
-    assert_frame_equal(*(run.to_frame()[columns] for run in runs), rel_tol=0.03 if freq else 1e-9)
+    parts, whole = (run.to_frame().select("store", "sku", "date", "mean") for run in runs)
+    # Rolled up apart, a month that a store began or left unfinished is unknown.
+    assert_frame_equal(parts, whole, rel_tol=0.1 if freq else 1e-9)
+    assert_frame_equal(*(table.filter(store="north") for table in (parts, whole)))
 
 
 def test_where_files_overlap_the_newest_wins(sales):

@@ -1,6 +1,6 @@
 """The `backtest` verb."""
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from shelfcast.api.model_choice import choose_model, label_of
 from shelfcast.api.pipeline import horizon_of, prepared, read
@@ -16,7 +16,7 @@ from shelfcast.outputs.backtest import Backtest
 
 
 class BacktestSettings(FitSettings):
-    model: Repeated[str | Model] | Model = Field(
+    model: Repeated[str | InstanceOf[Model]] | InstanceOf[Model] = Field(
         default=("auto", "mean", "naive", "seasonal-naive"), description="A model to try. May be repeated."
     )
     folds: int = Field(default=3, ge=1, le=200, description="How many past cut-offs to forecast from.")

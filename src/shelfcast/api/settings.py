@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from shelfcast.api.model_choice import choose_model
 from shelfcast.core.model import Model
@@ -67,7 +67,7 @@ class FitSettings(DataSettings):
 class ModelSettings(FitSettings):
     """Which model to fit."""
 
-    model: str | Model = Field(
+    model: str | InstanceOf[Model] = Field(
         default="auto", description="A name from `shelfcast models`, with any settings: mean:window=8."
     )
 

@@ -18,9 +18,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         arguments = sys.argv[1:]
         _tune_process()
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback(no_args_is_help=True)(_root)
+    app.callback(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})(_root)
     for name, line in shelfcast.VERBS.items():
-        if name in arguments[:1]:
+        if name == next((word for word in arguments if not word.startswith("-")), None):
             from shelfcast.cli.commands import command_for
 
             app.command(name)(command_for(name))

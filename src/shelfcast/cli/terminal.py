@@ -65,8 +65,9 @@ def show_result(result: Result) -> None:
     for line in result.summary():
         typer.echo(line)
     for published in result.published:
-        names = dict.fromkeys(name.split("/")[0] + "/" * ("/" in name) for name in published.files)
-        typer.echo(f"Wrote to {published.folder}: {', '.join(names)}")
+        typer.echo(f"Wrote to {published.folder}: {', '.join(published.files)}")
+        for page in (name for name in published.files if name.endswith(".html")):
+            typer.echo(f"Open {typer.style(str(published.folder / page), bold=True)} in a browser.")
 
 
 def _bars() -> "Progress":

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ REPEATS = BeforeValidator(_as_repeats)
 Listed: TypeAlias = Annotated[Sequence[T], BeforeValidator(_as_list)]
 # On the command line: --model ets --model theta
 Repeated: TypeAlias = Annotated[Sequence[T], REPEATS]
-Folder: TypeAlias = Annotated[str | os.PathLike[str], Names.FOLDER]
+Folder: TypeAlias = Annotated[str | os.PathLike[str], Names.FOLDER, AfterValidator(os.path.expanduser)]
 
 if TYPE_CHECKING:
     import pandas as pd

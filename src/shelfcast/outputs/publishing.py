@@ -57,7 +57,7 @@ def publish(
             places, aside, notices = _arrange(folder, [*files, record_name], record_name, inputs)
             warnings = [*record.get("warnings", ()), *map(asdict, notices)]
             listed = {places[name]: value for name, value in digests.items()}
-            text = json.dumps(record | {"warnings": warnings, "files": listed}, indent=2, default=str)
+            text = json.dumps(record | {"warnings": warnings, "files": listed}, indent=2, default=_plain)
             (stage / record_name).write_text(text + "\n", "utf-8")
             _seal(stage / record_name)
             spare = stage / WORK
@@ -195,6 +195,11 @@ def staging(folder: Path) -> Iterator[Path]:
         owner.release()
         if not (folder / WORK / "journal.json").exists():  # an undo that failed still needs the old files
             shutil.rmtree(stage, ignore_errors=True)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers as numbers; dates, paths and the like as text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _seal(path: Path) -> str:

@@ -127,11 +127,11 @@ def _by_week(series: pl.DataFrame, trade: _Trade, shown: Bools, **more: Floats |
 def _stock(
     series: pl.DataFrame, trade: _Trade, random: np.random.Generator
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Most items are about right, a few are nearly out, and a few are far overstocked."""
+    """Most items are about right, a few are nearly out, and a few are overstocked or left over."""
     count, lead_time, pack = len(series), series["lead_time"].to_numpy(), series["pack"].to_numpy()
     selling = trade.listed[:, WEEKS - 1]
     rate = trade.expected[:, WEEKS - 4 : WEEKS].mean(axis=1) * selling
-    luck = random.choice([0.25, 1, 5], count, p=[0.1, 0.84, 0.06]) * random.lognormal(0, 0.2, count)
+    luck = random.choice([0.25, 1, 9], count, p=[0.1, 0.83, 0.07]) * random.lognormal(0, 0.2, count)
     on_order = np.rint(rate * lead_time * random.uniform(0.3, 0.8, count) / pack) * pack
     stock = series.select(
         *KEYS,
@@ -149,4 +149,4 @@ def _stock(
         quantity=pl.Series(on_order.astype(np.int64)),
     )
     live = trade.listed[:, WEEKS:].any(axis=1)
-    return stock.filter(live), incoming.filter(live & (on_order > 0))
+    return stock.filter(live | selling), incoming.filter(live & (on_order > 0))

@@ -46,12 +46,13 @@ def joined_overrides(
     """A rule was applied if any part applied it, and matches nothing only if it matches in none."""
     if not (parts := [part.overridden for part in done if part.overridden]):
         return None
-    status = pl.col("status")
+    status = pl.col("outcome")
     outcomes = (
         pl.concat(part.outcomes.with_row_index() for part in parts)
         .group_by("index", maintain_order=True)
         .agg(
-            status.sort_by(status != APPLIED, status == UNMATCHED, status).first(), pl.exclude("status").sum()
+            status.sort_by(status != APPLIED, status == UNMATCHED, status).first(),
+            pl.exclude("outcome").sum(),
         )
     )
     baseline = interleaved([part.baseline for part in parts], places)

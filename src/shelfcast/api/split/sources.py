@@ -228,7 +228,7 @@ def _clock_and_columns(scan: pl.LazyFrame, options: ReadOptions) -> tuple[Period
             raise _NotTidy
         latest = scan.filter(pl.col(date).is_between(days[date][max(len(days) - 3, 0)], days[date][-1]))
         sample = read_panel(latest.collect(engine="streaming"), options=options.completed(freq=None))
-        calendar = read_panel(days.with_columns(sales=1), options=options.completed(**_CALENDAR_ONLY))
+        calendar = read_panel(days.with_columns(sales=70), options=options.completed(**_CALENDAR_ONLY))
     except InputError:
         raise _NotTidy from None  # the whole reader will say what is wrong, and where
     chosen = calendar.options.completed(
