@@ -44,8 +44,15 @@ TASKS = (
     Task("m3_yearly", ("series",), Freq.YEAR, 6, 1),
     Task("m5_daily", ("item", "store"), Freq.DAY, 28, 8),
 )
-RIVALS = {"AutoETS": ETS(), "AutoTheta": Theta(), "AutoARIMA": ARIMA(), "CrostonSBA": Croston(), "TSB": TSB()}
-SLOW = ("AutoETS", "AutoTheta", "AutoARIMA")
+RIVALS = {
+    "AutoETS": ETS(),
+    "AutoTheta": Theta(),
+    "AutoARIMA": ARIMA(),
+    "CrostonClassic": Croston(corrected=False),
+    "CrostonSBA": Croston(),
+    "TSB": TSB(),
+}
+SLOWNESS = {"AutoETS": 1 / 3, "AutoTheta": 1 / 3, "AutoARIMA": 1}  # thins their series further
 
 
 def load(data: Path, task: Task, step: int) -> tuple[Panel, Floats]:
@@ -65,7 +72,7 @@ def ours(model: Model, panel: Panel, horizon: int) -> Floats:
 def theirs(name: str, panel: Panel, horizon: int) -> Floats:
     from statsforecast import StatsForecast, models
 
-    settings = {"season_length": panel.freq.season} if name in SLOW else {}
+    settings = {"season_length": panel.freq.season} if name in SLOWNESS else {}
     model = models.TSB(0.1, 0.1) if name == "TSB" else getattr(models, name)(**settings)
     series, period = np.nonzero(~np.isnan(panel.demand))
     table = pl.DataFrame({"unique_id": series, "ds": period, "y": panel.demand[series, period]})
@@ -95,13 +102,18 @@ def tables(data: Path, step: int = 2) -> dict[str, pl.DataFrame]:
     rows = []
     for task in TASKS:
         for rival, model in RIVALS.items():
-            panel, actual = load(data, task, max(1, step * task.thinning) if rival in SLOW else 1)
+            panel, actual = load(data, task, max(1, round(step * task.thinning * SLOWNESS.get(rival, 0))))
+            if rival == "CrostonSBA":  # we correct only the series that have had a zero
+                rows_with_zeros = np.flatnonzero((panel.demand == 0).any(axis=1))
+                panel, actual = panel.select(rows_with_zeros), actual[rows_with_zeros]
+            if not len(panel):
+                continue
             mean, seconds = timed(partial(ours, model), panel, task.horizon)
             other, other_seconds = timed(partial(theirs, rival), panel, task.horizon)
             row = {"data": task.name, "series": len(panel), "model": model.name, "rival": rival}
             row |= {"seconds": seconds, "rival_seconds": other_seconds, "speed": other_seconds / seconds}
             row |= {"mase": mase(panel, mean, actual), "rival_mase": mase(panel, other, actual)}
-            rows.append(row | {"largest_gap": float(np.max(np.abs(mean - other) / (1 + other)))})
+            rows.append(row | {"same_forecasts": np.allclose(mean, other, rtol=1e-5)})
     return {"statistical": pl.DataFrame(rows)}
 
 

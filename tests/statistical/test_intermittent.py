@@ -40,3 +40,7 @@ def test_only_tsb_fades_while_nothing_sells():
     silent = SALES + [0] * 6
     assert rate(Croston(), silent)[0] == rate(Croston(), SALES)[0]
     assert rate(TSB(), silent)[0] == pytest.approx(0.9**6 * rate(TSB(), SALES)[0])
+
+
+def test_a_series_that_always_sells_needs_no_correction():
+    np.testing.assert_allclose(rate(Croston(), [12] * 10), 12)

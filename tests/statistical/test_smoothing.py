@@ -83,7 +83,7 @@ def test_theta_equals_the_mean_of_its_two_theta_lines():
     times = np.arange(80)
     sales = local_level(0.6, (1, 80))[0] + 2 * times
     panel = Panel.from_arrays(sales, "year")
-    fitted = Theta().fit(panel, 4)
+    fitted = Theta(theta=2).fit(panel, 4)
     line, alpha, level = (
         np.polynomial.Polynomial.fit(times, sales, 1),
         fitted.parameters()["alpha"][0],

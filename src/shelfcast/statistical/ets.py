@@ -10,7 +10,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.statistical.blocks import Arrays, shown_count
-from shelfcast.statistical.smoother import Smoother
+from shelfcast.statistical.smoother import TREND_COST, Smoother
 from shelfcast.statistical.smoothing import Sets, Start
 
 FORMS = ("none", "additive", "borrowed", "multiplicative")
@@ -18,9 +18,7 @@ MEMBERS = np.arange(2 * len(FORMS))  # each form of season, without and with a t
 ALPHAS = (0.01, 0.035, 0.09, 0.2, 0.35, 0.55, 0.8, 1.0)
 TRENDS = ((0.0, 1.0), (0.1, 0.9))  # beta as a share of alpha, and phi: a steady drift, and a local trend
 GAMMAS = (0.0, 0.15, 0.5)  # as a share of 1 - alpha
-TREND_COST = 2.0
 ADDITIVE_COST = 2.0  # a shop's peaks mostly grow and shrink with its level
-COMMON_SHARE = 0.9  # of the prior over the grid, the part that is learned from all series
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +52,7 @@ class ETS(Smoother):
     def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
         grid = self._grid(panel)
         # A profile taken from the series costs a parameter for each place, as far as it was followed.
+        # Only the part of the history that the loss remembers has to pay.
         remembered = 1 / (1 + shown_count(panel.demand) / 160)
         places_cost = 1.5 * (panel.freq.season - 1) * seasons["trust"] * remembered
         cost = (
@@ -64,24 +63,20 @@ class ETS(Smoother):
         return {"likelihoods": self.likelihoods(panel, seasons, grid, cost)}
 
     def estimate_all(self, panel: Panel, seasons: Arrays) -> Arrays:
-        """Each member's weight, and its mean parameters, under an empirical Bayes prior over the grid."""
+        """Each member's weight, and its mean parameters over the grid."""
         grid, likelihoods = self._grid(panel), super().estimate_all(panel, seasons)["likelihoods"]
         member = (2 * grid.form + grid.drift).astype(np.int64)
-        prior = even = 1 / np.bincount(member)[member] / len(set(member))
-        for _ in range(3 if self.borrow and len(panel) > 1 else 0):
-            shares = prior * np.einsum("sk,s->k", likelihoods, 1 / np.einsum("sk,k->s", likelihoods, prior))
-            common = COMMON_SHARE * len(panel) / (len(panel) + 20)
-            prior = (1 - common) * even + common * shares / len(panel)
+        posterior = self.weights(likelihoods, 1 / np.bincount(member)[member])
         mix, values = (
             np.zeros((len(panel), len(MEMBERS))),
             np.zeros((len(panel), 4, len(MEMBERS)), np.float32),
         )
         for index in set(member):
-            weights = likelihoods[:, member == index] * prior[member == index]
+            weights = posterior[:, member == index]
             mix[:, index] = weights.sum(axis=1)
             sums = np.einsum("sk,pk->sp", weights, grid.values[0][:, member == index])
             values[..., index] = ratio(sums, mix[:, index, None], 0)
-        return seasons | {"values": values, "mix": mix / mix.sum(axis=1, keepdims=True)}
+        return seasons | {"values": values, "mix": mix}
 
     def members(self, estimates: Arrays) -> tuple[Sets, Floats]:
         return Sets(estimates["values"], MEMBERS // 2, MEMBERS % 2.0), estimates["mix"]

@@ -43,7 +43,8 @@ class Intermittent(SeriesModel):
 class Croston(Intermittent):
     """Croston's method for slow sellers: the smoothed size of a sale over the smoothed wait for one.
 
-    ``corrected`` applies Syntetos and Boylan's (2005) factor 1 - alpha / 2, which removes most of its bias.
+    ``corrected`` applies Syntetos and Boylan's (2005) factor 1 - alpha / 2, which removes most of the bias of
+    dividing by a varying wait. A series that sold in every period has no such bias, and is left as it is.
 
     >>> panel = Panel.from_arrays([[0, 4] * 10])
     >>> Croston().fit(panel, 1).predict(panel).mean.tolist()
@@ -58,8 +59,8 @@ class Croston(Intermittent):
         self.require_shares("alpha")
 
     def follow(self, demand: Floats) -> tuple[Floats, Floats]:
-        rates, last = _followed(demand, self.alpha, self.alpha, by_waits=True)
-        return rates * (1 - self.corrected * self.alpha / 2), last
+        correction = 1 - self.corrected * self.alpha / 2
+        return _followed(demand, self.alpha, self.alpha, by_waits=True, correction=correction)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,30 +85,33 @@ class TSB(Intermittent):
         return _followed(demand, self.alpha, self.beta, by_waits=False)
 
 
-def _followed(demand: Floats, alpha: float, beta: float, by_waits: bool) -> tuple[Floats, Floats]:
+def _followed(
+    demand: Floats, alpha: float, beta: float, by_waits: bool, correction: float = 1.0
+) -> tuple[Floats, Floats]:
     rates, last = np.empty((len(demand), demand.shape[1] + 1)), np.empty((len(demand), 2))
-    _follow(packed(demand), float(alpha), float(beta), by_waits, rates, last)
+    _follow(packed(demand), float(alpha), float(beta), by_waits, float(correction), rates, last)
     return rates, last
 
 
 @kernel
-def _follow(demand: Floats, alpha: float, beta: float, by_waits: bool, rates: Floats, last: Floats) -> None:
-    """Each smoother starts at its first value. A period without evidence adds nothing to a wait."""
+def _follow(
+    demand: Floats, alpha: float, beta: float, by_waits: bool, correction: float, rates: Floats, last: Floats
+) -> None:
+    """Each smoother starts at its first value. A period without evidence adds nothing to a wait.
+
+    Sales come at random, so they enter as a factor of 0 or 1: a branch on them would mostly be guessed wrong.
+    """
     for row in range(len(demand)):
-        size, chance, wait, waited, sales, seen = 0.0, 0.0, 0.0, 0, 0, 0
+        size, chance, wait, waited, sales, seen, rate = 0.0, 0.0, 1.0, 0.0, 0.0, 0, np.nan
         for t in range(demand.shape[1]):
             value = demand[row, t]
-            rates[row, t] = size * chance if seen else value
+            rates[row, t] = rate if seen else value
             if np.isnan(value):
                 continue
-            waited += 1
-            if value > 0:
-                size += (alpha if sales else 1.0) * (value - size)
-                wait += (beta if sales else 1.0) * (waited - wait)
-                waited, sales = 0, sales + 1
-            if not by_waits:
-                chance += (beta if seen else 1.0) * ((value > 0) - chance)
-            elif sales:
-                chance = 1 / wait
-            seen += 1
-        rates[row, -1], last[row, 0], last[row, 1] = size * chance if seen else np.nan, size, chance
+            sold, waited = np.sign(value), waited + 1
+            size += sold * (alpha if sales else 1.0) * (value - size)
+            wait += sold * (beta if sales else 1.0) * (waited - wait)
+            chance = 1 / wait if by_waits else chance + (beta if seen else 1.0) * (sold - chance)
+            waited, sales, seen = waited * (1 - sold), sales + sold, seen + 1
+            rate = size * chance * (correction if sales < seen else 1.0)
+        rates[row, -1], last[row, 0], last[row, 1] = rate, size, chance * (sales > 0)

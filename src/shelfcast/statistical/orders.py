@@ -8,7 +8,9 @@ from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
 from shelfcast.statistical.blocks import shown_count
 from shelfcast.statistical.kalman import Process
 
-KPSS_LIMIT = 0.463  # the 5% point of the test of a steady level (Kwiatkowski et al. 1992, table 1)
+# The 5% and 1% points of the test of a steady level (Kwiatkowski et al. 1992). A second difference extends
+# the latest slope for good, so it takes the stronger evidence.
+KPSS_LIMITS = 0.463, 0.739
 SEARCH_WINDOW = 200  # the latest periods, on which orders are compared
 EXACT_BELOW = 40
 MOST_LOST = 0.05  # the share of periods that differencing across gaps may cost
@@ -26,7 +28,7 @@ def differenced(values: Floats, lag: int, wanted: Bools) -> Floats:
 def kpss(values: Floats) -> Floats:
     """The KPSS statistic against a steady level, with Bartlett weights over 3 sqrt(n) / 13 lags.
 
-    >>> (kpss(np.array([np.arange(30.0), np.arange(30) % 3])) > KPSS_LIMIT).tolist()
+    >>> (kpss(np.array([np.arange(30.0), np.arange(30) % 3])) > KPSS_LIMITS[0]).tolist()
     [True, False]
     """
     count, errors = shown_count(values), np.nan_to_num(values - known_mean(values)[:, None])
@@ -37,11 +39,11 @@ def kpss(values: Floats) -> Floats:
     return ratio((errors.cumsum(axis=1) ** 2 * ~np.isnan(values)).sum(axis=1), count * long_run * ~steady, 0)
 
 
-def differences_needed(values: Floats, most: int = 2) -> Ints:
+def differences_needed(values: Floats) -> Ints:
     """How often each series must be differenced before it passes the KPSS test."""
     needed = np.zeros(len(values), np.int64)
-    for done in range(most):
-        again = (needed == done) & (kpss(values) > KPSS_LIMIT)
+    for done, limit in enumerate(KPSS_LIMITS):
+        again = (needed == done) & (kpss(values) > limit)
         values, needed = differenced(values, 1, again), needed + again
     return needed
 

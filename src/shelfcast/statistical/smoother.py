@@ -17,11 +17,13 @@ from shelfcast.statistical.smoothing import LOWEST_FACTOR, Sets, Start, run
 
 # How far ahead sets are scored. Each is prime to its cycle, so that origins fall on every place.
 REACH = {Freq.DAY: 11, Freq.WEEK: 5, Freq.MONTH: 5, Freq.QUARTER: 3, Freq.YEAR: 1}
+TREND_COST = 2.0  # in parameters: the starting slope is taken from the very history that it is scored on
+COMMON_SHARE = 0.9  # of the prior over the sets, the most that is learned from all series
 
 
 @dataclass(frozen=True, kw_only=True)
 class Smoother(SeriesModel):
-    """With ``borrow``, related series help to estimate the season."""
+    """With ``borrow``, related series help to estimate the season and the parameters."""
 
     uses = ("season", "attributes")
     highest_phi: ClassVar[float] = 1.0  # for the periods ahead
@@ -50,6 +52,16 @@ class Smoother(SeriesModel):
             score /= 2
         weights = np.exp(np.maximum(score.min(axis=1, keepdims=True) - score, -600))
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def weights(self, likelihoods: Floats, prior: Floats) -> Floats:
+        """Each series' posterior over the sets. With ``borrow``, the prior is moved towards the sets that suit
+        all the series: a few steps of empirical Bayes, which leave every set some of its own share."""
+        series, given = len(likelihoods), prior / prior.sum()
+        common = COMMON_SHARE * (series - 1) / (series + 20) * self.borrow
+        for _ in range(3):
+            shares = prior * np.einsum("sk,s->k", likelihoods, 1 / np.vecdot(likelihoods, prior))
+            prior = (1 - common) * given + common * shares / series
+        return np.asarray(likelihoods * prior / np.vecdot(likelihoods, prior)[:, None])
 
     def expected(self, panel: Panel, estimates: Arrays) -> Floats:
         at = places(panel.periods)
