@@ -5,9 +5,14 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.ensembles.auto import Auto
+from shelfcast.ensembles.combination import Combination
 from shelfcast.ensembles.per_group import PerGroup
 from shelfcast.learned.boosting import Boosting
+from shelfcast.learned.chronos import Chronos
 from shelfcast.learned.launches.analogues import Analogues
+from shelfcast.learned.neural.mlp import MLP
+from shelfcast.learned.neural.sequence_models import LSTM, WideDeep
+from shelfcast.learned.neural.xnn import XNN
 from shelfcast.statistical.arima import AR, ARIMA, ARMA, MA
 from shelfcast.statistical.baselines import Mean, Naive, SeasonalNaive
 from shelfcast.statistical.ets import ETS
@@ -26,11 +31,16 @@ __all__ = [
     "CATALOGUE",
     "ETS",
     "GARCH",
+    "LSTM",
     "MA",
+    "MLP",
     "TSB",
+    "XNN",
     "Analogues",
     "Auto",
     "Boosting",
+    "Chronos",
+    "Combination",
     "Croston",
     "Fitted",
     "Forecast",
@@ -45,6 +55,7 @@ __all__ = [
     "SeasonalNaive",
     "Theta",
     "Trend",
+    "WideDeep",
     "named",
 ]
 
@@ -67,7 +78,13 @@ _MODELS = (
     Trend,
     Linear,
     Boosting,
+    MLP,
+    LSTM,
+    WideDeep,
+    XNN,
     Analogues,
+    Combination,
+    Chronos,
 )
 CATALOGUE: dict[str, type[Model]] = {model.name: model for model in _MODELS}
 

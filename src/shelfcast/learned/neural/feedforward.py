@@ -3,52 +3,61 @@
 from itertools import pairwise
 
 import equinox as eqx
-import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from shelfcast.learned.neural.encoding import Batch
 from shelfcast.learned.neural.head import Head, forecast_loss
+from shelfcast.learned.neural.layers import ACTIVATIONS, Dense, Dummies, blurred
 
-BLUR = 1.5
-_NOISE = np.random.default_rng(0).standard_normal(65_521, np.float32)
+# By activation: the size of the first weights, and what brings the last layer to a size that suits the head.
+_SIZES = {"relu": (1, 0.25), "gelu": (1, 0.25), "tanh": (1, 0.25), "sigmoid": (3, 0.5)}
 
 
-def blurred(batch: Batch, amount: float | Array) -> Batch:
-    """Numbers with noise added, the more the noisier their series, so that luck cannot be memorised by them."""
-    start = jax.lax.bitcast_convert_type(batch.anchor.sum(), jnp.int32) % len(_NOISE)
-    size = batch.numbers.size
-    noise = jax.lax.dynamic_slice_in_dim(np.resize(_NOISE, size + len(_NOISE)), start, size).reshape(
-        batch.numbers.shape
-    )
-    return batch._replace(numbers=batch.numbers + noise * (amount * jnp.minimum(batch.noise, 0.5))[..., None])
+class Hidden(eqx.Module):
+    """Hidden layers. One as wide as the layer before adds to that layer, which keeps deep ones trainable."""
+
+    layers: list[Dense]
+    activation: str = eqx.field(static=True)
+
+    def __init__(self, widths: tuple[int, ...], activation: str, random: np.random.Generator) -> None:
+        self.layers = [Dense(*pair, random, _SIZES[activation][0]) for pair in pairwise(widths)]
+        self.activation = activation
+
+    def __call__(self, numbers: Array | np.ndarray, labels: Array | float = 0.0) -> Array:
+        activate = ACTIVATIONS[self.activation]
+        hidden = activate(self.layers[0](numbers) + labels)
+        for layer in self.layers[1:]:
+            after = activate(layer(hidden))
+            hidden = hidden + after if hidden.shape == after.shape else after
+        return hidden * _SIZES[self.activation][1]
 
 
 class FeedForward(eqx.Module):
-    labels: Array
-    weights: list[Array]
-    biases: list[Array]
+    labels: Dummies
+    hidden: Hidden
     head: Head
+    blur: float = eqx.field(static=True)
 
     def __init__(
-        self, batch: Batch, labels: int, layers: tuple[int, ...], random: np.random.Generator
+        self,
+        batch: Batch,
+        labels: int,
+        layers: tuple[int, ...],
+        random: np.random.Generator,
+        activation: str = "relu",
+        blur: float = 1.5,
     ) -> None:
-        widths = (batch.numbers.shape[1], *layers)
-        self.labels = jnp.asarray(np.zeros((labels, layers[0]), np.float32))
-        self.weights = [
-            jnp.asarray(random.normal(0, a**-0.5, (a, b)).astype(np.float32)) for a, b in pairwise(widths)
-        ]
-        self.biases = [jnp.asarray(np.zeros(width, np.float32)) for width in layers]
-        self.head = Head(layers[-1], batch.prices.shape[1])
+        self.labels = Dummies(labels, layers[0])
+        self.hidden = Hidden((batch.numbers.shape[-1], *layers), activation, random)
+        self.head = Head(layers[-1], batch.prices.shape[-1])
+        self.blur = blur
 
     def __call__(self, batch: Batch) -> tuple[Array, Array]:
-        hidden = batch.numbers @ self.weights[0] + self.biases[0] + self.labels[batch.codes].sum(axis=1)
-        hidden = jax.nn.relu(hidden)
-        for weights, bias in zip(self.weights[1:], self.biases[1:], strict=True):
-            after = jax.nn.relu(hidden @ weights + bias)
-            hidden = hidden + after if hidden.shape == after.shape else after
-        return self.head(hidden / 4, batch)
+        return self.head(self.hidden(batch.numbers, self.labels(batch)), batch)
+
+    def error(self, batch: Batch) -> Array:
+        return forecast_loss(*self(batch), batch)
 
     def loss(self, batch: Batch) -> Array:
-        return forecast_loss(*self(blurred(batch, BLUR)), batch)
+        return self.error(batch._replace(numbers=blurred(batch.numbers, batch.noise, self.blur, batch)))

@@ -8,6 +8,7 @@ from jax import Array
 
 from shelfcast.core.distribution import LEVELS, SCORE_STEP, SCORES
 from shelfcast.learned.neural.encoding import Batch
+from shelfcast.learned.neural.layers import zeros
 
 _KNOTS = np.array([-0.5, -0.25, -0.08, 0.08, 0.4], np.float32)  # of the response to a change in log price
 _MIDDLE = int(np.abs(SCORES).argmin())
@@ -36,18 +37,22 @@ class Head(eqx.Module):
 
     def __init__(self, width: int, prices: int) -> None:
         outputs = 1 + len(SCORES) + prices * (len(_KNOTS) - 1)
-        self.weights, self.bias = jnp.zeros((width, outputs)), jnp.zeros(outputs)
-        self.price_weights = jnp.zeros((2 * prices, len(SCORES)))
+        self.weights, self.bias = zeros(width, outputs), zeros(outputs)
+        self.price_weights = zeros(2 * prices, len(SCORES))
 
-    def __call__(self, hidden: Array, batch: Batch) -> tuple[Array, Array]:
-        """The mean (rows) and the quantile grid (rows by levels). Any leading axes may stand for rows."""
+    def __call__(self, hidden: Array, batch: Batch, correction: Array | None = None) -> tuple[Array, Array]:
+        """The mean (rows) and the quantile grid (rows by levels). Any leading axes may stand for rows.
+
+        A network that works out the ``correction`` to the logarithm of the anchor itself passes it in.
+        """
         out = hidden @ self.weights + self.bias
         level, shape, slopes = out[..., 0], out[..., 1 : 1 + len(SCORES)], out[..., 1 + len(SCORES) :]
         pieces = jnp.clip(batch.prices[..., None], _KNOTS[:-1], _KNOTS[1:]) - np.clip(
             0, _KNOTS[:-1], _KNOTS[1:]
         )
         response = -(jax.nn.softplus(2 * slopes - 2) * pieces.reshape(slopes.shape)).sum(axis=-1)
-        mean = batch.anchor * jnp.exp(jnp.clip(level * jnp.sqrt(batch.noise) + response, -6, 4))
+        correction = level * jnp.sqrt(batch.noise) if correction is None else correction
+        mean = batch.anchor * jnp.exp(jnp.clip(correction + response, -6, 4))
         moves = jnp.tanh(3 * batch.prices)
         shape += jnp.concatenate([moves, jnp.abs(moves)], axis=-1) @ self.price_weights
         gaps = jax.nn.softplus(shape + 0.55)

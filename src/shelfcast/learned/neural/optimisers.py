@@ -38,9 +38,7 @@ def rprop(first_step: Array | float) -> optax.GradientTransformation:
 
     def update(gradients: Any, memory: Memory, _: Any = None) -> tuple[Any, Memory]:
         steps = _adapted(memory, gradients, RPROP_GROWTH, RPROP_SHRINK, RPROP_STEPS)
-        kept = jax.tree.map(
-            lambda now, last: jnp.where(_agreement(now, last) < 0, 0, now), gradients, memory.gradient
-        )
+        kept = _unless_flipped(gradients, gradients, memory)
         changes = jax.tree.map(lambda step, gradient: step * jnp.sign(gradient), steps, kept)
         return changes, Memory(steps, kept, changes)
 
@@ -49,7 +47,8 @@ def rprop(first_step: Array | float) -> optax.GradientTransformation:
 
 def momentum(first_rate: Array | float) -> optax.GradientTransformation:
     """Descent with momentum, in which a weight's rate doubles while its gradient keeps its sign and halves
-    when that flips.
+    when that flips. A flip also ends the weight's momentum, which would carry it on uphill while its rate
+    doubled again (as in Tollenaere's SuperSAB).
 
     >>> rule = momentum(0.25)
     >>> first, memory = rule.update(jnp.array(0.4), rule.init(jnp.array(0.0)))
@@ -59,10 +58,10 @@ def momentum(first_rate: Array | float) -> optax.GradientTransformation:
 
     def update(gradients: Any, memory: Memory, _: Any = None) -> tuple[Any, Memory]:
         rates = _adapted(memory, gradients, 2.0, 0.5, MOMENTUM_RATES)
-        changes = jax.tree.map(
-            lambda rate, gradient, last: rate * gradient + MOMENTUM * last, rates, gradients, memory.change
-        )
-        return changes, Memory(rates, gradients, changes)
+        pushes = _unless_flipped(memory.change, gradients, memory)
+        kept = _unless_flipped(gradients, gradients, memory)
+        changes = jax.tree.map(lambda rate, now, push: rate * now + MOMENTUM * push, rates, gradients, pushes)
+        return changes, Memory(rates, kept, changes)
 
     adaptive = optax.GradientTransformation(lambda net: _fresh(net, first_rate), update)
     return optax.chain(optax.clip_by_global_norm(1.0), adaptive)
@@ -78,6 +77,15 @@ def _fresh(net: Any, rate: Array | float) -> Memory:
 
 def _agreement(now: Array, last: Array) -> Array:
     return jnp.sign(now) * jnp.sign(last)  # the plain product of two small gradients can round to zero
+
+
+def _unless_flipped(values: Any, gradients: Any, memory: Memory) -> Any:
+    return jax.tree.map(
+        lambda value, now, last: jnp.where(_agreement(now, last) < 0, 0, value),
+        values,
+        gradients,
+        memory.gradient,
+    )
 
 
 def _adapted(memory: Memory, gradients: Any, up: float, down: float, bounds: tuple[float, float]) -> Any:

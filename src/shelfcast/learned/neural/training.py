@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -15,7 +14,7 @@ from jax import Array
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.learned.neural.optimisers import RULES
 
-Net = TypeVar("Net", bound=eqx.Module)
+Net = TypeVar("Net")
 Data = TypeVar("Data")
 
 ROUND = 25  # steps taken in one compiled call, and so between two looks at the loss
@@ -43,6 +42,7 @@ def train(
     *,
     optimiser: str = "adam",
     latest: Bools | None = None,
+    judge: Callable[[Net, Data], Array] | None = None,
     tolerance: float = 0.0,
 ) -> Net:
     """The network, with NumPy weights, after descending on ``data``: a tuple of arrays with a row an example.
@@ -51,8 +51,8 @@ def train(
     "rprop" and "momentum" compare successive gradients, so they see the same examples at every step, and
     ``rate`` is where each weight's own starts. Training ends once the loss is under a ``tolerance``.
 
-    The examples marked ``latest`` are at first held out, until the loss on them no longer falls. The best
-    weights so far are then finished on all examples, since the latest periods have the most to teach.
+    The examples marked ``latest`` are at first held out, until the loss on them (or what ``judge`` says) no
+    longer falls. The best weights so far are then finished on all examples, since the latest teach most.
 
     >>> x = np.linspace(-1, 1, 50, dtype=np.float32)
     >>> def loss(net, batch):
@@ -70,7 +70,7 @@ def train(
         pace = np.minimum(done / WARM_UP, (1 - done) / (1 - WARM_UP))
     else:
         searched = max(round(rounds * (1 - FINISH)), 1)
-        net, state, useful = descent.until_no_better(net, state, searched, latest)
+        net, state, useful = descent.until_no_better(net, state, searched, latest, judge or loss)
         pace = 1 - _progress(int(np.ceil(useful * FINISH / (1 - FINISH))))
     return jax.tree.map(np.asarray, descent.through(net, state, everything, pace))  # type: ignore[no-any-return]
 
@@ -106,17 +106,19 @@ class _Descent(Generic[Net, Data]):
                 best, lowest = after, loss
         return best
 
-    def until_no_better(self, net: Net, state: Any, rounds: int, latest: Bools) -> tuple[Net, Any, int]:
+    def until_no_better(
+        self, net: Net, state: Any, rounds: int, latest: Bools, loss: Callable[[Net, Data], Array]
+    ) -> tuple[Net, Any, int]:
         """The weights that did best on the ``latest`` examples, their optimiser's state, and their round."""
         judged = np.resize(self.random.permutation(np.flatnonzero(latest)), JUDGED_BATCHES * self.batch_size)
-        judge = partial(_apply, self.loss, batch=_rows_of(self.data, judged))
+        judge = partial(_apply, loss, batch=_rows_of(self.data, judged))
         best, lowest = (net, state, 0), float(judge(net))
         pace = np.minimum(_progress(rounds) / WARM_UP, 1)
         descent = self._rounds(net, state, np.flatnonzero(~latest), pace)
         for done, (after, state_after, average, _) in enumerate(descent, 1):
             steady = average if self.optimiser == "adam" else after  # Adam's last step is mostly noise
-            if (loss := float(judge(steady))) < lowest:
-                best, lowest = (steady, state_after, done), loss
+            if (score := float(judge(steady))) < lowest:
+                best, lowest = (steady, state_after, done), score
             elif done - best[2] >= max(PATIENCE, best[2]):
                 break
         return best

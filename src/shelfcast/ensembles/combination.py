@@ -1,0 +1,209 @@
+"""Any models' forecasts, combined by how well each did out of sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, get_args
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, latest_known, widen
+from shelfcast.core.errors import InputError
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.model import Fitted, Model
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+from shelfcast.core.progress import tracked
+from shelfcast.ensembles import combination_weights as weighing
+from shelfcast.ensembles.combination_network import LadderNetwork
+from shelfcast.evaluation.safeguards import Guarded
+from shelfcast.learned.neural.mlp import MLP
+from shelfcast.statistical.ets import ETS
+from shelfcast.statistical.grey import Grey
+from shelfcast.statistical.per_series import SeriesModel
+from shelfcast.statistical.theta import Theta
+from shelfcast.statistical.trend import Trend
+
+Method = Literal["equal", "inverse-error", "least-squares", "ladder"]
+
+SHORT_HISTORY = 20  # periods
+LEAST_HISTORY = 4
+REFIT_GROWTH = 1.3  # a model of many series is fitted again once the history is this many times as long
+MOST_LADDER_SERIES = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Combination(Model):
+    """A blend of any models, weighted by their earlier out-of-sample errors.
+
+    The ``members`` are by default trend, grey and mlp for yearly or short series, and otherwise ets, theta
+    and mlp. They are tried from the latest ``origins`` cut-offs, seeing only what was known then.
+
+    >>> from shelfcast.statistical.baselines import Naive
+    >>> panel = Panel.from_arrays([10.0 * np.arange(1, 15)], "year")
+    >>> fitted = Combination(members=(Naive(), Trend()), method="least-squares").fit(panel, 1)
+    >>> fitted.parameters()["weight"].round(2).to_list(), fitted.predict(panel).mean.round().tolist()
+    ([0.0, 1.0], [[150.0]])
+    """
+
+    name = "combination"
+    uses = ("season",)
+    members: tuple[Model, ...] = ()
+    method: Method = "ladder"
+    origins: int = 6
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "members", tuple(self.members))
+        if self.method not in get_args(Method):
+            raise InputError(
+                f"The combination model was given method={self.method!r}. "
+                f"Give one of: {', '.join(get_args(Method))}."
+            )
+        if self.origins < 1 or not all(isinstance(member, Model) for member in self.members):
+            raise InputError(
+                f"The combination model was given origins={self.origins} and members={self.members!r}. "
+                "Give 1 or more origins, and models as members, such as (Trend(), Grey())."
+            )
+
+    def fit(self, panel: Panel, horizon: int) -> "FittedCombination":
+        members = [replace(one, seed=self.seed or one.seed) for one in self.members or default_members(panel)]
+        cutoffs = self._cutoffs(len(panel.periods), horizon)
+        trials = Trials.of(members, panel, horizon, [] if self.method == "equal" else cutoffs)
+        return FittedCombination(
+            self.method,
+            tuple(member.name for member in members),
+            tuple(_bare(member, panel, horizon) for member in members),
+            panel.key_names,
+            panel.ids,
+            trials.products(len(panel.periods)),
+            trials.ladder_network(panel, self.seed) if self.method == "ladder" else None,
+        )
+
+    def _cutoffs(self, periods: int, horizon: int) -> list[int]:
+        step = int(np.clip(horizon // 4, 1, max(periods // (2 * self.origins), 1)))
+        return sorted(range(periods - step, max(periods // 2, LEAST_HISTORY) - 1, -step)[: self.origins])
+
+
+def default_members(panel: Panel) -> tuple[Model, ...]:
+    shown = (~np.isnan(panel.demand)).sum(axis=1)
+    if panel.freq is Freq.YEAR or (shown > SHORT_HISTORY).sum() * 2 <= (shown > 0).sum():
+        return Trend(), Grey(), MLP()
+    return ETS(), Theta(), MLP()
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """``means`` are series by origins by steps by members, and ``actual`` is the same without members."""
+
+    cutoffs: Ints
+    means: Floats
+    actual: Floats
+
+    @classmethod
+    def of(cls, members: Sequence[Model], panel: Panel, horizon: int, cutoffs: list[int]) -> "Trials":
+        means = np.full((len(panel), len(cutoffs), horizon, len(members)), np.nan, np.float32)
+        fits: dict[int, tuple[int, Fitted]] = {}
+        for origin, cutoff in enumerate(tracked("Trying the members", cutoffs)):
+            history = panel.until(cutoff)
+            for at, member in enumerate(members):
+                if at not in fits or isinstance(member, SeriesModel) or cutoff >= REFIT_GROWTH * fits[at][0]:
+                    fits[at] = cutoff, _bare(member, history, horizon)
+                means[:, origin, :, at] = fits[at][1].predict(history).mean
+        starts = np.array(cutoffs, np.int64)
+        actual = widen(panel.actual, len(panel.periods) + horizon)[:, starts[:, None] + np.arange(horizon)]
+        return cls(starts, means, actual)
+
+    @property
+    def targets(self) -> Ints:
+        return self.cutoffs[:, None] + np.arange(self.actual.shape[-1])
+
+    def products(self, cutoff: int, rows: Ints | slice = slice(None)) -> Floats:
+        """The products of the errors that were known at a cut-off."""
+        known = np.where(self.targets < cutoff, self.actual[rows], np.nan)
+        return weighing.error_products(self.means[rows] - known[..., None])
+
+    def ladder_network(self, panel: Panel, seed: int) -> LadderNetwork:
+        """Trained on each origin's blends, under the weights that the origins before it gave."""
+        rows = np.arange(0, len(panel), len(panel) // MOST_LADDER_SERIES + 1)
+        blends = np.full((*self.actual[rows].shape, weighing.RUNGS), np.nan)
+        actual = self.actual[rows]
+        for origin, cutoff in list(enumerate(self.cutoffs))[1:]:
+            means, level = self.means[rows, origin], _recent_level(panel.demand[rows, :cutoff])
+            errors = weighing.relative_errors(self.products(cutoff, rows)[:-1])
+            rungs = weighing.ladder(errors, np.ones(errors.shape, np.bool_))
+            blends[:, origin] = means @ rungs.transpose(0, 2, 1) / level[..., None]
+            actual[:, origin] /= level
+        cases = np.isfinite(blends[..., 0] + actual)
+        targets = np.broadcast_to(self.targets, cases.shape)
+        return LadderNetwork.fit(blends[cases], actual[cases], targets[cases], seed)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCombination(Fitted):
+    """``products`` has a row for each of ``ids``, and a last one that serves any other series."""
+
+    method: Method
+    names: tuple[str, ...]
+    members: tuple[Fitted, ...]
+    key_names: tuple[str, ...]
+    ids: tuple[str, ...]
+    products: Floats
+    network: LadderNetwork | None
+
+    def predict(self, panel: Panel) -> Forecast:
+        forecasts = [member.predict(panel) for member in self.members]
+        served = np.stack([forecast.served for forecast in forecasts], axis=1)
+        known = {name: row for row, name in enumerate(self.ids)}
+        products = self.products[[known.get(name, -1) for name in panel.ids]]
+        rungs = self._weights(products, served)
+        weights, means = rungs.mean(axis=1), np.nan_to_num(np.stack([one.mean for one in forecasts], axis=2))
+        blends = means @ rungs.transpose(0, 2, 1)
+        blends[~served.any(axis=1)] = np.nan
+        grid = sum(
+            np.nan_to_num(one.grid) * weight[:, None, None]
+            for one, weight in zip(forecasts, weights.T.astype(np.float32), strict=True)
+        )
+        forecast = Forecast.from_grid(panel, blends.mean(axis=2), np.asarray(grid))
+        if self.network is None:
+            return forecast
+        level = _recent_level(panel.demand)
+        return forecast.with_mean(self.network(blends / level[..., None]) * level)
+
+    def parameters(self) -> pl.DataFrame:
+        """For each series and ``member``: its ``weight``, and its ``error`` against the members' typical one.
+
+        For the ladder, the weight is the mean over its rungs.
+        """
+        products, count = self.products[:-1], len(self.names)
+        weights = self._weights(products, np.ones((len(products), count), np.bool_)).mean(axis=1)
+        errors = weighing.relative_errors(products) * (np.nan if self.method == "equal" else 1)
+        keys = [name.split("\x1f") for name in self.ids for _ in range(count)]
+        table = pl.DataFrame(keys, dict.fromkeys(self.key_names, pl.String), orient="row")
+        columns = {"member": self.names * len(products), "weight": weights.ravel(), "error": errors.ravel()}
+        return table.hstack(
+            [
+                pl.Series(f"{name}_parameter" if name in self.key_names else name, values, nan_to_null=True)
+                for name, values in columns.items()
+            ]
+        )
+
+    def _weights(self, products: Floats, served: Bools) -> Floats:
+        """Series by sets of weights by members. Only the ladder has more than one set."""
+        if self.method == "least-squares":
+            return weighing.least_squares(products, served)[:, None]
+        errors = weighing.relative_errors(products)
+        if self.method == "ladder":
+            return weighing.ladder(errors, served)
+        return weighing.by_power(errors, served, float(self.method == "inverse-error"))[:, None]
+
+
+def _bare(member: Model, panel: Panel, horizon: int) -> Fitted:
+    """A fitted member without safeguards of its own: the planner's uplift must be applied only once."""
+    fitted = member.fit(panel, horizon)
+    return fitted.inner if isinstance(fitted, Guarded) else fitted
+
+
+def _recent_level(demand: Floats) -> Floats:
+    """A positive column: the mean of each series' last three periods, steadied by that of all of them."""
+    level = 0.9 * known_mean(latest_known(demand, 3)) + 0.1 * known_mean(demand)
+    return np.where(level > 0, level, 1)[:, None]
