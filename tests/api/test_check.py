@@ -61,7 +61,7 @@ def test_written_settings_read_the_file_the_same_way(sales, tmp_path):
 
 def test_the_users_own_settings_are_never_replaced(sales, tmp_path):
     (tmp_path / "shelfcast.toml").write_text("horizon = 4\n")
-    with pytest.raises(InputError, match='left as it is(.|\n)*date = "Data"'):
+    with pytest.raises(InputError, match=r'left as it is(.|\n)*date = "Data"'):
         shelfcast.check(sales, write_config=True)
     assert (tmp_path / "shelfcast.toml").read_text() == "horizon = 4\n"
 

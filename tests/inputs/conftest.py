@@ -59,7 +59,7 @@ def findings():
 
 @pytest.fixture
 def weekly():
-    """A long table of Monday weeks from 1 January 2024: weekly(A=[1, 2], B=[3, None]). None is an absent row."""
+    """Monday weeks from 1 January 2024: weekly(A=[1, 2], B=[3, None]). None is an absent row."""
 
     def table(step=7, first="2024-01-01", **series):
         rows = [

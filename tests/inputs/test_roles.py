@@ -27,6 +27,14 @@ def table(header, *rows):
         (table("sku,channel,date,units", "A,web,{},1", "A,shop,{},1"), ["sku", "channel"], "units"),
         (table("flavour,town,date,units", "a,X,{},1", "a,Y,{},2", "b,X,{},3"), ["flavour", "town"], "units"),
         (table("plu,date,units", "11,{},1", "12,{},1"), ["plu"], "units"),
+        (table("sku,whs,date,units", "A,1,{},1", "A,2,{},1"), ["sku", "whs"], "units"),
+        (
+            table("Date,(Parent) ASIN,(Child) ASIN,Units Ordered", "{},P,B1,1", "{},P,B2,1"),
+            ["(Child) ASIN"],
+            "Units Ordered",
+        ),
+        (table("sku,date,Units Sold,Units Ordered", "A,{},1,50"), ["sku"], "Units Sold"),
+        (table("thing,date,units", "Tea,{},1"), ["thing"], "units"),
         (table("id,sku,date,units", "1,A,{},1"), ["sku"], "units"),
         (table("unique_id,ds,y", "A,{},1"), ["unique_id"], "y"),
         (table("date,sales,price", "{},1,2"), [], "sales"),
@@ -62,7 +70,7 @@ def test_open_roles_are_questions(read, text, question):
 def test_options_outrank_names(read, totals):
     text = table("sku,customer,date,due,sales,price", "A,x,2023-01-01,{},1,5", "B,x,2023-01-01,{},1,6")
     assert totals(read(text, id="CUSTOMER", date="due", target="price")) == {"x": 33}
-    with pytest.raises(InputError, match="--id names 'shop'.*'sku'"):
+    with pytest.raises(InputError, match=r"--id names 'shop'.*'sku'"):
         read(text, id="shop")
 
 

@@ -79,7 +79,7 @@ def test_a_plan_revives_a_series_of_written_zeros_only_with_an_offer(read, weekl
 def test_running_totals_are_a_question(read, weekly):
     units = [4, 7, 0, 5, 9, 3, 6, 2, 8, 5]
     table = weekly(A=np.cumsum(units).tolist())
-    with pytest.raises(InputError, match="--cumulative.*--no-cumulative"):
+    with pytest.raises(InputError, match=r"--cumulative.*--no-cumulative"):
         read(table)
     assert read(table, cumulative=True).panel.sales.tolist() == [units]
     assert read(table, cumulative=False).panel.sales[0, -1] == 49
@@ -138,3 +138,9 @@ def test_the_record_is_plain_data_and_gives_every_column_a_role(read, weekly):
         "notes": "left out: row numbers or remarks",
         "extra": "left out: --ignore",
     }
+
+
+def test_a_stock_ledger_is_turned_round_only_if_it_holds_nothing_but_sales(read, weekly):
+    assert read(weekly(A=[-3, 0, -2, -4])).panel.sales.tolist() == [[3, 0, 2, 4]]
+    with pytest.raises(InputError, match="stock movements"):
+        read(weekly(A=[100, *[-3] * 20]))

@@ -108,7 +108,7 @@ def test_folder_and_pattern_with_columns_in_any_order(read, saved, totals, tmp_p
     saved("lock", "in/~$jan.xlsx")
     assert totals(read(tmp_path / "in")) == totals(read(tmp_path / "in" / "[jf]*")) == {"A": 3}
     os.utime(saved("sku,on_hand,lead_time\nA,1,1", "in/stock.csv"))
-    with pytest.raises(InputError, match="stock.csv"):
+    with pytest.raises(InputError, match=r"stock.csv"):
         read(tmp_path / "in")
 
 

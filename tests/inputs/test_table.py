@@ -58,7 +58,9 @@ def test_errors_name_the_file_row_column_and_cell(saved):
         table.numbers("on_hand")
     with pytest.raises(InputError, match="row 4, column 'Due': 'soon' is not a date"):
         table.dates("due")
-    with pytest.raises(InputError, match="no column 'lead_time'. Its columns are 'SKU', 'On hand' and 'Due'"):
+    with pytest.raises(
+        InputError, match=r"no column 'lead_time'. Its columns are 'SKU', 'On hand' and 'Due'"
+    ):
         table.require("lead_time")
     np.testing.assert_array_equal(table.take([0, 2]).numbers("on_hand"), [3, np.nan])
 
@@ -70,3 +72,8 @@ def test_two_columns_of_one_name_are_a_question(read):
 
 def test_another_column_settles_the_order_of_day_and_month(saved):
     assert str(read_table(saved("from,to\n29/01/2024,05/02/2024")).dates("to")[0]) == "2024-02-05"
+
+
+def test_a_product_called_total_stays_even_with_a_blank_label(saved):
+    rows = [f"Paste {number},Acme,1" for number in range(20)]
+    assert len(read_table(saved("\n".join(["name,brand,weight", "Colgate Total,,1", *rows])))) == 21

@@ -6,8 +6,14 @@ from shelfcast.core.errors import InputError
 
 @pytest.mark.parametrize(
     "periods",
-    ["2024-01,2024-02,2024-03", "Jan-24,Feb-24,Mar-24", "202401,202402,202403", "45292,45323,45352"]
-    + ["Sales Jan 2024,Sales Feb 2024,Sales Mar 2024", "2024年1月,2024年2月,2024年3月"],
+    [
+        "2024-01,2024-02,2024-03",
+        "Jan-24,Feb-24,Mar-24",
+        "202401,202402,202403",
+        "45292,45323,45352",
+        "Sales Jan 2024,Sales Feb 2024,Sales Mar 2024",
+        "2024年1月,2024年2月,2024年3月",
+    ],
 )
 def test_a_column_per_period(read, periods):
     panel = read(
@@ -40,7 +46,8 @@ def test_excel_pivot_with_years_over_months_and_outline_labels(read):
 
 
 def test_compact_pivot_with_row_labels(read, totals):
-    text = "Sum of Qty,Column Labels,,\nRow Labels,2024-01-01,2024-01-08,Grand Total\nA,1,2,3\nB,4,5,9\nGrand Total,5,7,12"
+    text = "Sum of Qty,Column Labels,,\nRow Labels,2024-01-01,2024-01-08,Grand Total\n"
+    text += "A,1,2,3\nB,4,5,9\nGrand Total,5,7,12"
     assert totals(read(text)) == {"A": 3, "B": 9}
 
 
@@ -101,3 +108,7 @@ def test_months_without_a_year(read):
     with pytest.raises(InputError, match="--year"):
         read(text)
     assert str(read(text, year=2023).panel.periods.dates()[-1]) == "2024-01-01"
+
+
+def test_order_lines_without_a_sku_are_not_given_the_one_above(read, totals):
+    assert totals(read("sku,date,qty\nA,2024-01-01,1\n,2024-01-02,2\nB,2024-01-03,4")) == {"A": 1, "B": 4}

@@ -61,11 +61,13 @@ class Check(Result):
 
     def summary(self) -> list[str]:
         record, lines = self.reading.record, []
-        for file in dict.fromkeys(entry.file for entry in (*record.columns, *record.findings)):
+        for file in dict.fromkeys([c.file for c in record.columns] + [f.file for f in record.findings]):
             roles = {column.column: column.role for column in record.columns if column.file == file}
             width = max(map(len, roles), default=0)
             lines += [file, *(f"  {column:<{width}}  {role}" for column, role in roles.items())]
             lines += [f"  - {f.message}" for f in record.findings if f.file == file and not f.warn]
+        if self.origin.get("settings", {}).get("write_config"):
+            return [*lines, *_overview(self.panel), f"Wrote these choices to {SETTINGS_FILE}."]
         return [*lines, *_overview(self.panel)]
 
     def _series(self) -> pl.DataFrame:
@@ -117,7 +119,7 @@ def _overview(panel: Panel) -> list[str]:
         "outliers": "Outliers, capped",
     }
     for name, meaning in meanings.items():
-        series = found[name].any(axis=1)
+        series = np.asarray(found[name].any(axis=1))
         where = (
             f"{counted(found[name].sum(), panel.freq)} in {counted(series.sum(), 'series')} ({named(series)})"
         )

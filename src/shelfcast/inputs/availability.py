@@ -45,7 +45,7 @@ def credible(shares: Floats, sales: Floats) -> Floats:
 
 
 def with_stock_history(panel: Panel, table: Table) -> Panel:
-    """Take ``in_stock`` from a table of past stock counts or flags. A count of zero holds until the next count."""
+    """Take ``in_stock`` from past stock counts or flags. A count of zero holds until the next count."""
     table = roles.with_whole_dates(periods_to_rows(table, "stock"))
     column, date = table.find(*COLUMNS, *names.UNITS), roles.date_column(table)
     if column is None or date is None:

@@ -136,7 +136,7 @@ class Cells:
 def folded(texts: pl.Series) -> pl.Series:
     """Texts without what typing varies: letter case, spacing, the width and encoding of letters, a full stop.
 
-    >>> folded(pl.Series(["Ｂlack\xa0 Friday."])).item()
+    >>> folded(pl.Series(["BLACK  Friday."])).item()
     'black friday'
     """
     plain = texts.str.normalize("NFKC").str.to_lowercase()

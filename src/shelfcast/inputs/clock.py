@@ -45,8 +45,8 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
         if freq := table.options.freq or next((freq for freq, said in hinted.items() if said), None):
             return freq
         raise InputError(
-            f"{table.name} has only one date, {days[0]}, so its period is not known. Export a longer history, "
-            "or give --freq."
+            f"{table.name} has only one date, {days[0]}, so its period is not known. Export a longer "
+            "history, or give --freq."
         )
     if rows.hours is not None:
         return Freq.DAY
@@ -109,6 +109,6 @@ def _refuse_strays(rows: Rows, days: Dates, counts: Ints) -> None:
         stray, nearest = (days[at + 1], days[at]) if late <= early else (days[at], days[at + 1])
         row = int(np.argmax(rows.days == stray))
         raise InputError(
-            f"{rows.table.where(row, rows.date)}: {stray} is {steps[at] / 365.25:,.1f} years from the other dates, the "
-            f"nearest of which is {nearest}. Correct its year, or remove the row."
+            f"{rows.table.where(row, rows.date)}: {stray} is {steps[at] / 365.25:,.1f} years from the other "
+            f"dates, the nearest of which is {nearest}. Correct its year, or remove the row."
         )

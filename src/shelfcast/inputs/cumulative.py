@@ -18,8 +18,8 @@ def per_period(sales: Floats, periods: Periods, table: Table, target: str) -> Fl
         return _differences(sales, periods)
     if names.RUNNING_TOTAL.search(target) or _only_rises(sales[:: len(sales) // 500 + 1], periods):
         raise InputError(
-            f"{table.name}: '{table.header(target)}' looks like a running total. Give --cumulative if it is one, "
-            f"or --no-cumulative if each figure is one {periods.freq}'s sales."
+            f"{table.name}: '{table.header(target)}' looks like a running total. Give --cumulative if it is "
+            f"one, or --no-cumulative if each figure is one {periods.freq}'s sales."
         )
     return sales
 

@@ -112,7 +112,12 @@ class Stamp:
                 year, day = 2000 + self.a, year % 100
         try:
             if self.week:
-                return date.fromisocalendar(year, self.week, 1)
+                # Outside ISO, a year may end in a short week 53, which is a part of the next week 1.
+                return (
+                    date.fromisocalendar(year, 1, 1) + timedelta(weeks=self.week - 1)
+                    if self.week < 54
+                    else None
+                )
             return date(year, 1 if self.grain is Freq.YEAR else month, day)
         except ValueError:
             return None
@@ -140,11 +145,14 @@ def read_dates(
 ) -> Calendar:
     """Read texts as dates. A time stamp keeps the date that it shows, whatever its time zone.
 
-    >>> read_dates(pl.Series(["02/01/2024 23:30 -0500", "13/01/2024", "2024年1月3日"])).days.astype(str).tolist()
+    >>> texts = pl.Series(["02/01/2024 23:30 -0500", "13/01/2024", "2024年1月3日"])
+    >>> read_dates(texts).days.astype(str).tolist()
     ['2024-01-02', '2024-01-13', '2024-01-03']
     """
     tidy = _tidy(texts)
     bare = _untimed(tidy)
+    if (name := names.normalise(header)) in (*names.WEEK, *names.MONTH):  # bare numbers of weeks or months
+        bare = bare.str.replace(r"^(\d\d?)$", "w${1}" if name in names.WEEK else "${1}月")
     distinct = bare.unique(maintain_order=True)
     places = bare.cast(pl.Enum(distinct)).to_physical().to_numpy()
     try:

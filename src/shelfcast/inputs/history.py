@@ -42,10 +42,12 @@ class History:
         table.role(column, self._sort(table, column))
 
     def _sort(self, table: Table, column: str) -> str:
-        header, asked = table.header(column), column in self.known
-        if not asked and (reason := self._reason_to_leave_out(table, column)):
+        kind, text = _kind(table, column)
+        if column in self.known:
+            return self._add_driver(table, column, kind, text)
+        if reason := self._reason_to_leave_out(table, column):
             return f"left out: {reason}"
-        if not asked and column == table.drop(self.rows.target).find(*availability.COLUMNS):
+        if column == table.drop(self.rows.target).find(*availability.COLUMNS):
             shares, counts = availability.stocked_shares(table, column)
             shares = self.grid.means(shares)
             self.in_stock = availability.credible(shares, self.sales) if counts else shares
@@ -53,66 +55,54 @@ class History:
         if listing := next((name for name in names.LISTING if column == table.find(name)), None):
             self.attributes.append(values.listing(self._per_series(column), column, listing))
             return listing.replace("_", " ")
-        kind = names.kind_of(header)
-        usual_name = any(column in table.find_all(*spellings) for spellings in names.SYNONYMS)
-        text = values.is_categorical(table, column, kind)
-        if text and kind in (Kind.PRICE, Kind.DISCOUNT, Kind.OPEN, Kind.UPLIFT, Kind.TRAFFIC):
-            text, kind = (False, kind) if usual_name and kind is Kind.PRICE else (True, _kind_of_names(kind))
-        descriptive = column in table.find_all(*names.DESCRIPTIVE) or names.is_label(header)
-        outcome = not text and values.adds_up(header, kind)
-        open_to_test = kind is Kind.OTHER or (text and not usual_name)
-        if not asked and not outcome and open_to_test and (descriptive or self._is_static(column, kind)):
-            if (
-                self.rows.lines
-                and column not in table.find_all(*names.DESCRIPTIVE)
-                and not self._is_repeated(column)
-            ):
-                return "left out: describes the order"
+        if self._is_attribute(table, column, kind, text):
             self.attributes.append(values.attribute(self._per_series(column), column))
             return "attribute"
-        if not asked and column not in self.planned and kind is Kind.OTHER:
+        if kind is Kind.OTHER and column not in self.planned:
             if self.rows.lines:
                 return "left out: describes the order"
-            if text and len(table.cells[column].values) > MAX_LABELS:
-                return "left out: free text"
+            if text and (
+                len(table.cells[column].values) > MAX_LABELS or names.is_label(table.header(column))
+            ):
+                return "left out: text that differs from row to row"
         return self._add_driver(table, column, kind, text)
 
     def _reason_to_leave_out(self, table: Table, column: str) -> str | None:
         header, cells = table.header(column), table.cells[column]
+        status = self.rows.lines and column in table.find_all(*names.STATUS, *names.CANCELLED)
         if names.is_personal(header) or cells.matches(names.EMAIL).any():
             return "identifies customers"
-        if column == order_column(table) or (
-            self.rows.lines and column in table.find_all(*names.STATUS, *names.CANCELLED)
-        ):
-            return "identifies the order, or its status"
-        if names.is_row_number(header) or column in table.find_all(*names.REMARKS):
+        if status or column == order_column(table):
+            return "the order's number or status"
+        if names.is_row_number(header) or column in table.find_all(*names.REMARKS, "id"):
             return "row numbers or remarks"
         if cells.blank().all():
             return "empty"
-        listing = column in table.find_all(*names.LISTING)
-        if not listing and (
-            column in table.find_all(*names.CALENDAR, *names.DATE) or table.holds_dates(column)
-        ):
-            return "a date, or part of one"
-        return None
+        dates = column in table.find_all(*names.CALENDAR, *names.DATE) or table.holds_dates(column)
+        return "a date, or part of one" if dates and column not in table.find_all(*names.LISTING) else None
+
+    def _is_attribute(self, table: Table, column: str, kind: Kind, text: bool) -> bool:
+        """By its name; or by never varying within a series, if no name says that it is a driver."""
+        if column in table.find_all(*names.DESCRIPTIVE) and not (self.rows.lines and column == "name"):
+            return column not in table.find_all(*names.SIZE_AND_COLOUR) or self._is_static(column, kind)
+        if text:
+            named = any(column in table.find_all(*spellings) for spellings in names.SYNONYMS)
+        else:
+            named = kind is not Kind.OTHER or values.adds_up(table.header(column), kind)
+        if self.rows.lines:  # only if many orders agree on it: were it the buyer's, they would differ
+            given = ~table.cells[column].blank()
+            named = named or bool(given.mean() < 0.9 or given.sum() < 5 * len(self.keys))
+        return not named and self._is_static(column, kind)
 
     def _is_static(self, column: str, kind: Kind) -> bool:
         cells = self.rows.table.cells[column]
         codes = cells.ranked()[1] if cells.is_text else cells.values.cast(pl.Float64).to_numpy()
-        given = slice(None) if kind is not Kind.OTHER or not (blank := cells.blank()).any() else ~blank
-        series, codes = self.grid.series[given], codes[given]
-        examples = codes[one_row_each(series, self.grid.shape[0])]
-        sparse = len(codes) < 0.5 * len(cells) and not self.rows.lines  # a flag that is blank when off
-        return not sparse and bool((codes == examples[series]).all())
-
-    def _is_repeated(self, column: str) -> bool:
-        """Whether many orders agree on a value. Were it the buyer's, lines of one item would differ."""
-        given = ~self.rows.table.cells[column].blank()
-        return bool(
-            given.mean() > 0.9
-            and given.sum() >= 5 * self.grid.shape[0]
-            and self._is_static(column, Kind.OTHER)
-        )
+        series, blank = self.grid.series, cells.blank()
+        if kind is Kind.OTHER and blank.any():
+            if blank.mean() > 0.5:  # a flag that is blank when off
+                return False
+            series, codes = series[~blank], codes[~blank]
+        return bool((codes == codes[one_row_each(series, len(self.keys))][series]).all())
 
     def _per_series(self, column: str) -> Table:
         """A row per series with its commonest value of a column, blank only if all are."""
@@ -149,11 +139,7 @@ class History:
             driver = replace(driver, labels=labels)
         else:
             numbers = values.driver_numbers(table, column, kind, lenient=True)
-        if (
-            kind is Kind.PRICE
-            and column == "item_price"
-            and table.find("quantity_purchased", "amazon_order_id")
-        ):
+        if column == "item_price" and table.find("quantity_purchased", "amazon_order_id"):
             numbers = ratio(numbers, self.rows.units)  # Amazon gives the price of the whole line
         if kind is Kind.DISCOUNT:
             sizes = numbers[~np.isnan(numbers)]
@@ -176,7 +162,7 @@ class History:
         return replace(driver, values=laid), given
 
     def _pooled(self, driver: Driver) -> Floats | None:
-        """A column that depends on the date alone, or on the date and one key, also where series have no row."""
+        """A column of the date alone, or of the date and one key, filled in where series have no row."""
         laid, given = driver.values, ~np.isnan(driver.values)
         if len(laid) == 1:
             return None
@@ -216,14 +202,19 @@ class History:
         return bool((given & self._holes).sum() < 0.5 * self._holes.sum())
 
 
-def _kind_of_names(kind: Kind) -> Kind:
-    return Kind.PROMOTION if kind is Kind.DISCOUNT else Kind.OTHER
+def _kind(table: Table, column: str) -> tuple[Kind, bool]:
+    """A column's kind by its name, and whether it holds names. A "price band" of names is no price."""
+    kind = names.kind_of(table.header(column))
+    if column in table.find_all(*names.SYNONYMS[0]) or not values.is_categorical(table, column, kind):
+        return kind, False
+    kinds = {Kind.DISCOUNT: Kind.PROMOTION} | {k: k for k in (Kind.PROMOTION, Kind.EVENT, Kind.WEATHER)}
+    return kinds.get(kind, Kind.OTHER), True
 
 
 def _agree(highest: Floats, lowest: Floats, rows: Floats | Ints) -> bool:
     """Whether rows never differ, although they often could have."""
     witnessed = highest[rows > 1]
-    return not (highest > lowest).any() and (np.count_nonzero(witnessed) > 1 or (rows != 1).all())
+    return not (highest > lowest).any() and bool(np.count_nonzero(witnessed) > 1 or (rows != 1).all())
 
 
 def describe(driver: Driver) -> str:

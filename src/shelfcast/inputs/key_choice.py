@@ -28,7 +28,7 @@ def choose_keys(table: Table, days: Ints, lines: bool) -> list[str]:
         keys += _unnamed_item(table, keys)
     elif lines and item[0] not in table.find_all(*names.SKU):
         keys += table.find_all(*names.SIZE_AND_COLOUR)
-    return sorted(keys, key=table.columns.index)
+    return sorted(keys, key=table.columns.index) or _constant_label(table)
 
 
 def distinct(table: Table, columns: list[str], days: Ints | None = None) -> int:
@@ -91,8 +91,12 @@ def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
     if before == len(table):
         return keys
     candidates = [column for column in _labels(table) if column not in keys]
-    if not keys and distinct(table, candidates, days) < _NEARLY_ALL * len(table):
-        candidates += [c for c in table.columns if c not in candidates and _could_be_a_code(table, c)]
+    if distinct(table, keys + candidates, days) < _NEARLY_ALL * len(table):
+        candidates += [c for c in table.columns if c not in keys + candidates and _could_be_a_code(table, c)]
+    if keys:  # a cashier's name or a note would also tell rows apart, but leave series of a row or two
+        unnamed = [c for c in candidates if not names.is_label(table.header(c))]
+        fleeting = [c for c in unnamed if 3 * distinct(table, [*keys, c]) > len(table)]
+        candidates = [column for column in candidates if column not in fleeting]
     most = distinct(table, keys + candidates, days)
     totals = most > 0.98 * len(table) or 2 * most == len(table)  # perhaps pasted in twice
     if not totals or before > _NEARLY_ALL * most:
@@ -111,6 +115,13 @@ def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
         others = [other for other in candidates if other != column]
         candidates = others if distinct(table, keys + others, days) == most else candidates
     return keys + candidates
+
+
+def _constant_label(table: Table) -> list[str]:
+    """A lone series goes by the name that all its rows have, if there is one."""
+    constant = [c for c, cells in table.cells.items() if len(cells.values) == 1 and not cells.blank().any()]
+    plain = [c for c in constant if names.kind_of(c) is Kind.OTHER and not names.is_personal(c)]
+    return [column for column in plain if not table.holds_numbers(column)][:1]
 
 
 def _labels(table: Table) -> list[str]:

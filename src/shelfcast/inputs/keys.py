@@ -15,7 +15,7 @@ from shelfcast.inputs.record import counted, listed
 from shelfcast.inputs.table import Table
 
 _FAMILIES = ((*names.ITEM, *names.OTHER_CODE, *names.DESCRIPTION), names.LOCATION, names.CATEGORY)
-_EVERYTHING = r"^(\*|all|\(all\)|any|tutti|tutte|全部|所有)$"
+EVERYTHING = r"^(\*|all|\(all\)|any|tutti|tutte|全部|所有)$"
 _ROUNDED = r"^\d([.,]\d+)?E\+(09|[1-9]\d)$"
 
 
@@ -80,13 +80,17 @@ def match_keys(table: Table, panel: Panel) -> Match:
     """
     columns = key_columns(table, panel) or attribute_columns(table, panel, codes_only=True)
     if not columns and len(panel) > 1:
-        raise InputError(
-            f"{table.name} has no column that names the series. It needs {listed(panel.key_names, last='or')}, "
-            f"as in the sales; its columns are {listed(table.headers.values(), 30)}."
-        )
+        raise no_key_error(table, panel)
     match = match_on(table, panel, columns)
     report(table, panel, match.found[match.of_row], match.of_series >= 0, columns)
     return match
+
+
+def no_key_error(table: Table, panel: Panel) -> InputError:
+    return InputError(
+        f"{table.name} has no column that names the series. It needs {listed(panel.key_names, last='or')}, "
+        f"as in the sales; its columns are {listed(table.headers.values(), 30)}."
+    )
 
 
 def match_rows(table: Table, panel: Panel) -> tuple[Ints, Ints]:
@@ -99,7 +103,8 @@ def match_rows(table: Table, panel: Panel) -> tuple[Ints, Ints]:
     >>> [part.tolist() for part in match_rows(table, Panel.from_arrays([[5], [6]]))]
     [[1, 1, 0], [0, 1, 1]]
     """
-    rows, series = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    rows: list[Ints] = [np.zeros(0, np.int64)]
+    series = rows.copy()
     for chosen, match in match_levels(table, panel, selectors(table, panel)):
         own_rows, own_series = match.pairs()
         rows.append(chosen[own_rows])
@@ -132,8 +137,8 @@ def match_levels(
 def _levels(table: Table, panel: Panel, columns: dict[str, str]) -> Iterator[tuple[Ints, dict[str, str]]]:
     filled = {}
     for name, column in columns.items():
-        cells, is_a_value = table.cells[column], panel.items[name].str.contains(f"(?i){_EVERYTHING}").any()
-        filled[name] = ~cells.blank() & (is_a_value or ~cells.matches(_EVERYTHING))
+        cells, is_a_value = table.cells[column], panel.items[name].str.contains(f"(?i){EVERYTHING}").any()
+        filled[name] = ~cells.blank() & (is_a_value or ~cells.matches(EVERYTHING))
     patterns, count = number_rows([given.view(np.uint8) for given in filled.values()], len(table))
     for pattern in range(count):
         rows = np.flatnonzero(patterns == pattern)
@@ -147,41 +152,35 @@ def key_columns(table: Table, panel: Panel) -> dict[str, str]:
     """The table's column for each key that it has: by name, or by a name of like meaning and its values."""
     columns = {key: column for key in panel.key_names if (column := table.find(key))}
     for key in (key for key in panel.key_names if key not in columns):
-        family = next((family for family in _FAMILIES if names.find({key: key}, family)), ())
-        kin = [column for column in table.find_all(*family) if column not in columns.values()]
-        unnamed = [c for c in table.columns if c not in columns.values() and not table.holds_numbers(c)]
-        shares = {column: _overlap(table.cells[column], panel.items[key]) for column in [*kin, *unnamed]}
-        likely = [column for column, share in shares.items() if share > (0 if column in kin else 0.5)]
-        likely = [
-            column for column in likely if column in kin or not table.find(*panel.items.columns) == column
-        ]
-        if likely:
-            columns[key] = max(likely, key=lambda column: shares[column])
-        elif family is _FAMILIES[0] and len(panel) > 1:
-            strangers = [
-                c for c in kin if c in table.find_all(*names.ITEM) and not names.find(_own(panel), [c])
-            ]
-            columns |= dict.fromkeys([key], strangers[0]) if strangers else {}
+        if column := _other_name(table.drop(*columns.values()), panel, key):
+            columns[key] = column
     return {key: columns[key] for key in panel.key_names if key in columns}
 
 
+def _other_name(table: Table, panel: Panel, key: str) -> str | None:
+    """A column of like meaning with any of the key's values, or another of text with most of them."""
+    family = next((family for family in _FAMILIES if names.among([key], family)), ())
+    kin, rest = table.find_all(*family), table.drop(*table.find_all(*panel.items.columns))
+    needed = {column: 0.5 for column in rest.columns if not rest.holds_numbers(column)} | dict.fromkeys(
+        kin, 0
+    )
+    shares = {column: _overlap(table.cells[column], panel.items[key]) for column in needed}
+    if likely := [column for column in (*kin, *needed) if shares[column] > needed[column]]:
+        return max(likely, key=lambda column: shares[column])
+    lone = len(panel) == 1 and key == names.LONE_KEY
+    return rest.find(*names.ITEM) if family is _FAMILIES[0] and not lone else None  # every item is new
+
+
 def attribute_columns(table: Table, panel: Panel, codes_only: bool = False) -> dict[str, str]:
-    """The table's columns that are text attributes of the panel; with ``codes_only``, other ids of the item."""
-    own = {
-        name: name
-        for name in _own(panel)
-        if name not in panel.key_names and panel.items[name].dtype == pl.String
-    }
-    wanted = names.find(own, _FAMILIES[0]) if codes_only else list(own)
-    found = {name: column for name in wanted if (column := table.find(name))}
-    for name in names.find(own, names.CATEGORY)[: not codes_only]:
-        if name not in found and (column := table.find(*names.CATEGORY)) and column not in found.values():
-            found[name] = column
-    return dict(list(found.items())[:1]) if codes_only else found
-
-
-def _own(panel: Panel) -> dict[str, str]:
-    return {name: name for name in panel.attributes.columns}
+    """The table's columns that are text attributes; with ``codes_only``, one that is another id."""
+    own = panel.attributes.drop(panel.key_names).select(pl.col(pl.String)).columns
+    if codes_only:
+        codes = [(name, column) for name in names.among(own, _FAMILIES[0]) if (column := table.find(name))]
+        return dict(codes[:1])
+    found = {name: column for name in own if (column := table.find(name))}
+    category = table.drop(*found.values()).find(*names.CATEGORY)
+    unfound = [name for name in names.among(own, names.CATEGORY) if name not in found]
+    return found | ({unfound[0]: category} if unfound and category else {})
 
 
 def match_on(table: Table, panel: Panel, columns: dict[str, str]) -> Match:
@@ -239,9 +238,9 @@ def check_not_rounded(table: Table, column: str) -> None:
     if not table.options.rounded_ids and (rounded := table.cells[column].matches(_ROUNDED)).any():
         row = int(rounded.argmax())
         raise InputError(
-            f"{table.where(row, column)}: the id '{table.cell(row, column)}' looks rounded by Excel, which gives "
-            "different items the same id. Export the file again with this column as text, or give --rounded-ids "
-            "if the ids are right as they stand."
+            f"{table.where(row, column)}: the id '{table.cell(row, column)}' looks rounded by Excel, which "
+            "gives different items the same id. Export the file again with this column as text, or give "
+            "--rounded-ids if the ids are right as they stand."
         )
 
 
@@ -261,8 +260,10 @@ def report(table: Table, panel: Panel, found: Bools, named: Bools, columns: dict
     if not found.any():
         ours = (" / ".join(map(str, key)) for key in panel.items.select(list(columns)).head(3).rows())
         raise InputError(
-            f"No row of {table.name} matches the sales on {listed(columns)}. It has {listed(keys, 3)}, where the "
-            f"sales have {listed(ours)}. Use the same codes in both, and list new items in the items file."
+            f"No row of {table.name} matches the sales on {listed(columns)}. It has {listed(keys, 3)}, "
+            f"where the sales have {listed(ours)}. Use the same codes in both, and list new items in the "
+            "items file."
         )
-    message = f"No series matches {counted(len(lost), 'row')}, such as {listed(keys, 3)} (row {table.rows[lost[0]]})."
-    table.record.warn("unmatched-keys", table.name, message, len(lost))
+    examples = f"such as {listed(keys, 3)} (row {table.rows[lost[0]]})"
+    message = f"No series matches {counted(len(lost), 'row')}, {examples}."
+    table.note("unmatched-keys", message, len(lost), warn=True)

@@ -15,7 +15,11 @@ from shelfcast.inputs.dates import Stamp, stamps_of
 from shelfcast.inputs.numbers import read_numerals
 
 HEADER_WITHIN = 40  # rows
-_TOTAL = "(?:grand |sub[ -]?)?totals?|(?:sub)?total[ei](?: complessivo| generale)?|gesamt|summe|合计|总计|小计|汇总"
+_LABEL_COLUMNS = 6  # the word Total stands among the first columns
+_TOTAL = (
+    "(?:grand |sub[ -]?)?totals?|(?:sub)?total[ei](?: complessivo| generale)?|gesamt|summe"
+    "|合计|总计|小计|汇总"
+)
 TOTAL = rf"^(?:{_TOTAL}) ?[:：]?$"
 _SUBTOTAL = rf"^(?:{_TOTAL}|sum)\b|\b(?:{_TOTAL}) ?:?$|(?:合计|小计|汇总)$"
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*%?\)?")
@@ -44,14 +48,16 @@ def find_header(frame: pl.DataFrame) -> Header:
     if not any(map(any, rows)):
         return Header([], 0, 0)
     scores = [_score(row) for row in rows]
-    at = max(range(len(rows)), key=lambda row: sum(scores[row]))
+    width = max(3, *(sum(map(bool, row)) for row in rows))
+    first = next((at for at, (cells, known) in enumerate(scores) if known and cells >= 0.8 * width), None)
+    at = max(range(len(rows)), key=lambda row: sum(scores[row]) + 2 * (row == first))
     below = rows[at + 1] if at + 1 < len(rows) else []
     if any(below) and (joined := _joined(rows[at], below)):
         return Header(joined, at + 2, len(joined))
     above = next((joined for up in (1, 2) if at >= up and (joined := _joined(rows[at - up], rows[at]))), None)
-    cells = above or [
-        cell or (rows[at - 1][i] if at and _spans_two(rows, at) else "") for i, cell in enumerate(rows[at])
-    ]
+    # Cells merged over two rows have their names in the upper one.
+    upper = rows[at - 1] if at and sum(map(bool, rows[at - 1])) > 1 else rows[at]
+    cells = above or [cell or over for cell, over in zip(rows[at], upper, strict=True)]
     units_row = _are_units(below, rows[at + 2 : at + 5])
     return Header(cells, at + 1 + units_row, scores[at][1])
 
@@ -101,11 +107,6 @@ def _are_units(row: list[str], under: list[list[str]]) -> bool:
     return (over_numbers and not row[0]) or all(_UNIT.fullmatch(row[at]) for at in given)
 
 
-def _spans_two(rows: list[list[str]], at: int) -> bool:
-    """Whether blank header cells have their names one row up, as cells merged over two rows do."""
-    return sum(map(bool, rows[at - 1])) > 1
-
-
 def _joined(upper: list[str], lower: list[str]) -> list[str] | None:
     """A pivot's two header rows as one: years over months, or periods over measures."""
     periods = period_columns(upper) or {
@@ -127,20 +128,34 @@ def _joined(upper: list[str], lower: list[str]) -> list[str] | None:
     return joined
 
 
+def remarks(first: Cells, width: int) -> Bools:
+    """Rows whose first cell reads as a comment, a rule or a footer, and not as the others there do."""
+    if width == 1:
+        return np.zeros(len(first), np.bool_)
+    sentences = first.matches(r"^\S+(\s+\S+){3}|\D[:：]")
+    rules = first.matches(r"^(#\s.*|[-=_*]{3,}|```\w*)$")
+    return rules | sentences if sentences.sum() <= max(2, 0.05 * len(first)) < len(first) else rules
+
+
 def total_rows(columns: Sequence[Cells]) -> Bools:
     """Rows of totals and subtotals. A product that happens to be called Total is not one."""
     totals = np.zeros(len(columns[0]), np.bool_)
-    for cells in columns[:6]:
-        if not (marked := cells.matches(_SUBTOTAL)).any():
+    for cells in columns[:_LABEL_COLUMNS]:
+        if not (worded := cells.matches(_SUBTOTAL)).any():
             continue
-        for other in columns[:6]:
+        exact, last = cells.matches(TOTAL), np.arange(len(cells)) == len(cells) - 1
+        group = cells.values.str.replace(f"(?i){_SUBTOTAL}", "").str.strip_chars(" :")
+        marked = worded & (exact | last | cells.spread(group.is_in(cells.values.implode()).fill_null(False)))
+        for other in columns[:_LABEL_COLUMNS]:  # a subtotal leaves the finer labels blank
             blank = other.blank()
-            if other is not cells and blank[marked].all() and _is_label(other) and not blank[~marked].all():
-                totals |= marked & (blank[~marked].mean() < 0.1)
-        exact, rest = cells.matches(TOTAL), ~marked & ~totals
-        alone = exact.sum() == 1 and exact[-1] and cells is columns[0]
-        if alone or (exact.any() and any(_adds_up(other, exact, rest) for other in columns)):
-            totals |= exact
+            if (marked & blank).any() and _is_label(other) and blank[~marked].sum() <= 0.1 * (~marked).sum():
+                totals |= marked & blank
+        closing = exact[-1] and exact.sum() == 1 and cells is columns[0]
+        summing = (exact | (marked & last)) & ~totals
+        if closing or (
+            summing.any() and any(_adds_up(other, summing, ~marked & ~totals) for other in columns)
+        ):
+            totals |= summing
     return totals
 
 

@@ -48,6 +48,6 @@ def check_horizon(panel: Panel, horizon: int) -> None:
     most = min(MAX_HORIZON, MAX_FORECASTS // max(len(panel), 1), calendar)
     if not 1 <= horizon <= most:
         raise InputError(
-            f"--horizon is {horizon:,}. It counts {panel.freq}s, and for {len(panel):,} series it can be from 1 "
-            f"to {most:,}. Shorten it, or forecast longer periods with --freq."
+            f"--horizon is {horizon:,}. It counts {panel.freq}s, and for {len(panel):,} series it can be "
+            f"from 1 to {most:,}. Shorten it, or forecast longer periods with --freq."
         )

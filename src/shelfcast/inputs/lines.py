@@ -15,14 +15,18 @@ from shelfcast.inputs.rows import Rows
 from shelfcast.inputs.table import Table
 
 _CANCELLED = r"cancel+ed|cancel+ation|^cancel$|^void|annullat|cancellat|storn|关闭|取消|作废"
-_UNPAID = r"unpaid|not paid|expired|failed|declined|(awaiting|pending)[ _]payment|non pagat|待付款|等待买家付款|未付款"
+_UNPAID = (
+    r"unpaid|not paid|expired|failed|declined|(awaiting|pending)[ _]payment|non pagat"
+    r"|待付款|等待买家付款|未付款"
+)
 _RETURN = (
     r"^(return|refund|credit( note| memo)?|reso|resi|reso .*|nc|nota (di )?(ac)?credito|退货单?|销售退货)$"
 )
 _NOT_GOODS = (
-    r"^((dotcom )?postage|post|carriage|freight|(shipping|delivery)( (fee|cost|charge)s?)?|bank charges|manual"
-    r"|(amazon|service) ?fee|discount|(\w+ )?commission|samples|adjust(ment| bad debt)|tip|gift ?wrap"
-    r"|(spese (di )?)?(spedizione|trasporto|incasso)|sconto|bollo|运费|邮费.*|.*补差价.*|差价)$"
+    r"^((dotcom )?postage|post|carriage|freight|(shipping|delivery)( (fee|cost|charge)s?)?|manual"
+    r"|bank charges|(amazon|service) ?fee|discount|(\w+ )?commission|samples|adjust(ment| bad debt)"
+    r"|tip|gift ?wrap|(spese (di )?)?(spedizione|trasporto|incasso)|sconto|bollo"
+    r"|运费|邮费.*|.*补差价.*|差价)$"
 )
 _ANONYMOUS = r"^(0|na|n/a|nan|null|none|guest)$"
 
@@ -78,7 +82,7 @@ def goods_only(rows: Rows) -> Rows:
         named |= table.cells[column].matches(_NOT_GOODS)
     fees = (2 * np.bincount(series, named, count) > np.bincount(series))[series] if goods else named
     if fees.any() and not fees.all():
-        codes = table.take(fees).text(goods[0]).unique().sort() if goods else []
+        codes = table.take(fees).text(goods[0]).unique().sort().to_list() if goods else []
         rows = rows.without(fees, "not-goods", f"of postage and fees {listed(codes, 12)}".strip())
     table = rows.table
     if (price := table.find(*names.SYNONYMS[0])) is None or not table.holds_numbers(price):
@@ -94,9 +98,9 @@ def goods_only(rows: Rows) -> Rows:
 def net_of_cancellations(rows: Rows) -> Rows:
     """Take each negative line off the order that it cancels. Those that cancel none are returns.
 
-    A line cancels the latest earlier one for the same item that is at least as large, an equal one first. That
-    line must be of the same order, or else of the same customer and day; if the negative line is marked as a
-    cancellation, of any day.
+    A line cancels the latest earlier one for the same item that is at least as large, an equal one first.
+    That line must be of the same order, or else of the same customer and day. If the negative line is marked
+    as a cancellation, it may be of any day.
     """
     negative = rows.units < 0
     if not negative.any():

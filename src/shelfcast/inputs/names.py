@@ -18,19 +18,20 @@ def _names(text: str) -> tuple[str, ...]:
 # Where a file has several, the earlier name wins: a sale belongs to the day of its order.
 DATE = _names("""
     date order_date ordered_at purchase_date created_at 订单创建时间 下单时间 下单日期 订单日期 data_ordine
-    sale_date sales_date transaction_date invoice_date ds day 统计日期 日期 销售日期 交易日期 data data_vendita
-    data_documento data_doc data_fattura data_movimento giorno datetime date_time timestamp event_date
-    business_date posting_date week_ending week_ending_date week_end week_end_date week_starting week_start
-    week_start_date week_commencing week_beginning week_of paid_at 订单付款时间 支付时间 付款时间 时间 datum fecha
-    period periodo year_week week settimana 周 周次 year_month month mese 月份 年月 月 quarter trimestre 季度
-    time dt year anno 年份 年
+    sale_date sales_date transaction_date invoice_date ds day 统计日期 日期 销售日期 交易日期 data
+    data_vendita data_documento data_doc data_fattura data_movimento giorno datetime date_time timestamp
+    event_date business_date posting_date week_ending week_ending_date week_end week_end_date week_starting
+    week_start week_start_date week_commencing week_beginning week_of paid_at 订单付款时间 支付时间 付款时间
+    时间 datum fecha period periodo year_week week settimana 周 周次 year_month month mese 月份 年月 月
+    quarter trimestre 季度 time dt year anno 年份 年
 """)
-START = _names(
-    "start start_date from date_from from_date valid_from begin begins starts 开始日期 开始时间 dal data_inizio inizio"
-)
-END = _names(
-    "end end_date to date_to to_date valid_to until ends through 结束日期 结束时间 al data_fine fine"
-)
+START = _names("""
+    start start_date from date_from from_date valid_from begin begins starts 开始日期 开始时间 dal
+    data_inizio inizio
+""")
+END = _names("""
+    end end_date to date_to to_date valid_to until ends through 结束日期 结束时间 al data_fine fine
+""")
 YEAR = _names("year yr anno 年 年份 年度 esercizio fiscal_year iso_year")
 MONTH = _names("month month_no month_number month_name mese 月 月份")
 WEEK = _names("week wk week_no week_number week_of_year iso_week settimana 周 周次")
@@ -42,18 +43,19 @@ UNITS = _names("""
     units quantity qty units_sold quantity_sold qty_sold sold_qty sold_quantity sold_units sold sold_count
     unit_sales sales_units sales_qty sales_quantity sales_volume demand y pieces pcs lineitem_quantity
     quantity_purchased units_ordered ordered_units quantity_ordered qty_ordered order_quantity order_qty
-    net_quantity net_items_sold items_sold item_quantity 支付件数 支付商品件数 销量 销售量 销售数量 销售件数 数量 件数
-    购买数量 商品数量 宝贝总数量 成交件数 成交商品件数 需求量 quantita qta q_ta quantita_venduta qta_venduta pezzi
-    pezzi_venduti unita_vendute menge cantidad
+    net_quantity net_items_sold items_sold item_quantity 支付件数 支付商品件数 销量 销售量 销售数量 销售件数
+    数量 件数 购买数量 商品数量 宝贝总数量 成交件数 成交商品件数 需求量 quantita qta q_ta quantita_venduta
+    qta_venduta pezzi pezzi_venduti unita_vendute menge cantidad
 """)
 SALES = _names(
     "sales sale weekly_sales daily_sales monthly_sales vendite venduto 销售 target"
 )  # units or money
 
+LONE_KEY = "series"  # for sales without a key column
 ROW_LABELS = _names("row_labels etichette_di_riga 行标签")
 SKU = _names("""
-    lineitem_sku sku seller_sku merchant_sku msku variant_sku product_variant_sku sku_id sku_code sku编码 skuid
-    商家编码 unique_id
+    lineitem_sku sku seller_sku merchant_sku msku variant_sku product_variant_sku sku_id sku_code sku编码
+    skuid 商家编码 unique_id
 """)
 ITEM = (
     *SKU,
@@ -61,84 +63,87 @@ ITEM = (
     *_names("""
     item item_id item_code item_no item_number item_nbr product product_id product_code product_no
     product_number product_content_id stock_code article article_no article_number article_id part part_no
-    part_number material series series_id variant_id 商品id 商品编码 商品编号 商品代码 宝贝id 产品编码 产品编号 货号
-    物料编码 商品 产品 codice_articolo cod_articolo cod_art codart articolo codice_prodotto prodotto artikel
-    artikelnummer
+    part_number material series series_id variant_id 商品id 商品编码 商品编号 商品代码 宝贝id 产品编码
+    产品编号 货号 物料编码 商品 产品 codice_articolo cod_articolo cod_art codart articolo codice_prodotto
+    prodotto artikel artikelnummer
     """),
 )
-OTHER_CODE = _names("asin child_asin ean upc gtin barcode isbn 条码 条形码 code codice id")
+OTHER_CODE = _names("child_asin asin ean upc gtin barcode isbn 条码 条形码 code codice id")
 DESCRIPTION = _names("""
-    lineitem_name product_name item_name product_title description item_description product_description title
-    name 商品名称 商品标题 宝贝标题 产品名称 品名 标题 descrizione descrizione_articolo nome_prodotto
+    lineitem_name product_name item_name product_title description item_description product_description
+    title name 商品名称 商品标题 宝贝标题 产品名称 品名 标题 descrizione descrizione_articolo nome_prodotto
 """)
 LOCATION = _names("""
     store store_id store_code store_no store_nbr store_number store_name shop shop_id shop_name location
     location_id location_name pos_location_name branch branch_id outlet outlet_id site site_id warehouse
-    warehouse_id warehouse_code depot dc 门店 门店编码 门店编号 门店名称 店铺 店铺名称 店铺id 仓库 仓库编码 negozio
-    codice_negozio punto_vendita pdv filiale magazzino deposito
+    warehouse_id warehouse_code depot dc 门店 门店编码 门店编号 门店名称 店铺 店铺名称 店铺id 仓库 仓库编码
+    negozio codice_negozio punto_vendita pdv filiale magazzino deposito
 """)
 WAREHOUSE = _names("warehouse warehouse_id warehouse_code depot dc 仓库 仓库编码 magazzino deposito")
 SIZE_AND_COLOUR = _names("size colour color variant 尺码 颜色 规格 taglia colore")
 BARE_ITEM = _names("item product article part 商品 产品 articolo prodotto artikel")
 VARIANT = _names("""
-    size colour color variant variant_title channel sales_channel marketplace region country market
-    尺码 颜色 规格 渠道 地区 taglia colore canale regione
+    size colour color variant variant_title channel sales_channel marketplace region country market 尺码
+    颜色 规格 渠道 地区 taglia colore canale regione
 """)
 CATEGORY = _names("category product_category product_type 品类 类目 类别 分类 categoria")
 GROUPS = (
     *CATEGORY,
     *_names("""
-    subcategory sub_category department dept family group product_group brand vendor supplier style collection
-    size colour color 品牌 款号 系列 尺码 颜色 供应商 famiglia gruppo marca fornitore taglia colore
+    subcategory sub_category department dept family group product_group brand vendor supplier style
+    collection size colour color 品牌 款号 系列 尺码 颜色 供应商 famiglia gruppo marca fornitore taglia
+    colore
     """),
 )
 DESCRIPTIVE = (*DESCRIPTION, *GROUPS)
 OF_THE_ITEM = (*ITEM, *OTHER_CODE, *DESCRIPTIVE, *SIZE_AND_COLOUR)
 
 ORDER = _names("""
-    order_id order order_no order_number order_name amazon_order_id invoice invoice_no invoice_number invoice_id
-    receipt receipt_no receipt_id receipt_number transaction_id transaction_no ticket 订单编号 订单号 主订单编号
-    子订单编号 单号 单据编号 numero_ordine n_ordine ordine numero_documento num_doc n_doc nr_doc n_documento documento
-    numero_fattura scontrino
+    order_id order order_no order_number order_name amazon_order_id invoice invoice_no invoice_number
+    invoice_id receipt receipt_no receipt_id receipt_number transaction_id transaction_no ticket 订单编号
+    订单号 主订单编号 子订单编号 单号 单据编号 numero_ordine n_ordine ordine numero_documento num_doc n_doc
+    nr_doc n_documento documento numero_fattura scontrino
 """)
 PAYMENT_STATUS = _names("financial_status payment_status 支付状态 stato_pagamento")
 STATUS = (
     *PAYMENT_STATUS,
     *_names("""
-    status order_status item_status line_status type transaction_type document_type sale_kind 订单状态 交易状态
-    状态 单据类型 stato stato_ordine tipo_documento tipo_doc causale
+    status order_status item_status line_status type transaction_type document_type sale_kind 订单状态
+    交易状态 状态 单据类型 stato stato_ordine tipo_documento tipo_doc causale
     """),
 )
-CANCELLED = _names(
-    "cancelled_at canceled_at cancelled canceled is_cancelled is_canceled cancel_date annullato"
-)
+CANCELLED = _names("""
+    cancelled_at canceled_at cancelled canceled is_cancelled is_canceled cancel_date annullato
+""")
 CUSTOMER = _names("""
-    customer_id customer customer_no customer_number customer_code client client_id buyer_id user_id member_id
-    email buyer_email customer_email customer_name 买家会员名 买家id 客户编码 客户 会员id 用户id codice_cliente
-    cod_cliente cliente
+    customer_id customer customer_no customer_number customer_code client client_id buyer_id user_id
+    member_id email buyer_email customer_email customer_name 买家会员名 买家id 客户编码 客户 会员id 用户id
+    codice_cliente cod_cliente cliente
 """)
 
-IN_STOCK = _names(
-    "in_stock instock is_in_stock available availability in_stock_rate 有货 是否有货 disponibile"
-)
-OUT_OF_STOCK = _names(
-    "out_of_stock stockout stock_out oos is_oos sold_out 缺货 是否缺货 断货 esaurito rottura_stock"
-)
+IN_STOCK = _names("""
+    in_stock instock is_in_stock available availability in_stock_rate 有货 是否有货 disponibile
+""")
+OUT_OF_STOCK = _names("""
+    out_of_stock stockout stock_out oos is_oos sold_out 缺货 是否缺货 断货 esaurito rottura_stock
+""")
 STOCK_LEVEL = _names("""
     on_hand stock stock_on_hand stock_level inventory inventory_level closing_stock ending_inventory
     ending_quantity qty_on_hand soh 库存 库存量 库存数量 期末库存 giacenza scorta
 """)
 CLOSED = _names("closed closure is_closed store_closed shop_closed 闭店 停业 chiuso chiusura")
-ACTIVE = _names(
-    "active is_active live is_live status item_status product_status 在售 状态 商品状态 attivo stato"
-)
+ACTIVE = _names("""
+    active is_active live is_live status item_status product_status 在售 状态 商品状态 attivo stato
+""")
 REMARKS = _names("note notes comment comments remark remarks reason owner author 备注 commento")
 MEASURE = _names("measure metric values key_figure indicator 指标 misura valori")
 LISTING = {
-    "launch_date": _names(
-        "launch_date launch launched release_date start_date 上市日期 上架日期 上架时间 data_lancio"
-    ),
-    "end_date": _names("end_date discontinued_date discontinue_date delist_date 下架日期 退市日期 data_fine"),
+    "launch_date": _names("""
+    launch_date launch launched release_date start_date 上市日期 上架日期 上架时间 data_lancio
+    """),
+    "end_date": _names("""
+    end_date discontinued_date discontinue_date delist_date 下架日期 退市日期 data_fine
+    """),
     "replaces": _names("replaces predecessor 替代 sostituisce"),
     "look_alikes": _names("look_alikes look_alike lookalikes similar_to 相似商品"),
     "supplied_by": _names("supplied_by"),
@@ -150,9 +155,10 @@ SYNONYMS = (
     price unit_price sell_price selling_price sale_price sales_price lineitem_price item_price avg_price
     average_price net_price planned_price 价格 单价 售价 销售单价 商品价格 prezzo prezzo_unitario
     """),
-    _names(
-        "discount discount_pct discount_percent discount_rate discount_depth markdown 折扣 折扣率 sconto sconto_pct"
-    ),
+    _names("""
+    discount discount_pct discount_percent discount_rate discount_depth markdown 折扣 折扣率 sconto
+    sconto_pct
+    """),
     _names("promo promotion on_promo on_promotion onpromotion is_promo promo_flag 促销 是否促销 promozione"),
     _names("event event_name 事件 evento"),
     (*_names("open is_open store_open 营业 aperto"), *CLOSED),
@@ -186,14 +192,14 @@ CODED = _words(
 ENDING = _words("end ends ending ended w_?e fine", "截止 截至 结束 周末")
 STARTING = _words("start starts starting beginning commencing w_?c week_of inizio", "开始 起")
 _PERSON = _words(
-    "customer client buyer recipient member user billing bill_to ship_to shopper cardholder e?_?mail phone"
-    " telephone mobile address zip postcode postal (?:first|last|full|contact)_name surname iban ip"
-    " ship(?:ping)?_(?:name|street|company|city|state|province|country) loyalty cliente indirizzo telefono"
-    " ragione_sociale partita_iva p_iva codice_fiscale cognome destinatario",
+    "customer client buyer recipient member user billing bill_to ship_to shopper cardholder e?_?mail phone "
+    "telephone mobile address zip postcode postal (?:first|last|full|contact)_name surname iban ip "
+    "ship(?:ping)?_(?:name|street|company|city|state|province|country) order_(?:city|state) loyalty "
+    "cliente indirizzo telefono ragione_sociale partita_iva p_iva codice_fiscale cognome destinatario",
     "买家 客户 会员 用户 收货 收件 电话 手机 地址 姓名 邮箱 身份证",
 )
 EMAIL = r"\w@[\w-]+\.\w"
-_HEAD_COUNT = _words("count counts number_of visits traffic sessions rating", "数$ 率")
+_NO_ONE = _words("counts? number_of visits traffic sessions rating segment type group class", "数$ 率")
 _KINDS = {
     Kind.UPLIFT: _words("uplift lift", "提升"),
     Kind.TRAFFIC: _words(
@@ -204,8 +210,8 @@ _KINDS = {
     Kind.DISCOUNT: _words("discount markdown (?:pct|percent)_off sconto", "折扣"),
     Kind.PRICE: _words("price prezzo preis", "价格 单价 售价 促销价 活动价"),
     Kind.PROMOTION: _words(
-        "(?:on)?promo(?:tion)?s? promoted deal feature display campaign coupon offer on_sale clearance activity"
-        " flyer promozione offerta volantino saldi campagna",
+        "(?:on)?promo(?:tion)?s? promoted deal feature display campaign coupon offer on_sale clearance "
+        "activity flyer promozione offerta volantino saldi campagna",
         "促销 活动 大促 清仓",
     ),
     Kind.EVENT: _words(
@@ -219,8 +225,8 @@ _KINDS = {
     ),
 }
 _OTHER_PRICE = _words(
-    "competitors? comp rival list regular base full compare_at original rrp msrp cost purchase shipping wrap fuel"
-    " oil listino acquisto",
+    "competitors? comp rival list regular base full compare_at original rrp msrp cost purchase shipping "
+    "wrap fuel oil listino acquisto",
     "竞 原价 吊牌 成本 进货",
 )
 _OUTCOME = _words("sales units sold qty quantity orders", "销量 件数")
@@ -289,11 +295,6 @@ def is_row_number(header: str) -> bool:
     )
 
 
-def is_trait(header: str) -> bool:
-    """Whether a name such as customer_segment describes a kind of buyer, not a buyer."""
-    return bool(re.search("segment|type|group|class|model", normalise(header)))
-
-
 def is_personal(header: str) -> bool:
     """Whether a column says who bought.
 
@@ -301,7 +302,7 @@ def is_personal(header: str) -> bool:
     (True, False, False)
     """
     name = normalise(header)
-    return name in CUSTOMER or bool(_PERSON.search(name) and not _HEAD_COUNT.search(name))
+    return name in CUSTOMER or bool(_PERSON.search(name) and not _NO_ONE.search(name))
 
 
 def kind_of(header: str) -> Kind:

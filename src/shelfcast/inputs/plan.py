@@ -85,7 +85,8 @@ def _selectors(table: Table, panel: Panel) -> dict[str, str]:
             if not selectors or table.cells[column].as_text().values.drop_nulls().n_unique() > 1:
                 raise InputError(
                     f"{table.name} names its rows by '{table.header(column)}', which neither the sales nor "
-                    f"the items have. Use {listed(panel.attributes.columns, 12, 'or')}, add the column to the "
+                    f"the items have. Use {listed(panel.attributes.columns, 12, 'or')}, add the column to "
+                    "the "
                     f'items file, or give --ignore "{table.header(column)}".'
                 )
     return selectors
@@ -105,7 +106,9 @@ def _same_driver(table: Table, column: str, panel: Panel) -> Driver | None:
     """The driver that a column continues: by its name, or by another word for the same thing."""
     free = {d.name: d for d in panel.drivers if table.find(d.name) in (None, column)}
     kin = next((spellings for spellings in names.SYNONYMS if column in table.find_all(*spellings)), ())
-    return next((free[name] for name in names.among(free, [table.header(column), *kin])), None)
+    prices = [c for c, header in table.headers.items() if names.kind_of(header) is Kind.PRICE]
+    only_price = [name for name, driver in free.items() if driver.kind is Kind.PRICE and prices == [column]]
+    return next((free[name] for name in names.among(free, [table.header(column), *kin]) or only_price), None)
 
 
 def _new_driver(table: Table, column: str, panel: Panel) -> Driver | None:

@@ -112,8 +112,8 @@ class Placement:
             whole = single | ((first == clock.dates(start)) & (last == clock.dates(stop - 1)))
         first, last = np.where(whole, clock.starts(start), first), np.where(whole, clock.ends(stop - 1), last)
         if (first == clock.starts(start)).all() and (last == clock.ends(stop - 1)).all():
-            places = np.arange(covered.stop - covered.start)
-            return cls(levels, start - covered.start, stop - covered.start, covered, places)
+            own = np.arange(covered.stop - covered.start)
+            return cls(levels, start - covered.start, stop - covered.start, covered, own)
         begin, end = clock.starts([covered.start, covered.stop]).tolist()
         days = Periods(Freq.DAY, begin, (end - begin).days)
         places = clock.position_of(days.starts()) - covered.start
@@ -128,7 +128,8 @@ class Placement:
 
         More specific rows win, then shorter ones, then those of greater ``strength``.
         """
-        steps, clashes = len(self.places), []
+        steps = len(self.places)
+        clashes: list[tuple[int, int]] = []
         laid = np.full((1, steps), np.nan, np.float32)
         for rows, match in self.levels:
             lengths = self.stop[rows] - self.first[rows]

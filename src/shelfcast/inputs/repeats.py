@@ -43,8 +43,9 @@ def newest_files(rows: Rows) -> Rows:
         if alike and (before != now)[fact[stale]].mean() > 0.5 and stale.sum() >= _PASTED_ROWS:
             key = ",".join([*map(table.header, rows.keys), "file"])
             raise InputError(
-                f"{listed(table.files)} give different sales for the same items and dates. Give --id {key} if "
-                "each is a shop of its own, --repeats add to add them up, or --repeats drop to keep the newest."
+                f"{listed(table.files)} give different sales for the same items and dates. Give --id {key} "
+                "if each is a shop of its own, --repeats add to add them up, or --repeats drop to keep the "
+                "newest."
             )
     return rows.without(stale, "overlap", "that a newer file also holds")
 
@@ -83,7 +84,7 @@ def once_each(rows: Rows) -> Rows:
 
 
 def _one_row_a_period(rows: Rows, distinct: Ints) -> bool:
-    """Whether, copies aside, this is a table of totals: one row for each series and date, with few missing."""
+    """Whether, copies aside, this is a table of totals: a row for each series and date, few missing."""
     series, days = rows.series[0][distinct], rows.day_numbers[distinct]
     if len(distinct) < _PASTED_ROWS or number_rows([series, days], len(distinct))[1] < len(distinct):
         return False
@@ -91,7 +92,7 @@ def _one_row_a_period(rows: Rows, distinct: Ints) -> bool:
 
 
 def _times_pasted(copies: Ints, days: Ints) -> Ints:
-    """For each distinct row, how often its stretch of days was pasted: all rows there come in such multiples."""
+    """For each distinct row, how often it was pasted: all rows of its stretch of days are such multiples."""
     if len(copies) > 2 and (whole := np.gcd.reduce(copies)) > 1:
         return np.full(len(copies), whole)
     day = np.unique(days, return_inverse=True)[1]

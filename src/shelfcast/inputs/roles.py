@@ -96,6 +96,8 @@ def choose_target(table: Table, date: str) -> str:
     rest = table.drop(date, *filter(None, map(table.find, table.options.id)))
     units, sales = rest.find_all(*names.UNITS), rest.find_all(*names.SALES)
     units = [c for c in units if rest.holds_numbers(c)] or ([] if sales else units)
+    if any("sold" in column for column in units):  # what was ordered was ordered from the supplier
+        units = [column for column in units if "order" not in column]
     if units:  # beside units, sales with cents or a currency are money
         sales = [c for c in sales if rest.holds_numbers(c) and not _is_money(rest, c)]
     taken = rest.find_all(*names.ITEM, *names.OTHER_CODE, *names.LOCATION, *names.ORDER, *names.CALENDAR)

@@ -1,6 +1,7 @@
 """From days to weeks or months, and so on: units add up and prices are averaged."""
 
 from dataclasses import replace
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from shelfcast.inputs.record import counted
 from shelfcast.inputs.table import Table
 from shelfcast.inputs.values import adds_up
 
+_MONDAY_AND_NEW_YEAR = date(2001, 1, 1)
 MISSING_SHARE = 0.1  # of a period's days; more than this and its sum is no measure of it
 
 
@@ -30,7 +32,7 @@ def roll_up(panel: Panel, freq: Freq, table: Table) -> Panel:
     panel = _in_days(panel) if panel.freq is Freq.WEEK else panel
     fine = panel.periods
     ending = table.options.week_ends if freq is Freq.WEEK else fine.ending
-    calendar = Periods(freq, _calendar_start(freq, ending), 1, ending)
+    calendar = Periods(freq, _MONDAY_AND_NEW_YEAR - timedelta(ending), 1, ending)
     width = max([len(fine), *(driver.values.shape[1] for driver in panel.drivers)])
     places = calendar.position_of(fine.starts(np.arange(width)))
     first, stop = _whole_periods(panel, calendar, places[: len(fine)], table)
@@ -54,7 +56,7 @@ def roll_up(panel: Panel, freq: Freq, table: Table) -> Panel:
 
 
 def rolled(driver: Driver, values: Floats, places: Ints) -> Floats:
-    """A driver's values in the longer periods that ``places`` number. An event counts in full in its period."""
+    """A driver's values in the longer periods that ``places`` number. An event counts in full."""
     if driver.labels or driver.kind is Kind.EVENT:
         return _reduced(np.fmax, values, places)
     if adds_up(driver.name, driver.kind):
@@ -63,16 +65,11 @@ def rolled(driver: Driver, values: Floats, places: Ints) -> Floats:
     return _means(values, places)
 
 
-def _calendar_start(freq: Freq, ending: bool) -> Any:
-    """1 January 2001 was a Monday."""
-    return (np.datetime64("2001-01-01") - ending).item()
-
-
 def _whole_periods(panel: Panel, calendar: Periods, places: Ints, table: Table) -> tuple[int, int]:
-    """The first whole period, and the one after the last. Weekdays on which nothing ever sells do not count."""
+    """The first whole period, and the one after the last. Weekdays without any sales are not missed."""
     fine, first, last = panel.periods, int(places[0]), int(places[-1])
-    before = np.arange(fine.position_of(calendar.starts(first)), 0)
-    after = np.arange(len(fine), fine.position_of(calendar.ends(last)) + 1)
+    before = np.arange(int(fine.position_of(calendar.starts(first))), 0)
+    after = np.arange(len(fine), int(fine.position_of(calendar.ends(last))) + 1)
     if fine.freq is Freq.DAY and len(fine) >= 14:
         trading = np.unique(fine.weekdays()[(panel.sales > 0).any(axis=0)])
         before, after = (days[np.isin(fine.weekdays(days), trading)] for days in (before, after))
@@ -88,8 +85,8 @@ def _whole_periods(panel: Panel, calendar: Periods, places: Ints, table: Table) 
     for place, fate in ((first, "left out"), (last, "the first period forecast")):
         if not start <= place < stop:
             units = counted(np.nansum(panel.sales[:, places == place]), "unit")
-            message = f"The {calendar.freq} of {calendar.date_of(place)} is only part-filled ({units}), so it is {fate}."
-            table.note("part-period", message)
+            period = f"The {calendar.freq} of {calendar.date_of(place)}"
+            table.note("part-period", f"{period} is only part-filled ({units}), so it is {fate}.")
     return start, stop
 
 
@@ -104,7 +101,9 @@ def _in_days(panel: Panel) -> Panel:
     upper, lower = weeks * shares[:, 1:].ravel(), weeks * shares[:, :-1].ravel()
     return replace(
         panel,
-        periods=Periods(Freq.DAY, panel.periods.starts(0).item(), 7 * len(panel.periods)),
+        periods=Periods(
+            Freq.DAY, panel.periods.first - timedelta(6 * panel.periods.ending), 7 * len(panel.periods)
+        ),
         sales=np.where(panel.whole[:, None], upper.round() - lower.round(), upper - lower),
         absent=daily(panel.absent),
         in_stock=None if panel.in_stock is None else daily(panel.in_stock),

@@ -39,7 +39,9 @@ class Rows:
     def day_numbers(self) -> Ints:
         """Days since the first one."""
         days = self.days.view(np.int64)
-        return np.subtract(days, days.min(), out=np.empty(len(days), np.int32), casting="unsafe")
+        numbers = np.empty(len(days), np.int32)
+        np.subtract(days, days.min(), out=numbers, casting="unsafe")
+        return numbers
 
     @cached_property
     def series(self) -> tuple[Ints, int]:

@@ -24,8 +24,6 @@ from shelfcast.inputs.sales_table import sales_rows
 from shelfcast.inputs.sources import Source
 from shelfcast.inputs.table import Table, read_table
 
-LONE_KEY = {"series": ["all"]}  # for sales without a key column
-
 
 def read_panel(
     sales: Source | Table,
@@ -116,7 +114,14 @@ def _history(rows: Rows, plan: Table | None) -> Panel:
     keys = {table.header(key): table.cells[key].take(examples).text().fill_null("") for key in rows.keys}
     known = [roles.named(table, name, "--known") for name in table.options.known]
     planned = [] if plan is None else table.find_all(*plan.headers.values())
-    history = History(rows, grid, _sales(rows, grid, periods), pl.DataFrame(keys or LONE_KEY), known, planned)
+    history = History(
+        rows,
+        grid,
+        _sales(rows, grid, periods),
+        pl.DataFrame(keys or {names.LONE_KEY: ["all"]}),
+        known,
+        planned,
+    )
     for column in table.drop(rows.date, rows.target, *rows.keys).columns:
         history.add(column)
     now = int(np.flatnonzero(~np.isnan(history.sales).all(axis=0))[-1]) + 1

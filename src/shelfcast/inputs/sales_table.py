@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import InputError
 from shelfcast.inputs import key_choice, lines, names, repeats, roles, wide
 from shelfcast.inputs.cells import Cells
@@ -64,7 +65,7 @@ def _dated(table: Table, date: str) -> Rows:
         target,
         days=calendar.days,
         hours=calendar.hours if timed else None,
-        units=table.numbers(target, lenient=True),
+        units=_signed_as_sales(table, target),
         grain=calendar.grain,
         words=names.normalise(" ".join([table.header(date), *calendar.words])),
         lines=timed or lines.order_column(table) is not None,
@@ -72,6 +73,22 @@ def _dated(table: Table, date: str) -> Rows:
     table.role(date, "date")
     table.role(target, "units sold")
     return _with_sales(rows.without(np.isnat(rows.days), "no-date", "without a date", warn=True))
+
+
+def _signed_as_sales(table: Table, target: str) -> Floats:
+    """A stock ledger writes sales as negative movements, and receipts as positive ones."""
+    units, header = table.numbers(target, lenient=True), table.header(target)
+    negative, positive = np.count_nonzero(units < 0), np.count_nonzero(units > 0)
+    if negative > 2 and not positive:
+        table.note("negated", f"All of '{header}' is negative, so it is read as units going out.", warn=True)
+        return 0 - units
+    if negative > 10 + 2 * positive:
+        raise InputError(
+            f"{table.name}: {negative:,} figures of '{header}' are negative and only {positive:,} positive, "
+            "as in a ledger of stock movements. Export the sales alone, or name another column with "
+            "--target."
+        )
+    return units
 
 
 def _keyed(rows: Rows) -> Rows:
@@ -82,7 +99,8 @@ def _keyed(rows: Rows) -> Rows:
         table = key_choice.merge_spellings(table, key, keys, days, rows.lines)
         table.role(key, "key")
     rows = replace(rows, table=table, keys=tuple(keys))
-    optional = table.find_all(*names.VARIANT) if len(keys) > 1 else []  # not every item has a size
+    # Not every item has a size, nor every web order a shop.
+    optional = table.find_all(*names.VARIANT, *names.LOCATION) if len(keys) > 1 else []
     for key in (key for key in keys if key not in optional):
         blank = rows.table.cells[key].blank()
         rows = rows.without(blank, "blank-keys", f"with a blank '{table.header(key)}'", warn=True)

@@ -180,8 +180,9 @@ def _check_extents(name: str, archive: zipfile.ZipFile) -> None:
             columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
             if columns * int(extent[2]) > limits.MAX_SHEET_CELLS:
                 raise InputError(
-                    f"{name} has a sheet that reaches column {extent[1].decode()}, row {int(extent[2])}, over the "
-                    f"limit of {limits.MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the sheet as CSV."
+                    f"{name} has a sheet that reaches column {extent[1].decode()}, row {int(extent[2])}, "
+                    f"over the limit of {limits.MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the "
+                    "sheet as CSV."
                 )
 
 

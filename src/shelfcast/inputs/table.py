@@ -129,7 +129,7 @@ class Table:
         return 2 * sum(bool(stamp and stamp.year) for stamp in stamps_of(sample.to_list())) > len(sample)
 
     def numbers(self, column: str, lenient: bool = False) -> Floats:
-        """A column as float64, NaN where blank. Garbled cells are an error; if ``lenient``, only when most are."""
+        """A column as float64, NaN where blank. A garbled cell is an error; if ``lenient``, most must be."""
         cells, numerals = self.cells[column], self._numerals(column)
         if numerals.garbled.any():
             garbled, filled = cells.spread(numerals.garbled), cells.spread(~numerals.blank)
@@ -207,7 +207,7 @@ class Table:
         self.record.warn("garbled", self.name, f"{message} (row {self.rows[row]}: {found}).", count)
 
     def _decimal_mark(self, column: str, numerals: Numerals) -> DecimalMark:
-        """The mark that reads 1.234 and 1,234: by the column, the option, the rest of the file, its separator."""
+        """How to read 1.234: by the column, the option, the rest of the file, and last its separator."""
         if not (ambiguous := numerals.ambiguous).any():
             return "."
         if len(numerals.marks) == 1:
@@ -224,7 +224,8 @@ class Table:
         row = int(cells.spread(ambiguous).argmax())
         point, comma = (cells.spread(numerals.read(mark))[row] for mark in (".", ","))
         raise InputError(
-            f"{self.where(row, column)}: '{self.cell(row, column)}' can be {point:g} or {comma:g}, and no other "
+            f"{self.where(row, column)}: '{self.cell(row, column)}' can be {point:g} or {comma:g}, and no "
+            "other "
             'number settles it. Give the decimal mark with --decimal "." or --decimal ",".'
         )
 
@@ -279,7 +280,7 @@ def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record:
     cells: dict[str, Cells] = {}
     headers: dict[str, str] = {}
     for place, (text, series) in enumerate(zip(header.cells, body, strict=True), 1):
-        if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object):
+        if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object, pl.Duration):
             continue
         column, text = Cells.of(series), text.strip()
         if text or not column.blank().all():
@@ -322,12 +323,7 @@ def _data_rows(table: Table) -> Table:
         filled += ~cells.blank()
         if cells.is_text and (same := cells.values.eq_missing(table.header(column))).any():
             repeated += cells.spread(same)
-    first = table.cells[table.columns[0]]
-    remark = (
-        first.matches(r"^(#\s|[-=_*]{3,})|^\S+(\s+\S+){3}|[:：]") & (filled == 1) & (len(table.cells) > 2)
-    )
-    remark &= np.median(filled[:10_000]) > 2
-    remark |= first.matches(r"^([-=_*]{3,}|```\w*)$") | (first.matches(r"^#\s") & (filled == 1))
+    remark = (filled == 1) & layout.remarks(table.cells[table.columns[0]], len(table.cells))
     headers = (repeated >= 2) & (2 * repeated > filled)
     table = table.without(headers, "repeated-header", "that repeat the header")
     table = table.without(((filled == 0) | remark)[~headers], "blank-rows", "without data")
@@ -345,8 +341,8 @@ def _stacked(parts: list[Table], name: str) -> Table:
         if 2 * len(set(labels) & set(part.columns)) <= len(labels):
             raise InputError(
                 f"{part.name} has the columns {listed(part.headers.values())}, but {first.name} has "
-                f"{listed(first.headers.values())}. Files that are read together must be alike: move one away, "
-                "or pick files with a pattern such as sales*.csv."
+                f"{listed(first.headers.values())}. Files that are read together must be alike: move one "
+                "away, or pick files with a pattern such as sales*.csv."
             )
     cells = {
         column: Cells.joined([p.cells[column] if column in p.cells else Cells.blanks(len(p)) for p in parts])

@@ -55,7 +55,7 @@ def is_categorical(table: Table, column: str, kind: Kind) -> bool:
 
 
 def label_codes(table: Table, column: str, labels: tuple[str, ...] = ("",)) -> tuple[Floats, tuple[str, ...]]:
-    """Each row's place in ``labels``, which grow by the new names; NaN where blank. Letter case is ignored."""
+    """Each row's place in ``labels``, which grow by the new names; NaN where blank."""
     cells, grown = table.cells[column].commonest_spellings(), list(labels)
     places = {label: place for place, label in enumerate(folded(pl.Series(labels)))} | dict.fromkeys(_NONE, 0)
     codes = np.full(len(cells.values), np.nan, np.float32)
@@ -85,8 +85,8 @@ def _factors(table: Table, column: str, numbers: Floats) -> Floats:
     if (factors < 0).any():
         row = int(np.argmax(factors < 0))
         raise InputError(
-            f"{table.where(row, column)}: '{table.cell(row, column)}' would make demand negative. An uplift is a "
-            "factor such as 1.5 or 0.8, or a percentage such as +50% or -20%."
+            f"{table.where(row, column)}: '{table.cell(row, column)}' would make demand negative. An uplift "
+            "is a factor such as 1.5 or 0.8, or a percentage such as +50% or -20%."
         )
     if (
         not names.PERCENT.search(column)
@@ -94,16 +94,14 @@ def _factors(table: Table, column: str, numbers: Floats) -> Floats:
     ):
         row = int(doubtful.argmax())
         message = f"The uplift on row {table.rows[row]} multiplies the forecast by {factors[row]:g}."
-        table.record.warn(
-            "uplift", table.name, f"{message} For a rise by a share, write +20%.", int(doubtful.sum())
-        )
+        table.note("uplift", f"{message} For a rise by a share, write +20%.", doubtful.sum(), warn=True)
     return factors
 
 
 def discount_depths(
     table: Table, column: str, numbers: Floats, written: Written | None = None
 ) -> tuple[Floats, Written | None]:
-    """Discounts as the share taken off, from 0.12, 12, 12%, -12%, 0.88 (the share paid) or 8.8 (Chinese 折)."""
+    """Discounts as the share taken off, from 0.12, 12, -12%, 0.88 (the share paid) or 8.8 (折)."""
     sizes, percent = np.abs(numbers), table.percent(column)
     bare = sizes[~percent & (sizes > 0)]
     if not len(bare):

@@ -24,7 +24,8 @@ def periods_to_rows(table: Table, value: str) -> Table:
     words the column is called ``value``.
 
     >>> from shelfcast.inputs.table import read_table
-    >>> long = periods_to_rows(read_table(pl.DataFrame({"sku": ["A"], "2024-01": [3], "2024-02": [0]})), "sales")
+    >>> table = read_table(pl.DataFrame({"sku": ["A"], "2024-01": [3], "2024-02": [0]}))
+    >>> long = periods_to_rows(table, "sales")
     >>> long.columns, long.numbers("sales").tolist()
     (('sku', 'date', 'sales'), [3.0, 0.0])
     """
@@ -80,14 +81,15 @@ def items_to_rows(table: Table, date: str) -> Table:
 def filled_down(table: Table, columns: list[str] | None = None) -> Table:
     """Repeat labels that a pivot or merged cells give only on the first row of their block."""
     for column in table.columns[:-1] if columns is None else columns:
-        blank = table.cells[column].blank()
+        blank, place = table.cells[column].blank(), table.columns.index(column)
         if not len(table) or blank[0] or blank.mean() < 0.3:
             continue
-        labels = table.cells[column].ranked()[1][~blank]
-        inner = [
-            c for c in table.columns[table.columns.index(column) + 1 :] if not table.cells[c].blank().any()
-        ]
-        if inner and (labels[1:] != labels[:-1]).all():
+        # Each block comes once within the labels to its left, and more than one has several rows.
+        heads = table.take(~blank)
+        blocks = number_rows([heads.cells[c].ranked()[1] for c in table.columns[: place + 1]], len(heads))[1]
+        long_blocks = (blank[1:] & ~blank[:-1]).sum()
+        inner = any(not table.cells[other].blank().any() for other in table.columns[place + 1 :])
+        if inner and blocks == len(heads) and long_blocks >= min(2, blocks):
             above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(table))))
             table = table.with_column(column, table.cells[column].take(above))
             message = f"Blank cells of '{table.header(column)}' repeat the label above them."
@@ -116,7 +118,7 @@ def _unfolded(table: Table, periods: list[str]) -> Table:
 
 
 def _summaries(labels: Table, after: Collection[str], whole: Table) -> list[str]:
-    """Totals and averages beside the periods. They sum up the whole history, so they must not be attributes."""
+    """Totals and averages beside the periods. As attributes they would leak the whole history."""
     first = min(whole.columns.index(column) for column in after)
     keys = labels.find_all(*labels.options.id, *names.ITEM, *names.LOCATION)
     summaries = [
@@ -134,7 +136,7 @@ def _summaries(labels: Table, after: Collection[str], whole: Table) -> list[str]
 
 
 def _rows_meant(cells: Cells, series: int, by_column: bool = False) -> Bools:
-    """Which cells stand for a row. A pivot writes no zeros: there, a blank is an absent row, not an unknown."""
+    """Which cells stand for a row. A pivot writes no zeros: there, a blank is absent, not unknown."""
     text = cells.as_text()
     numerals = read_numerals(text.values)
     filled = ~text.spread(numerals.blank)

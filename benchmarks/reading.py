@@ -1,0 +1,100 @@
+"""Reading real exports: totals by item against plain Polars, and the time for a large CSV file."""
+
+import argparse
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+
+from shelfcast.inputs.sales import read_panel
+
+FEES = ["AMAZONFEE", "B", "BANK CHARGES", "C2", "CRUK", "D", "DOT", "M", "POST", "S", "m"]
+
+
+def tables(data: Path) -> dict[str, pl.DataFrame]:
+    with TemporaryDirectory() as folder:
+        return {"reading_totals": totals(data, Path(folder)), "reading_time": timings(data, Path(folder))}
+
+
+def totals(data: Path, scratch: Path) -> pl.DataFrame:
+    """Each file is read with no options. An item is right if its total lies within the reference's bounds."""
+    rows = []
+    for path, reference in references(data, scratch).items():
+        panel = read_panel(path).panel
+        read = panel.keys.select(
+            key=pl.concat_str(pl.all(), separator="/"), read=np.nansum(panel.sales, axis=1)
+        )
+        both = reference.join(read, on="key", how="full", coalesce=True).fill_null(0)
+        right = both.select(pl.col("read").is_between("least", "most").sum()).item()
+        rows.append({"file": path.name, "items": len(both), "right": right, "units": both["read"].sum()})
+    return pl.DataFrame(rows)
+
+
+def references(data: Path, scratch: Path) -> dict[Path, pl.DataFrame]:
+    """For order lines, a total lies between the units paid for and those less every cancellation."""
+
+    def bounds(rows: pl.DataFrame, key: pl.Expr, most: pl.Expr, least: pl.Expr | None = None) -> pl.DataFrame:
+        sums = {"most": most.sum(), "least": (most if least is None else least).sum()}
+        return rows.group_by(key=key.cast(pl.String)).agg(**sums)
+
+    semicolon, wide, gbk = (
+        data / "exports" / name
+        for name in ("trendyol_semicolon.csv", "vn2_wide.csv", "mathorcup_gbk_inventory.csv")
+    )
+    lines = pl.read_parquet(data / "online_retail/transactions.parquet")
+    lines.write_csv(scratch / "online_retail.csv")
+    units, whole_days = (
+        pl.col("Quantity"),
+        pl.col("InvoiceDate").dt.date() < pl.col("InvoiceDate").max().dt.date(),
+    )
+    paid = (units > 0) & whole_days & ((pl.col("UnitPrice") > 0) | pl.col("CustomerID").is_not_null())
+    cancelled = pl.col("InvoiceNo").str.starts_with("C")
+    return {
+        semicolon: bounds(
+            pl.read_csv(semicolon, separator=";", infer_schema_length=None),
+            pl.col("product_content_id"),
+            pl.col("sold_count").clip(0),
+        ),
+        wide: bounds(
+            pl.read_csv(wide), pl.format("{}/{}", "Store", "Product"), pl.sum_horizontal(pl.col("^20.*$"))
+        ),
+        gbk: bounds(
+            pl.read_csv(gbk, encoding="gbk", infer_schema=False),
+            pl.col("品类"),
+            pl.col("库存量").str.strip_chars().cast(pl.Int64),
+        ),
+        scratch / "online_retail.csv": bounds(
+            lines.with_columns(most=units * paid, least=units * (paid | cancelled)).filter(
+                ~pl.col("StockCode").is_in(FEES)
+            ),
+            pl.col("StockCode"),
+            pl.col("most"),
+            pl.col("least"),
+        ),
+    }
+
+
+def timings(data: Path, scratch: Path) -> pl.DataFrame:
+    path = scratch / "m5_full.csv"
+    pl.scan_parquet(data / "m5_full/sales.parquet").with_columns(pl.col("date").dt.date()).sink_csv(path)
+    readers: dict[str, Callable[[Path], object]] = {"polars.read_csv": pl.read_csv, "read_panel": read_panel}
+    rows = []
+    for name, reader in readers.items():
+        wall, cpu = time.perf_counter(), time.process_time()
+        reader(path)
+        rows.append({"reader": name, "seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu})
+    return pl.DataFrame(rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    for table in tables(parser.parse_args().data).values():
+        print(table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Series that the items file names and the sales do not."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from shelfcast.core.panel import Panel, group_numbers
+from shelfcast.inputs import keys, limits, names
+from shelfcast.inputs.record import counted, listed
+from shelfcast.inputs.table import Table
+
+TRADING_DAYS = 91  # a shop that sold nothing for this long gets no new items
+
+
+def item_key(panel: Panel) -> str | None:
+    """The key that names the item."""
+    others = [key for key in panel.key_names if key != panel.location]
+    return next(iter(names.among(others, names.ITEM) or others), None)
+
+
+def with_new_series(
+    panel: Panel, table: Table, columns: dict[str, str], listing: pl.DataFrame, others: list[Table]
+) -> Panel:
+    """Add a series for each unknown key of the items ``table``, whose ``listing`` columns are given.
+
+    ``others``, the plan and the stock, may say which shops carry an item that ``table`` gives no shop for.
+    """
+    levels = keys.match_levels(table, panel, columns, must_match=False)
+    unknown = {
+        match.columns: match.keys[match.of_row].hstack(listing[rows]).filter(~match.found[match.of_row])
+        for rows, match in levels
+    }
+    whole = unknown.pop(panel.key_names, panel.keys.clear()).select(panel.key_names)
+    placed = [
+        _placed(rows.join(whole, on=given, how="anti"), given, panel, table, others)
+        for given, rows in unknown.items()
+        if given
+    ]
+    added = pl.concat([whole, *placed]).unique().sort(panel.key_names)
+    if added.is_empty():
+        return panel
+    limits.check_size(table.name, len(panel) + len(added), panel.periods)
+    examples = listed(" / ".join(key) for key in added.head(6).rows())
+    message = f"Added {counted(len(added), 'series')} without sales, as new: {examples}."
+    suspect = "launch_date" not in listing.columns and not any(match.found.any() for _, match in levels)
+    doubt = " No row matches the sales: check that both use the same codes." if suspect else ""
+    table.note("new-series", message + doubt, len(added), warn=suspect)
+    return _extended(panel, added)
+
+
+def _placed(
+    rows: pl.DataFrame, given: tuple[str, ...], panel: Panel, table: Table, others: list[Table]
+) -> pl.DataFrame:
+    """Whole keys for rows that give only part of one.
+
+    The plan or stock file decides, if it names the item. Otherwise it goes where the item that it replaces
+    is sold, or else to every shop that is trading. A new shop gets the items that half of the shops sell.
+    """
+    rest, item = [key for key in panel.key_names if key not in given], item_key(panel)
+    if rows.is_empty():
+        return panel.keys.clear()
+    placed = _named_elsewhere(rows.select(given), panel, others)
+    rows = rows.join(placed, on=given, how="anti")
+    if "replaces" in rows.columns and item in given:
+        heirs = rows.join(panel.keys.select(*rest, replaces=item), on="replaces")
+        placed, rows = (
+            pl.concat([placed, heirs.select(panel.key_names)]),
+            rows.join(heirs, on=given, how="anti"),
+        )
+    if (rows := rows.select(given).unique()).is_empty():
+        return placed
+    recent = (panel.sales[:, -panel.freq.periods_in(TRADING_DAYS, at_least=3) :] > 0).any(axis=1)
+    trading = panel.keys.filter(np.asarray(recent | ~recent.any()))
+    usual = trading.group_by(rest).len(" count")
+    if given == (panel.location,):
+        usual = usual.filter(2 * pl.col(" count") >= trading[given[0]].n_unique())
+    limits.check_size(table.name, len(panel) + len(rows) * len(usual), panel.periods)
+    message = (
+        f"Each new row without {listed(rest)} ({len(rows):,} in all) became {counted(len(usual), 'series')}, "
+        f"like those now selling. To choose, add a column {listed(rest)}, or name them in the plan or stock."
+    )
+    table.note("new-series-placed", message, len(rows), warn=len(usual) > 1)
+    return pl.concat([placed, rows.join(usual, how="cross").select(panel.key_names)])
+
+
+def _named_elsewhere(partial: pl.DataFrame, panel: Panel, others: list[Table]) -> pl.DataFrame:
+    """The whole keys in other files that begin with these partial ones."""
+    known = replace(panel, items=pl.concat([panel.keys, partial], how="diagonal").fill_null(""))
+    rest, named = [key for key in panel.key_names if key not in partial.columns], [panel.keys.clear()]
+    for other in others:
+        if len(columns := keys.key_columns(other, known)) == len(panel.key_names):
+            whole = keys.match_on(other, known, columns).keys
+            whole = whole.filter(pl.all_horizontal(~pl.col(rest).str.contains(f"(?i)^$|{keys.EVERYTHING}")))
+            named.append(whole.join(partial, on=partial.columns, how="semi"))
+    return pl.concat(named)
+
+
+def _extended(panel: Panel, added: pl.DataFrame) -> Panel:
+    """New series inherit the attributes that follow from one of their keys, such as a shop's region."""
+    for column in panel.attributes.drop(panel.key_names).columns:
+        for key in panel.key_names:
+            pairs = panel.items.select(key, column).drop_nulls().unique()
+            if len(pairs) == pairs[key].n_unique() < len(panel) and column not in added.columns:
+                added = added.join(pairs, on=key, how="left")
+    items = pl.concat([panel.items, added], how="diagonal")
+    order = np.argsort(group_numbers(items, panel.key_names))
+
+    def longer(array: NDArray[Any], filler: float | bool = np.nan) -> NDArray[Any]:
+        return np.concatenate([array, np.full((len(added), array.shape[1]), filler, array.dtype)])[order]
+
+    own = [not driver.shared or len(panel) == 1 for driver in panel.drivers]
+    return replace(
+        panel,
+        items=items[order],
+        sales=longer(panel.sales),
+        absent=longer(panel.absent, True),
+        in_stock=None if panel.in_stock is None else longer(panel.in_stock),
+        drivers=tuple(
+            replace(driver, values=longer(driver.values)) if per_series else driver
+            for driver, per_series in zip(panel.drivers, own, strict=True)
+        ),
+    )
