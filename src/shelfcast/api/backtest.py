@@ -1,5 +1,7 @@
 """The `backtest` verb."""
 
+from dataclasses import replace
+
 from pydantic import Field, InstanceOf
 
 from shelfcast.api.model_choice import choose_model, label_of
@@ -10,16 +12,33 @@ from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.model import Model
 from shelfcast.core.options import Repeated
 from shelfcast.core.panel import Panel
+from shelfcast.ensembles.per_group import PerGroup
 from shelfcast.evaluation import training
-from shelfcast.evaluation.folds import cutoffs
-from shelfcast.outputs.backtest import Backtest
+from shelfcast.evaluation.folds import Fold, cutoffs
+from shelfcast.evaluation.launch_holdout import Holdout
+from shelfcast.inputs.keys import panel_column
+from shelfcast.inputs.names import among
+from shelfcast.inputs.record import Reading, listed
+from shelfcast.learned.launches.yardsticks import MedianLaunch, NearestLaunches
+from shelfcast.outputs.backtest import Backtest, LaunchBacktest
+
+USUAL_MODELS = ("auto", "mean", "naive", "seasonal-naive")
 
 
 class BacktestSettings(FitSettings):
     model: Repeated[str | InstanceOf[Model]] | InstanceOf[Model] = Field(
-        default=("auto", "mean", "naive", "seasonal-naive"), description="A model to try. May be repeated."
+        default=USUAL_MODELS, description="A model to try. May be repeated."
     )
     folds: int = Field(default=3, ge=1, le=200, description="How many past cut-offs to forecast from.")
+    launches: bool = Field(
+        default=False, description="Hold out whole launches, and score the first six periods of each."
+    )
+    drop: Repeated[str] = Field(
+        default=(), description="Also try without this attribute or driver; a,b drops both. May be repeated."
+    )
+    per_group: Repeated[str] = Field(
+        default=(), description="Also try one model for each value of this column. May be repeated."
+    )
 
     def chosen_models(self) -> dict[str, Model]:
         """The models by their labels. Names without settings may share one word: ``ets,theta``."""
@@ -51,12 +70,61 @@ def backtest(settings: BacktestSettings) -> Backtest:
     models, reading = settings.chosen_models(), read(settings)
     horizon = horizon_of(settings, reading.panel)
     panel = prepared(settings, reading.panel, horizon)
-    notices = (*_shortfalls(panel, horizon, settings.folds), *reading.notices)
-    folds = {
-        label: training.backtest(model, panel, horizon, settings.folds, settings.errors)
-        for label, model in models.items()
-    }
+    if settings.launches:
+        return _on_launches(settings, models, reading, Holdout.of(panel, horizon, settings.folds))
+    notices, folds = (*_shortfalls(panel, horizon, settings.folds), *reading.notices), {}
+    for label, (model, seen) in _variants(settings, models, panel).items():
+        found = training.backtest(model, seen, horizon, settings.folds, settings.errors)
+        # What a model was not shown still says which periods count, so that all are scored alike.
+        folds[label] = found if seen is panel else tuple(_scored_on(panel, fold) for fold in found)
     return Backtest(notices=notices, reading=reading, folds=folds)
+
+
+def _on_launches(
+    settings: BacktestSettings, models: dict[str, Model], reading: Reading, holdout: Holdout
+) -> Backtest:
+    if settings.model == USUAL_MODELS:  # the simple rules have nothing of their own to say about a launch
+        models = dict(list(models.items())[:1])
+    tried = _variants(settings, models, holdout.panel)
+    tried |= {model.name: (model, holdout.panel) for model in (MedianLaunch(), NearestLaunches())}
+    trials = {label: holdout.trial(model, settings.errors, seen) for label, (model, seen) in tried.items()}
+    folds = {label: trial.folds for label, trial in trials.items()}
+    return LaunchBacktest(notices=reading.notices, reading=reading, folds=folds, trials=trials)
+
+
+def _variants(
+    settings: BacktestSettings, models: dict[str, Model], panel: Panel
+) -> dict[str, tuple[Model, Panel]]:
+    """By label, each model to try and the panel that it sees."""
+    groups = [panel_column(panel, name) for name in settings.per_group]
+    reduced = dict(_without(panel, [name.strip() for name in names.split(",")]) for names in settings.drop)
+    found = {}
+    for place, (label, model) in enumerate(models.items()):
+        found[label] = model, panel
+        if place == 0 or settings.model != USUAL_MODELS:
+            found |= {f"{label} without {names}": (model, seen) for names, seen in reduced.items()}
+            found |= {f"{label} per {column}": (PerGroup(model, by=column), panel) for column in groups}
+    return found
+
+
+def _without(panel: Panel, wanted: list[str]) -> tuple[str, Panel]:
+    """The columns' own names, and the panel without those attributes and drivers."""
+    attributes = [column for column in panel.attributes.columns if column not in panel.key_names]
+    droppable, dropped = (
+        list(dict.fromkeys([*attributes, *(driver.name for driver in panel.drivers)])),
+        list[str](),
+    )
+    for name in wanted:
+        if not (found := among(droppable, [name])):
+            choices = f"Choose from {listed(droppable, 30, 'or')}." if droppable else "These files have none."
+            raise InputError(f"--drop takes an attribute or a driver, and '{name}' is neither. {choices}")
+        dropped += found
+    drivers = tuple(driver for driver in panel.drivers if driver.name not in dropped)
+    return ",".join(dropped), replace(panel, items=panel.items.drop(dropped, strict=False), drivers=drivers)
+
+
+def _scored_on(panel: Panel, fold: Fold) -> Fold:
+    return Fold.of(panel, panel.until(fold.cutoff), fold.forecast, fold.seconds)
 
 
 def _shortfalls(panel: Panel, horizon: int, asked: int) -> list[Notice]:

@@ -13,7 +13,7 @@ from shelfcast.statistical.seasons import places, profiles
 
 IMPLAUSIBLE_WAIT = 0.02  # the chance that an item already on sale would wait so long for its first sale
 INTRODUCTION_DAYS = 28
-LEAST_TURN = 0.08  # of the level, under which a rise or a fall is not worth a name
+LEAST_TURN = 0.12  # of the level, under which a rise or a fall is not worth a name
 FADED = 0.5  # of the peak
 
 
@@ -62,7 +62,7 @@ def stages(demand: Floats, launch: Floats, freq: Freq) -> NDArray[np.uint8]:
     half_lives = spans.half_lives[2:5:2] if freq is Freq.DAY else spans.half_lives[1:4:2]
     quick, slow = (smooth(demand, half_life) for half_life in half_lives)
     steps = np.abs(np.diff(demand, axis=1, prepend=np.nan))
-    noise = np.nan_to_num(smooth(steps, half_lives[1])) * 0.7 / np.sqrt(half_lives[0])
+    noise = np.nan_to_num(smooth(steps, half_lives[1])) / np.sqrt(half_lives[0])
     turn = ratio(quick - slow, np.maximum(LEAST_TURN * slow, noise), 0)
     faded = slow + noise < FADED * np.fmax.accumulate(slow - noise, axis=1)
     age = np.arange(demand.shape[1]) - launch[:, None]

@@ -70,8 +70,6 @@ class Cases:
         )
         relatives = _relatives(past)[series]
         periods, year = lives.panel.periods, len(lives.panel.periods) > lives.panel.freq.year
-        days = np.arange(target.max() + 1)
-        cohorts = np.bincount(lives.launch[lives.launch >= 0].clip(max=len(days)).astype(np.int64))
         features = [
             traits.price[series],
             alike_level,
@@ -89,9 +87,9 @@ class Cases:
             origin - launch,
             first_share(lives.panel, lives.launch)[series],
             np.log(lives.season[series, target]),
-            periods.year_share(days)[target] * year,
-            periods.year_share(days)[launch.clip(0)] * year,
-            cohorts[launch.clip(0)] / cohorts[cohorts > 0].mean() if cohorts.any() else 0 * launch,
+            periods.year_share(target) * year,
+            periods.year_share(launch) * year,
+            *past.shop.rollout[series].T,
         ]
         young = np.where(evidence < lives.youth / 4, BEGUN, UNDER_WAY)
         return cls(

@@ -23,7 +23,6 @@ FIRST_WEIGHTS = np.array(
     ]
 )
 PRIOR_LAUNCHES = 10.0  # the first weights count as much as this many launches
-LEAST_FOR_TREES = 150  # launches
 FOLDS, TREES = 3, 80
 
 
@@ -51,17 +50,18 @@ class Centre:
         ]
         weighed = cls(np.array(weights))
         centre = weighed.of(cases, floor)
-        if len(np.unique(cases.series)) < LEAST_FOR_TREES or len(np.unique(era)) < FOLDS:
+        if len(np.unique(era)) < FOLDS:
             return weighed, centre
         miss, correction, forests = np.log(demand + floor) - centre, np.zeros(len(cases)), []
         weight = weight * np.exp((centre - centre.mean()).clip(-2, 2) / 2)
         for held in (era == each for each in range(FOLDS)):
             forest = _grow(cases.features[~held], miss[~held], weight[~held], seed)
-            correction[held] = forest.predict(cases.features[held], num_threads=cores())
+            found = forest.predict(cases.features[held], num_threads=cores())
+            # The other eras' mean miss is the opposite of this one's, and says nothing of the trees.
+            correction[held] = found - np.average(found, weights=weight[held])
             forests.append(forest.model_to_string())
-        trust = float(
-            np.clip((weight * correction) @ miss / ((weight * correction) @ correction + 1e-9), 0, 1)
-        )
+        pull = weight * correction
+        trust = float(np.clip(pull @ miss / (pull @ correction + 1e-9), 0, 1))
         return cls(weighed.weights, tuple(forests) if trust else (), trust), centre + trust * correction
 
     def of(self, cases: Cases, floor: float) -> Floats:
@@ -109,8 +109,8 @@ def _grow(features: Floats, miss: Floats, weight: Floats, seed: int) -> "lightgb
         "objective": "huber",
         "alpha": 0.5,
         "learning_rate": 0.15,
-        "num_leaves": 20,
-        "min_data_in_leaf": 150,
+        "num_leaves": 12,
+        "min_data_in_leaf": 200,
         "feature_fraction": 0.6,
         "extra_trees": True,
         "max_bin": 63,

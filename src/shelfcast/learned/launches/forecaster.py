@@ -25,6 +25,8 @@ MOST_ORIGINS = 18
 REPLAYED_YEARS = 3
 NEW_PER_ORIGIN, YOUNG_PER_ORIGIN, EXAMPLES_PER_ORIGIN = 170, 85, 80
 TARGETS_PER_CASE = 8
+LEAST_FOR_TREES = 150  # launches; with fewer, all are of one era, and no trees are grown
+CENTRE_YEARS, SPREAD_YEARS = 1.5, 0.75  # the half-lives of what a past launch teaches
 MOST_CELLS, LEAST_SERIES = 2_000_000, 4000  # of a panel, to look for look-alikes in
 NAMED_PERIODS = 1.0  # look-alikes that the user names count as much as this many periods of own sales
 
@@ -45,7 +47,7 @@ class Forecaster:
     def learn(cls, panel: Panel, horizon: int, seed: int = 0) -> "Forecaster":
         panel = _affordable(panel, np.zeros(0, np.int64))[0]
         roles = tuple(role for role in roles_of(panel) if role.known)
-        lift = Lift.fit(panel, {role: role.values(panel, 0) for role in roles})
+        lift = Lift.fit(panel, roles)
         shop, random = Shop.of(Lives.of(panel, horizon, roles, lift)), np.random.default_rng(seed)
         lives, variances = shop.lives, shop.effects.variances()
         replays = [_Replay.draw(Past(shop, int(at)), horizon, random) for at in _origins(lives, horizon)]
@@ -55,11 +57,12 @@ class Forecaster:
         if not parts:
             return cls(horizon, roles, lift, variances, similarity, Centre(FIRST_WEIGHTS), Spread.first())
         cases = Cases.joined(parts)
-        demand, weight = lives.demand[cases.series, cases.target], _weights(lives, cases)
+        demand, weight = lives.demand[cases.series, cases.target], _weights(shop, cases, CENTRE_YEARS)
         launch = lives.launch[cases.series]
         era = np.searchsorted(np.quantile(launch, np.arange(1, FOLDS) / FOLDS), launch)
-        centre, centres = Centre.learn(cases, demand, weight, era, lives.floor, seed)
-        spread = Spread.learn(cases, centres, lives.log(demand) - centres, weight, lives.floor)
+        many = shop.independent(cases.series) >= LEAST_FOR_TREES
+        centre, centres = Centre.learn(cases, demand, weight, era * many, lives.floor, seed)
+        spread = Spread.learn(cases, centres, demand, _weights(shop, cases, SPREAD_YEARS), lives.floor)
         return cls(horizon, roles, lift, variances, similarity, centre, spread)
 
     def predict(self, panel: Panel, rows: Ints) -> Forecast:
@@ -173,21 +176,25 @@ def _origins(lives: Lives, horizon: int) -> Ints:
 
 
 def _similarity(replays: list[_Replay], random: np.random.Generator) -> Similarity:
-    traits, parts = [], []
+    traits, parts, drawn = list[str](), [], []
     for replay in replays:
         rows = np.unique(replay.series)
         rows = rows[replay.past.shop.lives.launch[rows] >= replay.past.origin]
         if len(rows):
-            traits, examples = replay.past.examples(random.permutation(rows)[:EXAMPLES_PER_ORIGIN], random)
+            drawn.append(random.permutation(rows)[:EXAMPLES_PER_ORIGIN])
+            traits, examples = replay.past.examples(drawn[-1], random)
             parts.append(examples)
     if not parts:
         return Similarity({})
     matches, *others = zip(*parts, strict=True)
-    return Similarity.learn(traits, Examples(np.concatenate(matches, axis=1), *map(np.concatenate, others)))
+    examples = Examples(np.concatenate(matches, axis=1), *map(np.concatenate, others))
+    return Similarity.learn(traits, examples, replays[0].past.shop.independent(np.concatenate(drawn)))
 
 
-def _weights(lives: Lives, cases: Cases) -> Floats:
-    """A launch counts once for each kind of case, however often it was drawn, and less if it is old."""
+def _weights(shop: Shop, cases: Cases, half_life: float) -> Floats:
+    """A launch counts once for each kind of case, however often it was drawn, and less if it is old. The
+    variants of one style are far from being so many launches."""
+    lives, share = shop.lives, np.sqrt(shop.independent(cases.series) / len(np.unique(cases.series)))
     _, group, count = np.unique(4 * cases.series + cases.kind, return_inverse=True, return_counts=True)
-    recency = 0.5 ** ((lives.now - cases.target) / (1.5 * lives.panel.freq.year))
-    return np.asarray(recency / recency.mean() / np.maximum(count[group], TARGETS_PER_CASE / 2))
+    recency = 0.5 ** ((lives.now - cases.target) / (half_life * lives.panel.freq.year))
+    return np.asarray(share * recency / recency.mean() / np.maximum(count[group], TARGETS_PER_CASE / 2))

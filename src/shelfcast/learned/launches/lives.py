@@ -18,6 +18,7 @@ from shelfcast.statistical.seasons import places, profiles
 _DAILY_SPANS = np.array([0, 1, 3, 7, 14, 21, 28, 42, 56, 84, 112, 168, 252, 364])
 _OTHER_SPANS = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 26, 32, 40, 52, 78])
 LEAST_SEASON = 0.1
+LEAST_FOR_SEASON = 100  # launches
 FLOP_SHARE = 0.25  # a launch that falls silent before this share of launches do has failed, not ended
 
 
@@ -56,7 +57,8 @@ class Lives:
         exposure = season * _planned(panel, horizon, roles, lift, price)
         first = np.flatnonzero((launch >= 0) & (launch < width))
         exposure[first, launch[first].astype(np.int64)] *= first_share(panel, launch)[first]
-        return cls(panel, launch, demand, season, exposure, price)
+        further = _season_of_launches(panel, launch, demand, exposure)
+        return cls(panel, launch, demand, season * further, exposure * further, price)
 
     @property
     def now(self) -> int:
@@ -197,6 +199,37 @@ def _until_ended(panel: Panel, launch: Floats) -> Floats:
     return demand
 
 
+def _season_of_launches(panel: Panel, launch: Floats, demand: Floats, exposure: Floats) -> Floats:
+    """By period, the season that launches show beyond their exposure, as far as odd and even years agree.
+
+    Where each item lives for a few weeks, no series has a season of its own to lend.
+    """
+    now, year, rows = len(panel.periods), panel.freq.year, np.flatnonzero((launch >= 0) & panel.started)
+    if panel.freq.season != year or now < 1.5 * year or year == 1 or len(rows) < LEAST_FOR_SEASON:
+        return np.ones(1, np.float32)
+    calendar = places(panel.periods, exposure.shape[1] - now)
+    at = launch[rows, None].astype(np.int64) + np.arange(2 * youth(panel.freq))
+    inside = at.clip(max=now - 1)
+    sold = np.where(at < now, demand[rows[:, None], inside], np.nan)
+    base, place = exposure[rows[:, None], inside] * ~np.isnan(sold), calendar[inside]
+    weight = ratio(1, np.sqrt(ratio(np.nansum(sold, axis=1), base.sum(axis=1), 0)), 0)[:, None]
+    sold, by_age, by_place = np.nan_to_num(sold) * weight, np.ones(at.shape[1]), np.ones(year)
+    for _ in range(4):
+        level = ratio(sold.sum(axis=1), (base * by_age * by_place[place]).sum(axis=1), 0)[:, None]
+        by_age = ratio(sold.sum(axis=0), (level * base * by_place[place]).sum(axis=0), 1)
+        cells = (place + year * (inside // year % 2)).ravel()
+        seen, expected = (
+            np.bincount(cells, values.ravel(), 2 * year).reshape(2, year)
+            for values in (sold, level * base * by_age)
+        )
+        prior = expected.mean() / 10
+        by_place = ratio(seen.sum(axis=0) + prior, expected.sum(axis=0) + prior, 1)
+    odd, even = ratio(seen + prior, expected + prior, 1) - 1
+    both = ratio(expected.prod(axis=0), expected.sum(axis=0), 0)
+    trust = np.clip(ratio(both @ (odd * even), both @ ((odd + even) / 2) ** 2, 0), 0, 1)
+    return np.maximum(1 + trust * (by_place - 1), LEAST_SEASON).astype(np.float32)[calendar]
+
+
 def _regular_price(panel: Panel, launch: Floats, demand: Floats) -> Floats:
     """A high rank among a series' latest prices, or for one without any among its first planned ones."""
     found, now, window = np.full(len(panel), np.nan), len(panel.periods), youth(panel.freq)
@@ -205,7 +238,7 @@ def _regular_price(panel: Panel, launch: Floats, demand: Floats) -> Floats:
         past = given[:, :now]
         # A launch is remembered at its first prices, before any markdown.
         first = given & (np.cumsum(given, axis=1, dtype=np.int16) <= window)
-        first[past.any(axis=1), now:] = False
+        first[past.any(axis=1) | panel.started, now:] = False
         latest = past & (np.cumsum(past[:, ::-1], axis=1, dtype=np.int16)[:, ::-1] <= window)
         settled = past.any(axis=1) & ~(launch >= 0)
         first[settled] = np.nan_to_num(widen(latest[settled].astype(np.float32), given.shape[1])) > 0

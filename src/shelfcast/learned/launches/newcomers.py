@@ -10,6 +10,8 @@ from shelfcast.core.panel import Panel
 from shelfcast.features.life_cycle import launch_periods
 from shelfcast.learned.launches.lives import youth
 
+MANY_LAUNCHES = 150
+
 
 @dataclass(frozen=True, eq=False)
 class Newcomers:
@@ -34,7 +36,9 @@ class Newcomers:
         launch, ended = launch_periods(panel), panel.dormant | (panel.listing("end_date") < now)
         young = (launch > now - span) & (launch < now + horizon)
         rows = np.flatnonzero(young & ~ended)
-        return cls(rows, 1 - seen[rows] / span)
+        # The more launches there were to learn from, the longer their lesson is worth following.
+        power = max(1 / (1 + ((launch >= 0) & (launch <= now - span)).sum() / MANY_LAUNCHES), 0.25)
+        return cls(rows, (1 - seen[rows] / span) ** power)
 
     @classmethod
     def none(cls) -> "Newcomers":

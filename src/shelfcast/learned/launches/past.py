@@ -36,6 +36,21 @@ class Shop:
     def family(self) -> Ints:
         return families(self.lives.panel)
 
+    def independent(self, rows: Ints) -> int:
+        """How many different styles or items some series are."""
+        return len(np.unique(np.where(self.family[rows] < 0, -1 - rows, self.family[rows])))
+
+    @cached_property
+    def rollout(self) -> Floats:
+        """Series by what the launch dates tell: how many series start in the same period, how many of its
+        family do, and how long after the first of its family."""
+        launch = np.nan_to_num(self.lives.launch, nan=-1).clip(min=-1).astype(np.int64) + 1
+        family = np.where(self.family < 0, self.family.max() + 1 + np.arange(len(launch)), self.family)
+        _, together, counts = np.unique(family * (launch.max() + 1) + launch, False, True, True)
+        first = np.full(family.max() + 1, launch.max())
+        np.minimum.at(first, family, launch)
+        return np.column_stack([np.bincount(launch)[launch], counts[together], launch - first[family]])
+
 
 @dataclass(frozen=True, eq=False)
 class Past:

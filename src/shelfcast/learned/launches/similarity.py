@@ -13,15 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints
+from shelfcast.inputs import names
 from shelfcast.learned.launches.lives import Lives
 from shelfcast.learned.launches.traits import Traits
 
 PRICE, LAUNCHED, SEASON, RECENCY = "price", "is a launch", "time of year", "recency"
 _FIRST_GATES = {LAUNCHED: 2.0, SEASON: 0.7, RECENCY: 0.7}
-FIRST_GATE, FIRST_WORD_GATE = 1.0, 3.0
+FIRST_GATE, FIRST_STRONG_GATE = 1.0, 2.0  # until sales say otherwise, the category and words count most
 FIRST_AVERAGE = 1.0
-LEAST_EXAMPLES = 20
-PENALTY = 0.25  # against one example's squared error, for each gate's squared move from its first value
+LEAST_LAUNCHES = 12
+PENALTY = 0.2  # against one launch's squared error, for each gate's squared move from its first value
 
 
 class Examples(NamedTuple):
@@ -67,8 +68,11 @@ class Similarity:
     average: float = FIRST_AVERAGE
 
     def gate(self, name: str) -> float:
-        first = FIRST_WORD_GATE if name.endswith(" words") else _FIRST_GATES.get(name, FIRST_GATE)
-        return self.gates.get(name, first)
+        if name in self.gates:
+            return self.gates[name]
+        if name.endswith(" words") or names.among([name], names.CATEGORY):
+            return FIRST_STRONG_GATE
+        return _FIRST_GATES.get(name, FIRST_GATE)
 
     def scores(self, found: Iterator[tuple[str, Floats]]) -> Floats:
         total: Floats = np.zeros((1, 1), np.float32)
@@ -83,15 +87,20 @@ class Similarity:
         return weights / total, 1 / total[:, 0]
 
     @classmethod
-    def learn(cls, traits: list[str], examples: Examples) -> "Similarity":
+    def learn(cls, traits: list[str], examples: Examples, launches: int) -> "Similarity":
+        """The examples come from so many different ``launches``. The fewer, the less the gates move."""
         from scipy.optimize import minimize
 
         untrained = cls({})
-        if len(examples.outcome) < LEAST_EXAMPLES:
+        if launches < LEAST_LAUNCHES:
             return untrained
         first = np.array([*map(untrained.gate, traits), untrained.average])
         flat, weight = examples.matches.reshape(len(traits), -1), examples.weight / examples.weight.mean()
         scale = weight @ examples.outcome**2 / len(weight) + 1e-3
+
+        # The average launch starts with a fair share of the weight, or no gradient would reach it.
+        mass = np.exp(first[:-1].astype(np.float32) @ flat + examples.stands_for.ravel()).sum() / len(weight)
+        start = np.append(first[:-1], max(np.log(mass) - 2, first[-1]))
 
         def loss(values: Floats) -> tuple[float, Floats]:
             scores = (values[:-1].astype(np.float32) @ flat).reshape(examples.sales.shape)
@@ -101,10 +110,12 @@ class Similarity:
             pull = (2 * weight * miss / scale).astype(np.float32)
             by_score = shares * (examples.sales - guess[:, None]) * pull[:, None]
             slope = np.append(flat @ by_score.ravel(), -(pull * guess) @ rest)
-            moved = (values - first) * np.append(np.ones(len(traits)), 0.3)
-            total = weight @ miss**2 / scale + PENALTY * (values - first) @ moved
-            return total / len(weight), (slope + 2 * PENALTY * moved) / len(weight)
+            moved = (values - first) * np.append(np.ones(len(traits)), 0.02)
+            moved *= PENALTY / launches
+            return weight @ miss**2 / scale / len(weight) + (values - first) @ moved, slope / len(
+                weight
+            ) + 2 * moved
 
-        bounds = [(0.0, 10.0)] * len(traits) + [(-5.0, 30.0)]
-        found = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 25}).x
+        bounds = [(0.0, 15.0)] * len(traits) + [(-5.0, 30.0)]
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": 25}).x
         return cls(dict(zip(traits, found[:-1].tolist(), strict=True)), float(found[-1]))

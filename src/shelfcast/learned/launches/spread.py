@@ -34,7 +34,8 @@ class Spread:
         return cls(np.tile(FIRST_SCALE, (len(KINDS), 1)), misses, FIRST_PERSISTENCE)
 
     @classmethod
-    def learn(cls, cases: Cases, centre: Floats, miss: Floats, weight: Floats, floor: float) -> "Spread":
+    def learn(cls, cases: Cases, centre: Floats, demand: Floats, weight: Floats, floor: float) -> "Spread":
+        miss = np.log(demand + floor) - centre
         scales, misses, persistence = [], [], []
         for kind in KINDS:
             rows = np.flatnonzero(cases.kind == kind)

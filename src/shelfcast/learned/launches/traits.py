@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
 from shelfcast.inputs import names
@@ -44,15 +44,18 @@ class Traits:
                 text = column.cast(pl.String).str.to_lowercase().str.strip_chars()
                 if (codes := _codes(text)).max() >= 0:
                     labels[column.name] = codes
-                if _is_prose(text) and (table := _words(text)).nnz:
-                    words[column.name] = table
+                if column.name in panel.key_names and column.name != panel.location:
+                    words[column.name] = _words(_parts_of_codes(text))
+                elif _is_prose(text):
+                    words[column.name] = _words(text.str.extract_all(_WORD))
                 continue
             values = column.cast(pl.Float64).to_numpy()
             if names.kind_of(column.name) is Kind.PRICE and not np.isnan(price).all():
                 price = np.where(np.isnan(price), np.log(np.where(values > 0, values, np.nan)), price)
             elif np.isfinite(values[panel.started]).any():
                 measures[column.name] = _standardised(values)
-        return cls(_distinct(labels), measures, words, _guessed(price, labels))
+        words = {name: table for name, table in words.items() if table.nnz}
+        return cls(_distinct(labels), measures, words, _guessed(price, panel.started, labels))
 
 
 def families(panel: Panel) -> Ints:
@@ -81,18 +84,25 @@ def _distinct(labels: dict[str, Ints]) -> dict[str, Ints]:
 
 
 def _is_prose(text: pl.Series) -> bool:
-    """Descriptions, and codes made of parts such as DR241-BLACK-S."""
     values = text.drop_nulls().unique()
     many = len(values) > 50 or 2 * len(values) > len(text) or names.among([text.name], names.DESCRIPTION)
     return bool(many) and (values.str.count_matches(_WORD) > 1).sum() > len(values) / 10
+
+
+def _parts_of_codes(codes: pl.Series) -> pl.Series:
+    """The words of a code such as DR241-BLACK-S, and its beginnings, since ranges are numbered together."""
+    code = pl.col("code")
+    starts = [
+        pl.when(code.str.len_chars() > length).then(code.str.head(length) + "*") for length in range(1, 9)
+    ]
+    return codes.to_frame("code").select(pl.concat_list(code.str.extract_all(_WORD), *starts)).to_series()
 
 
 def _words(text: pl.Series) -> "csr_array":
     from scipy.sparse import csr_array
 
     found = (
-        text.str.extract_all(_WORD)
-        .to_frame("word")
+        text.to_frame("word")
         .with_row_index("row")
         .explode("word")
         .drop_nulls()
@@ -113,11 +123,15 @@ def _standardised(values: Floats) -> Floats:
     return np.clip(ratio(values - np.nanmean(values), np.nanstd(values), 0 * values), -4, 4)
 
 
-def _guessed(price: Floats, labels: dict[str, Ints]) -> Floats:
-    guess, known = np.full(len(price), known_mean(price, otherwise=0)), ~np.isnan(price)
+def _guessed(price: Floats, started: Bools, labels: dict[str, Ints]) -> Floats:
+    """Only past prices shape the guesses, so that one series' plan moves nothing else."""
+    known = started & ~np.isnan(price)
+    if not known.any():
+        return np.zeros(len(price))
+    guess = np.full(len(price), price[known].mean())
     centre = guess.copy()
     for codes in sorted(labels.values(), key=np.max):
         use, size = known & (codes >= 0), codes.max() + 2
         surplus = np.bincount(codes[use], (price - guess)[use], size)
         guess += (surplus / (np.bincount(codes[use], minlength=size) + 0.2))[codes]
-    return np.asarray(np.where(known, price, guess) - centre)
+    return np.asarray(np.where(np.isnan(price), guess, price) - centre)
