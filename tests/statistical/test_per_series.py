@@ -87,6 +87,13 @@ def test_forecasts_scale_with_the_unit_of_sales(model):
     np.testing.assert_allclose(one.grid * 1e9, other.grid, rtol=2e-3)
 
 
+@every_model
+def test_a_trend_does_not_run_on_through_a_long_stock_out(model):
+    sales = np.append(np.linspace(130, 100, 16) + np.random.default_rng(0).normal(0, 2, 16), np.zeros(70))
+    panel = Panel.from_arrays(sales, in_stock=np.float32(sales[None] > 0))
+    assert 85 < model.fit(panel, 2).predict(panel).mean.mean() < 120
+
+
 def test_known_series_keep_their_parameters_while_unseen_and_outgrown_ones_get_their_own():
     sales = 500 + np.random.default_rng(0).normal(0, 5, (3, 60)).cumsum(axis=1)
     sales[1, :27] = np.nan

@@ -9,7 +9,7 @@ from shelfcast.core.arrays import Floats, Ints, ratio, widen
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.statistical.bands import carried_errors
-from shelfcast.statistical.blocks import Arrays, shown_count
+from shelfcast.statistical.blocks import Arrays, shown_count, trend_clock
 from shelfcast.statistical.kalman import NUDGE, Process
 from shelfcast.statistical.orders import differenced, differences_needed, search
 from shelfcast.statistical.regression import (
@@ -172,7 +172,7 @@ class ARIMA(WithDrivers):
     def _columns(self, panel: Panel, profile: Floats, horizon: int) -> Floats:
         """Series by drivers, seasonal profile, mean and drift by periods."""
         season = profile[:, None, places(panel.periods, horizon)]
-        constants = np.ones(season.shape), np.broadcast_to(np.arange(season.shape[2]), season.shape)
+        constants = np.ones(season.shape), trend_clock(panel.demand, horizon)[:, None]
         return np.concatenate([self.driver_columns(panel, horizon), season, *constants], axis=1)
 
     def _differences(self, panel: Panel, strength: Floats, columns: Floats, spreads: Floats) -> Ints:

@@ -15,11 +15,26 @@ from shelfcast.core.progress import report
 Arrays = dict[str, NDArray[Any]]
 BLOCK_CELLS = 65_536  # so that a block's arrays stay in the processor's cache
 BLOCKS_WORTH_REPORTING = 32
+UNSEEN_TREND = 8  # a trend runs into a gap for one period in this many that had shown it
 
 
 def shown_count(demand: Floats) -> Ints:
     """How many periods of each series show demand."""
     return np.asarray(demand.shape[-1] - np.count_nonzero(np.isnan(demand), axis=-1))
+
+
+def trend_clock(demand: Floats, horizon: int) -> Ints:
+    """Each period's position, for the history and the horizon, with the clock stopped in a long final gap.
+
+    Nothing shows that a trend went on while an item was out of stock, so it runs on only briefly.
+
+    >>> trend_clock(np.array([[5, 6, np.nan, np.nan, np.nan, np.nan]]), 2).tolist()
+    [[0, 1, 2, 3, 3, 3, 4, 5]]
+    """
+    width, positions = demand.shape[1], np.arange(demand.shape[1] + horizon)
+    gap = np.isnan(demand[:, ::-1]).argmin(axis=1)
+    stopped = (gap - np.maximum(shown_count(demand) // UNSEEN_TREND, 2)).clip(0)[:, None]
+    return np.asarray(positions - np.clip(positions - (width - 1 - stopped), 0, stopped))
 
 
 def rows_of(arrays: Arrays, rows: Ints | slice) -> Arrays:

@@ -9,7 +9,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats, known_mean, latest_known, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.statistical.blocks import Arrays, shown_count
+from shelfcast.statistical.blocks import Arrays, shown_count, trend_clock
 from shelfcast.statistical.per_series import SeriesModel
 from shelfcast.statistical.seasons import places, profiles
 
@@ -89,7 +89,7 @@ class Curve(SeriesModel):
     def _path(self, panel: Panel, estimates: Arrays, horizon: int) -> tuple[Floats, Floats]:
         """The curve over the history and the horizon, and each period's time on it."""
         first = panel.periods.position_of(estimates["first_day"].astype("M8[D]"))
-        times = np.arange(len(panel.periods) + horizon) - first[:, None] + 1.0
+        times = trend_clock(panel.demand, horizon) - first[:, None] + 1.0
         with np.errstate(all="ignore"):
             path = self.curve(estimates, np.where(times >= 1, times, np.nan))
         if horizon:

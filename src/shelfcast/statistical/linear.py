@@ -8,7 +8,7 @@ from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.statistical.bands import lasting_errors
-from shelfcast.statistical.blocks import Arrays, shown_count
+from shelfcast.statistical.blocks import Arrays, shown_count, trend_clock
 from shelfcast.statistical.regression import coefficient_errors, explained, parameter_errors, regress
 from shelfcast.statistical.seasons import places
 from shelfcast.statistical.with_drivers import LARGEST_EFFECT, WithDrivers
@@ -87,7 +87,7 @@ class Linear(WithDrivers):
         """Series by drivers, intercept, trend and season by periods."""
         calendar, _ = self._calendar(panel.periods, horizon)
         first = panel.periods.position_of(first_day.astype("M8[D]"))
-        times = np.arange(calendar.shape[1]) - first[:, None, None]
+        times = (trend_clock(panel.demand, horizon) - first[:, None])[:, None]
         parts = np.ones(times.shape), times, np.broadcast_to(calendar, (len(panel), *calendar.shape))
         return np.concatenate([self.driver_columns(panel, horizon), *parts], axis=1)
 

@@ -54,8 +54,10 @@ class Smoother(SeriesModel):
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def weights(self, likelihoods: Floats, prior: Floats) -> Floats:
-        """Each series' posterior over the sets. With ``borrow``, the prior is moved towards the sets that suit
-        all the series: a few steps of empirical Bayes, which leave every set some of its own share."""
+        """Each series' posterior over the sets.
+
+        With ``borrow``, a few steps of empirical Bayes move the prior towards the sets that suit all series.
+        """
         series, given = len(likelihoods), prior / prior.sum()
         common = COMMON_SHARE * (series - 1) / (series + 20) * self.borrow
         for _ in range(3):

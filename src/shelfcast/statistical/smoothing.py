@@ -10,7 +10,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
 from shelfcast.core.compiled import kernel
-from shelfcast.statistical.blocks import packed
+from shelfcast.statistical.blocks import UNSEEN_TREND, packed
 
 LOWEST_FACTOR = 0.5  # a period in a deeper trough than this says less about the level, not more
 FAR_SHARE = 0.6  # of the loss, the part from forecasts several periods ahead
@@ -162,11 +162,12 @@ def _smooth(
             work[_LEVEL + k], work[_TREND + k] = first[row, form[k], 0], first[row, form[k], 1] * drift[k]
             for place in range(cycle):
                 work[_SEASON + place * MOST_SETS + k] = first[row, form[k], 2 + place]
-        seen, periods, usual = 0, 0.0, 1.0
+        seen, gap, periods, usual = 0, 0, 0.0, 1.0
         for t in range(demand.shape[1]):
             value, expected = demand[row, t], np.nan
             shown = not np.isnan(value)
-            if shown or seen:
+            gap = 0 if shown else gap + 1
+            if shown or (seen and gap <= max(seen // UNSEEN_TREND, 2)):
                 # Errors are relative to a level and season that are the same for every set.
                 size = (usual + 0.1) * (first[row, -1, 2 + at[t]] + 0.1 if multiplicative[-1] else 1.0)
                 weight, keep = (1 / (size * size), discount) if shown else (0.0, 1.0)
