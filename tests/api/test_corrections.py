@@ -145,3 +145,22 @@ def test_a_scenario_that_cannot_be_run_says_why(scenario, message):
 
 def test_a_model_that_ignores_plans_says_that_the_scenario_changed_nothing():
     assert "scenario-unchanged" in [n.code for n in forecast(scenario={"a": promotion("007", 40)}).notices]
+
+
+def test_a_quantity_for_a_dormant_or_undated_new_item_is_ordered():
+    silent = sales().filter((pl.col("sku") != "红色") | (pl.col("date") < WEEKS[20]))
+    items = pl.DataFrame({"sku": [*RATES, "new"]})
+    stock = items.with_columns(on_hand=0, lead_time=0)
+    rules = pl.DataFrame({"sku": ["红色", "new"], "quantity": [100, 100]})
+    orders = shelfcast.order(silent, items=items, stock=stock, model="mean", overrides=rules).to_frame(
+        "orders"
+    )
+    assert orders.filter(pl.col("sku").is_in(["红色", "new"]))["order"].min() >= 100
+
+
+def test_a_group_override_is_kept_until_another_file_replaces_it(tmp_path):
+    forecast(out=tmp_path, overrides=pl.DataFrame({"category": ["tops"], "percent": [50]}))
+    for later in (forecast(out=tmp_path), forecast(overrides=tmp_path / "plan.xlsx")):
+        assert later.forecast.mean[:, 0].tolist() == [30, 40, 90]
+    other = forecast(out=tmp_path, overrides=pl.DataFrame({"sku": ["007"], "percent": [10]}))
+    assert "'category tops' are not in the new file" in repr(other)

@@ -53,6 +53,18 @@ def test_each_driver_gets_the_units_that_the_model_gave_it():
     }
 
 
+def test_what_two_drivers_add_only_together_is_shared_equally():
+    class Product(Fitted):
+        def predict(self, panel):
+            price, deal = (panel.filled(driver, 1)[:, PAST:] for driver in panel.drivers)
+            return Forecast.from_moments(panel, 1000 / price * (1 + 2 * deal))
+
+    price, deal = np.array([[[10] * PAST + [5]], [[0] * PAST + [1]]], np.float32)
+    drivers = Driver("price", Kind.PRICE, True, price), Driver("deal", Kind.PROMOTION, True, deal)
+    parts = split(Product(), Panel.from_arrays(np.full(PAST, 100), drivers=drivers))
+    assert [parts[name].item() for name in ("baseline", "price", "promotion")] == [100, 100 + 100, 200 + 100]
+
+
 @pytest.mark.parametrize(("freq", "horizon"), [(Freq.DAY, 14), (Freq.WEEK, 8), (Freq.MONTH, 3)])
 def test_a_peak_counts_as_season_even_when_it_fills_the_horizon(freq, horizon):
     wave = 300 * np.cos(2 * np.pi * np.arange(4 * freq.season) / freq.season)

@@ -50,7 +50,7 @@ def test_a_backtest_is_drawn_with_its_own_errors(shop):
 
 
 def test_an_explanation_is_drawn_as_parts_and_as_a_ranking(shop):
-    explanation = shelfcast.explain(shop["sales"], model="seasonal-naive", horizon=3)
+    explanation = shelfcast.explain(shop["sales"], model="seasonal-naive", horizon=3, ridges=False)
     parts = drawn(explanation.plot("KI001"))
     assert np.add(parts["baseline"], parts["season"]) == pytest.approx(parts["mean"], abs=1e-3)
     assert list(explanation.plot(chart="drivers").data[0].y) == explanation.drivers["driver"].to_list()

@@ -13,7 +13,7 @@ from shelfcast.core.progress import tracked
 from shelfcast.inputs.plan import with_plan
 from shelfcast.inputs.record import Reading, Record, counted, listed
 from shelfcast.outputs.override_files import APPLIED_TABLE, carried_overrides, read_overrides
-from shelfcast.outputs.overrides import Override, apply_overrides
+from shelfcast.outputs.overrides import Override, apply_overrides, describe
 from shelfcast.outputs.run import Run
 from shelfcast.outputs.scenarios import PLAN, Scenario
 
@@ -28,17 +28,7 @@ class Corrections:
 
     @classmethod
     def read(cls, settings: ForecastSettings, reading: Reading) -> "Corrections":
-        rules: tuple[Override, ...] = ()
-        panel, record, notices = reading.panel, Record(), []
-        if settings.overrides is not None:
-            rules = read_overrides(settings.overrides, panel, reading.options)
-        elif settings.out is not None and (rules := carried_overrides(settings.out, panel)):
-            message = (
-                f"Kept {counted(len(rules), 'override')} from the last run in this folder. To drop them, "
-                f"delete {APPLIED_TABLE}.{settings.format}; to change them, edit the workbook and give it as "
-                "--overrides."
-            )
-            notices.append(Notice("overrides-kept", message))
+        (rules, notices), record = _overrides(settings, reading), Record()
         plans = {
             name.removesuffix("+").strip(): _under_plan(
                 reading, name, source, settings.plan is not None, record
@@ -70,6 +60,22 @@ class Corrections:
             scenarios=tuple(scenarios),
             notices=(*run.notices, *notices, *(overridden.notices if overridden else ())),
         )
+
+
+def _overrides(settings: ForecastSettings, reading: Reading) -> tuple[tuple[Override, ...], list[Notice]]:
+    """Those that were given, or else those of the last run in the folder."""
+    earlier = () if settings.out is None else carried_overrides(settings.out, reading.panel)
+    if settings.overrides is None:
+        message = (
+            f"Kept {counted(len(earlier), 'override')} from the last run in this folder. To change that, "
+            f"edit the workbook and give it as --overrides, or delete {APPLIED_TABLE}.{settings.format}."
+        )
+        return earlier, [Notice("overrides-kept", message)] if earlier else []
+    rules = read_overrides(settings.overrides, reading.panel, reading.options)
+    present = {describe(rule.scope) for rule in rules}
+    dropped = [describe(rule.scope) for rule in earlier if describe(rule.scope) not in present]
+    message = f"The last run's overrides for {listed(dropped)} are not in the new file and no longer apply."
+    return rules, [Notice("overrides-dropped", message)] if dropped else []
 
 
 def _named_plans(settings: ForecastSettings) -> dict[str, Any]:

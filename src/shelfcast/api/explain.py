@@ -10,6 +10,7 @@ from shelfcast.core.progress import step
 from shelfcast.explanation.contributions import contributions
 from shelfcast.explanation.effects import measure_effects, rank_drivers
 from shelfcast.inputs.keys import panel_column
+from shelfcast.learned.neural.surrogate import explained
 from shelfcast.outputs.digest.overview import grouping_columns
 from shelfcast.outputs.explanation import Explanation
 
@@ -18,8 +19,13 @@ class ExplainSettings(ModelSettings):
     effects_by: str | None = Field(
         default=None, description="Also measure lift and elasticity by this column. Default: the category."
     )
-    overrides: PathOrFrame | None = ForecastSettings.model_fields["overrides"]  # type: ignore[assignment]
-    load_model: Folder | None = ForecastSettings.model_fields["load_model"]  # type: ignore[assignment]
+    ridges: bool = Field(
+        default=True, description="Show an explainable network's curves: the model's own, or a surrogate's."
+    )
+    overrides: PathOrFrame | None = Field(default=None, description="Show these corrections as a part too.")
+    load_model: Folder | None = Field(
+        default=None, description="Explain a saved model instead of fitting one."
+    )
 
 
 @verb(ExplainSettings)
@@ -30,7 +36,7 @@ def explain(settings: ExplainSettings) -> Explanation:
     >>> from datetime import date
     >>> weeks = pl.date_range(date(2025, 1, 6), date(2025, 5, 19), "1w", eager=True)
     >>> sales = pl.DataFrame({"date": weeks, "sales": [10, 10, 30, 10] * 5, "promo": [0, 0, 1, 0] * 5})
-    >>> effects = explain(sales, model="mean", horizon=1).effects
+    >>> effects = explain(sales, model="mean", horizon=1, ridges=False).effects
     >>> effects.select("driver", "measure", pl.col("value").round(2)).row(0)
     ('promo', 'lift', 2.0)
     """
@@ -48,6 +54,8 @@ def explain(settings: ExplainSettings) -> Explanation:
     )
     if run.overridden:
         parts["override"] = run.forecast.mean - baseline
+    with step("Fitting the explainable network"):
+        network = explained(run.fitted, run.panel, run.seed) if settings.ridges else None
     return Explanation(
         notices=run.notices,
         run=run,
@@ -55,4 +63,5 @@ def explain(settings: ExplainSettings) -> Explanation:
         effects=measure_effects(run.panel, by, run.seed),
         by=by,
         parts=parts,
+        network=network,
     )

@@ -113,8 +113,8 @@ def _issued(run: SavedRun, panel: Panel, lag: int | None, record: Record) -> Iss
     table = run.forecast[firsts[of_series[series]] + lags]
     reasons = table["reason"].fill_null("") if "reason" in table else pl.repeat("", len(table), eager=True)
     lead_times = _lead_times(run, panel) if lag is None else np.full(len(panel), lag)
-    means = (table[name].cast(pl.Float64).to_numpy() for name in ("baseline", "mean", "std"))
-    return Issued(run.name, origin, series, lags, lead_times[series], *means, reasons.to_numpy())  # type: ignore[call-arg]
+    model, final, std = (table[name].cast(pl.Float64).to_numpy() for name in ("baseline", "mean", "std"))
+    return Issued(run.name, origin, series, lags, lead_times[series], model, final, std, reasons.to_numpy())
 
 
 def _rows_by_series(keys: pl.DataFrame, name: str, panel: Panel, record: Record) -> Ints:

@@ -1,10 +1,12 @@
 """Each forecast split into parts that add up to its mean, for any model.
 
 The model forecasts with every driver at its usual value, and then again as each group of drivers is put
-back. What a step adds is that group's part.
+back. What a step adds is that group's part. This is done in one order and in the reverse, so that two groups
+share equally what they add only together, as their Shapley values do.
 """
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,15 +42,19 @@ def contributions(fitted: Fitted, panel: Panel, mean: Floats, seasonal: bool = T
     horizon = mean.shape[1]
     calm = {d.name: usual for d in panel.drivers if (usual := _at_usual(d, panel, horizon)) is not None}
     moving = [name for name, kinds in GROUPS.items() if any(d.name in calm for d in panel.drivers_of(*kinds))]
-    steps = []
-    for position in tracked("Splitting the forecast", range(len(moving))):
-        waiting = {kind for name in moving[position:] for kind in GROUPS[name]}
-        drivers = [calm.get(d.name, d) if d.kind in waiting else d for d in panel.drivers]
-        steps.append(fitted.predict(panel.with_drivers(drivers)).mean[:, :horizon])
-    steps.append(mean)
-    baseline = without_season(steps[0], panel) if seasonal else steps[0]
-    parts = {"baseline": baseline, "season": steps[0] - baseline}
-    parts |= dict(zip(moving, np.diff(steps, axis=0), strict=True))
+    orders = moving, moving[::-1]
+    steps = [[frozenset(order[:count]) for count in range(len(order) + 1)] for order in orders]
+    means = {frozenset(moving): mean}
+    for present in tracked("Splitting the forecast", list({*steps[0], *steps[1]} - set(means))):
+        kinds = {kind for name in present for kind in GROUPS[name]}
+        drivers = [d if d.kind in kinds else calm.get(d.name, d) for d in panel.drivers]
+        means[present] = fitted.predict(panel.with_drivers(drivers)).mean[:, :horizon]
+    undriven = means[frozenset()]
+    baseline = without_season(undriven, panel) if seasonal else undriven
+    parts = {"baseline": baseline, "season": undriven - baseline}
+    for before, after in (pair for sets in steps for pair in pairwise(sets)):
+        (name,) = after - before
+        parts[name] = parts.get(name, 0) + (means[after] - means[before]) / len(orders)
     return {name: parts.get(name, np.zeros_like(mean)) for name in PARTS}
 
 

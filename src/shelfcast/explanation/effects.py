@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import ratio
+from shelfcast.core.arrays import Floats
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import tracked
-from shelfcast.explanation.observations import Observations, observe
+from shelfcast.explanation.observations import Observations, log_share, observe
 from shelfcast.explanation.regression import INSEPARABLE, Fit, linear, poisson
 
 HALF_WEIGHT_LEVEL = 5.0  # a series that sells this much a period counts half: below it, chance rules
@@ -39,8 +39,8 @@ _EFFECTS = {
 def rank_drivers(panel: Panel, seed: int = 0) -> pl.DataFrame:
     """The drivers by the size of their standardised coefficient in one multiple linear regression.
 
-    The target is demand as a share of its series' mean. ``low`` and ``high`` bound a 95% interval, and are
-    null for a driver that cannot be told from others at all.
+    The target is the `log_share` of demand in its series' mean. ``low`` and ``high`` bound a 95% interval,
+    and are null for a driver that cannot be told from others at all.
 
     >>> from shelfcast.core.drivers import Driver
     >>> deal = np.array([[0, 0, 1, 0] * 5], np.float32)
@@ -49,7 +49,7 @@ def rank_drivers(panel: Panel, seed: int = 0) -> pl.DataFrame:
     (1, 'deal', 1.0)
     """
     rows, ranked = observe(panel, seed), []
-    target, weights = ratio(rows.demand, rows.level, 0), rows.level / (rows.level + HALF_WEIGHT_LEVEL)
+    target, weights = log_share(rows.demand, rows.level), rows.level / (rows.level + HALF_WEIGHT_LEVEL)
     if fit := linear(rows, rows.terms, target, weights):
         for index, term in enumerate(fit.terms):
             unit = np.eye(len(fit.terms))[index] * fit.scatter[index]
@@ -101,6 +101,6 @@ def _effects(rows: Observations) -> Iterator[tuple[object, ...]]:
                 yield term.name, "lift with price cut", *_lift(fit, size + cuts), None
 
 
-def _lift(fit: Fit, change: np.ndarray) -> list[float | None]:
+def _lift(fit: Fit, change: Floats) -> list[float | None]:
     """An effect of more than a thousand times says only that the history has no answer."""
     return [float(np.expm1(log)) if log < np.log(1000) else None for log in fit.estimate(change)]

@@ -50,7 +50,7 @@ class Observations:
     @cached_property
     def time(self) -> Floats:
         """A column that runs through about 1 in each stretch."""
-        return (self.period / np.bincount(self.stretch).max())[:, None]
+        return ratio(self.period[:, None], np.bincount(self.stretch).max())
 
     @cached_property
     def _starts(self) -> Ints:
@@ -88,6 +88,11 @@ def observe(panel: Panel, seed: int = 0) -> Observations:
     )
 
 
+def log_share(values: Floats, level: Floats) -> Floats:
+    """Counts against their level, on a scale where effects that multiply add up, and zero is finite."""
+    return np.asarray(np.sign(values) * np.log1p(4 * ratio(np.abs(values), level)))
+
+
 def _terms(panel: Panel, driver: Driver, at: tuple[Ints, ...]) -> Iterator[Term]:
     if driver.kind in (Kind.OPEN, Kind.UPLIFT):
         return
@@ -98,7 +103,7 @@ def _terms(panel: Panel, driver: Driver, at: tuple[Ints, ...]) -> Iterator[Term]
     if driver.kind is Kind.PRICE:
         values = _log(values)
     elif driver.kind is Kind.TRAFFIC or not driver.known:  # counts that scale with the series, as demand does
-        values = ratio(values, known_mean(np.abs(values))[:, None])
+        values = log_share(values, known_mean(np.abs(values))[:, None])
     values = np.where(np.isnan(values), known_mean(values, otherwise=0)[:, None], values)
     yield Term(driver.name, driver, values[at])
 

@@ -36,7 +36,7 @@ class Fit:
         from scipy.special import stdtrit
 
         weights = np.pad(weights, (0, len(self.coefficients) - len(weights)))
-        variance = max(0, *(weights @ covariance @ weights for covariance in self.covariances))
+        variance = max(0, *(float(weights @ covariance @ weights) for covariance in self.covariances))
         margin = stdtrit(self.freedom, 0.975) * np.sqrt(variance)
         value = float(weights @ self.coefficients)
         return value, value - margin, value + margin
@@ -51,7 +51,7 @@ class Fit:
 
 
 def linear(rows: Observations, terms: Sequence[Term], target: Floats, weights: Floats) -> Fit | None:
-    """Weighted least squares, for a target in standard deviations. None when no term varies or rows are few."""
+    """Weighted least squares, for a target in standard deviations. None if there is nothing to fit."""
     if not (design := _design(rows, terms)):
         return None
     columns = _detrended(rows, design[1], weights, 1e-9)[0]

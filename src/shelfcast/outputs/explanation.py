@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, ratio
+from shelfcast.core.arrays import Floats, Ints, ratio
 from shelfcast.explanation.effects import EVERYTHING
+from shelfcast.learned.neural.surrogate import Explained
 from shelfcast.outputs import figures, plots
 from shelfcast.outputs.digest import Digest
 from shelfcast.outputs.digest.wording import cell, share
@@ -21,6 +22,7 @@ from shelfcast.outputs.run import Run
 from shelfcast.outputs.tables import beside_keys
 
 MOST_DRAWN = 25
+MOST_INPUTS = 8
 MOST_TOLD = 6
 
 
@@ -31,7 +33,7 @@ class Explanation(Result):
     drivers:  the drivers, ranked by their standardised coefficients.
     effects:  lift and elasticity, overall and for each value of the attribute ``by``.
     parts:    units, series by periods, for baseline, season and so on. They add up to the forecast's mean.
-    ridges:   an explainable network's curves and coefficients, if one was fitted.
+    network:  the ridge functions of the model, or of its surrogate; None if there was too little to fit.
     """
 
     run: Run
@@ -39,7 +41,7 @@ class Explanation(Result):
     effects: pl.DataFrame
     by: str | None
     parts: Mapping[str, Floats]
-    ridges: Any = None
+    network: Explained | None = None
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
         return self._tables
@@ -56,6 +58,10 @@ class Explanation(Result):
             lines = [f"Drivers, by standardised coefficient: {', '.join(ranked)}."]
         overall = self.effects.filter(pl.col("group") == EVERYTHING).head(MOST_TOLD)
         lines += [_effect_in_words(**row) for row in overall.drop("group").iter_rows(named=True)]
+        if self.network and (fidelity := self.network.fidelity) is not None:
+            lines.append(
+                f"An explainable network reproduces {share(max(fidelity, 0))} of the forecasts' variation."
+            )
         total = self.run.forecast.mean.sum()
         shares = {name: float(ratio(values.sum(), total, 0)) for name, values in self.parts.items()}
         told = (
@@ -78,14 +84,26 @@ class Explanation(Result):
         rows = plots.rows_of(self.run.panel, series)
         return plots.figure(plots.chosen(self.figures(rows), chart))
 
-    def figures(self, rows: Any = slice(None)) -> dict[str, figures.Figure]:
+    def figures(self, rows: Ints | slice = slice(None)) -> dict[str, figures.Figure]:
         run = self.run
         sums = {name: values[rows].sum(axis=0) for name, values in self.parts.items() if values[rows].any()}
         sums["mean"] = run.forecast.mean[rows].sum(axis=0)
         return {
             "parts": figures.timeline("parts", run.panel.periods, run.forecast.horizon, sums),
             "drivers": figures.driver_ranking(self.drivers.head(MOST_DRAWN)),
+            **{
+                f"ridge {ridge}": figures.ridge_plot(
+                    self.to_frame("ridge_shapes").filter(ridge=ridge),
+                    self.to_frame("ridge_coefficients").filter(ridge=ridge).head(MOST_INPUTS),
+                )
+                for ridge, _ in self.ridges()
+            },
         }
+
+    def ridges(self) -> list[tuple[int, float]]:
+        """Each ridge function's number and its share of the effect, the strongest first."""
+        table = self.tables().get("ridge_coefficients")
+        return [] if table is None else table["ridge", "importance"].unique(maintain_order=True).rows()
 
     def effects_by_group(self) -> tuple[list[tuple[str, str]], list[tuple[str, dict[tuple[str, str], Any]]]]:
         """The first few pairs of driver and measure, and each group's effects by such a pair."""
@@ -107,7 +125,15 @@ class Explanation(Result):
             *(pl.Series(name, values.ravel()) for name, values in numbers.items()),
         ]
         keys = forecast.keys[np.repeat(np.arange(len(forecast)), forecast.horizon)]
-        return {"drivers": self.drivers, "effects": self.effects, "contributions": beside_keys(keys, columns)}
+        tables = {
+            "drivers": self.drivers,
+            "effects": self.effects,
+            "contributions": beside_keys(keys, columns),
+        }
+        if self.network:
+            ridges = self.network.ridges
+            tables |= {"ridge_coefficients": ridges.coefficients(), "ridge_shapes": ridges.shapes()}
+        return tables
 
 
 def _effect_in_words(

@@ -26,13 +26,13 @@ def plain(text: str) -> str:
     return html.escape(text, quote=False)
 
 
-def line(name: str, colour: str, width: float = 2, dash: str = "solid", **more: Any) -> dict[str, Any]:
+def line(name: str, colour: str, width: float = 2, dash: str = "solid", /, **more: Any) -> dict[str, Any]:
     style = {"color": colour, "width": width, "dash": dash}
     return {"type": "scatter", "mode": "lines", "name": plain(name), "line": style, **more}
 
 
-def _band(low: str, high: str, name: str, colour: str, hover: bool = True) -> dict[str, dict[str, Any]]:
-    edge = line(name, colour, 0, legendgroup=name, **({} if hover else {"hoverinfo": "skip"}))
+def _band(low: str, high: str, name: str, colour: str, shown: bool = True) -> dict[str, dict[str, Any]]:
+    edge = line(name, colour, 0, legendgroup=name, **({} if shown else {"visible": "legendonly"}))
     return {
         low: edge | {"showlegend": False, "hovertemplate": "%{y}<extra>Low</extra>"},
         high: edge | {"fill": "tonexty", "fillcolor": colour, "hovertemplate": "%{y}<extra>High</extra>"},
@@ -40,7 +40,14 @@ def _band(low: str, high: str, name: str, colour: str, hover: bool = True) -> di
 
 
 def _shade(name: str, colour: str) -> dict[str, Any]:
-    return {"type": "bar", "name": name, "marker": {"color": colour}, "yaxis": "y2", "hoverinfo": "skip"}
+    return {
+        "type": "bar",
+        "name": name,
+        "marker": {"color": colour},
+        "yaxis": "y2",
+        "hoverinfo": "skip",
+        "zorder": -1,
+    }
 
 
 def _bar(name: str, colour: str) -> dict[str, Any]:
@@ -50,14 +57,15 @@ def _bar(name: str, colour: str) -> dict[str, Any]:
 # How each array of `timelines` is drawn, in each of a series' charts.
 TRACES: dict[str, dict[str, dict[str, Any]]] = {
     "demand": {
-        "promoted": _shade("Promotion", "rgba(232,160,19,.20)"),
+        "promoted": _shade("Promotion", "rgba(232,160,19,.15)"),
         "out_of_stock": _shade("Out of stock", "rgba(220,75,62,.20)"),
-        **_band("lowest", "highest", "95% range", "rgba(37,99,235,.08)", hover=False),
+        **_band("lowest", "highest", "95% range", "rgba(37,99,235,.08)", shown=False),
         **_band("low", "high", "80% range", "rgba(37,99,235,.16)"),
         "rebuilt": line("Rebuilt from look-alikes", VIOLET, 1.5, "dash"),
         "fitted": line("Fitted", "#7ea6f7", 1.5),
         "sales": line("Sales", INK, 1.6, mode="lines+markers", marker={"size": 3}),
         "tested": line("Backtest forecast", GREEN, 1.5, "dot"),
+        "unit_price": line("Price", GREY, 0, yaxis="y3", showlegend=False),  # for the tooltip alone
         "before_override": line("Before override", GREY, 2, "dash"),
         "mean": line("Forecast", BLUE, 2.5),
     },
@@ -109,7 +117,12 @@ def timeline(
         layout["xaxis"] |= {"tickvals": ticks, "tickformat": "%b %Y" if history.freq.months else "%-d %b"}
     else:
         hidden = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
-        layout |= {"barmode": "overlay", "bargap": 0, "yaxis2": hidden}
+        layout |= {
+            "barmode": "overlay",
+            "bargap": 0,
+            "yaxis2": hidden,
+            "yaxis3": hidden | {"range": [-2, -1]},
+        }
         shown = max(history.freq.periods_in(SHOWN_DAYS.get(history.freq, 1e5)), 2 * horizon)
         if max(len(trace["x"]) for trace in traces) > shown + 2 * horizon:
             layout["xaxis"]["range"] = history.dates([past - shown, past + horizon]).astype(str).tolist()
@@ -170,14 +183,14 @@ def ridge_plot(shape: pl.DataFrame, coefficients: pl.DataFrame) -> Figure:
         "yaxis": "y2",
     }
     layout = base_layout(
-        {"domain": [0, 0.45], "title": {"text": "Projection"}}, {}, showlegend=False, height=250
+        {"domain": [0, 0.45], "title": {"text": "Projection"}}, {}, showlegend=False, height=220
     )
     layout["xaxis2"] = layout["xaxis"] | {
         "domain": [0.72, 1],
         "anchor": "y2",
         "title": {"text": "Coefficient"},
     }
-    layout["yaxis2"] = {"anchor": "x2", "autorange": "reversed", "type": "category"}
+    layout["yaxis2"] = {"anchor": "x2", "range": [max(len(names), 6) - 0.5, -0.5], "type": "category"}
     return {"data": [curve, bars], "layout": layout}
 
 

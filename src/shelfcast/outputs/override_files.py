@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -73,9 +74,12 @@ def carried_overrides(folder: str | os.PathLike[str], panel: Panel) -> tuple[Ove
     """The rules of the last run in a folder that have not ended."""
     for path in Path(folder).glob(f"{APPLIED_TABLE}.*"):
         if path.suffix in (".csv", ".parquet"):
-            start = panel.periods.starts(len(panel.periods)).item()
             rules = _rules(read_table(path, "overrides"), panel, ours=True)
-            return tuple(rule for rule in rules if rule.last is None or rule.last >= start)
+            return tuple(
+                rule
+                for rule in rules
+                if not rule.last or panel.periods.position_of(rule.last) >= len(panel.periods)
+            )
     return ()
 
 
@@ -147,7 +151,7 @@ def _refuse(table: Table, column: str, wrong: Bools, why: str) -> None:
 
 def _dates(table: Table, start: str | None, end: str | None, only: str | None) -> list[list[date | None]]:
     """Each rule's first and last day. A month or a week named as one runs to its end."""
-    bounds = [np.full(len(table), np.datetime64("NaT", "D")) for _ in range(2)]
+    bounds: list[Any] = [np.full(len(table), np.datetime64("NaT", "D")) for _ in range(2)]
     for side, column in [(0, start), (1, end), (0, only), *([] if end and not start else [(1, only)])]:
         if column:
             calendar = table.calendar(column)

@@ -77,6 +77,13 @@ class Overridden:
         ]
         return beside_keys(pl.DataFrame(scopes), columns) if scopes else pl.DataFrame(columns)
 
+    def summary(self) -> str:
+        change, count = self.final.mean - self.baseline, (self.outcomes["outcome"] == APPLIED).sum()
+        return (
+            f"Applied {counted(count, 'override')} to {counted(change.any(axis=1).sum(), 'series')}: "
+            f"{change.sum():+,.0f} units."
+        )
+
     @property
     def notices(self) -> tuple[Notice, ...]:
         """The rules that are due and yet changed nothing."""
@@ -100,7 +107,7 @@ _REMEDIES = {
 
 
 def describe(scope: Mapping[str, str]) -> str:
-    return ", ".join(f"{name} {value}" for name, value in scope.items()) or "all series"
+    return ", ".join(f"{name} {value}" for name, value in sorted(scope.items())) or "all series"
 
 
 def apply_overrides(forecast: Forecast, panel: Panel, rules: Sequence[Override]) -> Overridden:

@@ -79,7 +79,7 @@ def compare(scenarios: Sequence[Scenario]) -> pl.DataFrame:
 def scenario_summary(comparison: pl.DataFrame) -> list[str]:
     """A line for each row of `compare` but the plan's own.
 
-    >>> scenario_summary(pl.DataFrame({"scenario": ["plan", "sale"], "units_change": [0, 1200.0]}))
+    >>> scenario_summary(pl.DataFrame({"scenario": ["plan", "sale"], "units_change": [0, 1200]}))
     ['Scenario sale: units +1,200.']
     """
     changes = comparison.select(pl.col("^.*_change$").name.map(lambda name: name[:-7].replace("_", " ")))

@@ -18,6 +18,9 @@ import polars as pl
 MOST_ROWS = 1_048_575  # Excel's limit, less the header
 MOST_CHARACTERS = 32_767
 EXCEL_EPOCH = 25_569  # the serial number of 1970-01-01
+_HEADER = {"bold": True, "font_color": "white", "bg_color": "#1F3A5F", "valign": "top", "text_wrap": True}
+_MARKED = {"bold": True, "bg_color": "#EAF1FE"}
+_TEXT = {"align": "left", "indent": 1}
 _CELLS_AT_ONCE = 250_000
 _BLANK_ROW = re.compile(r'<row r="2".*?</row>')
 # Characters that XML cannot hold are written _xHHHH_, so text of that shape needs its underscore escaped.
@@ -30,7 +33,7 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
 class Sheet:
     """formats:  Excel number formats by column; others follow their type.
     frozen:   how many columns stay in view.
-    marked:   columns to be read first, or filled in.
+    marked:   columns to be read first.
     hints:    what a column means, shown when its header is selected.
     """
 
@@ -72,25 +75,11 @@ def _pages(sheet: Sheet, most_rows: int) -> Iterator[Sheet]:
 def _lay_out(workbook: Any, sheet: Sheet) -> None:
     page, table = workbook.add_worksheet(sheet.name), sheet.table
     for place, column in enumerate(table):
-        text = column.dtype == pl.String
-        header = {
-            "bold": True,
-            "font_color": "white",
-            "bg_color": "#1F3A5F",
-            "valign": "top",
-            "text_wrap": True,
-        }
-        style = {"num_format": sheet.formats.get(column.name) or _usual_format(column)}
-        if column.name in sheet.marked:
-            style |= {"bg_color": "#FFF8E1", "border": 1, "border_color": "#E6DDBE"}  # type: ignore[dict-item]
-        body = workbook.add_format(style)
-        longest = column.head(2000).str.len_bytes().max() if text else 10
-        words = max(map(len, column.name.split()), default=0) + 2
-        width = min(max(int(longest or 14), words, len(column.name) // 2 + 4) + 2, 110)  # type: ignore[arg-type]
-        page.set_column(place, place, width, body, {"hidden": column.name in sheet.hidden})
-        page.write_string(
-            0, place, column.name, workbook.add_format(header | {"align": "left" if text else "center"})
-        )
+        aligned: dict[str, object] = _TEXT if column.dtype == pl.String else {"align": "right"}
+        style = aligned | {"num_format": sheet.formats.get(column.name) or _usual_format(column)}
+        body = workbook.add_format(style | (_MARKED if column.name in sheet.marked else {}))
+        page.set_column(place, place, _width(column), body, {"hidden": column.name in sheet.hidden})
+        page.write_string(0, place, column.name, workbook.add_format(_HEADER | aligned))
         page.write_blank(1, place, None, body)
         if hint := sheet.hints.get(column.name):
             page.data_validation(0, place, 0, place, {"validate": "any", "input_message": hint})
@@ -101,6 +90,12 @@ def _lay_out(workbook: Any, sheet: Sheet) -> None:
     page.set_landscape()
     page.fit_to_pages(1, 0)
     page.repeat_rows(0)
+
+
+def _width(column: pl.Series) -> int:
+    """Room for the longest text, and for the header on two lines."""
+    lengths = column.head(2000).str.len_bytes().drop_nulls().to_list() if column.dtype == pl.String else [9]
+    return min(max([*map(len, column.name.split()), len(column.name) // 2, *(lengths or [16])]) + 4, 120)
 
 
 def _usual_format(column: pl.Series) -> str:

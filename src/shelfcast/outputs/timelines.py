@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from shelfcast.core.arrays import Dates, Floats, Ints, widen
+from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
 from shelfcast.core.states import State
 from shelfcast.evaluation.folds import Fold
@@ -16,7 +17,7 @@ from shelfcast.outputs.digest.exceptions import stock_keys
 from shelfcast.outputs.figures import Figure, timeline
 from shelfcast.outputs.run import Run
 
-MOST_FITTED = 2_000_000  # cells; beyond them the backtests alone show how the model did
+ROOMY_CELLS = 2_000_000  # a larger history goes without prices, and with backtests for fitted values
 _STOCK = {"stock": "stock", "arriving": "arriving", "stock_low": "low", "stock_high": "high"}
 
 
@@ -38,7 +39,11 @@ def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str
         "mean": forecast.mean[rows],
         **dict(zip(("lowest", "low", "high", "highest"), bands, strict=True)),
     }
-    if panel.sales.size <= MOST_FITTED and (fitted := fitted_values(run.fitted, panel)) is not None:
+    roomy = panel.sales.size <= ROOMY_CELLS
+    for driver in panel.drivers_of(Kind.PRICE)[: 1 if roomy else 0]:
+        listed = np.hstack([states != State.NOT_LISTED, panel.on_sale(forecast.horizon)[rows]])
+        arrays["unit_price"] = np.where(listed, panel.filled(driver, forecast.horizon)[rows, start:], np.nan)
+    if roomy and (fitted := fitted_values(run.fitted, panel)) is not None:
         arrays["fitted"] = np.where(np.isnan(sales), np.nan, fitted[rows, start:])
     elif run.folds:
         arrays["tested"] = backtested(run.folds, len(panel.periods))[rows][:, start - len(panel.periods) :]

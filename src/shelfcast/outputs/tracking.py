@@ -45,11 +45,11 @@ class Tracking(Result):
 
     def summary(self) -> list[str]:
         total, judged = self.to_frame().row(0, named=True), self._judged
-        lags = "-".join(map(str, sorted({judged["lead_time"].min(), judged["lead_time"].max()})))  # type: ignore[type-var]
+        lags = " to ".join(judged["lead_time"].sort()[[0, -1]].unique(maintain_order=True).cast(pl.String))
         runs = counted(judged["run"].n_unique(), "run")
         lines = [
             f"Compared {counted(total['periods'], 'forecast')} from {runs} with sales, at a lag of {lags} "
-            f"{self.panel.freq}s or the nearest longer one."
+            f"{self.panel.freq}{'' if lags == '1' else 's'} or the nearest longer one."
         ]
         if total["wape"] is None:
             return [*lines, "Nothing sold in those periods."]
@@ -60,7 +60,9 @@ class Tracking(Result):
             gain = _points(total["model_value_added"])
             lines.append(f"The naive forecast missed by {total['naive_wape']:.1%}: the model {gain}.")
         if count := int(self.to_frame("tracking_overrides")["periods"].sum()):
-            lines.append(f"Overrides changed {count:,} of them and {_points(total['override_value_added'])}.")
+            lines.append(
+                f"Overrides changed {counted(count, 'forecast')} and {_points(total['override_value_added'])}."
+            )
         return lines
 
     def record(self) -> dict[str, Any]:

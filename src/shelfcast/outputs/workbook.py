@@ -72,6 +72,7 @@ def _described(run: Run, groups: int = 1) -> pl.DataFrame:
 
 
 def _orders(digest: Digest) -> list[Sheet]:
+    """By supplier, with the lines that need no order last."""
     if not (orders := digest.run.orders):
         return []
     keys = stock_keys(orders)
@@ -79,7 +80,8 @@ def _orders(digest: Digest) -> list[Sheet]:
     if (name := name_column(digest.run.panel)) and name not in keys:
         keys = keys.with_columns(digest.stock_lines["name"].alias(name))
     known = body.select(column.name for column in body if column.count())
-    return [_sheet("Orders", keys, known, ("Order",))]
+    lines = body.select(pl.arg_sort_by(pl.col("order") == 0, "supplier", maintain_order=True)).to_series()
+    return [_sheet("Orders", keys[lines], known[lines], ("Order",))]
 
 
 def _forecast(digest: Digest) -> Sheet:
@@ -98,7 +100,7 @@ def _forecast(digest: Digest) -> Sheet:
         digest.overview["note"],
         written.alias(f"{AS_WRITTEN} by {periods.freq} from {dates[0]}"),
     )
-    return _sheet(FORECAST_SHEET, _described(run), body, ("Reason",))
+    return _sheet(FORECAST_SHEET, _described(run), body, ("Total",))
 
 
 def _exceptions(digest: Digest) -> Sheet:

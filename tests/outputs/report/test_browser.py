@@ -140,7 +140,7 @@ def test_every_page_fits_a_phone_and_markup_stays_text(run, visit):
 
 
 def test_an_explanation_shows_parts_that_add_up(shop, visit, tmp_path):
-    shelfcast.explain(**shop, out=tmp_path)
+    shelfcast.explain(**shop, ridges=False, out=tmp_path)
     page = visit(tmp_path / "explanation.html")
     expect(page.locator(".js-plotly-plot")).to_have_count(2)
     page.click("nav >> text=Items")

@@ -29,5 +29,15 @@ class Digest:
         return stock_lines(self.run.orders, self.overview) if self.run.orders else pl.DataFrame()
 
     @cached_property
+    def scenario_changes(self) -> pl.DataFrame:
+        """For each scenario, the five series that gain most and the five that lose most."""
+        change = pl.col("units_change")
+        rising, falling = (change.rank("ordinal", descending=down).over("scenario") for down in (True, False))
+        table = self.run.to_frame("scenario_series").filter(
+            change.abs() >= 0.5, (rising <= 5) | (falling <= 5)
+        )
+        return table.sort("scenario", -change)
+
+    @cached_property
     def accuracy(self) -> Accuracy:
         return accuracy_of(self.run)

@@ -71,9 +71,14 @@ def stock_lines(orders: Orders, overview: pl.DataFrame) -> pl.DataFrame:
 
 def _of_stock(lines: pl.DataFrame) -> list[pl.DataFrame]:
     price, lost = pl.coalesce("price", "list_price"), pl.col("lost_before_arrival")
-    when = pl.when(pl.col("on_hand") - pl.col("committed").fill_null(0) <= 0).then(pl.lit("Out of stock now"))
-    when = when.when(too_late := pl.col("stockout_date") < pl.col("arrival_date"))
-    when = when.then("Runs out about " + days(pl.col("stockout_date"))).otherwise(pl.lit("May run out"))
+    too_late = pl.col("stockout_date") < pl.col("arrival_date")
+    when = (
+        pl.when(pl.col("on_hand") <= pl.col("committed").fill_null(0))
+        .then(pl.lit("No stock now"))
+        .when(too_late)
+        .then("Runs out about " + days(pl.col("stockout_date")))
+        .otherwise(pl.lit("May run out"))
+    )
     runs_out = lines.filter(lost >= 0.5, too_late | (lost >= RISKED_SHARE * pl.col("demand"))).with_columns(
         issue=pl.lit(Issue.RUNS_OUT.value),
         units=lost,
@@ -122,7 +127,7 @@ def _new(run: Run, series: pl.DataFrame) -> pl.DataFrame:
 def _changed(run: Run, series: pl.DataFrame) -> pl.DataFrame:
     """Where the forecast leaves recent sales, or recent sales left the months before them.
 
-    Periods on promotion are set aside where there are others: their peaks are no news.
+    Periods on promotion are set aside where there are others: neither a past peak nor its end is news.
     """
     panel, mean = run.panel, run.forecast.mean
     count = panel.freq.periods_in(RECENT_DAYS)
@@ -140,12 +145,11 @@ def _changed(run: Run, series: pl.DataFrame) -> pl.DataFrame:
     noise = DEVIATIONS * np.sqrt(ratio(variance, (~np.isnan(lately)).sum(axis=1)))
     will, did = _sharp(rate, coming, noise / 2), _sharp(former, rate, noise)
     baseline = run.overridden.baseline if run.overridden else mean
-    causes = {
-        ", overridden": will & (baseline != mean)[:, :ahead].any(axis=1),
-        ", with a promotion planned": will & planned & ~ran,
-        ", as a promotion ends": will & ran & ~planned,
-        ", on promotion": ~will & ran,
-    }
+    unaided = known_mean(np.where(np.isnan(forecast), np.nan, baseline[:, :ahead]))
+    overridden = will & _sharp(unaided, coming, noise / 2)
+    will &= overridden | ~(ran & ~planned & (coming < rate))
+    did &= ~(ran & (rate > former))
+    causes = {", overridden": overridden, ", with a promotion planned": will & planned & (coming > rate)}
     old, new = np.where(will, rate, former), np.where(will, coming, rate)
     subject = pl.when(pl.col("will")).then(pl.lit("Forecast")).otherwise(pl.lit("Sales"))
     against = pl.when(pl.col("will")).then(pl.lit("lately")).otherwise(pl.lit("before"))
@@ -167,7 +171,7 @@ def _changed(run: Run, series: pl.DataFrame) -> pl.DataFrame:
 
 def _ordinary(values: Floats, promoted: Bools) -> tuple[Floats, Bools]:
     """Without the periods on promotion, except in the rows that have no others; and which those are."""
-    always = (promoted | np.isnan(values)).all(axis=1)
+    always = np.asarray((promoted | np.isnan(values)).all(axis=1))
     return np.where(promoted & ~always[:, None], np.nan, values), always
 
 

@@ -10,7 +10,7 @@ from shelfcast.outputs.run import Run
 from shelfcast.outputs.scenarios import unit_prices
 from shelfcast.outputs.tables import quantile_name
 
-MOST_GROUPS = 60
+MOST_GROUPS = 100
 _NAMES = ("name", "title", "description", "descrizione", "nome", "名称", "标题", "品名")
 _CATEGORIES = ("cat", "dep", "famil", "group", "class", "type", "repart", "类", "brand")
 

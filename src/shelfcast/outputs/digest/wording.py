@@ -60,6 +60,8 @@ def cell(value: object, column: str) -> str:
         return day(value) if isinstance(value, date) else "" if value is None else str(value)
     if column == "lift":
         return share(value, signed=True)
+    if column.endswith("_change") and not value:
+        return ""
     form = next((form for endings, form in _FORMS.items() if column.endswith(endings)), None)
     return format(round(value, 4) + 0, form) if form else amount(value)
 
@@ -78,9 +80,10 @@ def stretch(count: int, freq: Freq) -> str:
 
 
 def amounts(values: pl.Expr) -> pl.Expr:
-    """A column of `amount`, without the thousands marks."""
+    """A column of text like `amount`'s."""
     rounded = pl.when(values.abs() >= 9.95).then(values.round()).otherwise(values.round(1))
-    return rounded.cast(pl.Float64).cast(pl.String).str.strip_suffix(".0")
+    text = rounded.cast(pl.Float64).cast(pl.String).str.strip_suffix(".0")
+    return text.str.reverse().str.replace_all(r"(\d{3})\B", "${1},").str.reverse()
 
 
 def days(values: pl.Expr) -> pl.Expr:

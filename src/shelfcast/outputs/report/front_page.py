@@ -14,7 +14,7 @@ from shelfcast.outputs.report.lists import attribute_columns
 from shelfcast.outputs.report.packing import SPARK_PERIODS, sparklines
 
 SHOWN_LINES = 5
-SHOWN_SUPPLIERS = 6
+SHOWN_SUPPLIERS = 5
 TONES = dict(zip(Issue, ("red", "amber", "green", "violet", "grey"), strict=True))
 
 

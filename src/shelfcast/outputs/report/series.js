@@ -14,10 +14,10 @@ function keyFigures(item, order) {
   const known = (value) => value !== null && value !== undefined;
   const range = known(item.low) ? `, likely ${shown("amount", item.low)} to ${shown("amount", item.high)}` : "";
   const leaning = `${shown("share", Math.abs(item.bias))} too ${item.bias > 0 ? "high" : "low"} overall`;
-  const lastYear = item.last_year ? `; a year ago, the next ${settings.span} sold ${shown("amount", item.last_year)}` : "";
+  const lastYear = item.last_year ? `${shown("amount", item.last_year)} in the next ${settings.span} a year ago` : "units";
   return element("div", { className: "figures" }, [
     keyFigure(`Forecast, next ${settings.span}`, shown("amount", item.forecast), `units${range}`),
-    known(item.sold) && keyFigure(`Sold, last ${settings.span}`, shown("amount", item.sold), `units${lastYear}`),
+    known(item.sold) && keyFigure(`Sold, last ${settings.span}`, shown("amount", item.sold), lastYear),
     known(item.wape) && keyFigure("Error in backtests", shown("share", item.wape), leaning),
     order && keyFigure("Order", shown("amount", order.order), `units, arriving ${shown("date", order.arrival_date)}`),
   ]);
