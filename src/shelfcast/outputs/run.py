@@ -121,6 +121,7 @@ class Run(Result):
                 f"In backtests it missed by {ours:.1%} of sales (WAPE); the best simple rule, {rival}, "
                 f"by {wape[rival]:.1%}."
             )
+        lines += [self.overridden.summary()] if self.overridden else []
         lines += self.orders.summary() if self.orders else []
         return lines + (scenario_summary(self.to_frame("scenarios")) if self.scenarios else [])
 

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any
 
 from shelfcast.core.compiled import cores
@@ -27,7 +28,7 @@ def executor(cluster: str | None) -> Iterator[Map]:
         yield map
         return
     try:
-        import distributed
+        distributed = import_module("distributed")
     except ImportError:
         raise InputError('--cluster needs Dask. Install it with: pip install "shelfcast[cluster]"') from None
     with ExitStack() as stack:

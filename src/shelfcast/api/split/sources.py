@@ -204,9 +204,9 @@ def _scanned(settings: DataSettings, stock: PathOrFrame | None) -> Scanned:
     series = row_of_key[match.of_row]
     if len(series) != len(found) or (series < 0).any():  # blank keys, or rows of totals
         raise _NotTidy
-    volumes = np.bincount(series, found[_VOLUME].to_numpy(), len(panel))
+    volumes = np.bincount(series, found[_VOLUME].to_numpy(), len(panel)).astype(np.float64)
     volumes[~panel.started] = np.quantile(found[_VOLUME].to_numpy(), 0.99)  # what is new is worth showing
-    dated = {what: tables[what] for what in ("plan", "stock_history") if what in tables}
+    dated: dict[str, Table] = {what: tables[what] for what in ("plan", "stock_history") if what in tables}
     return Scanned(Reading(panel, record, options), clock, volumes, files, found.select(ids), series, dated)
 
 
