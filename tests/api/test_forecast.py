@@ -89,11 +89,12 @@ def test_a_country_brings_its_holidays(sales):
         shelfcast.forecast(sales, model="mean", country="XX")
 
 
-def test_results_may_not_go_into_the_folder_that_is_read_as_sales(sales):
+@pytest.mark.parametrize("source", ["exports", "exports/*.csv"])
+def test_results_may_not_go_into_the_folder_that_is_read_as_sales(sales, source):
     Path("exports").mkdir()
     sales.write_csv("exports/2025.csv")
     with pytest.raises(InputError, match="would be read"):
-        shelfcast.forecast("exports", model="mean", out="exports")
+        shelfcast.forecast(source, model="mean", out="exports")
 
 
 def test_the_options_can_be_found_from_python():

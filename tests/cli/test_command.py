@@ -82,6 +82,7 @@ def test_a_backtest_leaves_the_forecast_in_its_folder(run):
         ("forecast sales.csv --target units", "units"),
         ("forecast sales.csv --model prophet", "no model called 'prophet'"),
         ("forecast sales.csv --horizon soon", "--horizon cannot be 'soon'"),
+        ("forecast sales.csv --quantiles ,", "--quantiles"),
         ("forecast sales.csv --horzion 3", "--horizon"),
         ("forecast sales.csv --by colour", "colour"),
         ("forecast sales.csv --out sales.csv", "not a folder"),
@@ -113,6 +114,11 @@ def test_without_a_terminal_only_announcements_are_printed_and_each_once(capsys)
         announce("Compiling.")
         announce("Compiling.")
     assert capsys.readouterr() == ("", "Compiling.\n")
+
+
+def test_the_demo_does_not_displace_the_users_own_sales(run):
+    assert run("demo --model mean --out .")[0] == 2
+    assert Path("sales.csv").read_text() == SALES
 
 
 def test_the_demos_files_are_templates_that_give_the_same_orders(run):

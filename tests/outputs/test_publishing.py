@@ -76,7 +76,7 @@ def test_an_edited_workbook_keeps_its_name_run_after_run(tmp_path):
 
 def test_an_input_with_a_results_name_stops_the_run(tmp_path):
     (tmp_path / "orders.csv").write_text("my order lines")
-    with pytest.raises(InputError, match="one of this run's inputs"):
+    with pytest.raises(InputError, match="an input file of yours"):
         put(tmp_path, "new", inputs=[tmp_path / "orders.csv"])
     assert contents(tmp_path) == {"orders.csv": "my order lines"}
 

@@ -35,9 +35,8 @@ def demo(settings: DemoSettings) -> Run:
     message = "This shop is generated."
     if settings.out is not None:
         files = {f"{name}.csv": partial(write_table, table) for name, table in shop.items()}
-        templates = publish(Path(settings.out), files, "demo.json", {"seed": settings.seed})
         shop = {name: Path(settings.out, f"{name}.csv") for name in shop}
+        publish(Path(settings.out), files, "demo.json", {"seed": settings.seed}, inputs=shop.values())
         message += f" Copy its input files as templates: {', '.join(files)}."
     run = order(**shop, horizon=AHEAD, model=settings.model, seed=settings.seed, by=["category"])
-    kept = templates.notices if settings.out is not None else ()
-    return replace(run, notices=(Notice("demo", message), *kept, *run.notices))
+    return replace(run, notices=(Notice("demo", message), *run.notices))

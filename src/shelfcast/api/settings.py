@@ -1,9 +1,9 @@
 """The options that several verbs share. A verb's own options stand beside its function."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, InstanceOf
+from pydantic import Field, InstanceOf, model_validator
 
 from shelfcast.api.model_choice import choose_model
 from shelfcast.core.model import Model
@@ -74,12 +74,18 @@ class ModelSettings(FitSettings):
     def chosen_model(self) -> Model:
         return choose_model(self.model, seed=self.seed, effort=self.effort)
 
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        """A misspelt model is refused before the files are read."""
+        self.chosen_model()
+        return self
+
 
 class ForecastSettings(ModelSettings):
     """What `forecast` takes, and `order` with it."""
 
     quantiles: Listed[Annotated[float, Field(gt=0, lt=1)]] = Field(
-        default=(0.1, 0.5, 0.9), description="The quantiles to write, each between 0 and 1."
+        default=(0.1, 0.5, 0.9), min_length=1, description="The quantiles to write, each between 0 and 1."
     )
     by: Listed[str] = Field(
         default=(), description="Also forecast these groups, such as category,store, or total."
@@ -94,7 +100,8 @@ class ForecastSettings(ModelSettings):
     save_model: Folder | None = Field(default=None, description="Keep the fitted model in this folder.")
     load_model: Folder | None = Field(default=None, description="Use a saved model instead of fitting one.")
     split: str | None = Field(
-        default=None, description="Fit a model for each value of this column, such as store, one at a time."
+        default=None,
+        description="Fit a model for each value of this column, such as store; none never splits.",
     )
     cluster: str | None = Field(
         default=None, description="Run the parts on the Dask scheduler at this address, or on a 'local' one."

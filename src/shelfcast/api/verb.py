@@ -109,9 +109,13 @@ def _check_folders(settings: Settings) -> None:
     for name in ("out", "save_model"):
         if (folder := getattr(settings, name, None)) is not None:
             check_writable(Path(folder))
-    out = settings.out and Path(settings.out).resolve()
-    if any(Path(source).resolve() == out for source in _inputs(settings)):
-        raise InputError(
-            f"{settings.out} is both an input and --out, so the results would be read as data next time. "
-            "Choose another folder with --out."
-        )
+    if settings.out is None:
+        return
+    result = Path(settings.out, f"forecast.{settings.format}").resolve()
+    for source in _inputs(settings):
+        path = Path(source).resolve()
+        if path == result.parent or ("*" in path.name and result.match(str(path))):
+            raise InputError(
+                f"Results in {settings.out} would be read as part of {source} next time. "
+                "Choose another folder with --out."
+            )

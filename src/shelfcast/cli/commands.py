@@ -29,6 +29,7 @@ def command_for(name: str) -> Callable[..., None]:
         given |= {option: value[0] for option, value in given.items() if _is_single(option, value, verb)}
         if "config" not in given and name != "demo" and SETTINGS_FILE.exists():
             given["config"] = SETTINGS_FILE
+            typer.echo(f"Using the settings in {SETTINGS_FILE}.")
         with on_terminal():
             if resolve(verb.settings, name, given).out is None:
                 given["out"] = folder
@@ -57,15 +58,17 @@ def _is_single(option: str, value: Any, verb: Any) -> bool:
 def _parameter(name: str, field: FieldInfo, folder: str | None) -> inspect.Parameter:
     parts = type_parts(field)
     default = folder if name == "out" else None if field.is_required() else field.default
-    shown = ",".join(map(str, default)) if isinstance(default, tuple) else default
-    text = f"{field.description} Default: {shown}." if shown and shown is not True else field.description
+    shown = (
+        ",".join(map(str, default)) if isinstance(default, tuple) else "on" if default is True else default
+    )
+    text = f"{field.description} Default: {shown}." if shown else field.description
     kind: Any
     if field.kw_only is False:
         kind = Annotated[
             list[str] | None, typer.Argument(metavar=name.upper(), help=text, show_default=False)
         ]
     elif bool in parts and str not in parts:
-        flags = f"{flag(name)}/--no-{flag(name)[2:]}" if default is not False else flag(name)
+        flags = f"{flag(name)}/--no-{flag(name)[2:]}"  # the second undoes a line of the settings file
         kind = Annotated[bool | None, typer.Option(flags, help=text, show_default=False)]
     else:
         option = typer.Option(flag(name), metavar=_placeholder(name, field), help=text, show_default=False)

@@ -113,10 +113,12 @@ def _arrange(
             continue
         if name.endswith(_WORKED_IN):
             places[name] = _free_name(folder, name, "new", ours)
-            message = f"{name} has changes of yours, so it was left alone. This run's is {places[name]}."
+            message = (
+                f"{name} has changes of yours, so it stays until you remove it. This run's is {places[name]}."
+            )
         elif name in read:
             raise InputError(
-                f"{folder / name} is one of this run's inputs, and a result has the same name. "
+                f"{folder / name} is an input file of yours, and a result has the same name. "
                 "Nothing was written. Choose another folder with --out, or rename the file."
             )
         else:

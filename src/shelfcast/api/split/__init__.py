@@ -57,12 +57,16 @@ class Split:
     def of(cls, settings: ForecastSettings, stock: PathOrFrame | None = None) -> "Split | None":
         """None unless this run is to be made in parts."""
         asked = settings.split or settings.cluster
-        if not asked and parquet_rows(settings.sales) <= SPLIT_ROWS:
+        if settings.split == "none" and settings.cluster:
+            raise InputError(
+                "A cluster works on parts, so it cannot go with --split none. Leave one of them out."
+            )
+        if settings.split == "none" or (not asked and parquet_rows(settings.sales) <= SPLIT_ROWS):
             return None
         if settings.scenario:
             raise InputError(
                 "--scenario cannot be used in a run that is split into parts. Run once with --save-model, "
-                "then once for each other --plan with --load-model."
+                "then once for each other --plan with --load-model; or, with enough memory, give --split none."
             )
         with step("Surveying"):
             source = source_of(settings, stock)
