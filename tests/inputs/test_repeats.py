@@ -71,3 +71,9 @@ def test_a_file_for_each_shop_is_a_question(read, saved, weekly, totals):
         read(files)
     assert totals(read(files, id="sku,file")) == {"A/milan": 10, "A/rome": 20}
     assert totals(read(files, repeats="add")) == {"A": 30}
+
+
+def test_till_lines_of_one_unit_each_add_up(read):
+    counts = np.random.default_rng(0).integers(1, 4, 60)
+    days = np.repeat(np.datetime64("2024-01-01") + np.arange(60), counts)
+    assert read(pl.DataFrame({"date": days, "sku": "A", "qty": 1})).panel.sales.tolist() == [counts.tolist()]

@@ -94,7 +94,14 @@ def test_totals_for_the_year_to_date_start_again_in_january(read):
 
 
 @pytest.mark.parametrize(
-    "sales", [range(10, 200, 10), [12] * 30, [100, 104, 109, 111, 118, 120, 127, 133, 135]]
+    "sales",
+    [
+        range(10, 200, 10),
+        [12] * 30,
+        [round(100 * 1.1**t) for t in range(70)],
+        [50 + 2 * t // 3 for t in range(150)],
+        [100, 104, 109, 111, 118, 120, 127, 133, 135],
+    ],
 )
 def test_growth_is_no_running_total(read, weekly, sales):
     assert read(weekly(A=sales)).panel.sales.tolist() == [list(sales)]

@@ -9,7 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from shelfcast.core.arrays import Bools, Ints
+from shelfcast.core.compiled import in_blocks
 
+_BLOCK = 1 << 18
 _PADDING = " \t\r\n\x00\xa0\u2007\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 
@@ -35,18 +37,19 @@ class Cells:
         if not isinstance(series.dtype, pl.Categorical | pl.Enum):
             series = series.cast(pl.String).cast(own_categories())
         distinct = series.unique()
-        stored = distinct.to_physical().cast(pl.UInt32)
-        blank = int(stored.drop_nulls().to_numpy().max(initial=0)) + 1
-        lookup = np.zeros(blank + 1, _smallest_type(len(distinct)))
-        lookup[stored.fill_null(blank).to_numpy()] = np.arange(len(distinct))
-        codes = pl.Series(lookup).gather(series.to_physical().cast(pl.UInt32).fill_null(blank)).to_numpy()
         # ="007" is how exports keep Excel from reading an id as a number.
         text = distinct.cast(pl.String).str.strip_chars(_PADDING).str.replace(r'^="([^"]*)"$', "$1")
-        return cls(text.replace("", None), codes)
+        texts, places = _ranks(text)
+        stored = distinct.to_physical().cast(pl.UInt32)
+        blank = int(stored.drop_nulls().to_numpy().max(initial=0)) + 1
+        lookup = np.zeros(blank + 1, places.dtype)
+        lookup[stored.fill_null(blank).to_numpy()] = places
+        codes = pl.Series(lookup).gather(series.to_physical().cast(pl.UInt32).fill_null(blank)).to_numpy()
+        return cls(texts.replace("", None), codes)
 
     @classmethod
     def blanks(cls, length: int) -> "Cells":
-        return cls(pl.Series([None], dtype=pl.String), np.zeros(length, np.uint8))
+        return cls(pl.Series([None], dtype=pl.String), np.zeros(length, np.int16))
 
     @classmethod
     def joined(cls, parts: Sequence["Cells"]) -> "Cells":
@@ -54,7 +57,7 @@ class Cells:
         if all(part.codes is None and part.values.dtype == parts[0].values.dtype for part in parts):
             return cls(pl.concat([part.values for part in parts]))
         coded = [part.as_text() for part in parts]
-        offsets = np.cumsum([0, *(len(part.values) for part in coded)], dtype=np.uint32)
+        offsets = np.cumsum([0, *(len(part.values) for part in coded)], dtype=np.int32)
         codes = np.concatenate(
             [part.positions + offset for part, offset in zip(coded, offsets, strict=False)]
         )
@@ -74,7 +77,7 @@ class Cells:
     def spread(self, per_value: NDArray[Any] | pl.Series) -> NDArray[Any]:
         """One entry per row, from one per value."""
         array = per_value.to_numpy() if isinstance(per_value, pl.Series) else per_value
-        return array if self.codes is None else array[self.codes]
+        return array if self.codes is None else looked_up(array, self.codes)
 
     def blank(self) -> Bools:
         return (
@@ -91,7 +94,7 @@ class Cells:
         if self.is_text:
             return self
         distinct = self.values.drop_nulls().unique().sort()
-        codes = distinct.search_sorted(self.values).to_numpy()
+        codes = distinct.search_sorted(self.values).cast(pl.Int32).to_numpy()
         text = distinct.cast(pl.String)
         if distinct.dtype.is_float():
             whole = distinct.cast(pl.Int64, strict=False)
@@ -108,10 +111,9 @@ class Cells:
     def ranked(self) -> tuple[pl.Series, Ints]:
         """The distinct texts in sorted order, blank as "", and each row's place among them."""
         cells = self.as_text()
-        text = cells.values.fill_null("")
-        return text.unique().sort(), cells.spread(
-            (text.rank("dense") - 1).to_numpy().astype(_smallest_type(len(text)))
-        )
+        texts, places = _ranks(cells.values)
+        in_order = cells.codes is not None and (places == np.arange(len(places))).all()
+        return texts, cells.positions if in_order else cells.spread(places)
 
     def commonest_spellings(self) -> "Cells":
         """The same cells, with texts that are alike when `folded` all spelt in the commonest way."""
@@ -126,9 +128,8 @@ class Cells:
     def take(self, rows: Ints | slice) -> "Cells":
         if self.codes is None:
             return Cells(self.values[rows])
-        codes, used = self.codes[rows], np.zeros(len(self.values), np.bool_)
-        used[codes] = True
-        if used.all():
+        codes = self.codes[rows]
+        if (used := _used(codes, len(self.values))).all():
             return Cells(self.values, codes)
         return Cells(self.values.filter(used), (np.cumsum(used) - 1).astype(codes.dtype)[codes])
 
@@ -143,8 +144,19 @@ def folded(texts: pl.Series) -> pl.Series:
     return plain.str.replace_all(r"\s+", " ").str.replace(r"(\p{L})\.$", "$1")
 
 
-def _smallest_type(count: int) -> type[np.signedinteger]:
-    return np.int16 if count < 2**15 - 1 else np.int32
+def _ranks(texts: pl.Series) -> tuple[pl.Series, Ints]:
+    filled = texts.fill_null("")
+    small = np.int16 if len(texts) < 2**15 - 1 else np.int32
+    return filled.unique().sort(), (filled.rank("dense") - 1).to_numpy().astype(small)
+
+
+def looked_up(values: NDArray[Any], codes: Ints) -> NDArray[Any]:
+    """``values[codes]``, in blocks that fit the cache and on all cores."""
+    if len(codes) <= _BLOCK:
+        return values[codes]
+    found = np.empty(len(codes), values.dtype)
+    in_blocks(lambda rows: values.take(codes[rows], out=found[rows], mode="clip"), len(codes), _BLOCK)
+    return found
 
 
 def own_categories() -> pl.Categorical:
@@ -158,31 +170,48 @@ def number_rows(columns: Sequence[Ints], length: int) -> tuple[Ints, int]:
     >>> number_rows([np.array([1, 0, 1]), np.array([5, 7, 5])], 3)
     (array([1, 0, 1], dtype=int32), 2)
     """
-    numbers, count = np.zeros(length, np.int32), 1
+    return _without_holes(*_combined(columns, length))
+
+
+def count_rows(columns: Sequence[Ints], length: int) -> int:
+    """The count of `number_rows` alone."""
+    numbers, count = _combined(columns, length)
+    return len(np.unique(numbers)) if count > 8 * length else int(np.count_nonzero(_used(numbers, count)))
+
+
+def _combined(columns: Sequence[Ints], length: int) -> tuple[NDArray[Any], int]:
+    numbers: NDArray[Any] = np.zeros(length, np.int32)
+    count = 1
     for codes in columns:
         size = int(codes.max(initial=0)) + 1
         if count * size >= 2**31:
             numbers, count = _without_holes(numbers, count)
             numbers = numbers.astype(np.int64)
         numbers *= size
-        numbers += codes.astype(numbers.dtype) if codes.dtype.kind == "u" else codes
+        numbers += codes
         count *= size
-    return _without_holes(numbers, count)
+    return numbers, count
+
+
+def _used(codes: Ints, count: int) -> Bools:
+    used = np.zeros(count, np.bool_)
+    used[codes] = True
+    return used
 
 
 def _without_holes(numbers: NDArray[Any], count: int) -> tuple[NDArray[Any], int]:
     if count > 8 * len(numbers):
         distinct, places = np.unique(numbers, return_inverse=True)
         return places.astype(np.int32), len(distinct)
-    used = np.zeros(count, np.bool_)
-    used[numbers] = True
-    if used.all():
+    if (used := _used(numbers, count)).all():
         return numbers.astype(np.int32, copy=False), count
-    return (np.cumsum(used, dtype=np.int32) - 1)[numbers], int(used.sum())
+    return looked_up(np.cumsum(used, dtype=np.int32) - 1, numbers), int(used.sum())
 
 
 def one_row_each(groups: Ints, count: int) -> Ints:
     """The last row of each group."""
     rows = np.zeros(count, np.int64)
-    rows[groups] = np.arange(len(groups), dtype=np.int32)
+    for start in range(0, len(groups), _BLOCK):
+        block = groups[start : start + _BLOCK]
+        rows[block] = np.arange(start, start + len(block))
     return rows

@@ -6,7 +6,7 @@ from shelfcast.core.arrays import Dates, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inputs import limits, names
-from shelfcast.inputs.cells import number_rows
+from shelfcast.inputs.cells import count_rows
 from shelfcast.inputs.record import counted
 from shelfcast.inputs.rows import Rows
 
@@ -48,7 +48,7 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
             f"{table.name} has only one date, {days[0]}, so its period is not known. Export a longer "
             "history, or give --freq."
         )
-    if rows.hours is not None:
+    if rows.hours is not None and len(days) < 6:
         return Freq.DAY
     steps, months = np.diff(days).astype(np.int64), np.diff(days.astype("M8[M]")).astype(np.int64)
     day_of_month = (days - days.astype("M8[M]")).astype(np.int64)
@@ -70,7 +70,7 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
     if on_weekday.max() > 0.9 * counts.sum() and np.median(steps) >= 6:
         return Freq.WEEK
     if len(days) > 8 and np.count_nonzero(on_weekday) < 4:  # shops whose weeks begin on different days
-        pairs = number_rows([series, weekdays(rows.days)], len(rows))[1]
+        pairs = count_rows([series, weekdays(rows.days)], len(rows))
         if pairs == series.max() + 1 and len(rows) > 4 * pairs:
             return Freq.WEEK
     return Freq.WEEK if hinted[Freq.WEEK] and np.median(steps) == 7 else Freq.DAY

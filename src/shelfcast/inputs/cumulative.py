@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, carry_forward, ratio
+from shelfcast.core.arrays import Floats, carry_forward, known_mean, latest_known, ratio
 from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inputs import names
@@ -41,9 +41,12 @@ def _only_rises(sales: Floats, periods: Periods) -> bool:
     if not moving.any() or (steps < 0).sum() > 0.01 * rises.sum() or rises.sum() < 0.2 * seen.sum():
         return False
     steps, first = steps[moving], np.nanmin(sales[moving], axis=1)
-    usual = np.nanmean(steps, axis=1)
-    from_nothing = np.median(first / usual) < 2.5
-    uneven = np.median(ratio(np.nanstd(steps, axis=1), usual)) > 0.1
+    # Growth is smooth and starts from a level. A running total is uneven, and starts from nothing.
+    usual, early = np.nanmean(steps, axis=1), known_mean(latest_known(steps[:, ::-1], 4))
+    jumps = known_mean(np.abs(np.diff(steps, axis=1)), otherwise=0)
+    beyond_rounding = np.nanmax(steps, axis=1) - np.nanmin(steps, axis=1) != 1
+    uneven = np.median((jumps > 0.15 * usual) & beyond_rounding) > 0
+    from_nothing = np.median(ratio(first, early, otherwise=np.inf)) < 2.5
     long_run = periods.freq is not Freq.YEAR and rises.sum() >= 60
     return bool(uneven and (from_nothing or long_run))
 

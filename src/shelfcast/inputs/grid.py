@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, ratio
+from shelfcast.core.compiled import in_blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,9 @@ class Grid:
         if self.one_each:
             return self._placed(values, np.float32)
         weight = ~np.isnan(values) * (1.0 if weights is None else np.fmax(weights, 1e-6))
-        return ratio(self._added(weight * np.nan_to_num(values)), self._added(weight)).astype(np.float32)
+        return ratio(
+            self._added(weight * np.nan_to_num(values).astype(np.float64)), self._added(weight)
+        ).astype(np.float32)
 
     def largest(self, values: Floats) -> Floats:
         if self.one_each:
@@ -59,9 +62,9 @@ class Grid:
         return largest
 
     def _placed(self, values: Floats, dtype: type[np.floating]) -> Floats:
-        placed = np.full(self.shape, np.nan, dtype)
-        placed.ravel()[self._cells] = values
-        return placed
+        placed = np.full(self.present.size, np.nan, dtype)
+        in_blocks(lambda rows: placed.put(self._cells[rows], values[rows]), len(values), 1 << 20)
+        return placed.reshape(self.shape)
 
     def _added(self, values: Floats | Bools) -> Floats:
         return np.asarray(np.bincount(self._cells, values, self.present.size), np.float64).reshape(self.shape)

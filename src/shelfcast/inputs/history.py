@@ -10,7 +10,7 @@ from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import group_numbers
 from shelfcast.inputs import availability, names, values
-from shelfcast.inputs.cells import one_row_each
+from shelfcast.inputs.cells import looked_up, one_row_each
 from shelfcast.inputs.grid import Grid
 from shelfcast.inputs.lines import order_column
 from shelfcast.inputs.rows import Rows
@@ -102,7 +102,7 @@ class History:
             if blank.mean() > 0.5:  # a flag that is blank when off
                 return False
             series, codes = series[~blank], codes[~blank]
-        return bool((codes == codes[one_row_each(series, len(self.keys))][series]).all())
+        return bool((codes == looked_up(codes[one_row_each(series, len(self.keys))], series)).all())
 
     def _per_series(self, column: str) -> Table:
         """A row per series with its commonest value of a column, blank only if all are."""

@@ -5,7 +5,7 @@ import numpy as np
 from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
 from shelfcast.inputs import names
-from shelfcast.inputs.cells import folded, number_rows, one_row_each
+from shelfcast.inputs.cells import count_rows, folded, one_row_each
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.roles import ask, is_a_measure, named
 from shelfcast.inputs.table import Table
@@ -34,7 +34,7 @@ def choose_keys(table: Table, days: Ints, lines: bool) -> list[str]:
 def distinct(table: Table, columns: list[str], days: Ints | None = None) -> int:
     """How many combinations of some columns, and of the date if given, the rows have."""
     codes = [table.cells[column].ranked()[1] for column in columns]
-    return number_rows(codes if days is None else [*codes, days], len(table))[1]
+    return count_rows(codes if days is None else [*codes, days], len(table))
 
 
 def _item_key(table: Table, days: Ints, lines: bool) -> list[str]:
@@ -174,7 +174,7 @@ def merge_spellings(table: Table, column: str, keys: list[str], days: Ints, line
         apart = bool((uses > np.maximum(2, 0.1 * all_uses))[strays].any())
     else:
         others = [days, *(table.cells[key].ranked()[1] for key in keys if key != column)]
-        apart = number_rows([loose, *others], len(table))[1] < number_rows([exact, *others], len(table))[1]
+        apart = count_rows([loose, *others], len(table)) < count_rows([exact, *others], len(table))
     alike = f"Keys such as {listed([merged.values[int(strays.argmax())], texts[int(strays.argmax())]])}"
     if apart:
         table.note(

@@ -139,7 +139,7 @@ def _levels(table: Table, panel: Panel, columns: dict[str, str]) -> Iterator[tup
     for name, column in columns.items():
         cells, is_a_value = table.cells[column], panel.items[name].str.contains(f"(?i){EVERYTHING}").any()
         filled[name] = ~cells.blank() & (is_a_value or ~cells.matches(EVERYTHING))
-    patterns, count = number_rows([given.view(np.uint8) for given in filled.values()], len(table))
+    patterns, count = number_rows([given.view(np.int8) for given in filled.values()], len(table))
     for pattern in range(count):
         rows = np.flatnonzero(patterns == pattern)
         given = {name: column for name, column in columns.items() if filled[name][rows[0]]}

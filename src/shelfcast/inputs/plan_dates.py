@@ -10,7 +10,7 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inputs import limits, names, roles
-from shelfcast.inputs.cells import number_rows
+from shelfcast.inputs.cells import count_rows
 from shelfcast.inputs.keys import Match, expand
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.table import Table
@@ -154,7 +154,7 @@ def _goes_by_day(levels: Levels, days: Dates, periods: Ints, single: Bools) -> b
     for rows, match in levels:
         key, rows = match.of_row[single[rows]], rows[single[rows]]
         by_day, by_period = (
-            number_rows([key, at[rows] - at.min()], len(rows))[1] for at in (days.view(np.int64), periods)
+            count_rows([key, at[rows] - at.min()], len(rows)) for at in (days.view(np.int64), periods)
         )
         if by_day > by_period:
             return True

@@ -5,7 +5,7 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.inputs import names
-from shelfcast.inputs.cells import number_rows, one_row_each
+from shelfcast.inputs.cells import count_rows, number_rows, one_row_each
 from shelfcast.inputs.lines import order_column
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.rows import Rows
@@ -57,7 +57,7 @@ def _places(rows: Rows) -> list[Ints]:
 
 
 def repeats_a_date(rows: Rows) -> bool:
-    return number_rows([rows.series[0], rows.day_numbers], len(rows))[1] < len(rows)
+    return count_rows([rows.series[0], rows.day_numbers], len(rows)) < len(rows)
 
 
 def once_each(rows: Rows) -> Rows:
@@ -86,9 +86,11 @@ def once_each(rows: Rows) -> Rows:
 def _one_row_a_period(rows: Rows, distinct: Ints) -> bool:
     """Whether, copies aside, this is a table of totals: a row for each series and date, few missing."""
     series, days = rows.series[0][distinct], rows.day_numbers[distinct]
-    if len(distinct) < _PASTED_ROWS or number_rows([series, days], len(distinct))[1] < len(distinct):
+    if len(distinct) < _PASTED_ROWS or count_rows([series, days], len(distinct)) < len(distinct):
         return False
-    return bool((rows.units == 0).any() or len(distinct) > 0.8 * (series.max() + 1) * len(np.unique(days)))
+    dense = len(distinct) > 0.8 * (series.max() + 1) * len(np.unique(days))
+    stray_copies = len(distinct) > 0.9 * len(rows) and np.nanmedian(rows.units) > 1
+    return bool((rows.units == 0).any() or (dense and stray_copies))
 
 
 def _times_pasted(copies: Ints, days: Ints) -> Ints:

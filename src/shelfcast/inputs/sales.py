@@ -9,7 +9,7 @@ from shelfcast.core.arrays import Floats
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inputs import availability, limits, names, roles
-from shelfcast.inputs.cells import one_row_each
+from shelfcast.inputs.cells import looked_up, one_row_each
 from shelfcast.inputs.clock import infer_periods
 from shelfcast.inputs.cumulative import per_period
 from shelfcast.inputs.grid import Grid
@@ -109,7 +109,7 @@ def _history(rows: Rows, plan: Table | None) -> Panel:
     periods = infer_periods(rows, series)
     limits.check_size(table.name, count, periods)
     each_day = periods.position_of(rows.days.min() + np.arange(rows.day_numbers.max() + 1)).astype(np.int32)
-    grid = Grid(series, each_day[rows.day_numbers], (count, len(periods)))
+    grid = Grid(series, looked_up(each_day, rows.day_numbers), (count, len(periods)))
     examples = one_row_each(series, count)
     keys = {table.header(key): table.cells[key].take(examples).text().fill_null("") for key in rows.keys}
     known = [roles.named(table, name, "--known") for name in table.options.known]

@@ -35,7 +35,7 @@ def _long(table: Table) -> tuple[Table, str]:
     options = table.options
     if "file" in options.id and "file" not in table.columns:
         stems = pl.Series([name.partition(".")[0] for name in table.files])
-        table = table.with_column("file", Cells(stems, table.origins))
+        table = table.with_column("file", Cells(stems, table.origins.astype(np.int32)))
     if not (options.date and table.find(options.date) and table.holds_dates(str(table.find(options.date)))):
         table = wide.periods_to_rows(table, options.target or "sales")
     if not len(table):

@@ -87,6 +87,7 @@ def load(source: Source, what: str, tab: str | None = None) -> Iterator[list[She
         except (
             OSError,
             EOFError,
+            UnicodeError,
             zlib.error,
             zipfile.BadZipFile,
             csv.Error,
@@ -265,7 +266,8 @@ def _dialect(head: str) -> tuple[str, int]:
 
 def _split(data: bytes | Path, separator: str, width: int) -> pl.DataFrame:
     """Everything is read as text, since Polars would read 00123 as 123 and guess at dates."""
-    schema = {str(column): own_categories() for column in range(width)}
-    return pl.read_csv(
+    schema = {str(column): pl.String for column in range(width)}
+    text = pl.scan_csv(
         data, has_header=False, separator=separator, schema=schema, missing_columns="insert", glob=False
     )
+    return text.select(pl.col(column).cast(own_categories()) for column in schema).collect(engine="streaming")

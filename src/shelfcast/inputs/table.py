@@ -128,15 +128,15 @@ class Table:
         sample = sample.set(sample.str.contains(r"^\d+([.,]\d+)?$"), "")
         return 2 * sum(bool(stamp and stamp.year) for stamp in stamps_of(sample.to_list())) > len(sample)
 
-    def numbers(self, column: str, lenient: bool = False) -> Floats:
-        """A column as float64, NaN where blank. A garbled cell is an error; if ``lenient``, most must be."""
+    def numbers(self, column: str, lenient: bool = False, dtype: type[np.floating] = np.float64) -> Floats:
+        """A column as floats, NaN where blank. A garbled cell is an error; if ``lenient``, most must be."""
         cells, numerals = self.cells[column], self._numerals(column)
         if numerals.garbled.any():
             garbled, filled = cells.spread(numerals.garbled), cells.spread(~numerals.blank)
             self._unreadable(column, garbled, int(filled.sum()), "a number", lenient)
         if not cells.is_text:
-            return np.array(numerals.with_point)
-        return cells.spread(numerals.read(self._decimal_mark(column, numerals)))
+            return np.array(numerals.with_point, dtype)
+        return cells.spread(numerals.read(self._decimal_mark(column, numerals)).astype(dtype))
 
     def percent(self, column: str) -> Bools:
         """Where a number was written with a percent sign."""
@@ -318,15 +318,17 @@ def _check_shape(table: Table, header: layout.Header) -> None:
 
 
 def _data_rows(table: Table) -> Table:
-    filled, repeated = np.zeros(len(table), np.uint16), np.zeros(len(table), np.uint16)
+    columns, echoes = list(table.cells.values()), []
     for column, cells in table.cells.items():
-        filled += ~cells.blank()
         if cells.is_text and (same := cells.values.eq_missing(table.header(column))).any():
-            repeated += cells.spread(same)
-    remark = (filled == 1) & layout.remarks(table.cells[table.columns[0]], len(table.cells))
-    headers = (repeated >= 2) & (2 * repeated > filled)
-    table = table.without(headers, "repeated-header", "that repeat the header")
-    table = table.without(((filled == 0) | remark)[~headers], "blank-rows", "without data")
+            echoes.append(cells.spread(same))
+    if len(echoes) > 1 or sum(not cells.values.has_nulls() for cells in columns) < 2:
+        filled = sum((~cells.blank() for cells in columns), np.zeros(len(table), np.uint16))
+        repeated = sum(echoes, np.zeros(len(table), np.uint16))
+        headers = (repeated >= 2) & (2 * repeated > filled)
+        empty = (filled == 0) | ((filled == 1) & layout.remarks(columns[0], len(columns)))
+        table = table.without(headers, "repeated-header", "that repeat the header")
+        table = table.without(empty[~headers], "blank-rows", "without data")
     if not len(table):
         return table
     return table.without(layout.total_rows(list(table.cells.values())), "total-rows", "of totals")

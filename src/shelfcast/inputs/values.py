@@ -68,7 +68,7 @@ def label_codes(table: Table, column: str, labels: tuple[str, ...] = ("",)) -> t
 
 def driver_numbers(table: Table, column: str, kind: Kind, lenient: bool) -> Floats:
     """A column in the form that its kind has in a panel. Discounts are left to `discount_depths`."""
-    numbers = table.numbers(column, lenient)
+    numbers = table.numbers(column, lenient, np.float32)
     if kind is Kind.PRICE:
         numbers[numbers <= 0] = np.nan
     elif kind is Kind.OPEN and column in table.find_all(*names.CLOSED):

@@ -10,7 +10,7 @@ from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError
 from shelfcast.inputs import layout, names
-from shelfcast.inputs.cells import Cells, number_rows, one_row_each
+from shelfcast.inputs.cells import Cells, count_rows, number_rows, one_row_each
 from shelfcast.inputs.numbers import read_numerals
 from shelfcast.inputs.options import EVERY_COLUMN
 from shelfcast.inputs.record import counted, listed
@@ -47,7 +47,7 @@ def periods_to_rows(table: Table, value: str) -> Table:
     labels = filled_down(table.drop(*stamps, *_summaries(table.drop(*stamps), after=stamps, whole=table)))
     long = labels.take(np.tile(np.arange(len(table)), len(periods)))
     texts = pl.Series([table.header(column) for column in periods.values()])
-    dates = Cells(texts, np.repeat(np.arange(len(periods), dtype=np.uint32), len(table)))
+    dates = Cells(texts, np.repeat(np.arange(len(periods), dtype=np.int32), len(table)))
     long, filled = long.with_column("date", dates), np.zeros(len(long), np.bool_)
     for words, block in measures.items():
         parts = [table.cells[block[p]] if p in block else Cells.blanks(len(table)) for p in periods]
@@ -70,7 +70,7 @@ def items_to_rows(table: Table, date: str) -> Table:
     if not items or (table.options.target != EVERY_COLUMN and (table.options.target or not evident)):
         return table
     long = table.drop(*items, *totals).take(np.tile(np.arange(len(table)), len(items)))
-    item = np.repeat(np.arange(len(items), dtype=np.uint32), len(table))
+    item = np.repeat(np.arange(len(items), dtype=np.int32), len(table))
     sales = Cells.joined([table.cells[column] for column in items])
     long = long.with_column("item", Cells(pl.Series([table.header(c) for c in items]), item))
     table.note("wide", f"A column per item: {listed(map(table.header, items))}.", len(items))
@@ -86,7 +86,7 @@ def filled_down(table: Table, columns: list[str] | None = None) -> Table:
             continue
         # Each block comes once within the labels to its left, and more than one has several rows.
         heads = table.take(~blank)
-        blocks = number_rows([heads.cells[c].ranked()[1] for c in table.columns[: place + 1]], len(heads))[1]
+        blocks = count_rows([heads.cells[c].ranked()[1] for c in table.columns[: place + 1]], len(heads))
         long_blocks = (blank[1:] & ~blank[:-1]).sum()
         inner = any(not table.cells[other].blank().any() for other in table.columns[place + 1 :])
         if inner and blocks == len(heads) and long_blocks >= min(2, blocks):
