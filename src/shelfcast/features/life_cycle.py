@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shelfcast.core.arrays import Floats, Texts, ratio
+from shelfcast.core.compiled import in_blocks
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.features.smoothing import Spans, smooth
@@ -14,6 +15,7 @@ from shelfcast.statistical.seasons import places, profiles
 IMPLAUSIBLE_WAIT = 0.02  # the chance that an item already on sale would wait so long for its first sale
 INTRODUCTION_DAYS = 28
 LEAST_TURN = 0.12  # of the level, under which a rise or a fall is not worth a name
+LEAST_SEASON = 0.2  # a time of year that sells less says nothing of the stage
 FADED = 0.5  # of the peak
 
 
@@ -48,8 +50,8 @@ def launch_periods(panel: Panel) -> Floats:
     return np.where(panel.started, started, np.fmax(given, count))
 
 
-def stages(demand: Floats, launch: Floats, freq: Freq) -> NDArray[np.uint8]:
-    """The `Stage` of each series in each period, judged from ``demand`` up to that period alone.
+def stages(demand: Floats, launch: Floats, freq: Freq, at: slice = slice(None)) -> NDArray[np.uint8]:
+    """The `Stage` of each series ``at`` each period, judged from ``demand`` up to that period alone.
 
     Growth and decline are turns of a quick mean against a slow one that noise does not explain. ``launch``
     is as from `launch_periods`. Take seasons and promotions out of ``demand`` first, if they are known.
@@ -61,16 +63,17 @@ def stages(demand: Floats, launch: Floats, freq: Freq) -> NDArray[np.uint8]:
     spans = Spans.of(freq)
     half_lives = spans.half_lives[2:5:2] if freq is Freq.DAY else spans.half_lives[1:4:2]
     quick, slow = (smooth(demand, half_life) for half_life in half_lives)
-    steps = np.abs(np.diff(demand, axis=1, prepend=np.nan))
+    steps = np.abs(np.diff(demand, axis=1, prepend=np.float32(np.nan)))
     noise = np.nan_to_num(smooth(steps, half_lives[1])) / np.sqrt(half_lives[0])
+    peak = np.fmax.accumulate(slow - noise, axis=1)[:, at]
+    quick, slow, noise = quick[:, at], slow[:, at], noise[:, at]
     turn = ratio(quick - slow, np.maximum(LEAST_TURN * slow, noise), 0)
-    faded = slow + noise < FADED * np.fmax.accumulate(slow - noise, axis=1)
-    age = np.arange(demand.shape[1]) - launch[:, None]
+    age = np.arange(demand.shape[1])[at] - launch[:, None]
     found = {
         Stage.NOT_LAUNCHED: age < 0,
         Stage.INTRODUCTION: age < freq.periods_in(INTRODUCTION_DAYS, at_least=2),
         Stage.GROWTH: turn > 1,
-        Stage.DECLINE: (turn < -1) | (faded & (turn < 0)),
+        Stage.DECLINE: (turn < -1) | ((slow + noise < FADED * peak) & (turn < 0)),
     }
     return np.select(list(found.values()), list(found), Stage.MATURITY).astype(np.uint8)
 
@@ -81,8 +84,13 @@ def life_cycle(panel: Panel) -> Texts:
     >>> life_cycle(Panel.from_arrays([[9] * 20, [np.nan] * 18 + [4, 6], [np.nan] * 20])).tolist()
     ['maturity', 'introduction', 'not launched']
     """
-    season = profiles(panel)["own"][:, places(panel.periods)]
-    demand = np.where(season > 0.2, ratio(panel.demand, season), np.nan)
-    codes = stages(demand, launch_periods(panel), panel.freq)[:, -1]
+    profile, calendar, launch = profiles(panel)["own"], places(panel.periods), launch_periods(panel)
+
+    def latest(rows: slice) -> NDArray[np.uint8]:
+        season = np.where(profile[rows] > LEAST_SEASON, profile[rows], np.nan)[:, calendar]
+        demand = panel.demand[rows].astype(np.float32) / season
+        return stages(demand, launch[rows], panel.freq, slice(-1, None))[:, 0]
+
+    codes = np.concatenate(in_blocks(latest, len(panel), 1024))
     codes[panel.dormant | (panel.listing("end_date") < len(panel.periods))] = Stage.ENDED
     return np.array([stage.name.lower().replace("_", " ") for stage in Stage], dtype=object)[codes]

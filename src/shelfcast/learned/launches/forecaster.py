@@ -11,7 +11,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.features.life_cycle import launch_periods
 from shelfcast.features.lift import Lift
 from shelfcast.features.roles import Role, roles_of
-from shelfcast.learned.launches.cases import Cases
+from shelfcast.learned.launches.cases import UNKNOWN, Cases
 from shelfcast.learned.launches.centre import FIRST_WEIGHTS, FOLDS, Centre
 from shelfcast.learned.launches.links import Links
 from shelfcast.learned.launches.lives import Lives, first_share
@@ -194,7 +194,12 @@ def _similarity(replays: list[_Replay], random: np.random.Generator) -> Similari
 def _weights(shop: Shop, cases: Cases, half_life: float) -> Floats:
     """A launch counts once for each kind of case, however often it was drawn, and less if it is old. The
     variants of one style are far from being so many launches."""
-    lives, share = shop.lives, np.sqrt(shop.independent(cases.series) / len(np.unique(cases.series)))
+    lives, share = shop.lives, shop.independent(cases.series) / len(np.unique(cases.series))
     _, group, count = np.unique(4 * cases.series + cases.kind, return_inverse=True, return_counts=True)
     recency = 0.5 ** ((lives.now - cases.target) / (half_life * lives.panel.freq.year))
-    return np.asarray(share * recency / recency.mean() / np.maximum(count[group], TARGETS_PER_CASE / 2))
+    return np.asarray(
+        share ** np.where(cases.kind == UNKNOWN, 1, 0.5)
+        * recency
+        / recency.mean()
+        / np.maximum(count[group], TARGETS_PER_CASE / 2)
+    )

@@ -49,12 +49,12 @@ class Lives:
     def of(cls, panel: Panel, horizon: int, roles: tuple[Role, ...], lift: Lift) -> "Lives":
         launch, width = launch_periods(panel), len(panel.periods) + horizon
         demand = _until_ended(panel, launch)
-        season = np.ones((len(panel), width), np.float32)
+        price, season = _regular_price(panel, launch), np.ones((len(panel), width), np.float32)
+        planned = _planned(panel, horizon, roles, lift, price)
         if (~np.isnan(demand)).sum(axis=1).max(initial=0) > panel.freq.season:
-            factors = np.maximum(profiles(panel.with_demand(demand))["borrowed"], LEAST_SEASON)
-            season = factors[:, places(panel.periods, horizon)]
-        price = _regular_price(panel, launch, demand)
-        exposure = season * _planned(panel, horizon, roles, lift, price)
+            factors = profiles(panel.with_demand(demand / planned[:, : len(panel.periods)]))["borrowed"]
+            season = np.maximum(factors, LEAST_SEASON)[:, places(panel.periods, horizon)]
+        exposure = season * planned
         first = np.flatnonzero((launch >= 0) & (launch < width))
         exposure[first, launch[first].astype(np.int64)] *= first_share(panel, launch)[first]
         further = _season_of_launches(panel, launch, demand, exposure)
@@ -230,7 +230,7 @@ def _season_of_launches(panel: Panel, launch: Floats, demand: Floats, exposure: 
     return np.maximum(1 + trust * (by_place - 1), LEAST_SEASON).astype(np.float32)[calendar]
 
 
-def _regular_price(panel: Panel, launch: Floats, demand: Floats) -> Floats:
+def _regular_price(panel: Panel, launch: Floats) -> Floats:
     """A high rank among a series' latest prices, or for one without any among its first planned ones."""
     found, now, window = np.full(len(panel), np.nan), len(panel.periods), youth(panel.freq)
     for driver in panel.drivers_of(Kind.PRICE)[:1]:
