@@ -76,3 +76,16 @@ def test_exceptions_name_what_is_new_changed_or_silent_and_rank_by_money(tmp_pat
         ("s3", "Stopped selling"),
     ]
     assert rows[1][2:] == (400, 4000, "Sales 150 a week against 50 before")
+
+
+def test_a_planned_promotion_is_no_exception_but_an_override_is(tmp_path):
+    promoted = np.arange(60) % 10 == 3
+    sales = shop([np.where(promoted, 150.0, np.tile([48, 52], 30))] * 2).with_columns(
+        promo=np.tile(1 * promoted, 2)
+    )
+    plan = pl.DataFrame({"date": sales["date"].unique().sort().tail(4).dt.offset_by("4w"), "promo": 1})
+    doubled = pl.DataFrame({"sku": ["s1"], "percent": [100]})
+    run = shelfcast.forecast(sales, plan=plan, overrides=doubled, model="linear", horizon=4, out=tmp_path)
+    assert run.forecast.mean[0].min() > 100
+    _, *rows = openpyxl.load_workbook(tmp_path / "plan.xlsx")["Exceptions"].values
+    assert [(row[0], row[-1].split()[-1]) for row in rows] == [("s1", "overridden")]

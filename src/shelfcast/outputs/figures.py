@@ -126,6 +126,8 @@ def timeline(
         shown = max(history.freq.periods_in(SHOWN_DAYS.get(history.freq, 1e5)), 2 * horizon)
         if max(len(trace["x"]) for trace in traces) > shown + 2 * horizon:
             layout["xaxis"]["range"] = history.dates([past - shown, past + horizon]).astype(str).tolist()
+        closer = history.dates([past - max(shown // 3, horizon), past + horizon]).astype(str).tolist()
+        layout["meta"] = {"narrow": closer}  # the dates that a phone opens on
     return {"data": traces, "layout": layout}
 
 

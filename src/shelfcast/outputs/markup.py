@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from shelfcast.inputs.record import counted
-from shelfcast.outputs.digest.wording import amount, cell, day, share, title
+from shelfcast.outputs.digest.wording import amount, cell, day, share, spelled, title
 
 
 def render(template: str, **values: Any) -> str:
@@ -22,5 +22,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(amount=amount, share=share, day=day, counted=counted, heading=title, cell=cell)
+    environment.filters.update(
+        {f.__name__: f for f in (amount, share, day, counted, cell, spelled)}, heading=title
+    )
     return environment

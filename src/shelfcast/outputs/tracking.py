@@ -91,13 +91,12 @@ class Tracking(Result):
 
     def _shown(self) -> dict[str, pl.DataFrame]:
         alerts = self.to_frame("tracking_alerts")
+        keys = alerts.columns[: len(self.panel.key_names)]
         return {
-            "Drift alerts": alerts.select(
-                *alerts.columns[: len(self.panel.key_names)], "alert", "units_off", "wape"
-            ),
             "Overrides, by reason": self.to_frame("tracking_overrides").select("reason", *_STEPS),
             "By run": self.to_frame("tracking_by_run").select("run", *_STEPS),
             "By lag": self.to_frame("tracking_by_lag").select("lag", *_STEPS),
+            "Drift alerts": alerts.select(*keys, "alert", "units_off", "wape"),
         }
 
     @cached_property

@@ -127,7 +127,7 @@ def _new(run: Run, series: pl.DataFrame) -> pl.DataFrame:
 def _changed(run: Run, series: pl.DataFrame) -> pl.DataFrame:
     """Where the forecast leaves recent sales, or recent sales left the months before them.
 
-    Periods on promotion are set aside where there are others: neither a past peak nor its end is news.
+    Periods on promotion are set aside where there are others: neither a promotion nor its end is news.
     """
     panel, mean = run.panel, run.forecast.mean
     count = panel.freq.periods_in(RECENT_DAYS)
@@ -147,9 +147,8 @@ def _changed(run: Run, series: pl.DataFrame) -> pl.DataFrame:
     baseline = run.overridden.baseline if run.overridden else mean
     unaided = known_mean(np.where(np.isnan(forecast), np.nan, baseline[:, :ahead]))
     overridden = will & _sharp(unaided, coming, noise / 2)
-    will &= overridden | ~(ran & ~planned & (coming < rate))
+    will &= overridden | ~np.where(coming > rate, planned & ~ran, ran & ~planned)
     did &= ~(ran & (rate > former))
-    causes = {", overridden": overridden, ", with a promotion planned": will & planned & (coming > rate)}
     old, new = np.where(will, rate, former), np.where(will, coming, rate)
     subject = pl.when(pl.col("will")).then(pl.lit("Forecast")).otherwise(pl.lit("Sales"))
     against = pl.when(pl.col("will")).then(pl.lit("lately")).otherwise(pl.lit("before"))
@@ -158,7 +157,7 @@ def _changed(run: Run, series: pl.DataFrame) -> pl.DataFrame:
         series.with_columns(
             will=will, old=old, new=new, units=np.abs(new - old) * np.where(will, ahead, count)
         )
-        .with_columns(cause=np.select(list(causes.values()), list(causes), ""))
+        .with_columns(cause=np.where(overridden, ", overridden", ""))
         .filter((will | did) & ~panel.dormant)
         .with_columns(
             issue=pl.lit(Issue.CHANGED.value),

@@ -1,5 +1,6 @@
 """Numbers and dates as a planner reads them."""
 
+import re
 from datetime import date
 
 import polars as pl
@@ -68,6 +69,15 @@ def cell(value: object, column: str) -> str:
 
 def day(when: date | None) -> str:
     return f"{when.day} {when:%b %Y}" if when else "–"
+
+
+def spelled(text: str) -> str:
+    """A sentence of ours, with its dates as the report writes them.
+
+    >>> spelled("It arrives on 2026-10-05.")
+    'It arrives on 5 Oct 2026.'
+    """
+    return re.sub(r"\d{4}-\d\d-\d\d", lambda found: day(date.fromisoformat(found[0])), text)
 
 
 def stretch(count: int, freq: Freq) -> str:

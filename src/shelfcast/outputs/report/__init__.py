@@ -51,6 +51,7 @@ def write_report(digest: Digest, path: Path, explanation: "Explanation | None" =
         "lists": {listing.name: listing.layout() for listing in lists},
         "charts": {chart: run_chart(run, chart, blank) for chart in figures.TRACES},
         "figures": _figures(digest) | (explanation.figures() if explanation else {}),
+        "tones": front_page.TONES,
         "reasons": _reasons(run, places),
     }
     page = render(

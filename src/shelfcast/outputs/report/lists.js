@@ -41,8 +41,11 @@ function cell(rows, row, column) {
     made.append(element("a", { className: "item", ...link }, value), element("small", {}, rows.name[row]));
   } else if (column.kind === "spark") {
     made.append(value ? sparkline(value) : "");
+  } else if (column.kind === "tag") {
+    made.append(element("span", { className: `tag ${settings.tones[value]}` }, value));
   } else {
     made.append(shown(column.kind, value));
+    if (column.key === "stockout_date" && value && value < rows.arrival_date[row]) made.classList.add("down");
     if (column.kind === "change" && Math.abs(value) >= 0.1) made.classList.add(value > 0 ? "up" : "down");
   }
   return made;

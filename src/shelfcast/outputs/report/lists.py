@@ -10,7 +10,7 @@ import polars as pl
 from shelfcast.core.arrays import Ints
 from shelfcast.outputs.digest import Digest
 from shelfcast.outputs.digest.overview import grouping_columns, name_column
-from shelfcast.outputs.digest.wording import stretch
+from shelfcast.outputs.digest.wording import stretch, title
 from shelfcast.outputs.run import Run
 
 MOST_ROWS = 60_000
@@ -23,7 +23,7 @@ class Column:
 
     key: str
     title: str
-    kind: Literal["series", "text", "amount", "share", "change", "date", "spark"]
+    kind: Literal["series", "text", "amount", "share", "chance", "change", "date", "spark", "tag"]
     narrow: bool = False
 
 
@@ -51,7 +51,7 @@ def attribute_columns(digest: Digest) -> dict[str, Column]:
     panel = digest.run.panel
     texts = [column.name for column in panel.attributes.drop(panel.key_names) if column.dtype == pl.String]
     names = [name for name in dict.fromkeys([*grouping_columns(panel), *texts]) if name != name_column(panel)]
-    return {name: Column(f"a{place}", name, "text") for place, name in enumerate(names[:MOST_ATTRIBUTES])}
+    return {name: Column(f"a{n}", title(name), "text") for n, name in enumerate(names[:MOST_ATTRIBUTES])}
 
 
 def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing]:
@@ -96,7 +96,7 @@ def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing
         (
             Column("label", "Item", "series", True),
             trend,
-            Column("issue", "Issue", "text"),
+            Column("issue", "Issue", "tag"),
             Column("detail", "Detail", "text", True),
             Column("units", "Units at stake", "amount", True),
             Column("value", "Value", "amount"),
@@ -133,23 +133,17 @@ def _orders(lines: pl.DataFrame, groups: tuple[Column, ...]) -> Listing:
         Column("stockout_date", "Runs out", "date"),
     )
     facts = (
-        Column("demand", "Demand until the cover ends", "amount"),
-        Column("safety_stock", "Safety stock", "amount"),
-        Column("on_hand", "On hand", "amount"),
-        Column("committed", "Committed", "amount"),
-        Column("incoming", "Incoming", "amount"),
-        Column("lost_before_arrival", "Likely lost before the order arrives", "amount"),
-        Column("need", "Need, before packs and minimums", "amount"),
-        Column("order", "Order", "amount"),
         supplier,
         Column("arrival_date", "Arrives", "date"),
         Column("covers_until", "Covers until", "date"),
-        Column("service_level", "Service level with the order", "share"),
-        Column("stockout_chance", "Chance of running out without it", "share"),
-        Column("last_order_day", "Last day to order", "date"),
-        Column("note", "Note", "text"),
+        Column("service_level", "Service level with the order", "chance"),
+        Column("stockout_chance", "Chance of running out without it", "chance"),
+        Column("last_order_day", "Last day to order in time", "date"),
     )
-    kept = dict.fromkeys(["series", "name", *(column.key for column in (*columns, *facts, *groups))])
+    reasons = ("demand", "safety_stock", "committed", "lost_before_arrival", "need", "note")
+    kept = dict.fromkeys(
+        ["series", "name", *reasons, *(column.key for column in (*columns, *facts, *groups))]
+    )
     rows = lines.select(*kept).with_columns(pl.col("note").replace("", None))
     sort = "order_value" if rows["order_value"].count() else "order"
     return Listing("orders", rows, columns, sort, (supplier, *groups[:2]), facts)

@@ -5,6 +5,10 @@ const rowOf = (rows, row) => Object.fromEntries(Object.entries(rows).map(([key, 
 const card = (title, ...contents) => element("div", { className: "card" }, element("h2", {}, title), ...contents);
 const remark = (text) => element("p", { className: "quiet" }, text);
 
+const zooming = matchMedia("(pointer: coarse)").matches
+  ? "Tap for the numbers."
+  : "Drag to zoom in; double-click to see all the history.";
+
 function keyFigure(label, value, detail) {
   const parts = [element("span", {}, label), element("strong", {}, value), element("small", {}, detail)];
   return element("div", { className: "figure" }, parts);
@@ -13,14 +17,36 @@ function keyFigure(label, value, detail) {
 function keyFigures(item, order) {
   const known = (value) => value !== null && value !== undefined;
   const range = known(item.low) ? `, likely ${shown("amount", item.low)} to ${shown("amount", item.high)}` : "";
-  const leaning = `${shown("share", Math.abs(item.bias))} too ${item.bias > 0 ? "high" : "low"} overall`;
-  const lastYear = item.last_year ? `${shown("amount", item.last_year)} in the next ${settings.span} a year ago` : "units";
+  const off = Math.abs(item.bias);
+  const leaning = off < 0.005 ? "on the mark" : `${shown("share", off)} too ${item.bias > 0 ? "high" : "low"}`;
   return element("div", { className: "figures" }, [
     keyFigure(`Forecast, next ${settings.span}`, shown("amount", item.forecast), `units${range}`),
-    known(item.sold) && keyFigure(`Sold, last ${settings.span}`, shown("amount", item.sold), lastYear),
-    known(item.wape) && keyFigure("Error in backtests", shown("share", item.wape), leaning),
+    known(item.sold) && keyFigure(`Sold, last ${settings.span}`, shown("amount", item.sold), "units"),
+    item.last_year > 0 && keyFigure("Sold a year ago", shown("amount", item.last_year), "units, in the same season"),
+    known(item.wape) && keyFigure("Error in backtests", shown("share", item.wape), `${leaning} overall`),
     order && keyFigure("Order", shown("amount", order.order), `units, arriving ${shown("date", order.arrival_date)}`),
   ]);
+}
+
+// The order as a sum. The need comes from simulated demand, so one line holds what the others leave over.
+function orderSum(order) {
+  const terms = [
+    ["Demand until the cover ends", order.demand],
+    ["Safety stock", order.safety_stock],
+    ["On hand", -order.on_hand],
+    ["Committed to customers", order.committed],
+    ["Already on order", -order.incoming],
+    ["Likely missed before the order arrives", -order.lost_before_arrival],
+  ].map(([title, units]) => [title, Number(FORMATS.amount(units ?? 0).replaceAll(",", ""))]);
+  const rest = terms.reduce((left, [, units]) => left - units, order.need);
+  const line = (title, text, className = "") => element("li", { className }, title, element("b", {}, text));
+  const term = ([title, units], at) =>
+    (!at || Math.abs(units) >= 0.005) && line(title, `${units < 0 ? "− " : at ? "+ " : ""}${FORMATS.amount(Math.abs(units))}`);
+  return [
+    ...[...terms, [order.need > 0 || rest < 0 ? "Timing and rounding" : "To spare", rest]].map(term),
+    line("Need", shown("amount", order.need), "sum"),
+    line("Order, after packs and minimums", shown("amount", order.order), "sum"),
+  ];
 }
 
 function orderCards(item, order, stockChart) {
@@ -28,8 +54,9 @@ function orderCards(item, order, stockChart) {
     .filter(({ key }) => order[key] !== null)
     .map(({ key, title, kind }) => element("li", {}, title, element("b", {}, shown(kind, order[key]))));
   const pooled = order.label === item.label ? "" : ` The stock is that of ${order.label}.`;
+  const why = remark(`In units.${pooled}${order.note ? ` Note: ${order.note}.` : ""}`);
   return element("div", { className: "pair" }, [
-    card("Why this order", remark(`In units.${pooled}`), element("ul", { className: "lines facts" }, facts)),
+    card("Why this order", why, element("ul", { className: "lines facts" }, orderSum(order), facts)),
     card("Projected stock", remark("At the end of each period, with the deliveries that are planned."), stockChart),
   ]);
 }
@@ -94,7 +121,7 @@ async function showSeries(section, place) {
     element("div", { className: "chips" }, item.name && element("b", {}, item.name), notes, chips),
     keyFigures(item, order),
     arrays
-      ? card("Sales and forecast", remark("Drag to zoom in; double-click to see all the history."), charts.demand)
+      ? card("Sales and forecast", remark(zooming), charts.demand)
       : remark("The report had no room for this series' chart. Its numbers are in plan.xlsx."),
     parts.length > 0 && card("What the forecast is made of", charts.parts),
     order && orderCards(item, order, charts.stock),

@@ -14,6 +14,7 @@ const calendar = new Intl.DateTimeFormat("en-GB", { day: "numeric", month: "shor
 const FORMATS = {
   amount: (value) => (Math.abs(value) >= 9.95 ? whole : Math.abs(value) >= 1 ? tenths : hundredths)(value),
   share: digits(0, { style: "percent" }),
+  chance: (value) => (value >= 0.995 ? "over 99%" : value < 0.005 ? "under 1%" : FORMATS.share(value)),
   change: digits(0, { style: "percent", signDisplay: "exceptZero" }),
   date: (value) => calendar.format(new Date(value)).replace("Sept", "Sep"),
 };
@@ -46,5 +47,12 @@ function sparkline(letters) {
 function draw(target, figure) {
   const { data, layout } = structuredClone(figure);
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a finger must scroll the page
+  if (target.clientWidth < 480) {
+    layout.font.size = 10;
+    layout.legend.entrywidthmode = "fraction";
+    layout.legend.entrywidth = 0.5;
+    const range = layout.meta?.narrow;
+    if (range && data.some(({ x }) => x[0] < range[0])) layout.xaxis.range = range;
+  }
   return Plotly.newPlot(target, data, layout, { displayModeBar: false, responsive: true, doubleClick: "autosize" });
 }
