@@ -19,9 +19,10 @@ import polars as pl
 from playwright.sync_api import Browser, sync_playwright
 
 import shelfcast
+from benchmarks.pages import markdown
 from shelfcast.outputs.run import Run
 
-NAMES = ("orange_juice", "carparts", "m5_full")
+NAMES = ("orange_juice", "m5_full")
 QUIET = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update")
 
 
@@ -49,27 +50,26 @@ def browsed(report: Path) -> dict[str, float]:
         page, start, seconds = browser.new_page(), time.perf_counter(), {}
         page.goto(report.as_uri(), wait_until="commit")
         page.wait_for_selector("#to-order")
-        seconds["first_page_s"] = time.perf_counter() - start
+        seconds["First page (s)"] = time.perf_counter() - start
         page.click("nav >> text=Items")
         page.wait_for_selector("[data-page=items] tbody tr")
-        seconds["list_s"] = time.perf_counter() - start
+        seconds["Then the list (s)"] = time.perf_counter() - start
         page.click("[data-page=items] tbody a")
         page.wait_for_selector("[data-page=item] .scatterlayer .trace")
-        return seconds | {"series_s": time.perf_counter() - start}
+        seconds["Then a series (s)"] = time.perf_counter() - start
+        return seconds
 
 
 def measure(folder: Path) -> dict[str, object]:
     run = ordered(folder)
     run.tables(), run.record()  # every run makes these, with or without a report
-    row: dict[str, object] = {"data": folder.name, "series": len(run.panel)}
+    row: dict[str, object] = {"Data": folder.name, "Series": len(run.panel)}
     with tempfile.TemporaryDirectory() as scratch:
+        start = time.process_time()
         for name, write in run.documents().items():
-            path, start = Path(scratch, name), time.process_time()
-            write(path)
-            row |= {
-                f"{path.stem}_cpu_s": time.process_time() - start,
-                f"{path.stem}_mb": path.stat().st_size / 1e6,
-            }
+            write(path := Path(scratch, name))
+            row[f"{name} (MB)"] = path.stat().st_size / 1e6
+        row["Writing both (CPU s)"] = time.process_time() - start
         return row | browsed(Path(scratch, "report.html"))
 
 
@@ -78,5 +78,4 @@ def tables(data: Path, names: Sequence[str] = NAMES) -> dict[str, pl.DataFrame]:
 
 
 if __name__ == "__main__":
-    with pl.Config(tbl_cols=-1, tbl_width_chars=160, float_precision=2):
-        print(tables(Path(sys.argv[1]), sys.argv[2:] or NAMES)["report"])
+    print(markdown(tables(Path(sys.argv[1]), sys.argv[2:] or NAMES)["report"]))

@@ -3,36 +3,11 @@ import polars as pl
 import pytest
 from scipy.signal import detrend
 
+from benchmarks.explain import ELASTICITY, LIFT, shop
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.explanation.effects import measure_effects, rank_drivers
-
-LIFT, ELASTICITY = 0.6, -1.8
-
-
-def shop(seed=0, series=60, periods=104, level=30.0, freq=Freq.WEEK, locked=False):
-    """Deals that mostly come with a price cut, a season, fading items, and a driver that is only noise."""
-    random = np.random.default_rng(seed)
-    shape = series, periods
-    deal = random.random(shape) < 0.2
-    cut = (
-        0.2 * deal if locked else random.choice([0, 0.1, 0.3], shape) * (deal | (random.random(shape) < 0.2))
-    )
-    regular, time = random.uniform(2, 50, (series, 1)), np.arange(periods)
-    base = level * (10 / regular) ** 0.5 * np.exp(random.normal(0, 0.4, (series, 1)) * time / periods)
-    mean = (
-        base
-        * (1 + 0.3 * np.sin(2 * np.pi * time / freq.season))
-        * (1 + LIFT * deal)
-        * (1 - cut) ** ELASTICITY
-    )
-    drivers = (
-        Driver("noise", Kind.OTHER, True, random.normal(size=shape).astype(np.float32)),
-        Driver("price", Kind.PRICE, True, (regular * (1 - cut)).astype(np.float32)),
-        Driver("deal", Kind.PROMOTION, True, deal.astype(np.float32)),
-    )
-    return Panel.from_arrays(random.poisson(mean * random.gamma(25, 1 / 25, shape)), freq, drivers=drivers)
 
 
 def effect(table, measure, group="all"):
