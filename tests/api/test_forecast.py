@@ -82,9 +82,28 @@ def test_lost_sales_are_those_of_the_weeks_without_stock(sales):
     assert table.select("lost_sales", "periods_out_of_stock").unique().rows() == [(60, 2)]
 
 
-def test_a_country_brings_its_holidays(sales):
-    run = shelfcast.forecast(sales, horizon=12, model="mean", country="IT")
-    assert run.panel.drivers
+@pytest.mark.parametrize("split", [None, "store"])
+def test_an_option_that_the_model_cannot_use_is_not_dropped_in_silence(sales, split):
+    def unused(**options):
+        run = shelfcast.forecast(
+            sales.with_columns(price=pl.col("date").dt.week() % 3 + 5), horizon=1, split=split, **options
+        )
+        return [notice.code for notice in run.notices if notice.code.endswith("-unused")]
+
+    plan = pl.DataFrame({"date": ["2025-10-13"], "price": [4]})
+    assert unused(model="mean", plan=plan, effort="best") == ["plan-unused", "effort-unused"]
+    assert unused(model="mean", country="IT") == ["plan-unused"]
+    assert unused(model="mean") == unused(model="linear", plan=plan) == unused(model=Flat(), plan=plan) == []
+
+
+def test_effort_reaches_the_default_model(sales):
+    assert shelfcast.forecast(sales, horizon=1, effort="fast").model == "auto:effort=fast"
+
+
+def test_a_country_brings_its_holidays_and_says_first_which_the_history_never_saw(sales):
+    run = shelfcast.forecast(sales, horizon=12, model="linear", country="IT")
+    assert run.notices[0].code == "unseen-event"
+    assert "Black Friday" in run.notices[0].message
     with pytest.raises(InputError, match="XX"):
         shelfcast.forecast(sales, model="mean", country="XX")
 

@@ -57,6 +57,27 @@ def test_a_forecast_goes_to_the_usual_folder_with_a_summary(run):
     assert lines[1].startswith("007,2025-01-29,")
 
 
+def test_a_repeated_list_or_file_loses_none_of_its_values(run):
+    Path("first.csv").write_text("sku,date,uplift\n007,2025-01-29,2\n")
+    Path("second.csv").write_text("sku,date,uplift\n007,2025-01-30,3\n")
+    repeated = (
+        "--quantiles 0.1,0.2 --quantiles 0.9 --plan first.csv --plan second.csv --horizon 9 --horizon 3"
+    )
+    assert run(f"forecast sales.csv --model naive --errors analytic {repeated}")[0] == 0
+    table = pl.read_csv("shelfcast-out/forecast.csv")
+    assert table.columns[4:7] == ["p10", "p20", "p90"]
+    assert table["mean"].to_list() == [12, 18, 6]
+
+
+def test_what_the_horizon_holds_beyond_the_history_and_the_plan_is_said_first(run):
+    Path("plan.csv").write_text("date,event\n2025-01-29,Grand opening\n")
+    lines = run("forecast sales.csv --plan plan.csv --model linear --horizon 3")[1].splitlines()
+    assert "Grand opening, which the sales history never saw" in lines[0]
+    assert "The plan ends on 2025-01-29" in lines[1]
+    warnings = json.loads(Path("shelfcast-out/run.json").read_text())["warnings"]
+    assert [warning["code"] for warning in warnings[:2]] == ["unseen-event", "plan-ends"]
+
+
 def test_the_settings_file_of_the_folder_is_read_and_options_outrank_it(run):
     Path("shelfcast.toml").write_text('sales = "sales.csv"\nmodel = "naive"\nhorizon = 5\nout = "weekly"')
     assert run("forecast --horizon 2")[0] == 0

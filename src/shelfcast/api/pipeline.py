@@ -8,6 +8,7 @@ import polars as pl
 from shelfcast.api.corrections import Corrections
 from shelfcast.api.model_choice import label_of
 from shelfcast.api.settings import DataSettings, FitSettings, ForecastSettings
+from shelfcast.api.unused import unused_notices
 from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import Notice
 from shelfcast.core.options import PathOrFrame
@@ -16,7 +17,7 @@ from shelfcast.core.periods import Freq
 from shelfcast.core.progress import step
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.safeguards import fit_guarded
-from shelfcast.evaluation.training import LearnsFromBacktests, train
+from shelfcast.evaluation.training import train
 from shelfcast.features.calendar import event_notices, with_holidays
 from shelfcast.inputs.keys import panel_column
 from shelfcast.inputs.limits import check_horizon
@@ -74,11 +75,7 @@ def model_run(settings: ForecastSettings, reading: Reading, horizon: int | None 
         trained = train(model, panel, horizon, settings.errors)
         saved = SavedModel.of(trained.fitted, label_of(model), panel, horizon, settings.country)
         folds, seed = trained.folds, model.seed
-        if settings.errors == "analytic" and isinstance(model, LearnsFromBacktests):
-            message = (
-                f"{model.name} has no analytic errors, so its bands come from backtests. Try arima or linear."
-            )
-            notices = (Notice("no-analytic-errors", message),)
+        notices = tuple(unused_notices(settings, model, panel))
     else:
         saved, seed = SavedModel.load(settings.load_model), settings.seed or 0
         asked = None if settings.model == "auto" else label_of(settings.chosen_model())

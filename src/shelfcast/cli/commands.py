@@ -1,7 +1,7 @@
 """A command for each verb, made from its settings. Typer splits the words; the settings judge them."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -12,7 +12,7 @@ from pydantic.fields import FieldInfo
 import shelfcast
 from shelfcast.api.resolving import flag, names_of, resolve, type_parts
 from shelfcast.cli.terminal import on_terminal, show_result
-from shelfcast.core.options import REPEATS, Names
+from shelfcast.core.options import COMMAS, REPEATS, Names
 
 SETTINGS_FILE = Path("shelfcast.toml")
 USUAL_FOLDERS = {"demo": "shelfcast-demo", "check": None}
@@ -25,8 +25,11 @@ def command_for(name: str) -> Callable[..., None]:
     folder = USUAL_FOLDERS.get(name, USUAL_FOLDER)
 
     def command(**typed: Any) -> None:
-        given = {option: value for option, value in typed.items() if value not in (None, [], ())}
-        given |= {option: value[0] for option, value in given.items() if _is_single(option, value, verb)}
+        given = {
+            option: value if isinstance(value, bool) else _gathered(value, verb.settings.model_fields[option])
+            for option, value in typed.items()
+            if value not in (None, [], ())
+        }
         if "config" not in given and name != "demo" and SETTINGS_FILE.exists():
             given["config"] = SETTINGS_FILE
             typer.echo(f"Using the settings in {SETTINGS_FILE}.")
@@ -50,9 +53,14 @@ def command_for(name: str) -> Callable[..., None]:
     return command
 
 
-def _is_single(option: str, value: Any, verb: Any) -> bool:
-    """Whether one word was typed for an argument that could have had several."""
-    return verb.settings.model_fields[option].kw_only is False and len(value) == 1
+def _gathered(words: list[str], field: FieldInfo) -> str | list[str]:
+    """An option typed more than once keeps all its words, or the last if it holds a single value."""
+    parts = type_parts(field)
+    if REPEATS in parts:
+        return words
+    if COMMAS in parts:
+        return ",".join(words)
+    return words if len(words) > 1 and Any in parts else words[-1]
 
 
 def _parameter(name: str, field: FieldInfo, folder: str | None) -> inspect.Parameter:
@@ -72,7 +80,7 @@ def _parameter(name: str, field: FieldInfo, folder: str | None) -> inspect.Param
         kind = Annotated[bool | None, typer.Option(flags, help=text, show_default=False)]
     else:
         option = typer.Option(flag(name), metavar=_placeholder(name, field), help=text, show_default=False)
-        kind = Annotated[list[str] | None, option] if REPEATS in parts else Annotated[str | None, option]
+        kind = Annotated[list[str] | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
 
 
@@ -85,6 +93,6 @@ def _placeholder(name: str, field: FieldInfo) -> str:
             return "|".join(map(str, get_args(part)))
         if isinstance(part, type) and issubclass(part, Enum):
             return "|".join(str(member.value) for member in part)
-    if REPEATS not in parts and any(get_origin(part) is Sequence for part in parts):
+    if COMMAS in parts:
         return "A,B"
     return "N" if int in parts or float in parts else "NAME" if name == "model" else "TEXT"

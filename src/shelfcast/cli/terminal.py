@@ -57,6 +57,12 @@ def on_terminal() -> Iterator[None]:
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
+    except MemoryError:
+        remedy = (
+            "Save the sales as Parquet and give --split with a store or category column, or use --freq week."
+        )
+        typer.echo(f"Error: This machine has too little memory for the run. {remedy}", err=True)
+        raise typer.Exit(2) from None
 
 
 def show_result(result: Result) -> None:

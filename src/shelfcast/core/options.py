@@ -33,10 +33,10 @@ def _as_repeats(value: Any) -> Any:
     return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
-REPEATS = BeforeValidator(_as_repeats)
+COMMAS, REPEATS = BeforeValidator(_as_list), BeforeValidator(_as_repeats)
 
 # On the command line: --id store,item
-Listed: TypeAlias = Annotated[Sequence[T], BeforeValidator(_as_list)]
+Listed: TypeAlias = Annotated[Sequence[T], COMMAS]
 # On the command line: --model ets --model theta
 Repeated: TypeAlias = Annotated[Sequence[T], REPEATS]
 Folder: TypeAlias = Annotated[str | os.PathLike[str], Names.FOLDER, AfterValidator(os.path.expanduser)]

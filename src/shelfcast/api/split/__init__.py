@@ -66,7 +66,7 @@ class Split:
         if settings.scenario:
             raise InputError(
                 "--scenario cannot be used in a run that is split into parts. Run once with --save-model, "
-                "then once for each other --plan with --load-model; or, with enough memory, give --split none."
+                "then once for each other --plan with --load-model; or, given the memory, use --split none."
             )
         with step("Surveying"):
             source = source_of(settings, stock)
@@ -119,7 +119,8 @@ class Split:
     ) -> list[Done]:
         saved = self.settings.load_model and Path(self.settings.load_model).resolve()
         sent = {name: getattr(self.settings, name) for name in _SENT}
-        settings = ForecastSettings.model_construct(sales="", load_model=saved, **sent)
+        plan = None if self.settings.plan is None else ""  # each part is sent its own rows of these two
+        settings = ForecastSettings.model_construct(sales="", plan=plan, load_model=saved, **sent)
         with executor(self.settings.cluster) as each:
             with step("Dealing out"):
                 shares = self.source.shares(self._parts, folder / "sales")
