@@ -1,6 +1,8 @@
 """Compiled kernels, and the threads that run them over blocks of series."""
 
+import ctypes
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -25,7 +27,9 @@ def kernel(function: F) -> F:
 
     Numba's cache misses an edit to a callee in another file, so a kernel calls only kernels of its own file.
     """
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)(
+        function
+    )
     with suppress(RuntimeError):  # no folder is writable: compile on every run
         compiled.enable_caching()
     return cast(F, compiled)
@@ -55,6 +59,12 @@ def in_blocks(work: Callable[[slice], R], count: int, size: int = 256) -> list[R
     [2, 2, 1]
     """
     return in_threads(work, [slice(start, min(start + size, count)) for start in range(0, count, size)])
+
+
+def release_memory() -> None:
+    """Return freed memory to the system. glibc keeps each thread's, which on a large panel is gigabytes."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

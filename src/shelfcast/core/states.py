@@ -145,9 +145,10 @@ def _judge_silences(
     former_rate: Floats,
 ) -> None:
     """Rewrite the states of each run of zeros that its series' normal sales make implausible."""
-    width = states.shape[1]
+    # Numba compiles a callee again for each literal that it is passed.
+    width, first, back, on = states.shape[1], int(np.int64(0)), int(np.int64(-1)), int(np.int64(1))
     for row in range(len(states)):
-        stated, stop = states[row].copy(), 0
+        stated, stop = states[row].copy(), first
         while stop < width:
             start, zeros, absences = stop, 0, 0
             while stop < width and stated[stop] != State.SOLD:
@@ -159,8 +160,10 @@ def _judge_silences(
                 continue
             end = stop - 1
             leading, trailing = start == 0, end == width
-            before, rate = (0.0, 0.0) if leading else _zero_chance(stated, sales[row], start - 1, -1, window)
-            after = 0.0 if trailing else _zero_chance(stated, sales[row], end, 1, window)[0]
+            before, rate = (
+                (0.0, 0.0) if leading else _zero_chance(stated, sales[row], start - 1, back, window)
+            )
+            after = 0.0 if trailing else _zero_chance(stated, sales[row], end, on, window)[0]
             limit = IMPLAUSIBLE_GAP if absences == zeros else IMPLAUSIBLE_ZEROS
             if max(before, after) ** zeros > limit or _off_season(stated, start, end, year):
                 continue

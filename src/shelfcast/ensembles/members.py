@@ -75,6 +75,7 @@ class Members:
             found[name] = forecast.with_mean(forecast.mean * baseline.lift[:, -horizon:])
         if self.on_table:
             table = self.features.table(baseline, forecast_rows(panel, horizon))
+            del baseline, unplanned  # a dozen arrays of the panel's size
             made = in_threads(lambda learner: learner.forecast(panel, table), list(self.on_table.values()))
             found |= dict(zip(self.on_table, made, strict=True))
         return found

@@ -1,6 +1,6 @@
 """Demand with the plan's and the weekday's effects taken out, which is what features describe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -34,6 +34,22 @@ class Baseline:
         drivers = {role: role.values(panel, horizon) for role in roles}
         prices, others = response.logs(panel, drivers, len(panel.periods) + horizon)
         return cls(panel, horizon, drivers, np.exp(prices + others), prices)
+
+    def select(self, rows: slice) -> "Baseline":
+        """Some of the series, with what the whole panel says of them. Its arrays are views."""
+
+        def own(values: Floats) -> Floats:
+            return values if len(values) == 1 else values[rows]
+
+        drivers = {role: own(values) for role, values in self.drivers.items()}
+        part = Baseline(
+            self.panel.select(rows), self.horizon, drivers, own(self.lift), own(self.log_price_lift)
+        )
+        for name in ("unit", "weekday", "demand", "level", "surprise"):
+            vars(part)[name] = None if (values := getattr(self, name)) is None else values[rows]
+        states = {name: getattr(self.running, name)[rows] for name in ("level", "trend", "season", "trust")}
+        vars(part)["running"] = replace(self.running, **states)
+        return part
 
     @property
     def spans(self) -> Spans:

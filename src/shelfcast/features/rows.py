@@ -46,7 +46,7 @@ class Rows:
     def of_groups(self, groups: Ints) -> "Rows":
         return replace(self, series=groups[self.series])
 
-    def take(self, which: Bools | Ints) -> "Rows":
+    def take(self, which: Bools | Ints | slice) -> "Rows":
         return Rows(self.series[which], self.origin[which], self.step[which])
 
 

@@ -74,7 +74,8 @@ def window_mean(values: Floats, width: int, ahead: int = 0) -> Floats:
     sums, counts = (
         np.pad(np.nancumsum(v, 1, np.float32), ((0, 0), (1, 0))) for v in (values, ~np.isnan(values))
     )
-    return ratio(np.maximum(sums[:, stop] - sums[:, start], 0), counts[:, stop] - counts[:, start])
+    sums, counts = (totals.take(stop, axis=1) - totals.take(start, axis=1) for totals in (sums, counts))
+    return ratio(np.maximum(sums, 0), counts)
 
 
 def delayed(values: Floats, periods: int) -> Floats:

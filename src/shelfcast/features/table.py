@@ -1,5 +1,6 @@
 """All features of some rows in one matrix, made the same way for training and for prediction."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -7,7 +8,7 @@ from itertools import compress
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
-from shelfcast.core.compiled import in_threads
+from shelfcast.core.compiled import in_threads, release_memory
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
@@ -35,6 +36,8 @@ GROUPS = (
     "past drivers",
     "attributes",
 )
+ACROSS_SERIES = ("dates", "related", "plan", "attributes")  # the others read nothing but a series' own past
+BLOCK_CELLS, PIECE_ROWS = 400_000, 32_768
 DATING_GROUPS = ("dates", "season", "related")
 
 
@@ -73,12 +76,16 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, which: Bools | Ints) -> "Table":
+    def take(self, which: Bools | Ints | slice) -> "Table":
         arrays = {
             name: getattr(self, name)[which]
             for name in ("values", "level", "anchor", "noise", "unit", "demand", "weight")
         }
         return replace(self, rows=self.rows.take(which), **arrays)
+
+    def pieces(self) -> list["Table"]:
+        """The rows in one or more runs, short enough to be copied freely."""
+        return [self.take(slice(start, start + PIECE_ROWS)) for start in range(0, len(self) or 1, PIECE_ROWS)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,10 +140,12 @@ class FeatureSet:
         return Baseline.of(panel, self.horizon, self.roles, self.response)
 
     def table(self, baseline: Baseline, rows: Rows) -> Table:
+        release_memory()
         level = rows.at_origin(baseline.level)
         anchor = baseline.anchor(rows)
         spread = noise(baseline, rows)
         columns, values = self._matrix(baseline, rows, spread)
+        release_memory()
         volume = known_mean(baseline.unplanned)[rows.series] + anchor / 10
         weight = np.sqrt(anchor) / volume**0.2
         weight = np.minimum(weight / known_mean(weight), 10)
@@ -147,6 +156,26 @@ class FeatureSet:
         return Table(rows, columns, values, level, anchor, spread, unit, demand, weight)
 
     def _matrix(self, baseline: Baseline, rows: Rows, spread: Floats) -> tuple[tuple[Column, ...], Floats]:
+        whole: list[tuple[Baseline, Rows, Ints | slice]] = [(baseline, rows, slice(None))]
+        blocks = list(_blocks(baseline, rows)) if baseline.panel.sales.size > 2 * BLOCK_CELLS else whole
+
+        def make(group: str) -> dict[Column, Floats]:
+            made: dict[Column, Floats] = defaultdict(lambda: np.empty(len(rows), np.float32))
+            for block, own, places in whole if group in ACROSS_SERIES else blocks:
+                for f in self._features(group, block, own):
+                    made[Column(group, f.name, f.labels, f.price)][places] = f.values
+            return made
+
+        found = {Column("level", "noise", 0, False): np.log(spread)}
+        for part in in_threads(make, self.groups):
+            found |= part
+        columns = self.columns or tuple(column for column, values in found.items() if _varies(values))
+        matrix = np.empty((len(columns), len(rows)), np.float32)
+        for at, column in enumerate(columns):
+            matrix[at] = found.pop(column, np.nan)
+        return columns, matrix.T
+
+    def _features(self, group: str, baseline: Baseline, rows: Rows) -> Iterator[Feature]:
         makers: dict[str, Callable[[], Iterator[Feature]]] = {
             "level": lambda: level_features(baseline, rows),
             "window": lambda: window_features(baseline, rows),
@@ -158,20 +187,16 @@ class FeatureSet:
             "past drivers": lambda: past_features(baseline, rows),
             "attributes": lambda: attribute_features(baseline.panel, rows, self.attributes),
         }
+        return makers[group]()
 
-        def make(group: str) -> dict[Column, Floats]:
-            return {
-                Column(group, f.name, f.labels, f.price): f.values.astype(np.float32) for f in makers[group]()
-            }
 
-        found = {Column("level", "noise", 0, False): np.log(spread)}
-        for part in in_threads(make, self.groups):
-            found |= part
-        columns = self.columns or tuple(column for column, values in found.items() if _varies(values))
-        matrix = np.empty((len(columns), len(rows)), np.float32)
-        for at, column in enumerate(columns):
-            matrix[at] = found.pop(column, np.nan)
-        return columns, matrix.T
+def _blocks(baseline: Baseline, rows: Rows) -> Iterator[tuple[Baseline, Rows, Ints | slice]]:
+    """Blocks of series, so that working arrays stay small. Each has its rows, and their places among all."""
+    size = max(BLOCK_CELLS // len(baseline.panel.periods), 1)
+    for start in range(0, len(baseline.panel), size):
+        places = np.flatnonzero(rows.series // size == start // size)
+        own = rows.take(places)
+        yield baseline.select(slice(start, start + size)), replace(own, series=own.series - start), places
 
 
 def _screened(table: Table, freq: Freq) -> Table:
