@@ -51,7 +51,7 @@ def test_roles_are_inferred(read, text, keys, target):
         (table("sku,date,units,qty", "A,{},1,2"), "'units' or 'qty'.*--target"),
         (table("sku,date,sales,quantity", "A,{},1,2"), "'quantity' or 'sales'.*--target"),
         (table("sku,date,left,right", "A,{},1,2"), "'left' or 'right'.*--target"),
-        (table("sku,booked,shipped,qty", "A,{0},{0},2"), "'booked' or 'shipped'.*--date"),
+        (table("sku,keyed,noted,qty", "A,{0},{0},2"), "'keyed' or 'noted'.*--date"),
         (
             table("order,item_id,product_id,date,qty", "1,a,P,{},1", "1,b,P,{},1"),
             "'item_id' or 'product_id'.*--id",

@@ -180,9 +180,9 @@ def count_rows(columns: Sequence[Ints], length: int) -> int:
 
 
 def _combined(columns: Sequence[Ints], length: int) -> tuple[NDArray[Any], int]:
-    numbers: NDArray[Any] = np.zeros(length, np.int32)
-    count = 1
-    for codes in columns:
+    numbers: NDArray[Any] = columns[0].astype(np.int32) if columns else np.zeros(length, np.int32)
+    count = int(numbers.max(initial=0)) + 1
+    for codes in columns[1:]:
         size = int(codes.max(initial=0)) + 1
         if count * size >= 2**31:
             numbers, count = _without_holes(numbers, count)

@@ -61,9 +61,11 @@ _FORMS = tuple(
         rf"(?P<day>\d\d?){_GAP}<(?P<month>\d+)>",
         rf"<(?P<month>\d+)>(?:{_GAP}(?P<day>\d))?",
         rf"{_WEEK}{_GAP}(?P<week>\d\d?)",
+        r"^(?:q|qtr|trim|第) ?(?P<quarter>[1-4])(?:季度?)?$",
         r"(?:fy ?)?(?P<year>(?:1[89]|2[0-2])\d\d)(?:年度?)?",
     )
 )
+_BETWEEN_ENDS = re.compile(r" ?(?:\b(?:to|al|until)\b|\.\.|[-/~～–—至到]) ?", re.IGNORECASE)
 _RANGE_END = re.compile(r"^ ?(?:[~～–|-]|to|al|至|到) ?[\d<].*")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
@@ -165,7 +167,7 @@ def read_dates(
     # A bare year or a month among days is a heading or a subtotal, not the first of January.
     days = [d if s and s.grain.days <= grain.days else None for s, d in zip(stamps, days, strict=True)]
     words = np.array([stamp.words if stamp else "" for stamp in stamps], object)
-    return Calendar(np.array(days, "M8[D]")[places], grain, _hours(tidy), order, tuple(words[places]))
+    return Calendar(np.array(days, "M8[D]")[places], grain, hours_of(tidy), order, tuple(words[places]))
 
 
 def stamps_of(texts: Sequence[str]) -> list[Stamp | None]:
@@ -175,6 +177,7 @@ def stamps_of(texts: Sequence[str]) -> list[Stamp | None]:
 
 def _tidy(texts: pl.Series) -> pl.Series:
     plain = texts.fill_null("").str.normalize("NFKC").str.to_lowercase().str.strip_chars(" '")
+    plain = plain.str.replace(r" \([a-z ]+ time\)$", "")  # JavaScript spells out the time zone
     return plain.str.replace(r"(\d{4} \d\d?)\.(\d\d)\.(\d\d)$", "$1:$2:$3")  # Italian times have dots
 
 
@@ -182,7 +185,9 @@ def _untimed(tidy: pl.Series) -> pl.Series:
     return tidy.str.replace_all(_TIME, " ").str.strip_chars().str.replace(r"^(\d{5})[.,]\d+$", "$1")
 
 
-def _hours(tidy: pl.Series) -> Floats | None:
+def hours_of(texts: pl.Series) -> Floats | None:
+    """The time of day in each text, if any has one."""
+    tidy = texts.str.to_lowercase()
     parts = tidy.str.extract_groups(_TIME).struct.unnest()
     hour, minute, second = (parts[:, i].cast(pl.Float64).fill_null(0).to_numpy() for i in range(3))
     half = parts[:, 3].str.head(1).fill_null("").to_numpy()
@@ -191,9 +196,36 @@ def _hours(tidy: pl.Series) -> Floats | None:
     return hours if hours.any() else None
 
 
+def ends_of(text: str) -> tuple[str, str] | None:
+    """The two ends of a range, each with the month and year that only the other one may give.
+
+    >>> ends_of("Dec 29 - Jan 4, 2025"), ends_of("4-17 Aug 2025"), ends_of("2025-08-04")
+    (('dec 29 2024', 'jan 4, 2025'), ('4 aug 2025', '17 aug 2025'), None)
+    """
+    text = text.lower()
+    for mark in _BETWEEN_ENDS.finditer(text) if 12 < len(text) <= 60 else ():
+        first, last = text[: mark.start()], text[mark.end() :]
+        if not (end := _one_stamp(last)) or not end.year:
+            continue
+        if re.fullmatch(r"\d\d?", first) and (rest := re.fullmatch(r"\d\d?( [a-z]+,? \d{4})", last)):
+            first += rest[1]
+        elif re.fullmatch(r"[a-z]+ \d\d?|\d\d? [a-z]+", first) and (start := _one_stamp(f"{first} 2000")):
+            first += f" {end.year - (start.month > end.month)}"
+        if (start := _one_stamp(first)) and start.year and start.grain is end.grain:
+            return first, last
+    return None
+
+
 def _stamp(text: str) -> Stamp | None:
+    """A range of days stands for its first one."""
     if len(text) > 60:
         return None
+    if (ends := ends_of(text)) and (first := _one_stamp(ends[0])) and first.grain is Freq.DAY:
+        return replace(first, words="start")
+    return _one_stamp(text)
+
+
+def _one_stamp(text: str) -> Stamp | None:
     if re.fullmatch(r"\d+\.0+", text) and not re.fullmatch(r"\d{4}\.00+", text):
         text = text.partition(".")[0]
     if re.fullmatch(r"[2-6]\d{4}|1\d{9}(\d{3})?", text, re.ASCII):
@@ -242,7 +274,7 @@ def _with_years(stamps: list[Stamp | None], year: int | None) -> list[Stamp | No
         raise OpenQuestion("has no year. Give the year of the first date with --year.", open_ended[0][0])
     dated, latest = list(stamps), 0.0
     for at, stamp in open_ended:
-        month = stamp.month or stamp.week * 12 / 53
+        month = stamp.month or 3 * stamp.quarter or stamp.week * 12 / 53
         year, latest = year + (month < latest - 6), month
         dated[at] = replace(stamp, year=year)
     return dated

@@ -62,8 +62,13 @@ class Grid:
         return largest
 
     def _placed(self, values: Floats, dtype: type[np.floating]) -> Floats:
-        placed = np.full(self.present.size, np.nan, dtype)
-        in_blocks(lambda rows: placed.put(self._cells[rows], values[rows]), len(values), 1 << 20)
+        size = self.present.size
+        placed = np.empty(size, dtype) if len(values) == size else np.full(size, np.nan, dtype)
+
+        def place(rows: slice) -> None:
+            placed[self._cells[rows]] = values[rows]
+
+        in_blocks(place, len(values), 1 << 20)
         return placed.reshape(self.shape)
 
     def _added(self, values: Floats | Bools) -> Floats:

@@ -6,6 +6,7 @@ from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import count_rows, folded, one_row_each
+from shelfcast.inputs.lines import numbers_lines, time_column
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.roles import ask, is_a_measure, named
 from shelfcast.inputs.table import Table
@@ -40,15 +41,38 @@ def distinct(table: Table, columns: list[str], days: Ints | None = None) -> int:
 def _item_key(table: Table, days: Ints, lines: bool) -> list[str]:
     """The item's SKU or code, else another code such as its barcode, else its name."""
     numbering = [c for c in table.find_all("id") if lines or distinct(table, [c]) == len(table)]
-    numbering += table.find_all("name") if lines else []
+    if lines:  # beside a SKU, an id that never repeats is the line's
+        ids = table.find_all("item_id") if table.find(*names.SKU) else []
+        numbering += [*table.find_all("name"), *(c for c in ids if distinct(table, [c]) == len(table))]
     for tier in (names.ITEM, names.OTHER_CODE, names.DESCRIPTION):
-        found = [c for c in table.find_all(*tier) if c not in numbering]
+        found = [c for c in table.find_all(*tier) if c not in numbering and not numbers_lines(table, c)]
         found = [column for column in found if table.cells[column].blank().mean() < 0.5]
+        if len(found) == 1 and found == table.find_all(*names.BARE_ITEM):
+            return [_code_of(table, found[0])]
         if len(found) > 1 and tier is names.ITEM:
             return _best_code(table, found, days, lines)
         if found:
-            return found[:1]
+            return [_finer_code(table, found[0], days)] if tier is names.DESCRIPTION else found[:1]
     return []
+
+
+def _code_of(table: Table, item: str) -> str:
+    """A "code" that goes with a bare "product" is the product's, and the product is then its name."""
+    for code in table.find_all(*names.BARE_CODE):
+        if distinct(table, [code, item]) == distinct(table, [code]) <= 1.2 * distinct(table, [item]):
+            return code
+    return item
+
+
+def _finer_code(table: Table, description: str, days: Ints) -> str:
+    """A column such as "SKU reference no." is the item's code, if each code has one name and recurs."""
+    worded = [c for c in table.columns if names.ITEM_WORD.search(c) and names.NUMBERING.search(c)]
+    for code in sorted(worded, key=lambda column: -distinct(table, [column])):
+        codes = distinct(table, [code])
+        named = distinct(table, [code, description]) <= 1.02 * codes
+        if named and distinct(table, [code], days) > 1.5 * codes and not table.cells[code].blank().any():
+            return code
+    return description
 
 
 def _best_code(table: Table, found: list[str], days: Ints, lines: bool) -> list[str]:
@@ -80,6 +104,8 @@ def _location_key(table: Table) -> list[str]:
 def _unnamed_item(table: Table, keys: list[str]) -> list[str]:
     """In order lines with no known name for the item, the one column that could be it."""
     candidates = [c for c in _labels(table) if c not in keys and c not in table.find_all(*names.STATUS)]
+    worded = [c for c in candidates if names.ITEM_WORD.search(c) or c in table.find_all(*names.CATEGORY)]
+    candidates = worded or candidates
     if len(candidates) > 1:
         ask(table, candidates, "the item", "--id")
     return candidates
@@ -127,10 +153,11 @@ def _constant_label(table: Table) -> list[str]:
 def _labels(table: Table) -> list[str]:
     """Columns that could name a series: text or codes that are no driver, status, order or person."""
     no = table.find_all(*names.ORDER, *names.CALENDAR, *names.REMARKS, *names.CANCELLED, "status", "currency")
+    clock = time_column(table)
     return [
         column
         for column, header in table.headers.items()
-        if not (column in no or names.is_personal(header) or names.is_row_number(header))
+        if not (column in (*no, clock) or names.is_personal(header) or names.is_row_number(header))
         and names.kind_of(header) is Kind.OTHER
         and (
             names.CODED.search(column)

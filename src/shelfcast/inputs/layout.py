@@ -22,6 +22,8 @@ _TOTAL = (
 )
 TOTAL = rf"^(?:{_TOTAL}) ?[:：]?$"
 _SUBTOTAL = rf"^(?:{_TOTAL}|sum)\b|\b(?:{_TOTAL}) ?:?$|(?:合计|小计|汇总)$"
+_ALL = r"^(?:\(?all\)?|all (?:stores|shops|channels|products|items)|tutt[ie]|(?:全部|所有)\w{0,2})$"
+_COLUMN_LABELS = ("Column Labels", "Etichette di colonna", "列标签")
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*%?\)?")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-=_ ]{3,}|units?|pcs|pz|qty|eur|usd|gbp|days|weeks|text|date|[%$€£¥件元]", re.I
@@ -80,7 +82,7 @@ def period_columns(headers: Sequence[str]) -> dict[int, Stamp]:
 def _score(row: list[str]) -> tuple[int, int]:
     """How many cells could be names, and how many are names that we know, or periods."""
     words = {cell for cell in row if cell and not _NUMBER.fullmatch(cell)}
-    if len(row) > 1 and row[0].startswith("#") and len(row[0]) > 12:
+    if len(row) > 1 and ((row[0].startswith("#") and len(row[0]) > 12) or row[1] in _COLUMN_LABELS):
         return 0, 0
     dated = [cell for cell in row if re.search(r"\d{4}|\d\W\d+\W\d|[a-z]\W\d\d", cell)]
     periods = len(dated) if len(dated) > 2 and _in_steps(dated) else 0
@@ -124,7 +126,7 @@ def _joined(upper: list[str], lower: list[str]) -> list[str] | None:
     for top, cell in zip(upper, lower, strict=True):
         over = top or over
         in_block = len(joined) >= min(periods) and cell
-        joined.append(f"{over} {cell}" if in_block else cell or top)
+        joined.append(f"{over} {names.trimmed(cell)}" if in_block else cell or top)
     return joined
 
 
@@ -134,13 +136,17 @@ def remarks(first: Cells, width: int) -> Bools:
         return np.zeros(len(first), np.bool_)
     sentences = first.matches(r"^\S+(\s+\S+){3}|\D[:：]")
     rules = first.matches(r"^(#\s.*|[-=_*]{3,}|```\w*)$")
-    return rules | sentences if sentences.sum() <= max(2, 0.05 * len(first)) < len(first) else rules
+    headings = first.blank().mean() > 0.5 or (sentences[0] and sentences.sum() > 1)  # of a grouped report
+    few = sentences.sum() <= max(2, 0.05 * len(first)) < len(first)
+    return rules | sentences if few and not headings else rules
 
 
 def total_rows(columns: Sequence[Cells]) -> Bools:
     """Rows of totals and subtotals. A product that happens to be called Total is not one."""
     totals = np.zeros(len(columns[0]), np.bool_)
     for cells in columns[:_LABEL_COLUMNS]:
+        if (every := cells.matches(_ALL)).any() and any(_adds_up(c, every, ~every) for c in columns):
+            totals |= every
         if not (worded := cells.matches(_SUBTOTAL)).any():
             continue
         exact, last = cells.matches(TOTAL), np.arange(len(cells)) == len(cells) - 1

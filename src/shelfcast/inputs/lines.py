@@ -19,8 +19,16 @@ _UNPAID = (
     r"unpaid|not paid|expired|failed|declined|(awaiting|pending)[ _]payment|non pagat"
     r"|待付款|等待买家付款|未付款"
 )
-_RETURN = (
-    r"^(return|refund|credit( note| memo)?|reso|resi|reso .*|nc|nota (di )?(ac)?credito|退货单?|销售退货)$"
+_RETURN = r"^(return|refund|credit( note| memo)?|rimborso|erstattung|reso|resi|reso .*|nc"
+    r"|nota (di )?(ac)?credito|退货单?|销售退货)$"
+_SALE = (
+    r"^(sales?( order| receipt)?|invoice|order|purchase|completed?|shipped|delivered|fattura.*|vendita.*"
+    r"|ordine|scontrino|销售.*)$"
+)
+_OTHER_BUSINESS = (
+    r"^(estimate|quot(e|ation)( sent)?|draft|unavailable|adjustment|transfer|liquidations?|write.?off|view"
+    r"|(remove_from_|add_to_)?cart|purchase order|preventivo|bozza|.*fornitore|carico.*|acquisto|rettifica.*"
+    r"|inventario|trasferimento|采购.*|调拨.*|盘[点亏盈].*|报损.*)$"
 )
 _NOT_GOODS = (
     r"^((dotcom )?postage|post|carriage|freight|(shipping|delivery)( (fee|cost|charge)s?)?|manual"
@@ -28,13 +36,35 @@ _NOT_GOODS = (
     r"|tip|gift ?wrap|(spese (di )?)?(spedizione|trasporto|incasso)|sconto|bollo"
     r"|运费|邮费.*|.*补差价.*|差价)$"
 )
+# Excel keeps a bare time on the last day of 1899.
+_CLOCK = r"^(1899-12-3\d )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$"
 _ANONYMOUS = r"^(0|na|n/a|nan|null|none|guest)$"
 
 
 def order_column(table: Table) -> str | None:
     """The column of order numbers. Shopify calls it Name."""
     found = table.find_all("name") if table.find("lineitem_quantity") else table.find_all(*names.ORDER)
+    found += table.find_all(*names.BARE_NUMBER) if table.find(*names.UNITS) else []
     return next((column for column in found if column not in map(table.find, table.options.id)), None)
+
+
+def numbers_lines(table: Table, column: str) -> bool:
+    """Whether a column such as "Item #" counts the lines of each order, as 1, 2, 3 or 10, 20, 30."""
+    order = order_column(table)
+    if order is None or not table.cells[column].as_text().matches(r"^0*\d{1,4}$").all():
+        return False
+    frame = pl.DataFrame({"order": table.text(order), "line": table.numbers(column)})
+    orders = frame.group_by("order").agg(first=pl.min("line"), lines=pl.len())
+    return len(orders) > 5 and bool(orders["first"].n_unique() == 1 and (orders["lines"] > 1).any())
+
+
+def time_column(table: Table) -> str | None:
+    """Times of day beside the dates. A few different ones under another name may be opening hours."""
+    for column, cells in table.cells.items():
+        enough = len(cells.values) > (2 if column in names.TIME else 30)
+        if enough and cells.take(slice(50)).as_text().matches(_CLOCK).all():
+            return column
+    return None
 
 
 def completed_orders(table: Table, date: str) -> Table:
@@ -51,13 +81,15 @@ def completed_orders(table: Table, date: str) -> Table:
 
 def paid_lines(rows: Rows) -> Rows:
     """Leave out lines whose status says that they are no sale. Lines marked as returns become negative."""
-    table, nowhere = rows.table, np.zeros(len(rows), np.bool_)
-    cancelled, unpaid, returned = nowhere.copy(), nowhere.copy(), nowhere.copy()
+    table = rows.table
+    cancelled, unpaid, returned, other = np.zeros((4, len(rows)), np.bool_)
     for column in (column for column in table.find_all(*names.STATUS) if column not in rows.keys):
         cells = table.cells[column]
         cancelled |= cells.matches(_CANCELLED)
         unpaid |= cells.matches(_UNPAID)
         returned |= cells.matches(_RETURN)
+        if cells.matches(_SALE).any():  # elsewhere, a draft may be a beer and a transfer a way to pay
+            other |= cells.matches(_OTHER_BUSINESS)
         # Where most payments are pending, the shop is paid on delivery.
         if (
             column in table.find_all(*names.PAYMENT_STATUS)
@@ -68,9 +100,16 @@ def paid_lines(rows: Rows) -> Rows:
         flags = table.cells[column].as_text()
         cancelled |= flags.spread(~flags.values.fill_null("").str.to_lowercase().is_in([*NO, *NOTHING, "0"]))
     cancelled &= ~(rows.units < 0)  # a negative line is the cancellation, not the order that it cancels
-    rows = rows.without(cancelled, "cancelled", "of cancelled orders")
-    rows = rows.without(unpaid[~cancelled], "unpaid", "of unpaid orders")
-    return rows.without(returned[~cancelled & ~unpaid], "returns", "of returns, which do not lower demand")
+    kept = np.ones(len(rows), np.bool_)
+    for code, what, marked in (
+        ("cancelled", "of cancelled orders", cancelled),
+        ("unpaid", "of unpaid orders", unpaid),
+        ("returns", "of returns, which do not lower demand", returned),
+        ("not-sales", "of quotes, purchases and stock movements", other),
+    ):
+        rows = rows.without(marked[kept], code, what)
+        kept &= ~marked
+    return rows
 
 
 def goods_only(rows: Rows) -> Rows:

@@ -19,11 +19,11 @@ def _names(text: str) -> tuple[str, ...]:
 DATE = _names("""
     date order_date ordered_at purchase_date created_at 订单创建时间 下单时间 下单日期 订单日期 data_ordine
     sale_date sales_date transaction_date invoice_date ds day 统计日期 日期 销售日期 交易日期 data
-    data_vendita data_documento data_doc data_fattura data_movimento giorno datetime date_time timestamp
-    event_date business_date posting_date week_ending week_ending_date week_end week_end_date week_starting
-    week_start week_start_date week_commencing week_beginning week_of paid_at 订单付款时间 支付时间 付款时间
-    时间 datum fecha period periodo year_week week settimana 周 周次 year_month month mese 月份 年月 月
-    quarter trimestre 季度 time dt year anno 年份 年
+    data_vendita data_documento data_doc data_fattura data_movimento 单据日期 giorno datetime date_time
+    timestamp event_date business_date posting_date week_ending week_ending_date week_end week_end_date
+    week_starting week_start week_start_date week_commencing week_beginning week_of paid_at 订单付款时间
+    支付时间 付款时间 时间 datum fecha period periodo year_week week settimana 周 周次 year_month month mese
+    月份 年月 月 quarter trimestre 季度 time dt year anno 年份 年
 """)
 START = _names("""
     start start_date from date_from from_date valid_from begin begins starts 开始日期 开始时间 dal
@@ -32,12 +32,15 @@ START = _names("""
 END = _names("""
     end end_date to date_to to_date valid_to until ends through 结束日期 结束时间 al data_fine fine
 """)
-YEAR = _names("year yr anno 年 年份 年度 esercizio fiscal_year iso_year")
-MONTH = _names("month month_no month_number month_name mese 月 月份")
+DURATION = {1: _names("days duration_days 天数 giorni"), 7: _names("weeks duration_weeks 周数 settimane")}
+YEAR = _names("year years yr anno anni 年 年份 年度 esercizio fiscal_year iso_year")
+MONTH = _names("month months month_no month_number month_name mese mesi 月 月份")
 WEEK = _names("week wk week_no week_number week_of_year iso_week settimana 周 周次")
-QUARTER = _names("quarter qtr trimestre 季度")
+QUARTER = _names("quarter quarters qtr trimestre trimestri 季度")
 DAY = _names("day day_of_month giorno 日")
-CALENDAR = (*YEAR, *MONTH, *WEEK, *QUARTER, *DAY, *_names("weekday day_of_week dow wday 星期 time hour ora"))
+TIME = _names("time hour ora orario")
+WEEKDAY = _names("weekday weekday_name day_name day_of_week dow wday 星期")
+CALENDAR = (*YEAR, *MONTH, *WEEK, *QUARTER, *DAY, *WEEKDAY, *TIME)
 
 UNITS = _names("""
     units quantity qty units_sold quantity_sold qty_sold sold_qty sold_quantity sold_units sold sold_count
@@ -45,17 +48,17 @@ UNITS = _names("""
     quantity_purchased units_ordered ordered_units quantity_ordered qty_ordered order_quantity order_qty
     net_quantity net_items_sold items_sold item_quantity 支付件数 支付商品件数 销量 销售量 销售数量 销售件数
     数量 件数 购买数量 商品数量 宝贝总数量 成交件数 成交商品件数 需求量 quantita qta q_ta quantita_venduta
-    qta_venduta pezzi pezzi_venduti unita_vendute menge cantidad
+    qta_venduta pezzi pezzi_venduti unita_vendute menge absatz cantidad quantite
 """)
-SALES = _names(
-    "sales sale weekly_sales daily_sales monthly_sales vendite venduto 销售 target"
-)  # units or money
+# These may be units or money.
+SALES = _names("sales sale weekly_sales daily_sales monthly_sales vendite venduto 销售 target actual actuals")
 
+LINES_AS_UNITS = "units"  # for order lines without a quantity
 LONE_KEY = "series"  # for sales without a key column
 ROW_LABELS = _names("row_labels etichette_di_riga 行标签")
 SKU = _names("""
     lineitem_sku sku seller_sku merchant_sku msku variant_sku product_variant_sku sku_id sku_code sku编码
-    skuid 商家编码 unique_id
+    skuid custom_label 商家编码 商家编码_规格维度 样式id unique_id
 """)
 ITEM = (
     *SKU,
@@ -65,28 +68,34 @@ ITEM = (
     product_number product_content_id stock_code article article_no article_number article_id part part_no
     part_number material series series_id variant_id 商品id 商品编码 商品编号 商品代码 宝贝id 产品编码
     产品编号 货号 物料编码 商品 产品 codice_articolo cod_articolo cod_art codart articolo codice_prodotto
-    prodotto artikel artikelnummer
+    prodotto artikel artikelnummer artikelnr 存货编码 存货编号 单品编码 item_num product_num product_key
+    article_code material_number product_service
     """),
 )
-OTHER_CODE = _names("child_asin asin ean upc gtin barcode isbn 条码 条形码 code codice id")
+BARE_CODE = _names("code codice cod 编码")
+OTHER_CODE = (*_names("child_asin asin ean upc gtin barcode isbn 条码 条形码"), *BARE_CODE, "id")
 DESCRIPTION = _names("""
-    lineitem_name product_name item_name product_title description item_description product_description
-    title name 商品名称 商品标题 宝贝标题 产品名称 品名 标题 descrizione descrizione_articolo nome_prodotto
+    lineitem_name product_name item_name product_title description item_description product_description title
+    name 商品名称 商品标题 宝贝标题 产品名称 品名 标题 descrizione descrizione_articolo nome_prodotto
+    item_title material_description 存货名称 单品名称
 """)
 LOCATION = _names("""
     store store_id store_code store_no store_nbr store_number store_name shop shop_id shop_name location
     location_id location_name pos_location_name branch branch_id outlet outlet_id site site_id warehouse
     warehouse_id warehouse_code depot dc 门店 门店编码 门店编号 门店名称 店铺 店铺名称 店铺id 仓库 仓库编码
-    negozio codice_negozio punto_vendita pdv filiale magazzino deposito
+    negozio codice_negozio punto_vendita pdv filiale magazzino deposito store_num plant
 """)
 WAREHOUSE = _names("warehouse warehouse_id warehouse_code depot dc 仓库 仓库编码 magazzino deposito")
-SIZE_AND_COLOUR = _names("size colour color variant 尺码 颜色 规格 taglia colore")
-BARE_ITEM = _names("item product article part 商品 产品 articolo prodotto artikel")
-VARIANT = _names("""
-    size colour color variant variant_title channel sales_channel marketplace region country market 尺码
-    颜色 规格 渠道 地区 taglia colore canale regione
+SIZE_AND_COLOUR = _names("""
+    size colour color variant variant_title product_variant_title variant_name variation_name
+    price_point_name 尺码 颜色 规格 商品规格 商品属性 颜色分类 taglia colore variante
 """)
-CATEGORY = _names("category product_category product_type 品类 类目 类别 分类 categoria")
+BARE_ITEM = _names("item product article part 商品 产品 articolo prodotto artikel")
+VARIANT = (
+    *SIZE_AND_COLOUR,
+    *_names("channel sales_channel marketplace region country market 渠道 地区 canale regione"),
+)
+CATEGORY = _names("category product_category product_type product_line 品类 类目 类别 分类 categoria")
 GROUPS = (
     *CATEGORY,
     *_names("""
@@ -102,14 +111,18 @@ ORDER = _names("""
     order_id order order_no order_number order_name amazon_order_id invoice invoice_no invoice_number
     invoice_id receipt receipt_no receipt_id receipt_number transaction_id transaction_no ticket 订单编号
     订单号 主订单编号 子订单编号 单号 单据编号 numero_ordine n_ordine ordine numero_documento num_doc n_doc
-    nr_doc n_documento documento numero_fattura scontrino
+    nr_doc n_documento documento numero_fattura scontrino transaction transaction_number ticket_number
+    ticket_no order_reference order_ref sales_order billing_document document_no document_number bill_no
+    invoice_item_number 流水号 小票号
 """)
+BARE_NUMBER = _names("num numero nr")  # of the order, if another column holds the units
 PAYMENT_STATUS = _names("financial_status payment_status 支付状态 stato_pagamento")
 STATUS = (
     *PAYMENT_STATUS,
     *_names("""
     status order_status item_status line_status type transaction_type document_type sale_kind 订单状态
-    交易状态 状态 单据类型 stato stato_ordine tipo_documento tipo_doc causale
+    交易状态 状态 单据类型 stato stato_ordine tipo_documento tipo_doc causale event_type movement_type
+    销售类型 交易类型 业务类型 tipo tipo_movimento
     """),
 )
 CANCELLED = _names("""
@@ -135,8 +148,12 @@ CLOSED = _names("closed closure is_closed store_closed shop_closed 闭店 停业
 ACTIVE = _names("""
     active is_active live is_live status item_status product_status 在售 状态 商品状态 attivo stato
 """)
+SCOPE = _names("applies_to scope 范围 适用范围 ambito")
 REMARKS = _names("note notes comment comments remark remarks reason owner author 备注 commento")
-MEASURE = _names("measure metric values key_figure indicator 指标 misura valori")
+MEASURE = _names("""
+    measure measure_names metric variable values key_figure indicator scenario 指标 misura valori
+""")
+MEASURED = _names("value measure_values valore 值 数值 指标值")
 LISTING = {
     "launch_date": _names("""
     launch_date launch launched release_date start_date 上市日期 上架日期 上架时间 data_lancio
@@ -153,7 +170,7 @@ LISTING = {
 SYNONYMS = (
     _names("""
     price unit_price sell_price selling_price sale_price sales_price lineitem_price item_price avg_price
-    average_price net_price planned_price 价格 单价 售价 销售单价 商品价格 prezzo prezzo_unitario
+    average_price net_price planned_price price_each 价格 单价 售价 销售单价 商品价格 prezzo prezzo_unitario
     """),
     _names("""
     discount discount_pct discount_percent discount_rate discount_depth markdown 折扣 折扣率 sconto
@@ -172,30 +189,49 @@ def _words(latin: str, chinese: str = "") -> re.Pattern[str]:
 
 
 UNITS_WORD = _words("units? qty quantity sold sales demand quantita qta pezzi vendut[aeio]", "销量 件数 数量")
+COUNT_WORD = _words("units qty quantity sold purchased cnt volume quantita qta pezzi", "销量 件数 数量")
+QUANTITY_WORD = _words("qty quantity quantita qta", "数量")
+DATE_WORD = _words("dates? time timestamp week wk month data datum settimana", "日期 时间")
+ITEM_WORD = _words("product item article sku prodotto articolo", "商品 产品 存货 货品")
+PLANNED = _words("forecasts? fcst budget plan planned target projected previsione", "预测 预算 计划 目标")
 MONEY = _words(
-    "revenues? amount turnover value gmv profit margin tax vat total subtotal eur usd gbp cny rmb"
-    " (?:net|gross|product)_sales lineitem_discount discounts importo fatturato ricavi imponibile valore iva",
+    "revenues? amount turnover value gmv profit margin tax vat total subtotal eur usd gbp cny rmb dollars?"
+    " euros? umsatz (?:net|gross|product)_sales lineitem_discount discounts importo fatturato ricavi"
+    " imponibile valore iva",
     "金额 销售额 收入 利润 客单价",
 )
 NOT_SOLD = _words(
-    "returns? returned refund(?:s|ed)? cancell?ed stock inventory on_hand forecast budget pack cost res[io]",
+    "returns? returned refund(?:s|ed)? cancell?ed stock inventory on_hand forecast budget pack cost"
+    " res[io] per ml lit(?:er|re)s? gallons?",
     "退 库存 加购 下单件数",
 )
 RUNNING_TOTAL = _words("cumulative cum running ytd mtd to_date progressivo cumulato", "累计")
 RATE = _words("rate ratio pct percent share avg average mean index conversion rating score rank", "率 均 价")
 PERCENT = _words("pct percent percentage perc", "百分")
 CODED = _words(
-    "id code no nbr group division department dept category class subclass family format type cluster brand"
-    " region city state segment supplier vendor style colou?r codice cod",
+    "id code no nbr group division department dept category class subclass family format type cluster"
+    " brand region city state segment supplier vendor style colou?r codice cod",
     "编码 编号 类",
+)
+NUMBERING = re.compile(r"_(id|code|no|nr|nbr|num|number)$")
+ORDERED = _words(
+    "order(?:ed)? purchased? created? creation placed sales? sold transaction invoice billing document doc"
+    " reg booked registrazione ordine vendita",
+    "下单 创建 销售 交易 单据",
+)
+AFTER_THE_SALE = _words(
+    "ship(?:ped|ping|ment)? deliver(?:y|ed) due updated? modified approved fulfill?ed estimated expiry"
+    " return refund paid payment completed? consegna spedizione scadenza",
+    "发货 收货 审核 更新 修改 退 支付 付款 完成",
 )
 ENDING = _words("end ends ending ended w_?e fine", "截止 截至 结束 周末")
 STARTING = _words("start starts starting beginning commencing w_?c week_of inizio", "开始 起")
 _PERSON = _words(
-    "customer client buyer recipient member user billing bill_to ship_to shopper cardholder e?_?mail phone "
-    "telephone mobile address zip postcode postal (?:first|last|full|contact)_name surname iban ip "
-    "ship(?:ping)?_(?:name|street|company|city|state|province|country) order_(?:city|state) loyalty "
-    "cliente indirizzo telefono ragione_sociale partita_iva p_iva codice_fiscale cognome destinatario",
+    "customer client buyer recipient member user billing bill_to ship_to sold_to shopper cardholder"
+    " e?_?mail phone telephone mobile address zip postcode postal (?:first|last|full|contact)_name surname"
+    " iban ip ship(?:ping)?_(?:name|street|company|city|state|province|country) order_(?:city|state)"
+    " loyalty cliente indirizzo telefono ragione_sociale partita_iva p_iva codice_fiscale cognome"
+    " destinatario",
     "买家 客户 会员 用户 收货 收件 电话 手机 地址 姓名 邮箱 身份证",
 )
 EMAIL = r"\w@[\w-]+\.\w"
@@ -210,7 +246,7 @@ _KINDS = {
     Kind.DISCOUNT: _words("discount markdown (?:pct|percent)_off sconto", "折扣"),
     Kind.PRICE: _words("price prezzo preis", "价格 单价 售价 促销价 活动价"),
     Kind.PROMOTION: _words(
-        "(?:on)?promo(?:tion)?s? promoted deal feature display campaign coupon offer on_sale clearance "
+        "(?:on)?promo(?:tion)?s? promoted deal featured? display campaign coupon offer on_sale clearance tpr "
         "activity flyer promozione offerta volantino saldi campagna",
         "促销 活动 大促 清仓",
     ),
@@ -225,11 +261,12 @@ _KINDS = {
     ),
 }
 _OTHER_PRICE = _words(
-    "competitors? comp rival list regular base full compare_at original rrp msrp cost purchase shipping "
-    "wrap fuel oil listino acquisto",
+    "competitors? comp rival list regular base full compare_at original rrp msrp cost purchase shipping"
+    " wrap fuel oil listino acquisto",
     "竞 原价 吊牌 成本 进货",
 )
-_OUTCOME = _words("sales units sold qty quantity orders", "销量 件数")
+_OUTCOME = _words("sales units sold qty quantity orders buy_box", "销量 件数")
+_TRIMMINGS = re.compile(r"[(\[（].*?[)\]）]|^(?:sum of|somma di|求和项[:：])", re.IGNORECASE)
 _KNOWN = frozenset(
     (
         *DATE,
@@ -260,16 +297,21 @@ def normalise(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+def trimmed(header: str) -> str:
+    """A header without a unit in brackets, or what a pivot table puts before a name."""
+    return _TRIMMINGS.sub(" ", header).strip()
+
+
 def find(headers: dict[str, str], wanted: Iterable[str]) -> list[str]:
     """Of columns and their headers, those with one of the names, in the names' order.
 
-    Spaces and a unit in brackets make no difference.
+    Spaces and what is `trimmed` make no difference.
 
     >>> find({"a": "Qty (pcs)", "b": "UNITSSOLD"}, ["units_sold", "qty"])
     ['b', 'a']
     """
     spelt: dict[str, list[str]] = {}
-    for text in (lambda header: header, lambda header: re.sub(r"[(\[（].*?[)\]）]", " ", header)):
+    for text in (str, trimmed):
         for column, header in headers.items():
             spelt.setdefault(normalise(text(header)).replace("_", ""), []).append(column)
     return list(dict.fromkeys(c for name in wanted for c in spelt.get(normalise(name).replace("_", ""), [])))
@@ -281,7 +323,11 @@ def among(headers: Iterable[str], wanted: Iterable[str]) -> list[str]:
 
 
 def is_known(header: str) -> bool:
-    return normalise(header) in _KNOWN or kind_of(header) is not Kind.OTHER
+    return (
+        normalise(trimmed(header)) in _KNOWN
+        or normalise(header) in _KNOWN
+        or kind_of(header) is not Kind.OTHER
+    )
 
 
 def is_label(header: str) -> bool:
@@ -290,9 +336,8 @@ def is_label(header: str) -> bool:
 
 
 def is_row_number(header: str) -> bool:
-    return bool(
-        re.fullmatch(r"column_1|unnamed_0|index|row|row_(id|no|number)|序号|行号|riga", normalise(header))
-    )
+    numbering = r"column_1|unnamed_0|index|row|(row|record)_(id|no|number)|序号|行号|riga"
+    return bool(re.fullmatch(numbering, normalise(header)))
 
 
 def is_personal(header: str) -> bool:

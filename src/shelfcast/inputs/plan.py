@@ -8,10 +8,10 @@ from shelfcast.core.arrays import Bools, Floats, carry_forward, ratio, widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import Panel
-from shelfcast.inputs import availability, keys, names, roles, values
+from shelfcast.inputs import availability, keys, names, plan_scope, roles, values
 from shelfcast.inputs.history import KNOWN_AHEAD, describe
 from shelfcast.inputs.options import INFER, ReadOptions
-from shelfcast.inputs.plan_dates import Placement, Spans
+from shelfcast.inputs.plan_dates import Placement, Spans, date_columns, with_ends
 from shelfcast.inputs.record import Record, counted, listed
 from shelfcast.inputs.rollup import rolled
 from shelfcast.inputs.sources import Source
@@ -52,6 +52,8 @@ def apply_plan(panel: Panel, table: Table) -> tuple[tuple[Driver, ...], Bools]:
     if not len(table):
         table.note("empty-plan", "The plan has no rows.", warn=True)
         return panel.drivers, np.zeros(len(panel), np.bool_)
+    table = with_ends(table)
+    table = plan_scope.by_attribute(table, panel, tuple(filter(None, date_columns(table))))
     spans = Spans.read(table, panel)
     for column in spans.columns:
         table.role(column, "date")
@@ -81,13 +83,13 @@ def _selectors(table: Table, panel: Panel) -> dict[str, str]:
     drivers = [c for c in table.columns if c not in own and names.kind_of(table.header(c)) is not Kind.OTHER]
     selectors = keys.selectors(table.drop(*drivers), panel)
     if len(panel) > 1 and not set(panel.key_names) <= set(selectors):
-        for column in table.drop(*selectors.values()).find_all(*names.ITEM, *names.LOCATION, *names.GROUPS):
+        naming = (*names.ITEM, *names.LOCATION, *names.GROUPS, *names.SCOPE)
+        for column in table.drop(*selectors.values()).find_all(*naming):
             if not selectors or table.cells[column].as_text().values.drop_nulls().n_unique() > 1:
                 raise InputError(
                     f"{table.name} names its rows by '{table.header(column)}', which neither the sales nor "
                     f"the items have. Use {listed(panel.attributes.columns, 12, 'or')}, add the column to "
-                    "the "
-                    f'items file, or give --ignore "{table.header(column)}".'
+                    f'the items file, or give --ignore "{table.header(column)}".'
                 )
     return selectors
 

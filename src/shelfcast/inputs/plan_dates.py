@@ -4,13 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from shelfcast.core.arrays import Bools, Dates, Floats, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inputs import limits, names, roles
-from shelfcast.inputs.cells import count_rows
+from shelfcast.inputs.cells import Cells, count_rows
+from shelfcast.inputs.dates import ends_of
 from shelfcast.inputs.keys import Match, expand
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.table import Table
@@ -31,7 +33,7 @@ class Spans:
         if table.options.year is not None:
             year = panel.periods.date_of(len(panel.periods)).year
             table = replace(table, options=table.options.completed(year=year))
-        date, start, end = _date_columns(table)
+        date, start, end = date_columns(table)
         first = last = np.full(len(table), np.datetime64("NaT", "D"))
         for column in filter(None, (date, start)):
             begins, ends = _days_named(table, column, panel)
@@ -39,14 +41,37 @@ class Spans:
         if end:
             ends = _days_named(table, end, panel)[1]
             last = np.where(np.isnat(ends), last, ends)
+        lengths = [(c, days) for days, spellings in names.DURATION.items() if (c := table.find(*spellings))]
+        lengths = [(c, days) for c, days in lengths if c != date and table.holds_numbers(c) and not end]
+        for column, days in lengths:
+            length = (
+                np.nan_to_num(table.numbers(column) * days).clip(0, limits.MAX_PLAN_DAYS).astype(np.int64)
+            )
+            last = np.where(length > 0, first + length - 1, last)
         if (wrong := np.isnat(first) | (last < first)).any():
             row = int(wrong.argmax())
             problem = "has no date" if np.isnat(first[row]) else f"runs from {first[row]} back to {last[row]}"
             raise InputError(f"{table.where(row)} {problem}. Correct the dates, or remove the row.")
-        return cls(tuple(filter(None, (date, start, end))), first, last)
+        return cls(tuple(filter(None, (date, start, end, *dict(lengths)))), first, last)
 
 
-def _date_columns(table: Table) -> tuple[str | None, str | None, str | None]:
+def with_ends(table: Table) -> Table:
+    """Ranges written in one cell, as "4-17 Aug 2025", get a column for their ends."""
+    date, start, end = date_columns(table)
+    column = str(date or start)
+    cells = table.cells[column]
+    ranges = [ends_of(text or "") for text in cells.values] if cells.is_text and not end else []
+    if not any(ranges):
+        return table
+    firsts = [ends[0] if ends else text for ends, text in zip(ranges, cells.values, strict=True)]
+    lasts = [ends and ends[1] for ends in ranges]
+    for name, texts in ((column, firsts), ("end", lasts)):
+        table = table.with_column(name, Cells(pl.Series(texts, dtype=pl.String), cells.codes))
+    return table
+
+
+def date_columns(table: Table) -> tuple[str | None, str | None, str | None]:
+    """The columns of single dates, of starts and of ends."""
     start, end = table.find(*names.START), table.find(*names.END)
     ends = [c for c in table.columns if names.ENDING.search(c) and table.holds_dates(c)]
     starts = [c for c in table.columns if names.STARTING.search(c) and table.holds_dates(c)]

@@ -7,13 +7,16 @@ import polars as pl
 
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError
+from shelfcast.core.periods import Freq
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import Cells
 from shelfcast.inputs.dates import stamps_of
+from shelfcast.inputs.lines import order_column
 from shelfcast.inputs.options import EVERY_COLUMN
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.table import Table
 
+_JOINED = {Freq.WEEK: "{}-W{}", Freq.MONTH: "{}-{}", Freq.QUARTER: "{}-Q{}"}
 _NOT_THE_DATE = (*names.LISTING["launch_date"][:4], "end_date", *names.CANCELLED)
 
 
@@ -28,25 +31,43 @@ def named(table: Table, name: str, option: str) -> str:
 
 def with_whole_dates(table: Table) -> Table:
     """Join a column of years and one of months, weeks or quarters into a column of dates."""
-    year = table.find(*names.YEAR)
-    if year is None or any(table.holds_dates(column) for column in table.find_all(*names.DATE)):
+    columns = _date_parts(table)
+    year = columns.pop(Freq.YEAR, None)
+    if year is None or any(table.holds_dates(c) for c in table.find_all(*names.DATE) if c != year):
         return table
-    month, day = table.find(*names.MONTH), table.find(*names.DAY)
+    month, day = columns.get(Freq.MONTH), table.find(*names.DAY)
     if month and day and table.holds_numbers(day):
         parts, form = [month, day], "{}-{}-{}"
     else:
-        forms = {table.find(*names.WEEK): "{}-W{}", month: "{}-{}", table.find(*names.QUARTER): "{}-Q{}"}
-        parts, form = next((([c], form) for c, form in forms.items() if c and c != year), ([], ""))
+        parts, form = next((([columns[f]], form) for f, form in _JOINED.items() if f in columns), ([], ""))
     given = table.options.date and table.find(table.options.date)
     if not parts or (given and given not in (year, *parts)):
         return table
     if any(stamp and stamp.year for stamp in stamps_of([table.cell(0, parts[0])])):
         return table
+    for column in (year, *parts):  # a pivot gives each of them once
+        if (blank := table.cells[column].blank()).mean() > 0.3 and not blank[0]:
+            table = table.with_column(column, Cells.of(table.text(column).forward_fill()))
     bare = [pl.col(column).str.replace(r"^\D*(\d+)(\.0+)?\D*$", "$1") for column in (year, *parts)]
     dates = pl.DataFrame([table.text(column) for column in (year, *parts)]).select(pl.format(form, *bare))
     joined = listed(map(table.header, (year, *parts)))
     table.note("date-parts", f"Dates are made of {joined}.")
     return table.drop(year, *parts[1:]).with_column(parts[0], Cells.of(dates.to_series()))
+
+
+def _date_parts(table: Table) -> dict[Freq, str]:
+    """The columns of years, months and so on: by their names, or by what a column called date holds."""
+    spellings = {
+        Freq.YEAR: names.YEAR,
+        Freq.QUARTER: names.QUARTER,
+        Freq.MONTH: names.MONTH,
+        Freq.WEEK: names.WEEK,
+    }
+    columns = {freq: column for freq, spelt in spellings.items() if (column := table.find(*spelt))}
+    date = table.drop(*columns.values()).find(*names.DATE)
+    if columns and date and len(table) and (stamp := stamps_of([table.cell(0, date)])[0]):
+        columns.setdefault(stamp.grain, date)
+    return columns
 
 
 def date_column(table: Table) -> str | None:
@@ -57,6 +78,11 @@ def date_column(table: Table) -> str | None:
         return by_name[0]
     others = [c for c in table.columns if c not in table.find_all(*_NOT_THE_DATE) and c not in by_name]
     holding = [c for c in others if not names.is_known(table.header(c)) and table.holds_dates(c)]
+    if not holding and not by_name:
+        holding = [c for c in others if names.DATE_WORD.search(c) and _could_be_dates(table, c)]
+    holding = [c for c in holding if names.DATE_WORD.search(c) or c.endswith("_at")] or holding
+    holding = [c for c in holding if not names.AFTER_THE_SALE.search(c)] or holding
+    holding = [c for c in holding if names.ORDERED.search(c)] or holding
     if len(holding) > 1 and not by_name:
         ask(table, holding, "the date", "--date")
     return next(iter((holding if len(holding) == 1 else []) + by_name + table.find_all(*names.DATE)), None)
@@ -65,7 +91,8 @@ def date_column(table: Table) -> str | None:
 def choose_date(table: Table) -> str:
     if table.options.date:
         return table.find(table.options.date) or _date_made_of_parts(table)
-    if (column := date_column(table)) is None:
+    spans = [column for column in table.find_all(*names.START, *names.END) if table.holds_dates(column)]
+    if (column := date_column(table) or next(iter(spans), None)) is None:
         raise InputError(
             f"{table.name} has no column of dates among {listed(table.headers.values(), 30)}. "
             "Name it with --date, or add one with dates such as 2024-01-31."
@@ -98,33 +125,82 @@ def choose_target(table: Table, date: str) -> str:
     units = [c for c in units if rest.holds_numbers(c)] or ([] if sales else units)
     if any("sold" in column for column in units):  # what was ordered was ordered from the supplier
         units = [column for column in units if "order" not in column]
+    by_name, counts = units + sales, [] if units else _counts(rest.drop(*sales))
+    if counts and sales:
+        rivals = counts if _is_money(rest, sales[0]) else list(filter(names.QUANTITY_WORD.search, counts))
+        units = [column for column in rivals if _moves_with(rest, column, sales[0])]
     if units:  # beside units, sales with cents or a currency are money
         sales = [c for c in sales if rest.holds_numbers(c) and not _is_money(rest, c)]
-    taken = rest.find_all(*names.ITEM, *names.OTHER_CODE, *names.LOCATION, *names.ORDER, *names.CALENDAR)
     if not (candidates := units + sales):
-        numbers = [c for c in rest.columns if c not in taken and is_a_measure(rest, c)]
+        numbers = _measures(rest)
         plain = [c for c in numbers if not names.MONEY.search(c) and not names.NOT_SOLD.search(c)]
-        candidates = [c for c in plain if names.UNITS_WORD.search(c)] or plain or numbers
+        candidates = counts or [c for c in plain if names.UNITS_WORD.search(c)] or plain or numbers
     if not candidates:
         raise InputError(
             f"{table.name} has no column of units sold among {listed(table.headers.values(), 30)}. "
             "Name it with --target, or add one called sales."
         )
     if len(candidates) > 1:
-        each = ', or give --target "*" if each column is an item' if not units + sales and not taken else ""
+        each = (
+            ', or give --target "*" if each column is an item'
+            if not units + sales and not _taken(rest)
+            else ""
+        )
         ask(table, candidates, "the units sold", "--target", each)
-    if not units + sales:
+    if candidates[0] not in by_name:
         message = (
             f"Forecasting '{table.header(candidates[0])}'. If that is not the units sold, give --target."
         )
-        table.note("target", message, warn=not names.UNITS_WORD.search(candidates[0]))
+        table.note("target", message, warn=bool(by_name) or not names.UNITS_WORD.search(candidates[0]))
     return candidates[0]
 
 
-def _is_money(table: Table, column: str) -> bool:
+def with_units(table: Table, date: str) -> Table:
+    """Order lines that have nothing like a quantity are one unit each."""
+    if table.options.target not in (None, names.LINES_AS_UNITS) or table.find(*names.UNITS, *names.SALES):
+        return table
+    bought = order_column(table) or any(map(names.is_personal, table.headers.values()))
+    if not bought or not table.find(*names.ITEM, *names.DESCRIPTION):
+        return table
+    if any(names.UNITS_WORD.search(c) or not _has_cents(table, c) for c in _measures(table.drop(date))):
+        return table
+    message = "No column gives a quantity, so each line counts as one unit. If one does, give --target."
+    table.note("unit-lines", message, warn=True)
+    return table.with_column(names.LINES_AS_UNITS, Cells(pl.ones(len(table), eager=True)))
+
+
+def _taken(table: Table) -> list[str]:
+    return table.find_all(*names.ITEM, *names.OTHER_CODE, *names.LOCATION, *names.ORDER, *names.CALENDAR)
+
+
+def _measures(table: Table) -> list[str]:
+    rest = table.drop(*_taken(table))
+    return [c for c in rest.columns if is_a_measure(rest, c) and not names.NUMBERING.search(c)]
+
+
+def _counts(table: Table) -> list[str]:
+    """Columns whose names, such as "Bottles sold" or "Total volume", speak of units going out."""
+    worded = [c for c in table.columns if names.COUNT_WORD.search(c) and not names.NOT_SOLD.search(c)]
+    plain = [c for c in worded if not names.MONEY.search(c.replace("total", "")) and not names.RATE.search(c)]
+    return _measures(table.drop(*(column for column in table.columns if column not in plain)))
+
+
+def _moves_with(table: Table, count: str, money: str) -> bool:
+    """Whether two columns rise and fall together, as whole units and the money taken for them do."""
+    units, taken = (np.nan_to_num(table.numbers(column, lenient=True)) for column in (count, money))
+    if _has_cents(table, count) or not np.ptp(units) or ((units == 0) != (taken == 0)).mean() > 0.05:
+        return False
+    return bool(np.corrcoef(units, taken)[0, 1] > 0.3)
+
+
+def _has_cents(table: Table, column: str) -> bool:
     numbers = table.numbers(column, lenient=True)
+    return bool((numbers > np.floor(numbers)).mean() > 0.2)
+
+
+def _is_money(table: Table, column: str) -> bool:
     priced = names.MONEY.search(column) or table.cells[column].matches(r"\p{Sc}").any()
-    return bool(priced or (numbers > np.floor(numbers)).mean() > 0.2)
+    return bool(priced or _has_cents(table, column))
 
 
 def is_a_measure(table: Table, column: str) -> bool:

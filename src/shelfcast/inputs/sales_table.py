@@ -7,8 +7,9 @@ import polars as pl
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import InputError
-from shelfcast.inputs import key_choice, lines, names, repeats, roles, wide
+from shelfcast.inputs import key_choice, lines, names, outlines, repeats, roles, wide
 from shelfcast.inputs.cells import Cells
+from shelfcast.inputs.dates import hours_of
 from shelfcast.inputs.keys import check_not_rounded
 from shelfcast.inputs.rows import Rows
 from shelfcast.inputs.table import Table
@@ -40,8 +41,9 @@ def _long(table: Table) -> tuple[Table, str]:
         table = wide.periods_to_rows(table, options.target or "sales")
     if not len(table):
         raise InputError(f"{table.name} has no figures under its periods. Check the export's filters.")
-    table = roles.with_whole_dates(table)
+    table = roles.with_whole_dates(outlines.without_outline(wide.measures_to_columns(table)))
     date = roles.choose_date(table)
+    table = roles.with_units(table, date)
     if lines.order_column(table):
         return lines.completed_orders(table, date), date
     labels = [date, *table.find_all(*options.id, *names.LOCATION, *names.CATEGORY, *names.ITEM)]
@@ -54,6 +56,10 @@ def _dated(table: Table, date: str) -> Rows:
     if date == target or {date, target} & set(map(table.find, table.options.id)):
         raise InputError("--id, --date and --target name the same column twice. Give each its own.")
     calendar = table.calendar(date, lenient=True)
+    if calendar.hours is None and (clock := lines.time_column(table)):
+        times = table.cells[clock].as_text()
+        hours = hours_of(times.values)
+        calendar = replace(calendar, hours=None if hours is None else times.spread(hours))
     # One time of day, give or take summer time, is how some programs write a date.
     timed = calendar.hours is not None and pl.Series(calendar.hours).n_unique() > 2
     table = replace(
@@ -67,12 +73,18 @@ def _dated(table: Table, date: str) -> Rows:
         hours=calendar.hours if timed else None,
         units=_signed_as_sales(table, target),
         grain=calendar.grain,
-        words=names.normalise(" ".join([table.header(date), *calendar.words])),
+        words=names.normalise(" ".join([table.header(date), *calendar.words, *_side(table, date)])),
         lines=timed or lines.order_column(table) is not None,
     )
     table.role(date, "date")
     table.role(target, "units sold")
     return _with_sales(rows.without(np.isnat(rows.days), "no-date", "without a date", warn=True))
+
+
+def _side(table: Table, date: str) -> list[str]:
+    """Dates under "from" start their periods, and those under "to" end them."""
+    sides = {"start": names.START, "end": names.END}
+    return [side for side, spellings in sides.items() if date in table.find_all(*spellings)]
 
 
 def _signed_as_sales(table: Table, target: str) -> Floats:

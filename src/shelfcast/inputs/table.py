@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools, Dates, Floats, Ints
+from shelfcast.core.compiled import in_threads
 from shelfcast.core.errors import InputError
 from shelfcast.inputs import layout, names
 from shelfcast.inputs.cells import Cells
@@ -217,16 +218,17 @@ class Table:
         if not numerals.marks and len(self._marks) == 1:
             return next(iter(self._marks))
         cells = self.cells[column]
-        commas = cells.values.filter(ambiguous).str.contains(",").all()
+        doubtful = cells.values.filter(ambiguous).str
+        commas = doubtful.contains(",").all()
+        stored = not self.separator and not doubtful.contains(r"\.\d\d0").any()  # a sheet stores no 1.500
         all_dotted = (ambiguous | ~(np.abs(numerals.with_point) > 0)).all()
-        if not numerals.marks and (not self.separator or (self.separator == "," and (commas or all_dotted))):
+        if not numerals.marks and (stored or (self.separator == "," and (commas or all_dotted))):
             return "."
         row = int(cells.spread(ambiguous).argmax())
         point, comma = (cells.spread(numerals.read(mark))[row] for mark in (".", ","))
         raise InputError(
             f"{self.where(row, column)}: '{self.cell(row, column)}' can be {point:g} or {comma:g}, and no "
-            "other "
-            'number settles it. Give the decimal mark with --decimal "." or --decimal ",".'
+            'other number settles it. Give the decimal mark with --decimal "." or --decimal ",".'
         )
 
     @cached_property
@@ -279,11 +281,9 @@ def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record:
     body = sheet.frame.slice(header.body)
     cells: dict[str, Cells] = {}
     headers: dict[str, str] = {}
-    for place, (text, series) in enumerate(zip(header.cells, body, strict=True), 1):
-        if series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object, pl.Duration):
-            continue
-        column, text = Cells.of(series), text.strip()
-        if text or not column.blank().all():
+    columns = in_threads(_plain_cells, body.get_columns())
+    for place, (text, column) in enumerate(zip(map(str.strip, header.cells), columns, strict=True), 1):
+        if column is not None and (text or not column.blank().all()):
             text = f"{text} (column {place})" if names.normalise(text) in cells else text
             name = names.normalise(text) or f"column_{place}"
             cells[name], headers[name] = column, text or name
@@ -299,6 +299,11 @@ def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record:
     if not sheet.headed:
         _check_shape(table, header)
     return _data_rows(table) if len(table) else table
+
+
+def _plain_cells(series: pl.Series) -> Cells | None:
+    opaque = series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object, pl.Duration)
+    return None if opaque else Cells.of(series)
 
 
 def _check_shape(table: Table, header: layout.Header) -> None:

@@ -1,7 +1,7 @@
 """One column's cells as the values of a driver or an attribute, whichever file it is in."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -68,6 +68,9 @@ def label_codes(table: Table, column: str, labels: tuple[str, ...] = ("",)) -> t
 
 def driver_numbers(table: Table, column: str, kind: Kind, lenient: bool) -> Floats:
     """A column in the form that its kind has in a panel. Discounts are left to `discount_depths`."""
+    if kind is Kind.UPLIFT and (cells := table.cells[column]).is_text:
+        factors = cells.values.str.replace(r"^[x×] ?(\d.*)|(.*\d) ?[x×倍]$", "$1$2")
+        table = table.with_column(column, replace(cells, values=factors))
     numbers = table.numbers(column, lenient, np.float32)
     if kind is Kind.PRICE:
         numbers[numbers <= 0] = np.nan

@@ -33,6 +33,11 @@ def periods_to_rows(table: Table, value: str) -> Table:
     dated = [c for c in table.columns if c not in stamps and table.find_all(*names.DATE)[:1] == [c]]
     if not stamps or any(table.holds_dates(column) for column in dated):
         return table
+    guessed = [column for column, stamp in stamps.items() if names.PLANNED.search(stamp.words)]
+    if value == "sales" and len(guessed) < len(stamps):
+        for column in guessed:
+            table.role(column, "left out: a forecast or budget")
+        table, stamps = table.drop(*guessed), {c: stamp for c, stamp in stamps.items() if c not in guessed}
     measures: dict[str, dict[object, str]] = {}
     repeats = len({replace(stamp, words="") for stamp in stamps.values()}) < len(stamps)
     for column, stamp in stamps.items():
@@ -56,7 +61,7 @@ def periods_to_rows(table: Table, value: str) -> Table:
         filled |= _rows_meant(cells, len(table))
     message = f"A column per period: {counted(len(periods), 'period')} from '{texts[0]}' to '{texts[-1]}'."
     table.note("wide", message, len(periods))
-    return _measures_to_columns(long.take(filled), value)
+    return measures_to_columns(long.take(filled), value)
 
 
 def items_to_rows(table: Table, date: str) -> Table:
@@ -148,14 +153,16 @@ def _rows_meant(cells: Cells, series: int, by_column: bool = False) -> Bools:
     return np.asarray(begun & np.flip(np.logical_or.accumulate(np.flip(grid, axis), axis), axis)).ravel()
 
 
-def _measures_to_columns(long: Table, value: str) -> Table:
+def measures_to_columns(long: Table, value: str | None = None) -> Table:
     """A row each for units, price and so on becomes a column each."""
-    column = long.find(*names.MEASURE)
-    if column is None or value not in long.columns or not len(long):
+    column, value = long.find(*names.MEASURE), value or long.find(*names.MEASURED)
+    if column is None or value is None or value not in long.columns or not len(long):
         return long
     measures, of_row = long.cells[column].ranked()
     labels = long.drop(column, value)
     groups, count = number_rows([cells.ranked()[1] for cells in labels.cells.values()], len(long))
+    if not any(map(names.is_known, measures)) or count_rows([groups, of_row], len(long)) < len(long):
+        return long
     labels, values = (
         labels.take(one_row_each(groups, count)),
         Cells.joined([long.cells[value], Cells.blanks(1)]),

@@ -1,0 +1,90 @@
+"""Reports that write a label or a date once, as a heading over the rows that it holds for."""
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools
+from shelfcast.core.errors import InputError
+from shelfcast.core.periods import Freq
+from shelfcast.inputs import names
+from shelfcast.inputs.cells import Cells
+from shelfcast.inputs.dates import stamps_of
+from shelfcast.inputs.table import Table
+
+_LABEL = "label"
+
+
+def without_outline(table: Table) -> Table:
+    """A table in which every row has its own item and date; any other table as it is.
+
+    >>> from shelfcast.inputs.table import read_table
+    >>> pivot = pl.DataFrame({"Row Labels": ["Tea", "2024", "Jan", "Feb"], "Sum of Qty": [5, 5, 2, 3]})
+    >>> flat = without_outline(read_table(pivot))
+    >>> flat.text("item").to_list(), flat.text("date").to_list()
+    (['Tea', 'Tea'], ['2024 Jan', '2024 Feb'])
+    """
+    labels = table.find(*names.ROW_LABELS)
+    if labels and not table.find(*names.DATE):
+        return _dated_pivot(table, labels)
+    return _grouped_report(table) if len(table.columns) > 1 and len(table) > 3 else table
+
+
+def _dated_pivot(table: Table, labels: str) -> Table:
+    """Excel nests items, years, quarters, months and days in one column, each with its subtotal."""
+    cells = table.cells[labels].as_text()
+    texts = cells.values.fill_null("").str.replace(r"^\d{5,}$", "")  # an item's code, not a serial date
+    kinds = cells.spread(np.array([s.grain.value if s else _LABEL for s in stamps_of(texts.to_list())]))
+    grains = [freq.value for freq in sorted(Freq, key=lambda freq: freq.days) if (kinds == freq.value).any()]
+    if not grains:
+        return table
+    finest, leaves = kinds == grains[0], kinds == kinds[-1]
+    _check_one_level(table.drop(labels), finest, leaves)
+    dates = _carried(cells, finest).text()
+    if Freq.YEAR.value in grains[1:]:
+        years = _carried(cells, kinds == Freq.YEAR.value).text()
+        joined = dates + " " + years if grains[0] == Freq.DAY.value else years + " " + dates
+        dates = dates.zip_with(dates.str.contains(r"\d{4}").fill_null(False), joined)
+    table = table.drop(labels).with_column("date", Cells.of(dates))
+    if (kinds == _LABEL).any():
+        table = table.with_column("item", _carried(cells, kinds == _LABEL))
+    return table.without(~leaves, "total-rows", "of headings and subtotals")
+
+
+def _check_one_level(figures: Table, dates: Bools, leaves: Bools) -> None:
+    """Groups of items under a date cannot be told from the items, and would count twice."""
+    column = next((column for column in figures.columns if figures.holds_numbers(column)), None)
+    if column is not None:
+        numbers = figures.numbers(column, lenient=True)
+        if np.nansum(numbers[leaves]) > 1.5 * np.nansum(numbers[dates]) > 0:
+            raise InputError(
+                f"{figures.name} is a pivot table with several levels of labels under each date. In Excel, "
+                "choose Design, Report Layout, Show in Tabular Form, and save it again."
+            )
+
+
+def _grouped_report(table: Table) -> Table:
+    """Accounting programs print each item, or each date, alone on a row, above its lines."""
+    column, rest = table.columns[0], table.drop(table.columns[0])
+    first = table.cells[column]
+    if not first.is_text or not all(cells.take(slice(1)).blank()[0] for cells in rest.cells.values()):
+        return table
+    headings = np.all([cells.blank() for cells in rest.cells.values()], axis=0) & ~first.blank()
+    dated = table.take(~headings).holds_dates(column)
+    if headings.sum() < 2:
+        return table
+    if not dated and table.take(headings).holds_dates(column) and not rest.find(*names.DATE):
+        table = table.with_column("date", _carried(first, headings))
+        return table.without(headings, "total-rows", "of headings")
+    if not dated and first.blank()[~headings].mean() < 0.3:
+        return table
+    closing = first.matches(r"^(sub)?total|[合小]计") if dated else ~first.blank()
+    if names.is_label(table.header(column)):
+        table = table.with_column(column, _carried(first, headings))
+    elif not table.find(*names.ITEM, *names.OTHER_CODE) and not names.is_personal(table.header(column)):
+        table = (table if dated else rest).with_column("item", _carried(first, headings))
+    return table.without(headings | closing, "total-rows", "of headings and subtotals")
+
+
+def _carried(cells: Cells, headings: Bools) -> Cells:
+    """For each row, the nearest heading at or above it."""
+    return Cells.of(cells.text().set(pl.Series(~headings), None).forward_fill())
