@@ -19,8 +19,10 @@ _UNPAID = (
     r"unpaid|not paid|expired|failed|declined|(awaiting|pending)[ _]payment|non pagat"
     r"|待付款|等待买家付款|未付款"
 )
-_RETURN = r"^(return|refund|credit( note| memo)?|rimborso|erstattung|reso|resi|reso .*|nc"
+_RETURN = (
+    r"^(return|refund|credit( note| memo)?|rimborso|erstattung|reso|resi|reso .*|nc"
     r"|nota (di )?(ac)?credito|退货单?|销售退货)$"
+)
 _SALE = (
     r"^(sales?( order| receipt)?|invoice|order|purchase|completed?|shipped|delivered|fattura.*|vendita.*"
     r"|ordine|scontrino|销售.*)$"
