@@ -2,7 +2,7 @@
 
     python -m benchmarks.report DATA_FOLDER [NAME...]
 
-Each data set is ordered for with the `mean` model and a generated stock file. Writing is in CPU seconds.
+Each data set is ordered for with the `ets` model and a generated stock file. Writing is in CPU seconds.
 Browser times are wall seconds in headless Chromium, from asking for the file until each step is on screen.
 """
 
@@ -42,7 +42,7 @@ def ordered(folder: Path) -> Run:
         unit_cost=random.uniform(1, 9, len(panel)).round(2),
         supplier=random.choice([f"Supplier {n}" for n in range(20)], len(panel)),
     )
-    return shelfcast.order(**files, stock=stock, model="mean")
+    return shelfcast.order(**files, stock=stock, model="ets")
 
 
 def browsed(report: Path) -> dict[str, float]:

@@ -44,7 +44,7 @@ class Explanation(Result):
     network: Explained | None = None
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
-        return self._tables
+        return dict(self._tables)
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
         return {"explanation.html": partial(write_report, Digest(self.run), explanation=self)}

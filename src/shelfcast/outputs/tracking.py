@@ -37,7 +37,7 @@ class Tracking(Result):
     outcomes: pl.DataFrame
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
-        return self._tables
+        return dict(self._tables)
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
         page = render("tracking.html", tracking=self, tables=self._shown())

@@ -8,7 +8,7 @@ import polars as pl
 from shelfcast.core.periods import Freq
 from shelfcast.inputs.record import counted
 
-_ACRONYMS = ("wape", "mape", "rmse", "nrmse", "mase", "rmsse", "vif")
+_ACRONYMS = ("wape", "mape", "rmse", "nrmse", "mase", "rmsse", "vif", "sku", "id")
 _FORMS = {
     ("wape", "mape", "pinball", "coverage", "service_level", "fill_rate", "chance"): ".1%",
     ("bias", "value_added"): "+.1%",

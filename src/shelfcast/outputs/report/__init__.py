@@ -42,7 +42,7 @@ def write_report(digest: Digest, path: Path, explanation: "Explanation | None" =
     arrays = series_timelines(run, charted, max(HISTORY_CELLS // len(charted), 30))
     if explanation:
         arrays |= {name: values[charted] for name, values in explanation.parts.items()}
-    packed |= dict(_blocks(arrays, PACKED_BYTES - sum(map(len, packed.values()))))
+    blocks = dict(_blocks(arrays, PACKED_BYTES - sum(map(len, packed.values()))))
     blank = {name: np.zeros(values.shape[1]) for name, values in arrays.items()}
     settings = {
         "block": BLOCK,
@@ -66,7 +66,7 @@ def write_report(digest: Digest, path: Path, explanation: "Explanation | None" =
         **front_page.contents(digest),
     )
     with path.open("wb") as file:
-        file.writelines(_document(page, packed))
+        file.writelines(_document(page, packed, blocks))
 
 
 def _by_importance(digest: Digest) -> Ints:
@@ -108,17 +108,16 @@ def _reasons(run: Run, places: Ints) -> list[tuple[str, list[int]]]:
     return list(found.items())
 
 
-def _document(page: str, packed: Mapping[str, str]) -> Iterator[bytes]:
-    """Plotly comes last, so that the first page is on screen while the browser still reads it."""
-    yield page.encode()
-    for name, text in packed.items():
-        yield f'<script type="application/octet-stream" id="{name}">{text}</script>\n'.encode()
+def _document(page: str, lists: Mapping[str, str], blocks: Mapping[str, str]) -> Iterator[bytes]:
+    """What charts need comes last, so that the first page and the lists work while the browser reads it."""
     plotly = find_spec("plotly")  # importing it would take longer than the rest of a small report
     assert plotly and plotly.origin
-    scripts = [Path(plotly.origin).with_name("package_data") / "plotly.min.js"]
-    scripts += [
-        Path(__file__).with_name(f"{name}.js") for name in ("packing", "view", "lists", "series", "main")
-    ]
-    for script in scripts:
-        yield b"<script>" + script.read_bytes() + b"</script>\n"
+    ours = [Path(__file__).with_name(f"{name}.js") for name in ("packing", "view", "lists", "series", "main")]
+    charting = [Path(plotly.origin).with_name("package_data") / "plotly.min.js"]
+    yield page.encode()
+    for packed, scripts in ((lists, ours), (blocks, charting)):
+        for name, text in packed.items():
+            yield f'<script type="application/octet-stream" id="{name}">{text}</script>\n'.encode()
+        for script in scripts:
+            yield b"<script>" + script.read_bytes() + b"</script>\n"
     yield b"</body></html>\n"

@@ -98,7 +98,7 @@ def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing
             trend,
             Column("issue", "Issue", "tag"),
             Column("detail", "Detail", "text", True),
-            Column("units", "Units at stake", "amount", True),
+            Column("units", "Units", "amount", True),
             Column("value", "Value", "amount"),
         ),
         "value" if digest.exceptions["value"].count() else "units",

@@ -14,7 +14,6 @@ async function route() {
   }
   if (name in settings.lists) await showList(section, name, new URLSearchParams(query));
   if (name === "item") await showSeries(section, Number(place));
-  // Plotly cannot measure a hidden element, so each chart is drawn when its page is shown.
   for (const chart of section.querySelectorAll("[data-figure]")) await draw(chart, settings.figures[chart.dataset.figure]);
 }
 

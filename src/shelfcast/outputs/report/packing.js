@@ -2,6 +2,8 @@
 "use strict";
 
 const settings = JSON.parse(document.getElementById("settings").textContent);
+// The series and Plotly follow these scripts in the file.
+const wholeFile = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
 
 function remembered(work) {
   const results = new Map();
@@ -23,6 +25,7 @@ const loadBlock = remembered((number) => unpack(`block-${number}`));
 // The arrays of one series by name, or null if the report had no room for them.
 async function loadSeries(place) {
   const number = Math.floor(place / settings.block);
+  await wholeFile;
   if (!document.getElementById(`block-${number}`)) return null;
   const bytes = await loadBlock(number);
   const arrays = {};

@@ -28,7 +28,7 @@ function keyFigures(item, order) {
   ]);
 }
 
-// The order as a sum. The need comes from simulated demand, so one line holds what the others leave over.
+// The order as a sum. A last term holds what the others leave over, so that it adds up as shown.
 function orderSum(order) {
   const terms = [
     ["Demand until the cover ends", order.demand],
@@ -43,7 +43,7 @@ function orderSum(order) {
   const term = ([title, units], at) =>
     (!at || Math.abs(units) >= 0.005) && line(title, `${units < 0 ? "− " : at ? "+ " : ""}${FORMATS.amount(Math.abs(units))}`);
   return [
-    ...[...terms, [order.need > 0 || rest < 0 ? "Timing and rounding" : "To spare", rest]].map(term),
+    ...[...terms, [order.need > 0 || rest < 0 ? "Rounding and other" : "To spare", rest]].map(term),
     line("Need", shown("amount", order.need), "sum"),
     line("Order, after packs and minimums", shown("amount", order.order), "sum"),
   ];
@@ -128,5 +128,5 @@ async function showSeries(section, place) {
     alikes && alikeCard(items, alikes),
     arrays && periodTable(arrays, parts),
   ));
-  for (const [name, chart] of Object.entries(charts)) if (chart.isConnected) await draw(chart, figures[name]);
+  for (const [name, chart] of Object.entries(charts)) await draw(chart, figures[name]);
 }

@@ -44,7 +44,10 @@ function sparkline(letters) {
   return svg;
 }
 
-function draw(target, figure) {
+// Plotly cannot measure a hidden element, so a chart is drawn only while its page is shown.
+async function draw(target, figure) {
+  await wholeFile;
+  if (!target.clientWidth) return;
   const { data, layout } = structuredClone(figure);
   if (matchMedia("(pointer: coarse)").matches) layout.dragmode = false; // a finger must scroll the page
   if (target.clientWidth < 480) {
@@ -54,5 +57,5 @@ function draw(target, figure) {
     const range = layout.meta?.narrow;
     if (range && data.some(({ x }) => x[0] < range[0])) layout.xaxis.range = range;
   }
-  return Plotly.newPlot(target, data, layout, { displayModeBar: false, responsive: true, doubleClick: "autosize" });
+  await Plotly.newPlot(target, data, layout, { displayModeBar: false, responsive: true, doubleClick: "autosize" });
 }
