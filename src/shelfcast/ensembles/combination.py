@@ -17,9 +17,12 @@ from shelfcast.core.progress import tracked
 from shelfcast.ensembles import combination_weights as weighing
 from shelfcast.ensembles.combination_network import LadderNetwork
 from shelfcast.evaluation.safeguards import Guarded
+from shelfcast.features.roles import roles_of
 from shelfcast.learned.neural.mlp import MLP
+from shelfcast.statistical.arima import AR
 from shelfcast.statistical.ets import ETS
 from shelfcast.statistical.grey import Grey
+from shelfcast.statistical.linear import Linear
 from shelfcast.statistical.per_series import SeriesModel
 from shelfcast.statistical.theta import Theta
 from shelfcast.statistical.trend import Trend
@@ -36,8 +39,9 @@ MOST_LADDER_SERIES = 2000
 class Combination(Model):
     """A blend of any models, weighted by their earlier out-of-sample errors.
 
-    The ``members`` are by default trend, grey and mlp for yearly or short series, and otherwise ets, theta
-    and mlp. They are tried from the latest ``origins`` cut-offs, seeing only what was known then.
+    The ``members`` are by default trend, grey and mlp for yearly or short series; linear, ar and mlp for
+    others with a plan; and ets, theta and mlp without one. They are tried from the latest ``origins``
+    cut-offs, seeing only what was known then.
 
     >>> from shelfcast.statistical.baselines import Naive
     >>> panel = Panel.from_arrays([10.0 * np.arange(1, 15)], "year")
@@ -47,7 +51,7 @@ class Combination(Model):
     """
 
     name = "combination"
-    uses = ("season",)
+    uses = ("season", "plan")
     members: tuple[Model, ...] = ()
     method: Method = "ladder"
     origins: int = 6
@@ -88,6 +92,8 @@ def default_members(panel: Panel) -> tuple[Model, ...]:
     shown = (~np.isnan(panel.demand)).sum(axis=1)
     if panel.freq is Freq.YEAR or (shown > SHORT_HISTORY).sum() * 2 <= (shown > 0).sum():
         return Trend(), Grey(), MLP()
+    if any(role.known for role in roles_of(panel)):
+        return Linear(), AR(), MLP()
     return ETS(), Theta(), MLP()
 
 
@@ -130,8 +136,8 @@ class Trials:
         for origin, cutoff in list(enumerate(self.cutoffs))[1:]:
             means, level = self.means[rows, origin], _recent_level(panel.demand[rows, :cutoff])
             errors = weighing.relative_errors(self.products(cutoff, rows)[:-1])
-            rungs = weighing.ladder(errors, np.ones(errors.shape, np.bool_))
-            blends[:, origin] = means @ rungs.transpose(0, 2, 1) / level[..., None]
+            rungs = weighing.ladder(errors, np.isfinite(means).all(axis=1))
+            blends[:, origin] = _blends(means, rungs) / level[..., None]
             actual[:, origin] /= level
         cases = np.isfinite(blends[..., 0] + actual)
         targets = np.broadcast_to(self.targets, cases.shape)
@@ -156,9 +162,10 @@ class FittedCombination(Fitted):
         known = {name: row for row, name in enumerate(self.ids)}
         products = self.products[[known.get(name, -1) for name in panel.ids]]
         rungs = self._weights(products, served)
-        weights, means = rungs.mean(axis=1), np.nan_to_num(np.stack([one.mean for one in forecasts], axis=2))
-        blends = means @ rungs.transpose(0, 2, 1)
-        blends[~served.any(axis=1)] = np.nan
+        weights, blends = (
+            rungs.mean(axis=1),
+            _blends(np.stack([one.mean for one in forecasts], axis=2), rungs),
+        )
         grid = sum(
             np.nan_to_num(one.grid) * weight[:, None, None]
             for one, weight in zip(forecasts, weights.T.astype(np.float32), strict=True)
@@ -201,6 +208,12 @@ def _bare(member: Model, panel: Panel, horizon: int) -> Fitted:
     """A fitted member without safeguards of its own: the planner's uplift must be applied only once."""
     fitted = member.fit(panel, horizon)
     return fitted.inner if isinstance(fitted, Guarded) else fitted
+
+
+def _blends(means: Floats, rungs: Floats) -> Floats:
+    """Series by steps by rungs; NaN for a series that no member serves."""
+    blends = np.nan_to_num(means) @ rungs.transpose(0, 2, 1)
+    return np.where(rungs.any(axis=(1, 2), keepdims=True), blends, np.nan)
 
 
 def _recent_level(demand: Floats) -> Floats:

@@ -17,9 +17,11 @@ def error_products(errors: Floats) -> Floats:
     """From series by origins by steps by members (NaN if unscored), with one more row for all series.
 
     A series' few errors are drawn towards those of all series. Its products have a mean diagonal of 1.
+    A member that gave no forecast is charged the largest of the others' errors.
     """
-    scored = ~np.isnan(errors).any(axis=-1)
-    flat = np.where(scored[..., None], errors, 0).reshape(len(errors), -1, errors.shape[-1])
+    scored, known = ~np.isnan(errors).all(axis=-1), np.nan_to_num(errors)
+    largest = np.take_along_axis(known, np.abs(known).argmax(axis=-1, keepdims=True), axis=-1)
+    flat = np.where(np.isnan(errors), largest, errors).reshape(len(errors), -1, errors.shape[-1])
     own = flat.transpose(0, 2, 1) @ flat
     own = ratio(own, np.einsum("smm->s", own)[:, None, None] / errors.shape[-1])
     pooled = known_mean(own, axis=0, otherwise=np.eye(errors.shape[-1]))

@@ -33,7 +33,7 @@ def quantiles(source: str, tasks: list[dict[str, Any]], horizon: int) -> tuple[l
             _send((source, tasks, horizon), cast(IO[bytes], worker.stdin))
             answer = pickle.load(cast(IO[bytes], worker.stdout))
         except BaseException as error:  # after an interruption, the next answer would be to this question
-            _stop(worker)
+            stop()
             if isinstance(error, EOFError | OSError):
                 raise RuntimeError(
                     f"The Chronos-2 process ended with status {worker.returncode}. If memory ran out, "
@@ -49,18 +49,20 @@ def quantiles(source: str, tasks: list[dict[str, Any]], horizon: int) -> tuple[l
 def _worker() -> "subprocess.Popen[bytes]":
     quiet = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "TRANSFORMERS_VERBOSITY": "error"}
     command = [sys.executable, "-P", "-m", __name__]
-    worker = subprocess.Popen(
+    return subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=quiet | dict(os.environ)
     )
-    atexit.register(_stop, worker)
-    return worker
 
 
-def _stop(worker: "subprocess.Popen[bytes]") -> None:
-    _worker.cache_clear()
-    worker.kill()
-    with suppress(OSError, ValueError):  # its pipes may be broken or closed already
-        worker.communicate()
+@atexit.register
+def stop() -> None:
+    """End the process, if there is one, and so free the model's memory."""
+    if _worker.cache_info().currsize:
+        worker = _worker()
+        _worker.cache_clear()
+        worker.kill()
+        with suppress(OSError, ValueError):  # its pipes may be broken or closed already
+            worker.communicate()
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:

@@ -14,7 +14,14 @@ from shelfcast.core.progress import tracked
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.table import FeatureSet, Table
 from shelfcast.learned.neural.encoding import Encoder
-from shelfcast.learned.neural.network import FittedNetwork, Network, as_forecast, latest_rows
+from shelfcast.learned.neural.network import (
+    MOST_LAYERS,
+    MOST_NEURONS,
+    FittedNetwork,
+    Network,
+    as_forecast,
+    latest_rows,
+)
 from shelfcast.learned.neural.settings import Activation
 
 
@@ -48,7 +55,7 @@ class MLP(Network):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require_among("activation", *get_args(Activation))
-        self.require_lists("layers", "depths", "neurons")
+        self.require_lists(layers=MOST_NEURONS, depths=MOST_LAYERS, neurons=MOST_NEURONS)
 
     def fit(self, panel: Panel, horizon: int) -> "FittedMLP":
         features, table = FeatureSet.fit(panel, horizon, self.rows, self.seed, self.features)
@@ -92,7 +99,9 @@ class TableNetwork:
         )
 
     def outputs(self, table: Table) -> tuple[Floats, Floats]:
-        return self.model.outputs(self.weights, self.encoder.batch(table), self.encoder.labels)
+        batches = map(self.encoder.batch, table.pieces())
+        found = [self.model.outputs(self.weights, batch, self.encoder.labels) for batch in batches]
+        return np.concatenate([mean for mean, _ in found]), np.concatenate([grid for _, grid in found])
 
     def forecast(self, panel: Panel, table: Table) -> Forecast:
         return as_forecast(panel, *self.outputs(table))

@@ -27,6 +27,7 @@ LEAST_STEPS = 100
 MOST_WHOLE_STEPS = 300  # for the optimisers that see thousands of rows at every step
 LATEST_SHARE = 0.2
 MOST_FITTED_ROWS = 100_000
+MOST_STEPS, MOST_ROWS, MOST_LAYERS, MOST_NEURONS = 1_000_000, 5_000_000, 16, 2048
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,12 +59,10 @@ class Network(Model):
     def __post_init__(self) -> None:
         self.require_among("optimiser", *get_args(Optimiser))
         self.require_among("scaling", *get_args(Scale))
-        self.require_counts("steps", "rows")
-        self.require(
-            "learning_rate", self.learning_rate is None or self.learning_rate > 0, "a number above 0"
-        )
-        for setting in "decay", "blur", "tolerance":
-            self.require(setting, getattr(self, setting) >= 0, "0 or more")
+        self.require_counts(steps=MOST_STEPS, rows=MOST_ROWS)
+        rate = self.learning_rate
+        self.require("learning_rate", rate is None or 0 < rate < np.inf, "a number above 0")
+        self.require_amounts("decay", "blur", "tolerance")
 
     def require(self, setting: str, holds: bool, needed: str) -> None:
         if not holds:
@@ -73,15 +72,21 @@ class Network(Model):
     def require_among(self, setting: str, *choices: str) -> None:
         self.require(setting, getattr(self, setting) in choices, f"one of: {', '.join(choices)}")
 
-    def require_counts(self, *settings: str) -> None:
+    def require_amounts(self, *settings: str) -> None:
         for setting in settings:
-            self.require(setting, _is_count(getattr(self, setting)), "a whole number above 0")
+            self.require(setting, 0 <= getattr(self, setting) < np.inf, "0 or more")
 
-    def require_lists(self, *settings: str) -> None:
-        for setting in settings:
+    def require_counts(self, **limits: int) -> None:
+        for setting, most in limits.items():
+            holds = _is_count(getattr(self, setting), most)
+            self.require(setting, holds, f"a whole number from 1 to {most:,}")
+
+    def require_lists(self, **limits: int) -> None:
+        for setting, most in limits.items():
             counts = getattr(self, setting)
-            listed = isinstance(counts, tuple | list) and len(counts) > 0 and all(map(_is_count, counts))
-            self.require(setting, listed, "a list of whole numbers above 0")
+            listed = isinstance(counts, tuple | list) and 0 < len(counts) <= MOST_LAYERS
+            holds = listed and all(_is_count(count, most) for count in counts)
+            self.require(setting, holds, f"a list of 1 to {MOST_LAYERS} whole numbers from 1 to {most:,}")
 
     @abstractmethod
     def build(self, data: Any, labels: int, random: np.random.Generator) -> Any:
@@ -181,5 +186,5 @@ def _targets(table: Table) -> int:
     return len(np.unique(table.rows.series * (table.rows.target.max(initial=0) + 1) + table.rows.target))
 
 
-def _is_count(value: object) -> bool:
-    return isinstance(value, int | np.integer) and bool(value > 0)
+def _is_count(value: object, most: int) -> bool:
+    return isinstance(value, int | np.integer) and bool(0 < value <= most)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,16 @@ class RidgeRegression:
         return self.ridges.parts(self._scaled(x))
 
     def _scaled(self, x: ArrayLike | pl.DataFrame) -> Floats:
-        return self.scaling.apply(np.asarray(x, np.float32))
+        """A frame that has the inputs' names is read by them, and any other table by position."""
+        names, columns = self.ridges.names, [str(name) for name in getattr(x, "columns", ())]
+        values = _numbers(x)
+        if set(names) <= set(columns):
+            values = values[:, [columns.index(name) for name in names]]
+        if values.shape[1:] != (len(names),):
+            raise InputError(
+                f"The network reads rows of {', '.join(names)}, but was given the shape {values.shape}."
+            )
+        return self.scaling.apply(values)
 
 
 def fit_ridges(
@@ -61,17 +71,18 @@ def fit_ridges(
     """
     from shelfcast.learned.neural.training import train
 
-    names = getattr(x, "columns", None) if names is None else names
-    values, target = np.asarray(x, np.float32), np.asarray(y, np.float64)
-    if (
-        values.ndim != 2
-        or target.shape != values.shape[:1]
-        or not values.size
-        or not np.isfinite(target).all()
-    ):
+    values, target = _numbers(x), _numbers(y, np.float64)
+    if values.ndim != 2 or target.shape != values.shape[:1] or not values.size or np.isnan(target).any():
         raise InputError(
-            f"An explainable network needs a table of inputs and a finite outcome for each row, but the "
-            f"inputs have the shape {values.shape} and {np.isfinite(target).sum()} outcomes are finite."
+            f"An explainable network needs a table of inputs and an outcome for each row, but the inputs "
+            f"have the shape {values.shape} and there are {np.isfinite(target).sum()} outcomes."
+        )
+    if names is None:
+        names = getattr(x, "columns", [f"x{at + 1}" for at in range(values.shape[1])])
+    if len(names) != values.shape[1] or not 0 < ridges <= ridge_layer.MOST_RIDGES:
+        raise InputError(
+            f"An explainable network needs a name for each of its {values.shape[1]} inputs, and 1 to "
+            f"{ridge_layer.MOST_RIDGES} ridges, but was given {len(names)} names and {ridges} ridges."
         )
     random, scaling, spread = np.random.default_rng(seed), Scaling.fit(values), target.std()
     scaled, standard = scaling.apply(values), ratio(target - target.mean(), spread, 0).astype(np.float32)
@@ -87,13 +98,25 @@ def fit_ridges(
     start = ridge_layer.aimed(
         ridge_layer.first_weights(values.shape[1], ridges, random), scaled, standard, random
     )
-    weights = ridge_layer.grown(start, descend, lambda found: ridge_layer.pruned(found, scaled), l1)
+    prune, renew = partial(ridge_layer.pruned, x=scaled), partial(ridge_layer.renewed, random=random)
+    weights = ridge_layer.grown(start, descend, prune, l1, renew)
     weights |= {
         "last": weights["last"] * float(spread),
         "mu": np.asarray(weights["mu"] * spread + target.mean()),
     }
-    labels = [f"x{at + 1}" for at in range(values.shape[1])] if names is None else list(map(str, names))
-    return RidgeRegression(scaling, Ridges.of(weights, labels, scaled))
+    return RidgeRegression(scaling, Ridges.of(weights, list(map(str, names)), scaled))
+
+
+def _numbers(table: ArrayLike | pl.DataFrame, dtype: type = np.float32) -> Floats:
+    try:
+        values: Floats = np.asarray(table, dtype)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"An explainable network needs numbers ({error}). Turn labels into columns of 0 and 1."
+        ) from None
+    if np.isinf(values).any():
+        raise InputError("An explainable network needs finite numbers. Mark a missing input with NaN.")
+    return values
 
 
 def _loss(weights: Weights, batch: tuple[Any, Any, Any]) -> Any:

@@ -17,6 +17,7 @@ from shelfcast.core.arrays import Floats, ratio
 Weights = dict[str, Any]
 
 WIDTHS = (12, 6)
+MOST_RIDGES = 100
 RIDGE_COST = 0.25  # what a ridge pays for existing, against 1 or more for its coefficients
 LEAST_SHARE = 0.015  # of all ridges' gamma
 LEAST_COEFFICIENT = 0.07  # in a projection of length 1
@@ -97,15 +98,26 @@ def pruned(weights: Weights, x: Floats) -> Weights:
     return weights | {"beta": (beta * kept).astype(np.float32), "mu": np.asarray(mu, np.float32)}
 
 
+def renewed(weights: Weights, random: np.random.Generator) -> Weights:
+    """The same projections under flat ridges. One that grew beside a ridge since pruned can be too saturated
+    to take up what that one did."""
+    inputs, ridges = weights["beta"].shape
+    return first_weights(inputs, ridges, random) | {"beta": directions(weights)}
+
+
 def grown(
-    net: Any, descend: Callable[[Any, float, float], Any], prune: Callable[[Any], Any], l1: float
+    net: Any,
+    descend: Callable[[Any, float, float], Any],
+    prune: Callable[[Any], Any],
+    l1: float,
+    renew: Callable[[Any], Any] = lambda net: net,
 ) -> Any:
     """Train under the penalty, prune, and train what is left with little of it, to undo its shrinkage.
 
     ``descend`` takes a network, the strength of the penalty, and the share of all steps to spend.
     """
-    net = prune(descend(net, l1, 0.45))
-    net = prune(descend(net, l1, 0.25))
+    net = prune(descend(net, l1, 0.4))
+    net = prune(descend(renew(net), l1, 0.3))
     return descend(net, l1 / 10, 0.3)
 
 

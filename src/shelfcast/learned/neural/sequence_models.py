@@ -9,9 +9,9 @@ import numpy as np
 from shelfcast.core.arrays import Floats
 from shelfcast.core.panel import Panel
 from shelfcast.features.baseline import Baseline
-from shelfcast.features.table import GROUPS, FeatureSet, Table
+from shelfcast.features.table import FeatureSet, Table
 from shelfcast.learned.neural.encoding import Encoder
-from shelfcast.learned.neural.network import FittedNetwork, Network
+from shelfcast.learned.neural.network import MOST_LAYERS, MOST_NEURONS, FittedNetwork, Network
 from shelfcast.learned.neural.scaling import Scaling
 from shelfcast.learned.neural.windows import ROWS_PER_WINDOW, Layout, rows_in_windows
 
@@ -26,13 +26,12 @@ class SequenceModel(Network):
     lookback: int = 32
     units: int = 32
     layers: tuple[int, ...] = (64, 64)
-    features: tuple[str, ...] = tuple(group for group in GROUPS if group != "window")  # the encoder's work
+    steps: int = 1000
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_counts("lookback", "units")
-        self.require_lists("layers")
-        self.require("lookback", self.lookback <= MOST_LOOKBACK, f"at most {MOST_LOOKBACK} periods")
+        self.require_counts(lookback=MOST_LOOKBACK, units=MOST_NEURONS)
+        self.require_lists(layers=MOST_NEURONS)
 
     def fit(self, panel: Panel, horizon: int) -> "FittedSequence":
         draw = partial(rows_in_windows, self.lookback)
@@ -62,7 +61,7 @@ class LSTM(SequenceModel):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_counts("depth")
+        self.require_counts(depth=MOST_LAYERS)
 
     def build(self, data: Any, labels: int, random: np.random.Generator) -> Any:
         from shelfcast.learned.neural.sequence_networks import SequenceNetwork, stacked_lstm
@@ -87,6 +86,7 @@ class WideDeep(SequenceModel):
     name = "wide-deep"
     encoder: Literal["cnn", "rnn"] = "cnn"
     attention: bool = True
+    units: int = 16
 
     def __post_init__(self) -> None:
         super().__post_init__()

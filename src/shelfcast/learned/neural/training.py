@@ -6,10 +6,10 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import platformdirs
 from jax import Array
+from jax.flatten_util import ravel_pytree
 
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.learned.neural.optimisers import RULES
@@ -22,7 +22,7 @@ WARM_UP = 0.05
 FINISH = 0.35  # with early stopping, the share of the steps that also learns from the latest periods
 PATIENCE = 8  # rounds
 JUDGED_BATCHES = 16
-WHOLE_BATCHES = 64  # RPROP and momentum see up to this many batches at every step
+WHOLE_BATCHES = 4, 64  # the least and the most that RPROP and momentum see at every step
 PREDICTION_ROWS = 4096
 
 if jax.config.jax_compilation_cache_dir is None:
@@ -130,7 +130,9 @@ class _Descent(Generic[Net, Data]):
         if self.optimiser == "adam":
             rates, decay, whole = (self.rate * pace).astype(np.float32), self.decay, None
         else:
-            sample = self.random.permutation(examples)[: WHOLE_BATCHES * self.batch_size]
+            # Some examples are repeated up to a power of two, or every count would be compiled anew.
+            count = np.clip(1 << ((len(examples) - 1) // self.batch_size).bit_length(), *WHOLE_BATCHES)
+            sample = np.resize(self.random.permutation(examples), count * self.batch_size)
             rates, decay, whole = np.ones(pace.shape, np.float32), 0.0, _rows_of(self.data, sample)
         for round_rates, batches in zip(rates, self._batches(examples), strict=False):
             net, state, average, losses = _descend(
@@ -169,7 +171,7 @@ def _rows_of(data: Data, rows: Ints) -> Data:
 
 @partial(jax.jit, static_argnums=0)
 def _start(optimiser: str, net: Any, rate: Array) -> Any:
-    return RULES[optimiser](rate).init(net)
+    return RULES[optimiser](rate).init(ravel_pytree(net)[0])
 
 
 @partial(jax.jit, static_argnums=(0, 1))
@@ -183,17 +185,22 @@ def _descend(
     rates: Array,
     decay: Array,
 ) -> Any:
-    """A step for each of the ``rates``, on one of the ``batches`` each or on the ``whole`` data."""
+    """A step for each of the ``rates``, on one of the ``batches`` each or on the ``whole`` data.
 
-    def step(carried: tuple[Net, Any, Net], given: tuple[Any, Array]) -> tuple[tuple[Net, Any, Net], Array]:
-        (net, state, average), (batch, rate) = carried, given
-        value, gradients = jax.value_and_grad(loss)(net, whole if batch is None else batch)
-        changes, state = RULES[optimiser](0.0).update(gradients, state)
-        net = jax.tree.map(lambda old, by: old - rate * (by + decay * old * (old.ndim > 1)), net, changes)
-        return (net, state, jax.tree.map(lambda mean, new: mean + new / ROUND, average, net)), value
+    The optimiser sees the weights as one vector, which is quicker to compile than a rule for each array.
+    """
+    start, as_net = ravel_pytree(net)
+    in_matrix = np.concatenate([np.full(leaf.size, leaf.ndim > 1) for leaf in jax.tree.leaves(net)])
 
-    carried, losses = jax.lax.scan(step, (net, state, jax.tree.map(jnp.zeros_like, net)), (batches, rates))
-    return *carried, losses
+    def step(carried: tuple[Array, Any, Array], given: tuple[Any, Array]) -> tuple[Any, Array]:
+        (weights, state, total), (batch, rate) = carried, given
+        value, gradients = jax.value_and_grad(loss)(as_net(weights), whole if batch is None else batch)
+        changes, state = RULES[optimiser](0.0).update(ravel_pytree(gradients)[0], state)
+        weights -= rate * (changes + decay * weights * in_matrix)
+        return (weights, state, total + weights), value
+
+    (weights, state, total), losses = jax.lax.scan(step, (start, state, 0 * start), (batches, rates))
+    return as_net(weights), state, as_net(total / ROUND), losses
 
 
 @partial(jax.jit, static_argnums=0)

@@ -40,8 +40,8 @@ class XNN(Network):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require_counts("ridges")
-        self.require("l1", self.l1 >= 0, "0 or more")
+        self.require_counts(ridges=ridge_layer.MOST_RIDGES)
+        self.require_amounts("l1")
 
     def fit(self, panel: Panel, horizon: int) -> "FittedXNN":
         features, table = FeatureSet.fit(panel, horizon, self.rows, self.seed, self.features)
