@@ -16,7 +16,7 @@ FEES = ["AMAZONFEE", "B", "BANK CHARGES", "C2", "CRUK", "D", "DOT", "M", "POST",
 
 def tables(data: Path) -> dict[str, pl.DataFrame]:
     with TemporaryDirectory() as folder:
-        return {"reading_totals": totals(data, Path(folder)), "reading_time": timings(data, Path(folder))}
+        return {"totals": totals(data, Path(folder)), "timings": timings(data, Path(folder))}
 
 
 def totals(data: Path, scratch: Path) -> pl.DataFrame:
@@ -29,7 +29,9 @@ def totals(data: Path, scratch: Path) -> pl.DataFrame:
         )
         both = reference.join(read, on="key", how="full", coalesce=True).fill_null(0)
         right = both.select(pl.col("read").is_between("least", "most").sum()).item()
-        rows.append({"file": path.name, "items": len(both), "right": right, "units": both["read"].sum()})
+        rows.append(
+            {"File": path.name, "Items": len(both), "Right": right, "Units": round(both["read"].sum())}
+        )
     return pl.DataFrame(rows)
 
 
@@ -81,12 +83,13 @@ def timings(data: Path, scratch: Path) -> pl.DataFrame:
     path = scratch / "m5_full.csv"
     pl.scan_parquet(data / "m5_full/sales.parquet").with_columns(pl.col("date").dt.date()).sink_csv(path)
     readers: dict[str, Callable[[Path], object]] = {"polars.read_csv": pl.read_csv, "read_panel": read_panel}
-    rows = []
-    for name, reader in readers.items():
+    runs = []
+    for name, reader in 2 * list(readers.items()):
         wall, cpu = time.perf_counter(), time.process_time()
         reader(path)
-        rows.append({"reader": name, "seconds": time.perf_counter() - wall, "cpu": time.process_time() - cpu})
-    return pl.DataFrame(rows)
+        runs.append((name, time.perf_counter() - wall, time.process_time() - cpu))
+    frame = pl.DataFrame(runs, ["Reader", "Seconds", "CPU seconds"], orient="row")
+    return frame.group_by("Reader", maintain_order=True).min()
 
 
 def main() -> None:

@@ -90,3 +90,9 @@ def test_week_numbers_need_a_year(read):
     with pytest.raises(InputError, match="--year"):
         read("week,qty\n51,1\n52,2\n1,3")
     assert str(read("week,qty\n51,1\n52,2\n1,3", year=2023).panel.periods.dates()[-1]) == "2024-01-01"
+
+
+def test_articles_with_weeks_from_their_launch_days_are_weekly(read, weekly):
+    articles = [weekly(first=f"2024-01-0{day}", **{f"A{day}": [5] * 12}) for day in range(1, 8)]
+    panel = read(pl.concat(articles)).panel
+    assert (panel.freq, panel.sales.shape, panel.sales.sum()) == ("week", (7, 12), 7 * 60)

@@ -151,3 +151,9 @@ def test_a_stock_ledger_is_turned_round_only_if_it_holds_nothing_but_sales(read,
     assert read(weekly(A=[-3, 0, -2, -4])).panel.sales.tolist() == [[3, 0, 2, 4]]
     with pytest.raises(InputError, match="stock movements"):
         read(weekly(A=[100, *[-3] * 20]))
+
+
+@pytest.mark.parametrize("before", [None, 0])
+def test_the_weeks_before_a_launch_are_not_zeros(read, weekly, before):
+    panel = read(weekly(A=[30, 34] * 30, B=[before] * 39 + [20, 23, 21] * 7)).panel
+    assert panel.states[1].tolist() == [State.NOT_LISTED] * 39 + [State.SOLD] * 21

@@ -69,7 +69,8 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
     on_weekday = np.bincount(weekdays(days), counts)
     if on_weekday.max() > 0.9 * counts.sum() and np.median(steps) >= 6:
         return Freq.WEEK
-    if len(days) > 8 and np.count_nonzero(on_weekday) < 4:  # shops whose weeks begin on different days
+    # Shops may begin their weeks on different days, and articles on the day of their launch.
+    if len(days) > 8 and len(rows) <= (series.max() + 1) * (steps.sum() // 7 + 1):
         pairs = count_rows([series, weekdays(rows.days)], len(rows))
         if pairs == series.max() + 1 and len(rows) > 4 * pairs:
             return Freq.WEEK

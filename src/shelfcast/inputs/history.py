@@ -102,7 +102,8 @@ class History:
             if blank.mean() > 0.5:  # a flag that is blank when off
                 return False
             series, codes = series[~blank], codes[~blank]
-        return bool((codes == looked_up(codes[one_row_each(series, len(self.keys))], series)).all())
+        # The first rows usually show that a column varies.
+        return all(_one_value_each(codes[rows], series[rows]) for rows in (slice(100_000), slice(None)))
 
     def _per_series(self, column: str) -> Table:
         """A row per series with its commonest value of a column, blank only if all are."""
@@ -209,6 +210,11 @@ def _kind(table: Table, column: str) -> tuple[Kind, bool]:
         return kind, False
     kinds = {Kind.DISCOUNT: Kind.PROMOTION} | {k: k for k in (Kind.PROMOTION, Kind.EVENT, Kind.WEATHER)}
     return kinds.get(kind, Kind.OTHER), True
+
+
+def _one_value_each(codes: Floats | Ints, series: Ints) -> bool:
+    examples = one_row_each(series, int(series.max(initial=0)) + 1)
+    return bool((codes == looked_up(codes[examples], series)).all())
 
 
 def _agree(highest: Floats, lowest: Floats, rows: Floats | Ints) -> bool:

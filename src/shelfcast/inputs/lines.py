@@ -84,6 +84,8 @@ def completed_orders(table: Table, date: str) -> Table:
 def paid_lines(rows: Rows) -> Rows:
     """Leave out lines whose status says that they are no sale. Lines marked as returns become negative."""
     table = rows.table
+    if not table.find(*names.STATUS, *names.CANCELLED):
+        return rows
     cancelled, unpaid, returned, other = np.zeros((4, len(rows)), np.bool_)
     for column in (column for column in table.find_all(*names.STATUS) if column not in rows.keys):
         cells = table.cells[column]

@@ -297,6 +297,11 @@ def normalise(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+@lru_cache(maxsize=4096)
+def _squeezed(header: str) -> str:
+    return normalise(header).replace("_", "")
+
+
 def trimmed(header: str) -> str:
     """A header without a unit in brackets, or what a pivot table puts before a name."""
     return _TRIMMINGS.sub(" ", header).strip()
@@ -313,8 +318,8 @@ def find(headers: dict[str, str], wanted: Iterable[str]) -> list[str]:
     spelt: dict[str, list[str]] = {}
     for text in (str, trimmed):
         for column, header in headers.items():
-            spelt.setdefault(normalise(text(header)).replace("_", ""), []).append(column)
-    return list(dict.fromkeys(c for name in wanted for c in spelt.get(normalise(name).replace("_", ""), [])))
+            spelt.setdefault(_squeezed(text(header)), []).append(column)
+    return list(dict.fromkeys(c for name in wanted for c in spelt.get(_squeezed(name), ())))
 
 
 def among(headers: Iterable[str], wanted: Iterable[str]) -> list[str]:
