@@ -76,6 +76,13 @@ def test_what_the_horizon_holds_beyond_the_history_and_the_plan_is_said_first(ru
     assert "The plan ends on 2025-01-29" in lines[1]
     warnings = json.loads(Path("shelfcast-out/run.json").read_text())["warnings"]
     assert [warning["code"] for warning in warnings[:2]] == ["unseen-event", "plan-ends"]
+    Path("plan.csv").write_text("date,event,uplift\n2025-01-29,Grand opening,2\n")
+    assert "never saw" not in run("forecast sales.csv --plan plan.csv --model linear --horizon 3")[1]
+
+
+def test_choices_are_taken_in_any_letter_case(run):
+    assert run("forecast sales.csv --model Mean --format Parquet --freq WEEK --by Total --split None")[0] == 0
+    assert pl.read_parquet("shelfcast-out/groups.parquet")["group"].to_list() == ["total"] * 13
 
 
 def test_the_settings_file_of_the_folder_is_read_and_options_outrank_it(run):
@@ -108,6 +115,12 @@ def test_a_backtest_leaves_the_forecast_in_its_folder(run):
         ("forecast sales.csv --by colour", "colour"),
         ("forecast sales.csv --out sales.csv", "not a folder"),
         ("forecast sales.csv --load-model absent", "not a saved model"),
+        ("forecast sales.csv --out=", "--out was given an empty path"),
+        ("forecast sales.csv --plan=", "--plan was given an empty path"),
+        pytest.param(f"forecast {'x' * 300}", "too long", id="long name"),
+        ("forecast sales.csv --model mean:seed=-1", "cannot be -1"),
+        ("forecast sales.csv --model boosting:learning_rate=nan", "finite"),
+        ("check sales.csv --country NYSE", "no holiday calendar"),
         ("order sales.csv", "needs --stock"),
         ("forcast sales.csv", "forecast"),
         ("models prophet", "no model called"),

@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from shelfcast.api.model_choice import SEEDS, choose_model
 from shelfcast.api.order import order
 from shelfcast.api.settings import Settings
 from shelfcast.api.verb import verb
@@ -19,7 +20,7 @@ from shelfcast.synthetic.shop import AHEAD, generate_shop
 
 class DemoSettings(Settings):
     model: str = Field(default="auto", description="A name from `shelfcast models`.")
-    seed: int = Field(default=0, ge=0, description="Another seed makes another shop.")
+    seed: int = Field(default=0, ge=0, lt=SEEDS, description="Another seed makes another shop.")
 
 
 @verb(DemoSettings)
@@ -31,6 +32,7 @@ def demo(settings: DemoSettings) -> Run:
     >>> demo(model="mean").to_frame("orders").columns[:3]
     ['store', 'sku', 'order']
     """
+    model = choose_model(settings.model)
     shop: dict[str, Any] = generate_shop(settings.seed)
     message = "This shop is generated."
     if settings.out is not None:
@@ -38,5 +40,5 @@ def demo(settings: DemoSettings) -> Run:
         shop = {name: Path(settings.out, f"{name}.csv") for name in shop}
         publish(Path(settings.out), files, "demo.json", {"seed": settings.seed}, inputs=shop.values())
         message += f" Copy its input files as templates: {', '.join(files)}."
-    run = order(**shop, horizon=AHEAD, model=settings.model, seed=settings.seed, by=["category"])
+    run = order(**shop, horizon=AHEAD, model=model, seed=settings.seed, by=["category"])
     return replace(run, notices=(Notice("demo", message), *run.notices))

@@ -10,6 +10,7 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.model import Model
 from shelfcast.models import named
 
+SEEDS = 2**31
 _BEFORE_A_SETTING = re.compile(r",(?=\s*[\w-]+\s*=)")
 
 
@@ -22,7 +23,10 @@ def choose_model(choice: str | Model, **shared: Any) -> Model:
     model = _parse(choice) if isinstance(choice, str) else choice
     names = {field.name for field in fields(model)}
     given = {name: value for name, value in shared.items() if name in names and value is not None}
-    return replace(model, **given) if given else model
+    model = replace(model, **given) if given else model
+    if not 0 <= model.seed < SEEDS:
+        raise InputError(f"The seed of {model.name} cannot be {model.seed}. Give one from 0 to {SEEDS - 1}.")
+    return model
 
 
 def label_of(model: Model) -> str:
@@ -71,7 +75,8 @@ def _convert(text: str, kind: Any, where: str) -> Any:
     if re.search(r"\bModel\b", str(kind)):
         members = tuple(map(_parse, parts))
         candidates = [*members[:1] * (len(members) == 1), members]
-    adapter, problems = TypeAdapter(tuple[kind], config=ConfigDict(arbitrary_types_allowed=True)), []
+    config = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+    adapter, problems = TypeAdapter(tuple[kind], config=config), []
     for candidate in candidates:
         try:
             return adapter.validate_python((candidate,))[0]

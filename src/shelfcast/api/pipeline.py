@@ -101,7 +101,9 @@ def grouping(panel: Panel, settings: ForecastSettings) -> tuple[Ints, pl.DataFra
     """Each series' group under ``by``, and the groups' keys."""
     if not settings.by:
         return None
-    if list(settings.by) == ["total"] and "total" not in panel.items.columns:
+    if [name.lower() for name in settings.by] == ["total"] and "total" not in map(
+        str.lower, panel.items.columns
+    ):
         return panel.groups([]), pl.DataFrame({"group": ["total"]})
     columns = list(dict.fromkeys(panel_column(panel, name) for name in settings.by))
     groups = panel.groups(columns)

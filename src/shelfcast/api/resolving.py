@@ -3,8 +3,10 @@
 import tomllib
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
+from enum import Enum
+from os.path import expanduser
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -23,14 +25,14 @@ def resolve(kind: type[S], verb: str, given: dict[str, Any]) -> S:
     given = {name: value for name, value in given.items() if value is not None}
     stored = _stored(Path(given["config"]), kind, verb) if "config" in given else {}
     try:
-        return kind(**stored | given)
+        return kind(**{n: _in_any_case(value, kind.model_fields[n]) for n, value in (stored | given).items()})
     except ValidationError as error:
         problem = error.errors()[-1]
         if not problem["loc"]:
             raise InputError(problem["msg"].removeprefix("Value error, ")) from None
         name = str(problem["loc"][0])
         field = kind.model_fields[name]
-        option = name.upper() if field.kw_only is False else flag(name)
+        option = typed_as(name, field)
         if problem["type"] == "missing":
             raise InputError(f"{verb} needs {option}. {field.description}") from None
         where = f"{name} in {given['config']}" if name in stored and name not in given else option
@@ -40,6 +42,25 @@ def resolve(kind: type[S], verb: str, given: dict[str, Any]) -> S:
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def typed_as(name: str, field: FieldInfo) -> str:
+    """An option's flag, or the name of the verb's argument."""
+    return name.upper() if field.kw_only is False else flag(name)
+
+
+def choices_of(field: FieldInfo) -> list[str]:
+    """The words that an option takes, if it takes only some."""
+    for part in type_parts(field):
+        if get_origin(part) is Literal:
+            return list(map(str, get_args(part)))
+        if isinstance(part, type) and issubclass(part, Enum):
+            return [str(member.value) for member in part]
+    return []
+
+
+def _in_any_case(value: Any, field: FieldInfo) -> Any:
+    return value.lower() if isinstance(value, str) and value.lower() in choices_of(field) else value
 
 
 def type_parts(field: FieldInfo) -> list[Any]:
@@ -93,7 +114,8 @@ def _from_folder(value: Any, folder: Path, labelled: bool) -> Any:
     if not isinstance(value, str):
         return value
     label, equals, path = value.partition("=") if labelled and "=" in value else ("", "", value)
-    return f"{label}{equals}{folder / Path(path).expanduser()}"
+    # Unlike pathlib's, this leaves a ~name that it does not know, which the reader then reports.
+    return f"{label}{equals}{path and folder / expanduser(path)}"  # noqa: PTH111
 
 
 def _suggestion(name: str, known: Collection[str]) -> str:

@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, InstanceOf, model_validator
 
-from shelfcast.api.model_choice import choose_model
+from shelfcast.api.model_choice import SEEDS, choose_model
 from shelfcast.core.model import Model
 from shelfcast.core.options import Folder, Listed, Names, Options, PathOrFrame, Repeated
 from shelfcast.evaluation.training import Errors
+from shelfcast.features.calendar import check_country
 from shelfcast.inputs.options import ReadOptions
 from shelfcast.outputs.jumps import refuse_jumps
 from shelfcast.outputs.result import Result
@@ -44,6 +45,12 @@ class DataSettings(Settings, ReadOptions):
         default=None, description="Add this country's holidays and shopping events, such as CN or IT."
     )
 
+    @model_validator(mode="after")
+    def _check_country(self) -> Self:
+        if self.country:
+            check_country(self.country)
+        return self
+
 
 class FitSettings(DataSettings):
     """How far to look ahead, and how hard to try."""
@@ -60,7 +67,7 @@ class FitSettings(DataSettings):
         default="backtest", description="Take the bands from backtest errors or from the model's formulas."
     )
     seed: int | None = Field(
-        default=None, ge=0, lt=2**31, description="Seeds all that is random. Default: 0."
+        default=None, ge=0, lt=SEEDS, description="Seeds all that is random. Default: 0."
     )
 
 

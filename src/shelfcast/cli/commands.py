@@ -2,15 +2,14 @@
 
 import inspect
 from collections.abc import Callable
-from enum import Enum
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any
 
 import typer
 from pydantic.fields import FieldInfo
 
 import shelfcast
-from shelfcast.api.resolving import flag, names_of, resolve, type_parts
+from shelfcast.api.resolving import choices_of, flag, names_of, resolve, type_parts
 from shelfcast.cli.terminal import on_terminal, show_result
 from shelfcast.core.options import COMMAS, REPEATS, Names
 
@@ -88,11 +87,8 @@ def _placeholder(name: str, field: FieldInfo) -> str:
     parts = type_parts(field)
     if names := names_of(field):
         return "NAME=FILE" if REPEATS in parts and names is Names.FILE else names.value
-    for part in parts:
-        if get_origin(part) is Literal:
-            return "|".join(map(str, get_args(part)))
-        if isinstance(part, type) and issubclass(part, Enum):
-            return "|".join(str(member.value) for member in part)
+    if choices := choices_of(field):
+        return "|".join(choices)
     if COMMAS in parts:
         return "A,B"
     return "N" if int in parts or float in parts else "NAME" if name == "model" else "TEXT"

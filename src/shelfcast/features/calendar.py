@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
+from shelfcast.core.arrays import widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import Panel
@@ -27,6 +28,11 @@ _SINGLES_DAY_COUNTRIES = {"CN", "HK", "ID", "MO", "MY", "PH", "SG", "TH", "TW", 
 _ORTHODOX_COUNTRIES = {"BG", "CY", "GE", "GR", "MD", "ME", "MK", "RO", "RS", "RU", "UA"}
 
 
+def check_country(country: str) -> None:
+    """Refuse a country without a calendar."""
+    _calendar(country, range(0))
+
+
 def with_holidays(panel: Panel, country: str, horizon: int) -> Panel:
     """Add ``calendar event`` (the name of what a period holds or is next to), ``calendar days off``, and the
     ``calendar run-up`` to and ``calendar aftermath`` of major events. ``country`` may name a region: "DE-BY".
@@ -38,7 +44,7 @@ def with_holidays(panel: Panel, country: str, horizon: int) -> Panel:
     """
     periods = panel.periods.resized(len(panel.periods) + horizon + NEAR_DAYS)
     if periods.freq is Freq.YEAR:
-        _calendar(country, range(0))
+        check_country(country)
         return panel
     events, days_off = _calendar(
         country, range(periods.date_of(0).year - 1, periods.date_of(len(periods)).year + 2)
@@ -100,12 +106,13 @@ def _calendar(country: str, years: range) -> tuple[list[tuple[date, str]], list[
     code, _, region = country.strip().upper().partition("-")
     try:
         public = holidays.country_holidays(code, subdiv=region or None, years=years, language="en_US")
-    except NotImplementedError:
+        code = public.country
+    except (NotImplementedError, AttributeError):  # the second for a stock exchange, such as NYSE
         raise InputError(
             f"There is no holiday calendar for --country {country!r}. "
             "Give a two-letter ISO code such as US, GB, IT or CN, or one with a region such as DE-BY."
         ) from None
-    code, events, started = public.country, [], set()
+    events, started = [], set()
     for day in sorted(public):
         name = re.sub(r" \((observed|estimated|substituted)[^)]*\)", "", public.get_list(day)[0])
         major = next((major for major, pattern in _SPELLINGS.items() if re.search(pattern, name)), None)
@@ -134,8 +141,11 @@ def _calendar(country: str, years: range) -> tuple[list[tuple[date, str]], list[
 def event_notices(panel: Panel, horizon: int) -> tuple[Notice, ...]:
     """A warning if the horizon holds promotions or events that the history never saw."""
     history, unseen = len(panel.periods), []
+    settled = np.zeros((1, horizon), np.bool_)  # periods for which the planner has given the effect
+    for driver in panel.drivers_of(Kind.UPLIFT):
+        settled |= (driver.filled(panel.periods, horizon)[:, history:] != 1).any(axis=0)
     for driver in panel.drivers_of(Kind.EVENT, Kind.PROMOTION, Kind.DISCOUNT):
-        past, ahead = driver.values[:, :history], driver.values[:, history : history + horizon]
+        past, ahead = driver.values[:, :history], widen(driver.values[:, history:], horizon) * ~settled
         if driver.labels:
             codes = np.setdiff1d(ahead[ahead > 0], past[past > 0]).astype(np.int64)
             unseen += [

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from shelfcast.core.errors import InputError
 from shelfcast.outputs.publishing import reading
-from shelfcast.outputs.records import read_record
+from shelfcast.outputs.records import damaged, read_record
 from shelfcast.outputs.result import RECORD_FORMAT
 
 # Each size in run.json that is watched: its name for people, and the share by which it may move.
@@ -23,7 +23,11 @@ def refuse_jumps(folder: Path, sizes: Mapping[str, float], limit: float | None =
         if not (folder / "run.json").exists():
             return
         before = read_record(folder / "run.json", RECORD_FORMAT, "run").get("sizes", {})
-    if found := list(jumps(before, sizes, limit)):
+    try:
+        found = list(jumps(before, sizes, limit))
+    except (AttributeError, TypeError, ZeroDivisionError):
+        raise damaged(folder / "run.json", "run", "has sizes that cannot be read") from None
+    if found:
         raise InputError(
             f"Nothing was published, because of --strict: {'; '.join(found)}. {folder} still holds "
             "the previous run. Check the input files; if they are right, run once without --strict."

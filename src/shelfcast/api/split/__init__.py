@@ -56,12 +56,12 @@ class Split:
     @classmethod
     def of(cls, settings: ForecastSettings, stock: PathOrFrame | None = None) -> "Split | None":
         """None unless this run is to be made in parts."""
-        asked = settings.split or settings.cluster
-        if settings.split == "none" and settings.cluster:
+        asked, never = settings.split or settings.cluster, (settings.split or "").lower() == "none"
+        if never and settings.cluster:
             raise InputError(
                 "A cluster works on parts, so it cannot go with --split none. Leave one of them out."
             )
-        if settings.split == "none" or (not asked and parquet_rows(settings.sales) <= SPLIT_ROWS):
+        if never or (not asked and parquet_rows(settings.sales) <= SPLIT_ROWS):
             return None
         if settings.scenario:
             raise InputError(

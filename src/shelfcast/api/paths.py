@@ -1,0 +1,65 @@
+"""The files and folders that a verb's options name."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from shelfcast.api.resolving import names_of, typed_as
+from shelfcast.api.settings import Settings
+from shelfcast.core.errors import InputError
+from shelfcast.core.options import Names
+from shelfcast.inputs.sources import files_of
+from shelfcast.outputs.publishing import check_writable
+
+_UNREACHABLE = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)  # a path that is just absent is the reader's
+
+
+def input_files(settings: Settings) -> list[Path]:
+    files = []
+    for _, source in _paths(settings, Names.FILE):
+        with suppress(InputError):  # an input that the verb did not need may be absent
+            files += files_of(source)
+    return files
+
+
+def check_paths(settings: Settings) -> None:
+    """Refuse before the work what would only fail, or do harm, after it."""
+    for option, path in _paths(settings, *Names):
+        _check_reachable(option, path)
+    for name in ("out", "save_model"):
+        if (folder := getattr(settings, name, None)) is not None:
+            check_writable(Path(folder))
+    if settings.out is None:
+        return
+    result = Path(settings.out, f"forecast.{settings.format}").resolve()
+    for _, source in _paths(settings, Names.FILE):
+        place = Path(source).resolve()
+        if place == result.parent or ("*" in place.name and result.match(str(place))):
+            raise InputError(
+                f"Results in {settings.out} would be read as part of {source} next time. "
+                "Choose another folder with --out."
+            )
+
+
+def _paths(settings: Settings, *kinds: Names) -> Iterator[tuple[str, str]]:
+    """Each file, folder or pattern, with its option as it is typed."""
+    for name, field in type(settings).model_fields.items():
+        if names_of(field) in kinds:
+            value = getattr(settings, name)
+            labelled = name == "scenario" and not isinstance(value, dict)
+            value = list(value.values()) if isinstance(value, dict) else value
+            for path in value if isinstance(value, list | tuple) else [value]:
+                if isinstance(path, str | os.PathLike):
+                    yield typed_as(name, field), str(path).split("=", 1)[-1] if labelled else str(path)
+
+
+def _check_reachable(option: str, path: str) -> None:
+    if not path.strip():  # as from a script's unset variable: it would mean the whole current folder
+        raise InputError(f"{option} was given an empty path. Give a name, or . for the current folder.")
+    try:
+        Path(path).stat()
+    except OSError as error:
+        if error.errno in _UNREACHABLE:
+            raise InputError(f"{option} names {path}, which cannot be opened: {error.strerror}.") from None
