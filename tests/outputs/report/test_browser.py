@@ -20,6 +20,7 @@ pytestmark = pytest.mark.skipif(
 MARKUP = '<img src=x onerror="alert(1)"></script><b>'
 SKUS = [MARKUP, "红色外套", *(f"TEE-{n}" for n in range(298))]
 WEEKS = [date(2024, 1, 1) + timedelta(weeks=n) for n in range(44)]
+NUMERALS = str.maketrans("−", "-", ", ")
 ROWS = "section:not([hidden]) tbody tr"
 
 
@@ -104,6 +105,10 @@ def test_search_sort_open_a_series_and_come_back(run, visit):
     assert {"fitted", "scenario 0"} <= set(drawn)
     stock = result.orders.projection.filter(sku="TEE-297")["stock"][:4]
     assert traces(page, 1)["stock"] == pytest.approx(stock.to_list(), abs=0.006)
+    sums = page.locator(".facts li:has(~ .sum) b").all_inner_texts()
+    *terms, need = (float(text.translate(NUMERALS)) for text in sums)
+    assert need == result.to_frame("orders").filter(sku="TEE-297")["need"].item()
+    assert sum(terms) == pytest.approx(need, abs=0.5)
 
     page.click("text=← Back")
     expect(page.get_by_role("searchbox")).to_have_value("tee-29 tops")
