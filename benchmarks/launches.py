@@ -11,9 +11,11 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
+from benchmarks.pages import markdown
 from shelfcast.api.model_choice import choose_model
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.launch_holdout import Holdout, Scored, launch_scores
@@ -21,6 +23,8 @@ from shelfcast.inputs.options import ReadOptions
 from shelfcast.inputs.sales import read_panel
 from shelfcast.learned.launches.yardsticks import MedianLaunch, NearestLaunches
 from shelfcast.synthetic.fashion import generate_launches
+
+Row = dict[str, Any]
 
 
 def online_retail(data: Path, priced: bool) -> Panel:
@@ -52,12 +56,26 @@ def tables(data: Path, model: str = "mean") -> dict[str, pl.DataFrame]:
         ours = holdout.trial(choose_model(model), "backtest")
         rivals = (holdout.trial(rival, "backtest") for rival in (MedianLaunch(), NearestLaunches()))
         scores = [launch_scores([Scored.of(fold) for fold in trial.folds]) for trial in (ours, *rivals)]
-        for row, median, nearest in zip(*scores, strict=True):
-            others = {"median_launch": median["wape"], "nearest": nearest["wape"]}
-            launches.append({"data": name, **row, **others, "against_median": row["wape"] / median["wape"]})
-        for seen, parts in ours.revealed.items():
-            by_evidence += [{"data": name, "periods_seen": seen, **row} for row in launch_scores(parts)]
-    return {"launches": pl.DataFrame(launches), "launches_by_evidence": pl.DataFrame(by_evidence)}
+        launches += [{"data": name, **_against(*rows)} for rows in zip(*scores, strict=True)]
+        for rows in zip(*map(launch_scores, ours.revealed.values()), strict=True):
+            errors = {f"{seen} seen": row["wape"] for seen, row in zip(ours.revealed, rows, strict=True)}
+            covered = ", ".join(f"{row['coverage']:.0%}" for row in rows)
+            by_evidence.append({"data": name, **_who(rows[0]), **errors, "80% band": covered})
+    return {"launches": pl.DataFrame(launches), "by evidence": pl.DataFrame(by_evidence)}
+
+
+def _who(row: Row) -> Row:
+    return {"new to": row["new_to"], "launches": row["launches"]}
+
+
+def _against(ours: Row, median: Row, nearest: Row) -> Row:
+    return _who(ours) | {
+        "WAPE": ours["wape"],
+        "against median launch": f"{ours['wape'] / median['wape'] - 1:+.1%}",
+        "against nearest neighbours": f"{ours['wape'] / nearest['wape'] - 1:+.1%}",
+        "80% band": f"{ours['coverage']:.1%}",
+        "bias of mean": f"{ours['bias']:+.0%}",
+    }
 
 
 def main() -> None:
@@ -65,8 +83,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="mean")
     options = parser.parse_args()
-    with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=160, float_precision=3):
-        print(*tables(options.data, options.model).values(), sep="\n")
+    print(*map(markdown, tables(options.data, options.model).values()), sep="\n")
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def test_items_new_to_one_store_are_reported_apart(sales):
         ~(late & ((pl.col("sku") == "A") | (pl.col("sku") == "B") & (pl.col("store") == "east")))
     )
     table = shelfcast.backtest(sales, model="mean", launches=True, horizon=2).to_frame()
-    assert table.select("model", "new_to", "launches").rows() == [
+    assert table.filter(model="mean").select("model", "new_to", "launches").rows() == [
         ("mean", "chain", 3),
         ("mean", "location", 1),
     ]

@@ -33,3 +33,15 @@ def test_a_group_that_was_not_fitted_is_served_with_a_note(panel):
 def test_an_unknown_column_is_refused_with_the_choices(panel):
     with pytest.raises(InputError, match="Category"):
         PerGroup(Mean(), by="brand").fit(panel, 3)
+
+
+def test_a_new_item_learns_from_its_own_group_alone():
+    items = pl.DataFrame({"item": list("abcde"), "category": list("xxyyx")})
+    means = []
+    for others in 10, 1000:
+        panel = Panel.from_arrays(
+            np.repeat([[50], [70], [others], [others], [np.nan]], 20, axis=1), items=items
+        )
+        means.append(fit_guarded(PerGroup(Mean(), by="category"), panel, 2).predict(panel).mean[4])
+    np.testing.assert_array_equal(*means)
+    assert 50 < means[0][0] < 80

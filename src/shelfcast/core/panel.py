@@ -198,6 +198,12 @@ class Panel:
         vars(other).update({name: getattr(self, name) for name in _FROM_SALES})
         return other
 
+    def without_column(self, column: str) -> "Panel":
+        """The same history, with the meaning it has now, less a column of ``items``."""
+        other = replace(self, items=self.items.drop(column))
+        vars(other).update({name: getattr(self, name) for name in _FROM_SALES})
+        return other
+
     def with_demand(self, demand: Floats) -> "Panel":
         """The same panel with another history for models to learn from, such as a rebuilt one."""
         other = self.with_drivers(self.drivers)

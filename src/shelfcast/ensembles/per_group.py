@@ -12,14 +12,17 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import tracked
+from shelfcast.evaluation.safeguards import Guarded
 from shelfcast.inputs.keys import panel_column
+from shelfcast.learned.launches.analogues import FittedAnalogues
+from shelfcast.learned.launches.forecaster import Forecaster
 
 MOST_GROUPS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
 class PerGroup(Model):
-    """Any model, fitted apart for each value of the column ``by``.
+    """Any model, fitted apart for each value of the column ``by``. New items learn from their own group.
 
     >>> from shelfcast.statistical.baselines import Mean
     >>> items = pl.DataFrame({"item": ["1", "2"], "category": ["coats", "hats"]})
@@ -42,7 +45,7 @@ class PerGroup(Model):
             )
         model = replace(self.model, seed=self.seed or self.model.seed)
         fits = {
-            label: model.fit(panel.select(rows), horizon)
+            label: _fit(model, panel.select(rows), horizon)
             for label, rows in tracked(f"Fitting per {column}", groups)
         }
         return FittedPerGroup(horizon, column, fits)
@@ -62,6 +65,13 @@ class FittedPerGroup(Fitted):
             if label in self.fits:
                 forecast = forecast.with_rows(rows, self.fits[label].predict(panel.select(rows)))
         return forecast
+
+
+def _fit(model: Model, group: Panel, horizon: int) -> Fitted:
+    fitted = model.fit(group, horizon)
+    if group.started.all() or isinstance(fitted, Guarded | FittedAnalogues):
+        return fitted
+    return FittedAnalogues(fitted, Forecaster.learn(group, horizon, model.seed), from_rebuilt=False)
 
 
 def _groups(panel: Panel, column: str) -> Iterator[tuple[str, Ints]]:

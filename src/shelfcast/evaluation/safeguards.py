@@ -1,6 +1,6 @@
 """What holds for every model's forecast: each series served, nothing sold where nothing is on sale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from shelfcast.learned.launches.forecaster import Forecaster
 from shelfcast.learned.launches.links import Links
 from shelfcast.learned.launches.newcomers import Newcomers
 from shelfcast.learned.launches.succession import Succession
-from shelfcast.learned.launches.variants import with_size_curves
+from shelfcast.learned.launches.variants import with_curves
 from shelfcast.statistical.baselines import Mean
 
 DORMANT_SHARE = 0.02  # of its former rate, the most that a dormant series is forecast to sell
@@ -57,14 +57,21 @@ class Guarded(Fitted):
 
     def predict(self, panel: Panel) -> Forecast:
         succession = Succession(panel, {}, {}) if self.plain else Succession.of(panel)
-        return self._completed(succession, self.inner.predict(succession.inherited))
+        return self._completed(succession, self._inner_forecast(succession))
 
     def guard(self, panel: Panel, forecast: Forecast) -> Forecast:
         """Complete a forecast that the inner model made of the panel."""
         succession = Succession.of(panel)
         if len(heirs := np.array(list(succession.predecessors), np.int64)):
-            forecast = forecast.with_rows(heirs, self.inner.predict(succession.inherited).select(heirs))
+            forecast = forecast.with_rows(heirs, self._inner_forecast(succession).select(heirs))
         return self._completed(succession, forecast)
+
+    def _inner_forecast(self, succession: Succession) -> Forecast:
+        """The planner's uplift is kept from the model, since a guarded one within would apply it too."""
+        panel = succession.inherited
+        if panel.drivers_of(Kind.UPLIFT):
+            panel = panel.with_drivers(driver for driver in panel.drivers if driver.kind is not Kind.UPLIFT)
+        return self.inner.predict(panel)
 
     def _completed(self, succession: Succession, forecast: Forecast) -> Forecast:
         panel, horizon = succession.inherited, forecast.horizon
@@ -83,7 +90,7 @@ class Guarded(Fitted):
         mean = np.fmin(forecast.mean, DORMANT_SHARE * panel.former_rate[:, None]) * panel.on_sale(horizon)
         forecast = forecast.with_mean(mean)
         if not self.plain:
-            forecast = succession.settled(with_size_curves(panel, forecast))
+            forecast = succession.settled(with_curves(panel, forecast))
         for driver in panel.drivers_of(Kind.UPLIFT):
             forecast = forecast.with_mean(forecast.mean * panel.filled(driver, horizon)[:, -horizon:])
         return self._with_notes(succession, forecast)
@@ -107,5 +114,6 @@ class Guarded(Fitted):
 def _with_window_mean(panel: Panel, forecast: Forecast, rows: np.ndarray) -> Forecast:
     window_mean = Mean().fit(panel, forecast.horizon).predict(panel)
     typical = np.nan_to_num(known_mean(window_mean.mean, axis=0))
+    window_mean = replace(window_mean, grid=np.nan_to_num(window_mean.grid))
     filled = window_mean.with_mean(np.where(panel.started[:, None], window_mean.mean, typical))
     return forecast.with_rows(rows, filled.select(rows)).noted(rows[panel.started[rows]], "served by mean")

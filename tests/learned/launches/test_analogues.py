@@ -13,7 +13,8 @@ CURVE = (0.5, 1.5, 1.5, 1.2, 1, 1, 1, 1, 1, 0.8, 0.8, 0.7)
 def panel(shop, lives):
     launches = [*range(2, 42), 60]
     categories = ["coat", "hat"] * 20 + ["coat"]
-    return shop(lives([100, 10] * 20 + [100], launches, 60, CURVE), category=categories, launch_date=launches)
+    sales, ends = lives([100, 10] * 20 + [100], launches, 60, CURVE), np.add(launches, len(CURVE) - 1)
+    return shop(sales, category=categories, launch_date=launches, end_date=ends)
 
 
 def test_the_rebuilt_history_is_the_weighted_sales_of_the_look_alikes_shown(panel):

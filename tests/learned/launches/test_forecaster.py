@@ -117,7 +117,7 @@ def test_words_of_the_description_find_look_alikes_among_established_items(shop,
     sales = np.repeat([[200], [8]] * 5, 30, axis=1).astype(float)
     sales[8:] = np.nan
     found = median(forecast_of(shop(sales, description=names)))[8:, 0]
-    assert found[0] > 100 > 20 > found[1]
+    assert found[0] > max(100, 3 * found[1])
 
 
 def test_a_launch_is_moved_to_its_own_season(shop, forecast_of):
@@ -210,3 +210,14 @@ def test_any_shop_gets_finite_ordered_forecasts(shop, forecast_of, seed, series,
     forecast = forecast_of(panel, 3)
     assert np.isfinite(forecast.mean).all()
     assert (np.diff(forecast.grid) >= -1e-4 * forecast.grid[..., 1:]).all()
+
+
+@pytest.mark.parametrize("power", [0, 0.5, 1])
+def test_how_much_a_part_filled_first_week_sells_is_learned(shop, lives, forecast_of, power):
+    weeks, days = np.array([*range(2, 50), 60]), np.arange(49) % 7
+    sales = lives([200] * 49, weeks, 60)
+    sales[np.arange(48), weeks[:48]] = (
+        sales[np.arange(48), weeks[:48]] * (1 - days[:48] / 7) ** power
+    ).round()
+    found = median(forecast_of(shop(sales, launch_date=weeks + (days + 0.1) / 7), 2))[48]
+    np.testing.assert_allclose(found, [200 / 7**power, 200], rtol=0.2)

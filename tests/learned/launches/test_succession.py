@@ -1,11 +1,14 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
-from shelfcast.evaluation.safeguards import Guarded
+from shelfcast.core.model import Model
+from shelfcast.evaluation.safeguards import Guarded, fit_guarded
 from shelfcast.learned.launches.succession import Succession
-from shelfcast.statistical.baselines import Mean, SeasonalNaive
+from shelfcast.models import Analogues, Mean, PerGroup, SeasonalNaive
 
 NONE = np.nan
 
@@ -85,3 +88,16 @@ def test_an_unknown_predecessor_is_noted_and_a_circle_is_refused(shop, forecast_
     assert (forecast.mean > 10).all()
     with pytest.raises(InputError, match=r"circle: i00. -> i00. -> i00."):
         forecast_of(shop(steady(20, 20), replaces=["i001", "i000"]))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GuardsItself(Model):
+    def fit(self, panel, horizon):
+        return fit_guarded(Mean(), panel, horizon)
+
+
+@pytest.mark.parametrize("model", [PerGroup(GuardsItself(), by="range"), Analogues(model=GuardsItself())])
+def test_a_guarded_model_within_another_applies_succession_and_uplift_once(shop, forecast_of, model):
+    uplift = Driver("uplift", Kind.UPLIFT, True, np.array([[1] * 30 + [1.5]], np.float32))
+    panel = shop(steady(40, NONE), replaces=[None, "i000"], range=["a", "a"], drivers=[uplift])
+    assert forecast_of(panel, 1, model).mean.tolist() == [[0], [60]]

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from shelfcast.core.drivers import Driver, Kind
 from shelfcast.evaluation.safeguards import fit_guarded
-from shelfcast.learned.launches.variants import COLOUR, SIZE, Curves
+from shelfcast.learned.launches.variants import COLOUR, SIZE, Curves, with_curves
 from shelfcast.statistical.baselines import Mean
 
 SHARES = np.array([0.15, 0.5, 0.35])
@@ -56,4 +57,15 @@ def test_size_curves_lower_the_error_of_slow_styles_and_keep_their_totals(styles
 
 def test_a_new_style_is_split_over_its_sizes_like_the_others(styles, forecast_of):
     mean = forecast_of(styles(np.linspace(60, 140, 12), new=1)[0]).mean[-3:, 0]
-    np.testing.assert_allclose(mean / mean.sum(), SHARES, atol=0.04)
+    np.testing.assert_allclose(mean / mean.sum(), SHARES, atol=0.01)
+
+
+def test_a_promotion_of_one_colour_keeps_its_lift_and_leaves_the_other_alone(shop):
+    promo = np.zeros((2, 22), np.float32)
+    promo[0, 21] = 1
+    columns = {"style": ["x", "x"], "colour": ["red", "tan"]}
+    panel = shop(np.ones((2, 20)), drivers=[Driver("p", Kind.PROMOTION, True, promo)], **columns)
+    forecast = Mean().fit(panel, 2).predict(panel).with_mean(np.array([[1.5, 4.5], [0.5, 0.5]]))
+    mean = with_curves(panel, forecast).mean
+    assert 1 < mean[0, 0] < 1.25
+    np.testing.assert_allclose(mean[:, 1] / mean[:, 0], [3, 1])

@@ -6,7 +6,6 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.drivers import Kind
-from shelfcast.learned.launches.lives import first_share
 from shelfcast.learned.launches.past import Past
 from shelfcast.learned.launches.similarity import Similarity
 
@@ -85,7 +84,7 @@ class Cases:
             target - launch,
             target - origin,
             origin - launch,
-            first_share(lives.panel, lives.launch)[series],
+            lives.opening[series],
             np.log(lives.season[series, target]),
             periods.year_share(target) * year,
             periods.year_share(launch) * year,

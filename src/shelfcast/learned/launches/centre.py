@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Kinds of case by opinions: the weights that stand until past launches show better ones.
 FIRST_WEIGHTS = np.array(
     [
-        [0, 0.4, 0.8, 0.55, 0.7, 0],
+        [0, 0.3, 0.8, 0.8, 0.7, 0],
         [0, 0.1, 0.8, 0.9, 0.9, 0],
         [0, 0.0, 0.8, 1.0, 0, 0.1],
         [0, 0.0, 0.8, 1.0, 0, 0.2],

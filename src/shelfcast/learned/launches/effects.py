@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.learned.launches.lives import Lives
 from shelfcast.learned.launches.traits import Traits
 
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 OWN, PRICE = " own", " price"  # no header keeps a leading space
 MOST_PAIRS = 6
+BROAD_LABELS = 100  # the most values of a label that gets a season of its own
+DRIFT, DRIFT_STEPS = 0.3, 24  # the size of a step against other effects, and how many go back from now
 SCATTER = 0.15  # the variance of one period's log demand around its level, beyond counting noise
 PRIOR_VARIANCE = 0.1
 HALF_LIFE_YEARS = 1.5
@@ -39,32 +41,30 @@ class Levels:
 
 @dataclass(frozen=True, eq=False)
 class Effects:
-    """The regression's ``design``, series by effects, and for each effect its place in ``blocks``."""
+    """The regression's ``design``, series by effects, and for each effect its place in ``blocks``.
+    ``strangers`` holds, by label, the series that share theirs with no other."""
 
     lives: Lives
     design: "csr_array"
     blocks: tuple[str, ...]
     block_of: Ints
+    strangers: dict[str, Bools]
 
     @classmethod
     def of(cls, lives: Lives, traits: Traits) -> "Effects":
         from scipy.sparse import csr_array, hstack
 
-        def one_hot(codes: Ints) -> "csr_array":
-            rows = np.flatnonzero(codes >= 0)
-            return csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(codes), max(codes.max(), 0) + 1))
-
-        periods, at = lives.panel.periods, np.nan_to_num(lives.launch).astype(np.int64)
         parts = {PRICE: csr_array(traits.price[:, None])}
-        parts |= {name: one_hot(codes) for name, codes in (traits.labels | _pairs(traits.labels)).items()}
+        parts |= {name: _one_hot(codes) for name, codes in (traits.labels | _pairs(traits.labels)).items()}
         parts |= {f"{name} words": table for name, table in traits.words.items()}
         for name, values in traits.measures.items():
             parts[name] = csr_array(np.nan_to_num(values)[:, None])
-            parts[f"{name} band"] = one_hot(np.nan_to_num(2 * (values + 4), nan=-1).astype(np.int64))
-        parts[" cohort"] = one_hot(np.where(lives.launch >= 0, at // periods.freq.periods_in(7), -1))
+            parts[f"{name} band"] = _one_hot(np.nan_to_num(2 * (values + 4), nan=-1).astype(np.int64))
+        parts |= _timing(lives, traits.labels)
         sizes = [part.shape[1] for part in parts.values()]
         design = csr_array(hstack(list(parts.values()), format="csr", dtype=np.float64))
-        return cls(lives, design, tuple(parts), np.repeat(np.arange(len(parts)), sizes))
+        strangers = {name: codes < 0 for name, codes in traits.labels.items()}
+        return cls(lives, design, tuple(parts), np.repeat(np.arange(len(parts)), sizes), strangers)
 
     def variances(self, rounds: int = 6) -> dict[str, float]:
         """By trait, the variance of its effects; and under `OWN`, of what no trait explains."""
@@ -87,6 +87,8 @@ class Effects:
         unsure = fit.prior / (1 + fit.information * fit.prior)
         unsure[0] = 0
         doubt, trust = self.design.power(2) @ unsure + fit.own, fit.own / (fit.own + fit.noise)
+        for name, alone in self.strangers.items():
+            doubt += alone * variances.get(name, PRIOR_VARIANCE)
         return Levels(traits, traits + trust * fit.surplus, price, doubt, 1 / (1 / doubt + 1 / fit.noise))
 
     def _fit(self, origin: int, variances: dict[str, float]) -> "_Fit":
@@ -134,6 +136,49 @@ class _Fit:
     surplus: Floats
     noise: Floats
     own: float
+
+
+def _one_hot(codes: Ints, values: Floats | None = None, size: int = 0) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    rows = np.flatnonzero(codes >= 0)
+    cells = np.ones(len(rows)) if values is None else values[rows]
+    return csr_array((cells, (rows, codes[rows])), (len(codes), size or max(codes.max(), 0) + 1))
+
+
+def _timing(lives: Lives, labels: dict[str, Ints]) -> dict[str, "csr_array"]:
+    """When a launch came: its week, the drift of launches, and its time of year, also for each broad label.
+
+    The drift is a random walk, so a launch still to come carries on at the latest ones' level.
+    """
+    from scipy.sparse import csr_array
+
+    freq, launched = lives.panel.freq, lives.launch >= 0
+    at, step = np.where(launched, lives.launch, -1).astype(np.int64), max(freq.year // 6, 1)
+    steps = np.arange(lives.now, 0, -step)[:DRIFT_STEPS]
+    parts = {
+        " cohort": _one_hot(at // freq.periods_in(7)),
+        " drift": csr_array(DRIFT * np.clip((at[:, None] - steps) / step + 1, 0, 1)),
+    }
+    if not lives.now > freq.year > 1:
+        return parts
+    share = lives.panel.periods.year_share(at)
+
+    def around_year(codes: Ints, knots: int) -> "csr_array":
+        knot, past = np.divmod(share * knots, 1)
+        before, after = (
+            _one_hot(
+                np.where(launched & (codes >= 0), codes * knots + (knot.astype(np.int64) + side) % knots, -1),
+                weight,
+                (codes.max() + 1) * knots,
+            )
+            for side, weight in enumerate((1 - past, past))
+        )
+        return before + after
+
+    broad = [name for name, codes in labels.items() if codes.max() < BROAD_LABELS][:MOST_PAIRS]
+    parts[" time of year"] = around_year(np.zeros_like(at), 12)
+    return parts | {f" {name} by time of year": around_year(labels[name], 4) for name in broad}
 
 
 def _pairs(labels: dict[str, Ints]) -> dict[str, Ints]:

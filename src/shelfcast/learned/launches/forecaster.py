@@ -14,7 +14,7 @@ from shelfcast.features.roles import Role, roles_of
 from shelfcast.learned.launches.cases import UNKNOWN, Cases
 from shelfcast.learned.launches.centre import FIRST_WEIGHTS, FOLDS, Centre
 from shelfcast.learned.launches.links import Links
-from shelfcast.learned.launches.lives import Lives, first_share
+from shelfcast.learned.launches.lives import Lives
 from shelfcast.learned.launches.look_alikes import LookAlikes, named_pairs
 from shelfcast.learned.launches.past import Past, Shop, evenly
 from shelfcast.learned.launches.similarity import Examples, Similarity
@@ -99,7 +99,7 @@ class Forecaster:
         lives = present.shop.lives
         found = LookAlikes.find(present, np.searchsorted(inside, rows), self.similarity, links, lives.youth)
         ages = lives.now + np.arange(self.horizon) - lives.launch[found.rows, None]
-        share = np.where(ages == 0, first_share(lives.panel, lives.launch)[found.rows, None], ages > 0)
+        share = np.where(ages == 0, lives.opening[found.rows, None], ages > 0)
         demand[inside[found.rows]] = found.history(present)
         factors[inside[found.rows]] = lives.shape[lives.span_of(ages)] * share
         return panel.with_demand(demand), factors

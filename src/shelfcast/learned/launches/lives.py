@@ -18,6 +18,7 @@ from shelfcast.statistical.seasons import places, profiles
 _DAILY_SPANS = np.array([0, 1, 3, 7, 14, 21, 28, 42, 56, 84, 112, 168, 252, 364])
 _OTHER_SPANS = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 26, 32, 40, 52, 78])
 LEAST_SEASON = 0.1
+EVEN_OPENING = 0.2  # the log odds, before any launch, that a part of a period sells only that part
 LEAST_FOR_SEASON = 100  # launches
 FLOP_SHARE = 0.25  # a launch that falls silent before this share of launches do has failed, not ended
 
@@ -35,6 +36,7 @@ class Lives:
     season:    runs on through the horizon, as ``exposure`` does.
     exposure:  what multiplies a series' rate in a period: the season, the plan, and the share of the period
                that came after the launch.
+    opening:   per series, the last of those in its first period.
     price:     per series, the logarithm of its regular price, or NaN.
     """
 
@@ -43,6 +45,7 @@ class Lives:
     demand: Floats
     season: Floats
     exposure: Floats
+    opening: Floats
     price: Floats
 
     @classmethod
@@ -54,11 +57,11 @@ class Lives:
         if (~np.isnan(demand)).sum(axis=1).max(initial=0) > panel.freq.season:
             factors = profiles(panel.with_demand(demand / planned[:, : len(panel.periods)]))["borrowed"]
             season = np.maximum(factors, LEAST_SEASON)[:, places(panel.periods, horizon)]
-        exposure = season * planned
+        exposure, opening = season * planned, _opening(panel, launch)
         first = np.flatnonzero((launch >= 0) & (launch < width))
-        exposure[first, launch[first].astype(np.int64)] *= first_share(panel, launch)[first]
+        exposure[first, launch[first].astype(np.int64)] *= opening[first]
         further = _season_of_launches(panel, launch, demand, exposure)
-        return cls(panel, launch, demand, season * further, exposure * further, price)
+        return cls(panel, launch, demand, season * further, exposure * further, opening, price)
 
     @property
     def now(self) -> int:
@@ -163,13 +166,26 @@ class Lives:
         return sums[rows, np.clip(positions, 0, origin).astype(np.int64)]
 
 
-def first_share(panel: Panel, launch: Floats) -> Floats:
-    """The share of its first period in which each series was on sale."""
+def _opening(panel: Panel, launch: Floats) -> Floats:
+    """The share of a whole period's demand that each series' first period holds.
+
+    That is a power of the share of its days: 1 if demand is even, less if a launch starts with a rush, and 0
+    if the file counts weeks from each launch. The likeliest is found from past launches' first two periods.
+    """
     if "launch_date" not in panel.items.columns:
         return np.ones(len(panel))
     at, days = np.nan_to_num(launch).astype(np.int64), panel.items["launch_date"].to_numpy().astype("M8[D]")
     start, stop = panel.periods.starts(at), panel.periods.starts(at + 1)
-    return np.where(panel.listing("launch_date") == launch, (stop - days) / (stop - start), 1)
+    dated = panel.listing("launch_date") == launch
+    share = np.where(dated, (stop - days) / (stop - start), 1)
+    rows = np.flatnonzero(dated & (at >= 0) & (at + 1 < len(panel.periods)))
+    sold = panel.demand[rows[:, None], at[rows, None] + np.arange(2)]
+    first, second = np.nan_to_num(ratio(sold, sold.sum(axis=1, keepdims=True))).T
+    shares, group = np.unique(share[rows], return_inverse=True)
+    powers, ramps = np.linspace(0, 1, 11), np.geomspace(0.1, 10, 93)
+    odds = ramps[:, None, None] * shares ** powers[:, None]
+    fit = np.log(odds) @ np.bincount(group, first) - np.log1p(odds) @ np.bincount(group, first + second)
+    return np.asarray(share ** powers[(fit.max(axis=0) + EVEN_OPENING * powers).argmax()])
 
 
 def _running(values: Floats) -> Floats:

@@ -47,7 +47,8 @@ class Succession:
     @cached_property
     def inherited(self) -> Panel:
         """The panel in which a successor has its predecessors' past as well as its own, with their prices
-        and promotions. Several successors share a predecessor."""
+        and promotions. Several successors share a predecessor. The links are gone, so nothing is handed
+        over twice."""
         panel = self.panel
         if not self.predecessors:
             return panel
@@ -59,7 +60,7 @@ class Succession:
             lines = np.vstack([handed, demand[row]])
             demand[row] = np.where(np.isnan(lines).all(axis=0), np.nan, np.nansum(lines, axis=0))
         drivers = [self._handed(driver, before) for driver in panel.drivers]
-        return panel.with_demand(demand).with_drivers(drivers)
+        return panel.with_demand(demand).with_drivers(drivers).without_column("replaces")
 
     def settled(self, forecast: Forecast) -> Forecast:
         """Count each line of items once. ``forecast`` is of the `inherited` panel, so a successor's is that

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, Ints, group_sums, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.inputs import names
@@ -95,17 +95,36 @@ def _weights(demand: Floats, group: Ints, pools: list[Ints]) -> Floats:
     return weight
 
 
-def with_size_curves(panel: Panel, forecast: Forecast) -> Forecast:
-    """Split each slow style's forecast again over its sizes on sale. Its total stays as it was."""
-    curves = Curves.of(panel, SIZE)
-    if curves is None or not len(
-        rows := np.flatnonzero((curves.group >= 0) & panel.started & ~panel.dormant)
-    ):
+def with_curves(panel: Panel, forecast: Forecast) -> Forecast:
+    """Split each slow style's forecast again over its colours and sizes on sale, and each new one's over
+    its sizes. Its total stays the same."""
+    selling = panel.started & ~panel.dormant
+    if colours := Curves.of(panel, COLOUR):
+        forecast = _split(panel, forecast, colours, selling)
+    if sizes := Curves.of(panel, SIZE):
+        forecast = _split(panel, forecast, sizes, selling)
+        if panel.started[sizes.group >= 0].any():
+            named = panel.items.get_column(
+                "look_alikes", default=pl.Series([None] * len(panel))
+            ).is_not_null()
+            forecast = _split(panel, forecast, sizes, ~panel.started & ~named.to_numpy())
+    return forecast
+
+
+def _split(panel: Panel, forecast: Forecast, curves: Curves, chosen: Bools) -> Forecast:
+    if not len(rows := np.flatnonzero((curves.group >= 0) & chosen)):
         return forecast
-    group, mean = curves.group[rows], forecast.mean.copy()
-    share = curves.share[rows, None] * panel.on_sale(forecast.horizon)[rows]
-    split = ratio(share, group_sums(share, group)[group], 0) * group_sums(mean[rows], group)[group]
+    group, own, horizon = curves.group[rows], forecast.mean[rows], forecast.horizon
+    share = curves.share[rows, None] * panel.on_sale(horizon)[rows]
+    split = ratio(share, group_sums(share, group)[group], 0) * group_sums(own, group)[group]
     # Fractional sales have no unit to count, and so no known noise.
-    trust = panel.whole[rows] * SPLIT_UNITS / (SPLIT_UNITS + np.bincount(group, curves.units[rows])[group])
-    mean[rows] += trust[:, None] * (split - mean[rows])
+    counted = panel.whole[rows] | ~panel.started[rows]
+    trust = counted * SPLIT_UNITS / (SPLIT_UNITS + np.bincount(group, curves.units[rows])[group])
+    split = own + trust[:, None] * (split - own)
+    # A promotion of some variants keeps its lift: they are corrected only as in the other periods.
+    promoted = panel.promoted(horizon)[rows, -horizon:]
+    uneven = (group_sums(promoted * share, group) * group_sums(~promoted * share, group))[group] > 0
+    usual = ratio((split * ~uneven).sum(axis=1), (own * ~uneven).sum(axis=1), 1)
+    mean = forecast.mean.copy()
+    mean[rows] = np.where(uneven, own * usual[:, None], split)
     return forecast.with_mean(mean)
