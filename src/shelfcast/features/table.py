@@ -51,6 +51,9 @@ class Column:
     price: bool
 
 
+NOISE = Column("level", "noise", 0, False)
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """``values`` is float32, rows by columns. The other arrays hold one number a row.
@@ -159,20 +162,25 @@ class FeatureSet:
         whole: list[tuple[Baseline, Rows, Ints | slice]] = [(baseline, rows, slice(None))]
         blocks = list(_blocks(baseline, rows)) if baseline.panel.sales.size > 2 * BLOCK_CELLS else whole
 
+        matrix = np.full((len(self.columns), len(rows)), np.nan, np.float32)
+        in_place = dict(zip(self.columns, matrix, strict=True))  # once fitted, no feature is held twice
+
         def make(group: str) -> dict[Column, Floats]:
-            made: dict[Column, Floats] = defaultdict(lambda: np.empty(len(rows), np.float32))
+            made = defaultdict(lambda: np.empty(len(rows), np.float32), in_place)
             for block, own, places in whole if group in ACROSS_SERIES else blocks:
                 for f in self._features(group, block, own):
                     made[Column(group, f.name, f.labels, f.price)][places] = f.values
             return made
 
-        found = {Column("level", "noise", 0, False): np.log(spread)}
+        found = {NOISE: np.log(spread, out=in_place.get(NOISE))}
         for part in in_threads(make, self.groups):
             found |= part
-        columns = self.columns or tuple(column for column, values in found.items() if _varies(values))
+        if self.columns:
+            return self.columns, matrix.T
+        columns = tuple(column for column, values in found.items() if _varies(values))
         matrix = np.empty((len(columns), len(rows)), np.float32)
         for at, column in enumerate(columns):
-            matrix[at] = found.pop(column, np.nan)
+            matrix[at] = found.pop(column)
         return columns, matrix.T
 
     def _features(self, group: str, baseline: Baseline, rows: Rows) -> Iterator[Feature]:
