@@ -14,9 +14,11 @@ from shelfcast.core.progress import step
 from shelfcast.inputs.limits import check_horizon
 from shelfcast.inputs.record import counted
 from shelfcast.inputs.stock import read_stock
+from shelfcast.inventory.boldness import AS_ASKED
 from shelfcast.inventory.demand import Standing
 from shelfcast.inventory.options import OrderOptions
 from shelfcast.inventory.ordering import check_limits, horizon_for, plan_orders
+from shelfcast.inventory.tuning import holdout_for, tuned_boldness
 from shelfcast.outputs.run import Run
 
 
@@ -51,14 +53,17 @@ def order(settings: OrderSettings) -> Run:
     if split:
         run, forecast, standing = split.run(horizon, stock)
     else:
-        run = forecast_run(settings, reading, horizon)
+        run = forecast_run(settings, reading, horizon, holdout_for(stock, settings))
         forecast, standing = run.forecast, Standing.of(run.panel)
+    boldness = AS_ASKED
+    if settings.tune and run.rehearsal and not settings.season:
+        boldness = tuned_boldness(run.panel, run.rehearsal, run.folds[0].cutoff, stock, settings, run.seed)
     with step("Ordering"):
-        orders = plan_orders(forecast, standing, stock, settings, seed=run.seed)
-        scenarios = tuple(
-            replace(each, orders=plan_orders(each.forecast, standing, stock, settings, seed=run.seed))
-            for each in run.scenarios
+        orders, *others = (
+            plan_orders(each, standing, stock, settings, boldness=boldness, seed=run.seed)
+            for each in (forecast, *(scenario.forecast for scenario in run.scenarios))
         )
+    scenarios = tuple(replace(each, orders=own) for each, own in zip(run.scenarios, others, strict=True))
     notices = run.notices
     if settings.horizon and needed > settings.horizon:
         message = f"The orders need a forecast of {counted(needed, run.panel.freq)}, so --horizon was raised to that."

@@ -11,12 +11,13 @@ from shelfcast.api.settings import DataSettings, FitSettings, ForecastSettings
 from shelfcast.api.unused import unused_notices
 from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import Notice
+from shelfcast.core.model import Fitted
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.progress import step
 from shelfcast.evaluation.folds import Fold
-from shelfcast.evaluation.safeguards import fit_guarded
+from shelfcast.evaluation.safeguards import Guarded, fit_guarded
 from shelfcast.evaluation.training import train
 from shelfcast.features.calendar import event_notices, with_holidays
 from shelfcast.inputs.keys import panel_column
@@ -57,24 +58,31 @@ def prepared(settings: DataSettings, panel: Panel, horizon: int) -> Panel:
     return with_holidays(panel, settings.country, horizon) if settings.country else panel
 
 
-def forecast_run(settings: ForecastSettings, reading: Reading, horizon: int | None = None) -> Run:
+def forecast_run(
+    settings: ForecastSettings, reading: Reading, horizon: int | None = None, holdout: int = 0
+) -> Run:
     """Forecast the reading's panel, with the overrides, scenarios and groups that were asked for."""
     groups, corrections = grouping(reading.panel, settings), Corrections.read(settings, reading)
-    run = model_run(settings, reading, horizon)
+    run = model_run(settings, reading, horizon, holdout)
     run = corrections.applied(run, run.saved.adopt)
     return replace(run, groups=run.forecast.pooled(*groups, run.seed)) if groups else run
 
 
-def model_run(settings: ForecastSettings, reading: Reading, horizon: int | None = None) -> Run:
-    """Fit or load the model, and forecast with it."""
+def model_run(
+    settings: ForecastSettings, reading: Reading, horizon: int | None = None, holdout: int = 0
+) -> Run:
+    """Fit or load the model, and forecast with it. Its backtests span at least ``holdout`` periods."""
+    rehearsal: Fitted | None = None
     folds: tuple[Fold, ...] = ()
     notices: tuple[Notice, ...] = ()
     horizon = horizon or horizon_of(settings, reading.panel)
     if settings.load_model is None:
         model, panel = settings.chosen_model(), prepared(settings, reading.panel, horizon)
-        trained = train(model, panel, horizon, settings.errors)
+        trained = train(model, panel, horizon, settings.errors, holdout)
         saved = SavedModel.of(trained.fitted, label_of(model), panel, horizon, settings.country)
-        folds, seed = trained.folds, model.seed
+        folds, seed, rehearsal = trained.folds, model.seed, trained.rehearsal
+        if isinstance(rehearsal, Guarded) and isinstance(trained.fitted, Guarded):
+            rehearsal = replace(rehearsal, calibration=trained.fitted.calibration)
         notices = tuple(unused_notices(settings, model, panel))
     else:
         saved, seed = SavedModel.load(settings.load_model), settings.seed or 0
@@ -92,6 +100,7 @@ def model_run(settings: ForecastSettings, reading: Reading, horizon: int | None 
         forecast=forecast,
         folds=folds,
         baselines=baseline_folds(folds),
+        rehearsal=rehearsal,
         quantiles=tuple(sorted(set(settings.quantiles))),
         seed=seed,
     )

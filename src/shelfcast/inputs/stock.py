@@ -125,8 +125,10 @@ def read_stock(
     suppliers: Source | None = None,
     options: ReadOptions = INFER,
     record: Record | None = None,
+    *,
+    terms_only: bool = False,
 ) -> Stock:
-    """Read the stock, incoming and suppliers files against a panel's keys.
+    """Read the stock, incoming and suppliers files against a panel's keys. With ``terms_only``, nothing is on hand.
 
     >>> file = pl.DataFrame({"item": ["0"], "on_hand": [12], "lead_time_days": [14]})
     >>> read_stock(Panel.from_arrays([[5, 6, 4]]), file).terms.lead_time.tolist()
@@ -137,8 +139,8 @@ def read_stock(
     if not len(table):
         raise InputError(f"{table.name} has no rows. It needs one for each item, with on_hand and lead_time.")
     match = _match(table, panel)
-    on_hand, committed = _counts(table, match)
     kept = np.unique(match.of_row, return_index=True)[1]
+    on_hand, committed = np.zeros((2, len(kept))) if terms_only else _counts(table, match)
     supplier = _labels(table, panel, match, "supplier").gather(kept)
     vendors = Suppliers.without_terms(supplier.fill_null("").to_numpy().astype(object))
     if suppliers is not None:
@@ -152,10 +154,10 @@ def read_stock(
     deliveries = Incoming.nothing(len(kept))
     if incoming is not None:
         deliveries = read_incoming(read_table(incoming, "incoming", options, record), panel, match.keys)
-    elif column := table.find(*spellings("on_order")):
+    elif not terms_only and (column := table.find(*spellings("on_order"))):
         problem = "is on order, with no date. List it in a file of keys, date and quantity for --incoming."
         refuse(table, column, table.numbers(column) > 0, problem)
-    _report(table, panel, match, match.found | (chain_levels(source) > 0))
+    _report(table, panel, match, match.found | (chain_levels(source) > 0), terms_only)
     places = np.array([table.where(row) for row in kept], dtype=object)
     return Stock(match.keys, match.of_series, source, on_hand, committed, terms, vendors, deliveries, places)
 
@@ -268,7 +270,7 @@ def _one_row_each(table: Table, terms: Terms, match: Match, kept: Ints) -> Terms
     return terms.select(kept)
 
 
-def _report(table: Table, panel: Panel, match: Match, found: Bools) -> None:
+def _report(table: Table, panel: Panel, match: Match, found: Bools, terms_only: bool) -> None:
     columns = dict(zip(match.columns, match.sources, strict=True))
     report(table, panel, found[match.of_row], match.of_series >= 0, columns)
     if len(missing := np.flatnonzero((match.of_series < 0) & panel.on_sale(7).any(axis=1) & ~panel.dormant)):
@@ -278,7 +280,9 @@ def _report(table: Table, panel: Panel, match: Match, found: Bools) -> None:
         )
         table.record.warn("no-stock-data", table.name, message, len(missing))
     used = {role.column for role in table.record.columns if role.file == table.name}
-    known = table.find_all(*panel.items.columns, *names.DESCRIPTIVE, *names.REMARKS, *names.ACTIVE, *_PLACES)
+    counts = (*spellings("on_hand"), *spellings("committed"), *spellings("on_order"))
+    harmless = (*names.DESCRIPTIVE, *names.REMARKS, *names.ACTIVE, *_PLACES, *(counts if terms_only else ()))
+    known = table.find_all(*panel.items.columns, *harmless)
     if unused := [
         header for column, header in table.headers.items() if header not in used and column not in known
     ]:

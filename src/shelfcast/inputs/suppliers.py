@@ -50,13 +50,17 @@ class Suppliers(ByKey):
 
 def read_suppliers(table: Table, names: pl.Series, freq: Freq) -> Suppliers:
     """The terms for each of the ``names`` that the stock file gives. A supplier's rows add up its shutdowns."""
-    column = column_of(table, "supplier") or table.require("name", *spellings("supplier"))
+    column = column_of(table, "supplier") or table.require(*spellings("supplier"), "name")
     refuse(table, column, table.cells[column].blank(), "names no supplier. Fill it in, or remove the row.")
     known = table.text(column).unique(maintain_order=True)
     numbers = {name: number for number, name in enumerate(known)}
     of_row = np.array([numbers[name] for name in table.text(column)], np.int64)
-    names = respelt(names, known).fill_null("")
-    of_key = np.array([numbers.get(name, -1) for name in names], np.int64)
+    of_key = np.array([numbers.get(name, -1) for name in respelt(names, known)], np.int64)
+    # A supplier is called what the stock file first calls it, so that its items stay together.
+    first = pl.DataFrame({"name": names.fill_null(""), "number": of_key})
+    names = first.select(
+        pl.when(pl.col("number") < 0).then("name").otherwise(pl.first("name").over("number"))
+    )["name"]
     if strangers := sorted(set(names.filter(of_key < 0)) - {""}):
         message = f"There is no row for {listed(strangers)}, who are taken to have no terms."
         table.record.warn("unknown-supplier", table.name, message, len(strangers))

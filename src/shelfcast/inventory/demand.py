@@ -84,12 +84,15 @@ def market_of(
     remedy = "If it is still on sale, give it 'yes' in a column 'active' of the stock file."
     remarks.warn(dormant & ~never_sold, "dormant-stock", "dormant, so not ordered", remedy)
     remarks.note(barred & ~never_sold & ~dormant, "no sales history, so not ordered")
+    pooled = _pooled(forecast, groups, stock, seed)
+    return Market(pooled, groups, np.where(barred, np.inf, ends), barred, prices_of(standing, stock))
+
+
+def prices_of(standing: Standing, stock: Stock) -> Floats:
+    """Each key's selling price: from the stock file, or else the mean of its series' regular prices."""
     priced = ~np.isnan(standing.price)
     regular = ratio(stock.sum_series(np.where(priced, standing.price, 0)), stock.sum_series(priced))
-    price = np.where(np.isnan(stock.terms.price), regular, stock.terms.price)
-    return Market(
-        _pooled(forecast, groups, stock, seed), groups, np.where(barred, np.inf, ends), barred, price
-    )
+    return np.where(np.isnan(stock.terms.price), regular, stock.terms.price)
 
 
 def _pooled(forecast: Forecast, groups: Ints, stock: Stock, seed: int) -> Forecast:
@@ -151,13 +154,14 @@ def closing_rate(mean: Floats, period_days: float) -> Floats:
     return known_mean(mean[:, -max(1, round(_RATE_DAYS / period_days)) :])
 
 
-def demand_by(mean: Floats, times: Floats) -> Floats:
-    """Expected demand from the forecast's start until each of a key's times, and none past its end.
+def demand_by(mean: Floats, times: Floats, rate: Floats | float = 0.0) -> Floats:
+    """Expected demand from the forecast's start until each of a key's times, at ``rate`` past its end.
 
     >>> demand_by(np.array([[10.0, 20.0]]), np.array([[0.5, 1.5, 9.0]])).tolist()
     [[5.0, 20.0, 30.0]]
     """
+    past = np.reshape(rate, (-1, 1)) * (times - mean.shape[1]).clip(0, 1e6)
     times = np.clip(times, 0, mean.shape[1])
     period = np.minimum(times.astype(np.int64), mean.shape[1] - 1)
     own, through = (np.take_along_axis(values, period, axis=1) for values in (mean, mean.cumsum(axis=1)))
-    return np.asarray(through - own * (period + 1 - times))
+    return np.asarray(through - own * (period + 1 - times) + past)

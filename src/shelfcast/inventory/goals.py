@@ -10,9 +10,13 @@ from shelfcast.inputs.by_key import ByKey
 from shelfcast.inputs.stock import Terms
 from shelfcast.inventory.options import DEFAULT_SERVICE_LEVEL, PolicyOptions
 from shelfcast.inventory.shortfall import weighted_level
+from shelfcast.inventory.timing import Cycles
 
-# What a unit that is still unsold one and two cycles later adds to its cost, as a share of a cycle's holding.
-LINGERING = (0.5, 0.5)
+# The cycles of holding charged for a unit that is still surplus in each later cycle; the last stands for the rest.
+LINGERING = np.array([1.0, 1.0, 1.0, 1.0, 3.0])
+# A sale saved now leaves less for the cycles whose orders are already placed. So each cycle of lead time, up to
+# three, lowers a lost sale's worth by this factor, which replays of four data sets agree on.
+_PIPELINE_DISCOUNT = 0.83
 _MOST_INNER_CHECKS = 6
 
 
@@ -44,8 +48,15 @@ class Goal(ByKey):
         return ~self.priced & ~self.last
 
 
-def goal_of(terms: Terms, options: PolicyOptions, last: Bools, price: Floats, boldness: Floats) -> Goal:
+def goal_of(
+    terms: Terms,
+    options: PolicyOptions,
+    last: Bools | bool = False,
+    price: Floats | float = np.nan,
+    boldness: Floats | float = 1.0,
+) -> Goal:
     """Costs outrank a row's own target, which outranks the options."""
+    last = np.broadcast_to(last, terms.moq.shape)
     asked = options.service_level is not None or options.fill_rate is not None
     margin = np.maximum(price - terms.unit_cost, 0)
     by_margin = last & np.isnan(terms.shortage_cost) & (terms.unit_cost > 0) & (not asked)
@@ -67,36 +78,44 @@ def goal_of(terms: Terms, options: PolicyOptions, last: Bools, price: Floats, bo
 
 @dataclass(frozen=True, eq=False)
 class Checks(ByKey):
-    """The times at which a unit's fate is looked at, in order. Number ``end`` closes the cycle.
+    """The times in the first cycle at which a unit's fate is looked at. The last is the cycle's end.
 
     One more unit pays until the ``weights`` of the checks at which it is still unsold reach ``threshold``.
+    ``lingering`` is the cost of each later cycle in which it is more than would be wanted then.
     """
 
     times: Floats
-    end: int
     weights: Floats
     threshold: Floats
+    lingering: Floats
+
+    @property
+    def fractile(self) -> Floats:
+        """The newsvendor's critical fractile, which looks no further than the cycle."""
+        return ratio(self.threshold, self.weights.sum(axis=1), 0)
 
 
-def checks_of(goal: Goal, arrival: Floats, until: Floats, backorders: bool, textbook: bool) -> Checks:
+def checks_of(goal: Goal, cycles: Cycles, backorders: bool, textbook: bool) -> Checks:
     """Holding is paid at each period's end. A lost sale is paid for once, and a backorder in each period."""
-    length = (until - arrival)[:, None]
-    shortage, holding = np.nan_to_num(goal.shortage_cost * goal.boldness)[:, None], goal.holding_cost[:, None]
+    arrival, length = cycles.arrives[:, :1], np.diff(cycles.arrives[:, :2])
     if not goal.priced.any():
-        return Checks(until[:, None], 0, np.ones_like(length), np.ones(len(until)))
+        return Checks(arrival + length, np.ones_like(length), np.ones(len(length)), np.zeros(len(length)))
     inner = int(np.clip(np.ceil(length[goal.priced].max()) - 1, 0, _MOST_INNER_CHECKS))
     before_last = np.maximum(length - 1, 0)
-    times = [np.minimum(0.5 + before_last * (np.arange(inner) + 0.5) / max(inner, 1), length), length]
+    times = np.hstack(
+        [np.minimum(0.5 + before_last * (np.arange(inner) + 0.5) / max(inner, 1), length), length]
+    )
     spans = np.hstack([np.repeat(before_last / max(inner, 1), inner, axis=1), length - before_last])
-    waiting = (backorders & ~goal.last)[:, None]
-    short = shortage * np.where(waiting, spans, np.arange(inner + 1) == inner)
+    shortage, holding = np.nan_to_num(goal.shortage_cost * goal.boldness)[:, None], goal.holding_cost[:, None]
+    ongoing = ~goal.last[:, None] & (not textbook)
+    if not backorders:
+        shortage *= _PIPELINE_DISCOUNT ** (
+            ongoing * ratio(arrival - cycles.ordered[:, :1], length, 0).clip(0, 3)
+        )
+    short = shortage * np.where(backorders & ~goal.last[:, None], spans, np.arange(inner + 1) == inner)
     weights = holding * spans + short
     weights[:, -1] += goal.leftover_cost
-    if not textbook:
-        ongoing = ~goal.last[:, None] & ~waiting
-        times.append(length * (1 + ongoing * np.arange(1, len(LINGERING) + 1)))
-        weights = np.hstack([weights, holding * length * ongoing * LINGERING])
-    return Checks(arrival[:, None] + np.hstack(times), inner, weights, short.sum(axis=1))
+    return Checks(arrival + times, weights, short.sum(axis=1), (holding * length * ongoing)[:, 0])
 
 
 def as_normal(shortfalls: Floats) -> Floats:
@@ -111,26 +130,44 @@ def as_normal(shortfalls: Floats) -> Floats:
 def target_of(goal: Goal, checks: Checks, shortfalls: Floats, ordered: Floats, demand: Floats) -> Floats:
     """The order that meets each goal, negative where there is stock to spare.
 
-    ``ordered`` is the sorted shortfall at the cycle's end, and ``demand`` the expected demand in the cycle.
+    ``ordered`` is the sorted shortfall at the cycle's end, and ``demand`` is what is expected before the arrival,
+    in the cycle, and in each of the `LINGERING` cycles.
     """
     count = ordered.shape[1]
     rank = np.ceil(bolder(goal.service_level, goal.boldness) * count - 1e-9).astype(np.int64) - 1
     target = ordered[np.arange(len(ordered)), rank.clip(0, count - 1)].astype(np.float64)
     if (filled := ~np.isnan(goal.fill_rate)).any():
         # The expected loss at q is the largest, over j, of the j worst shortfalls' excess over q.
-        allowed = ((1 - bolder(goal.fill_rate, goal.boldness)) * demand * count)[filled, None]
+        allowed = ((1 - bolder(goal.fill_rate, goal.boldness)) * demand[:, 1] * count)[filled, None]
         worst = ordered[filled, ::-1].cumsum(axis=1, dtype=np.float64)
         target[filled] = ((worst - allowed) / np.arange(1, count + 1)).max(axis=1)
     if (priced := goal.priced).any():
-        best = weighted_level(shortfalls[priced], checks.weights[priced], checks.threshold[priced])
+        best = _cheapest(checks.select(priced), shortfalls[priced], demand[priced])
         target[priced] = np.where(checks.threshold[priced] > 0, best, np.minimum(best, 0))
     return target
 
 
+def _cheapest(checks: Checks, shortfalls: Floats, demand: Floats) -> Floats:
+    """A leftover costs nothing more if the next order can simply be smaller. It goes on costing where it is
+    more than a later cycle's own demand and safety stock: for slow sellers, and after a peak."""
+    last, later = shortfalls[:, -1], demand[:, 2:]
+    spread = last.std(axis=1)[:, None] * ratio(later, demand[:, :2].sum(axis=1, keepdims=True), 1) ** 0.75
+    wanted = later.cumsum(axis=1) + scores_of(checks.fractile.clip(0.5, 0.999))[:, None] * spread
+    values = np.concatenate([shortfalls, last[:, None] + wanted[..., None].astype(np.float32)], axis=1)
+    return weighted_level(
+        values, np.hstack([checks.weights, checks.lingering[:, None] * LINGERING]), checks.threshold
+    )
+
+
+def scores_of(chances: Floats) -> Floats:
+    """Normal scores of many chances, most of which are the same."""
+    distinct, places = np.unique(chances, return_inverse=True)
+    return normal_scores(distinct)[places]
+
+
 def fractile_of(goal: Goal, checks: Checks, ordered: Floats, target: Floats) -> Floats:
     """The chance of having enough at which one more unit stops paying, as the target implies it."""
-    by_cost = ratio(checks.threshold, checks.weights.sum(axis=1), 0)
-    nominal = np.where(goal.priced, by_cost, bolder(goal.service_level, goal.boldness))
+    nominal = np.where(goal.priced, checks.fractile, bolder(goal.service_level, goal.boldness))
     edge = target.astype(ordered.dtype)[:, None]
     return np.asarray(np.clip(nominal, (ordered < edge).mean(axis=1), (ordered <= edge).mean(axis=1)))
 

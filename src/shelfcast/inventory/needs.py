@@ -11,7 +11,7 @@ from shelfcast.inputs.by_key import ByKey
 from shelfcast.inputs.stock import Terms
 from shelfcast.inputs.suppliers import Suppliers
 from shelfcast.inventory.demand import Demand, closing_rate, demand_by
-from shelfcast.inventory.goals import Checks, Goal, as_normal, fractile_of, target_of
+from shelfcast.inventory.goals import LINGERING, Checks, Goal, as_normal, fractile_of, scores_of, target_of
 from shelfcast.inventory.position import Position
 from shelfcast.inventory.shortfall import shortfall
 from shelfcast.inventory.timing import SLACK, Cycles, delays
@@ -164,11 +164,10 @@ def _risk(setting: Setting, checks: Checks, demand: Demand, rows: Ints, textbook
         whole=demand.whole[rows],
     )
     shortfalls = as_normal(found.until) if textbook else found.until
-    ordered = np.sort(shortfalls[:, checks.end], axis=1)
-    in_cycle = np.diff(demand_by(demand.mean[rows], setting.cycles.arrives[:, :2]))[:, 0]
-    target = target_of(setting.goal, checks, shortfalls, ordered, in_cycle)
+    ordered = np.sort(shortfalls[:, -1], axis=1)
+    target = target_of(setting.goal, checks, shortfalls, ordered, _by_cycle(setting, demand.mean[rows]))
     lost = np.maximum(found.before - patience[:, None].astype(np.float32), 0) * (not textbook)
-    missed = np.maximum(found.until[:, checks.end] + lost, found.before)
+    missed = np.maximum(found.until[:, -1] + lost, found.before)
     step = demand.count // KEPT_DRAWS
     draws = ordered[:, step // 2 :: step].copy()
     return Risk(
@@ -179,6 +178,16 @@ def _risk(setting: Setting, checks: Checks, demand: Demand, rows: Ints, textbook
         at_risk=missed.mean(axis=1, dtype=np.float64),
         before=found.before.mean(axis=1, dtype=np.float64),
         lost=lost.mean(axis=1, dtype=np.float64),
+    )
+
+
+def _by_cycle(setting: Setting, mean: Floats) -> Floats:
+    """Expected demand until the arrival, in the first cycle, and in as many review periods after it as linger."""
+    arrives = setting.cycles.arrives
+    later = arrives[:, 1:2] + setting.terms.review_period[:, None] * np.arange(1, len(LINGERING) + 1)
+    times = np.hstack([np.full((len(mean), 1), setting.position.start), arrives[:, :2], later])
+    return np.diff(
+        demand_by(mean, np.minimum(times, setting.ends[:, None]), closing_rate(mean, setting.period_days))
     )
 
 
@@ -203,9 +212,9 @@ def _lumpiness(demand: Demand, rows: Ints) -> Floats:
 def _later_safety(setting: Setting, mean: Floats, risk: Risk, first: Floats) -> Floats:
     """The first cycle's safety stock, scaled to the demand that each later order has to see through."""
     cycles = setting.cycles
-    exposed = demand_by(mean, cycles.until) - demand_by(mean, cycles.ordered[:, :-1])
+    exposed = (demand_by(mean, cycles.until) - demand_by(mean, cycles.ordered[:, :-1])).clip(0)
     safety = (risk.target[:, None] - first) * ratio(exposed, exposed[:, :1], 0) ** 0.75
     # Before a launch or a season, the first cycle says nothing of the later ones: take Poisson's spread.
-    poisson = normal_scores(setting.goal.service_level[:1])[0] * np.sqrt(exposed.clip(0))
+    poisson = scores_of(setting.goal.service_level)[:, None] * np.sqrt(exposed)
     safety = np.where(exposed[:, :1] > 0.2 * exposed, safety, poisson)
     return np.where(cycles.until < setting.ends[:, None] - SLACK, safety, 0)

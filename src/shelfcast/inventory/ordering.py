@@ -7,8 +7,8 @@ from shelfcast.core.panel import Panel
 from shelfcast.inputs.stock import Stock
 from shelfcast.inputs.stock_columns import refuse_keys
 from shelfcast.inventory import reasons, verdicts
+from shelfcast.inventory.boldness import AS_ASKED, Boldness
 from shelfcast.inventory.demand import Standing, market_of
-from shelfcast.inventory.goals import LINGERING
 from shelfcast.inventory.options import OrderOptions
 from shelfcast.inventory.planning import draft_orders, looks_ahead, timetable_of
 from shelfcast.inventory.position import position_of
@@ -46,8 +46,6 @@ def horizon_for(panel: Panel, stock: Stock, options: OrderOptions) -> int:
     """
     clock = Clock(panel.periods.after(1))
     count = PLANNED_CYCLES if looks_ahead(stock, options) else 1
-    if not np.isnan(stock.terms.shortage_cost).all():
-        count = max(count, 1 + len(LINGERING))
     timetable, _ = timetable_of(
         clock, stock, clock.start(options.as_of), 1 if options.season else count, options
     )
@@ -62,7 +60,7 @@ def plan_orders(
     stock: Stock,
     options: OrderOptions,
     *,
-    boldness: float = 1.0,
+    boldness: Boldness = AS_ASKED,
     seed: int = 0,
 ) -> Orders:
     """What to order now and later. The forecast reaches at least as far as `horizon_for` says.
@@ -94,7 +92,11 @@ def plan_orders(
         split=split_buys(forecast, market.of_series, needs, order, seed),
         rows=np.append(by_supplier.argsort(), -1)[stock.of_series],
         headline=verdicts.headline(needs, lines),
-        notices=(*verdicts.programme_notices(needs, decision, order, options), *remarks.notices(stock.keys)),
+        notices=(
+            *boldness.notices(),
+            *verdicts.programme_notices(needs, decision, order, options),
+            *remarks.notices(stock.keys),
+        ),
         gap=decision.solution.gap if decision.solution else 0.0,
         boldness=boldness,
     )

@@ -40,9 +40,10 @@ def _time_of_passing(needs: Needs, supply: Floats, later: Floats) -> Floats:
 
 def expected_until(needs: Needs, until: Floats) -> Floats:
     """Demand from the stock count to a time, which may lie past the forecast."""
-    times = np.stack([np.full(len(until), needs.setting.position.start), until], axis=1)
-    past = np.maximum(np.minimum(until, needs.setting.ends) - needs.mean.shape[1], 0)
-    return np.asarray(np.diff(demand_by(needs.mean, times))[:, 0] + needs.rate * past)
+    times = np.stack(
+        [np.full(len(until), needs.setting.position.start), np.minimum(until, needs.setting.ends)], axis=1
+    )
+    return np.asarray(np.diff(demand_by(needs.mean, times, needs.rate))[:, 0].clip(0))
 
 
 def excess(needs: Needs) -> Floats:

@@ -9,6 +9,7 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.inputs.stock import Stock
+from shelfcast.inventory.boldness import AS_ASKED, Boldness
 from shelfcast.inventory.chain import pass_up
 from shelfcast.inventory.demand import Demand, Market, demand_by
 from shelfcast.inventory.formulation import lots_of, pack_of
@@ -42,7 +43,7 @@ def draft_orders(
     position: Position,
     options: OrderOptions,
     *,
-    boldness: Floats | float = 1.0,
+    boldness: Boldness = AS_ASKED,
     seed: int = 0,
     most_cycles: int = MOST_CYCLES,
     most_draws: int = _MOST_DRAWS,
@@ -59,14 +60,14 @@ def draft_orders(
         cycles=timetable,
         open=(timetable.arrives[:, :-1] < timetable.until - SLACK) & ~market.barred[:, None],
         ends=market.ends,
-        goal=goal_of(stock.terms, options, last, market.price, np.broadcast_to(boldness, len(stock))),
+        goal=goal_of(
+            stock.terms, options, last, market.price, boldness.of(stock, forecast.mean.mean(axis=1))
+        ),
         internal=stock.source >= 0,
         period_days=clock.periods.freq.days,
     )
     textbook = options.safety_stock == "normal"
-    checks = checks_of(
-        setting.goal, timetable.arrives[:, 0], timetable.until[:, 0], options.backorders, textbook
-    )
+    checks = checks_of(setting.goal, timetable, options.backorders, textbook)
     periods = int(
         np.clip(np.ceil(reach(stock, checks.times[:, -1]) - SLACK), position.start + 1, forecast.horizon)
     )

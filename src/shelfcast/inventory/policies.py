@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from shelfcast.core.arrays import Floats, ratio
-from shelfcast.core.distribution import normal_scores
+from shelfcast.inventory.boldness import AS_ASKED, Boldness
 from shelfcast.inventory.chain import share_out
 from shelfcast.inventory.demand import demand_by
-from shelfcast.inventory.goals import bolder, goal_of
+from shelfcast.inventory.goals import bolder, goal_of, scores_of
 from shelfcast.inventory.lot_sizing import in_packs
 from shelfcast.inventory.needs import SMALLEST_PART
 from shelfcast.inventory.options import OrderOptions
@@ -24,24 +24,27 @@ _ORDERS_REMEMBERED = 8
 
 @dataclass
 class Shelfcast:
-    """What `order` would have ordered."""
+    """What `order` would have ordered. Unless ``jointly``, it leaves out suppliers' terms and the limits."""
 
     options: OrderOptions
-    boldness: Floats | float = 1.0
+    boldness: Boldness = AS_ASKED
     seed: int = 0
+    jointly: bool = True
 
     def order(self, review: Review, position: Position, shelves: Shelves) -> tuple[Floats, Floats]:
+        stock = review.stock
+        ahead = looks_ahead(stock, self.options) if self.jointly else stock.terms.order_cost.any()
         draft = draft_orders(
             review.market,
-            review.stock,
+            stock,
             position,
             self.options,
             boldness=self.boldness,
             seed=self.seed,
-            most_cycles=MOST_CYCLES if looks_ahead(review.stock, self.options) else 1,
+            most_cycles=MOST_CYCLES if ahead else 1,
             most_draws=_DRAWS,
         )
-        decision = decide(draft, self.options)
+        decision = decide(draft, self.options, self.jointly, thorough=False)
         return decision.orders[:, 0] * draft.needs.due, decision.asked
 
 
@@ -66,6 +69,7 @@ class Rule(ABC):
 
     options: OrderOptions
     setting: float = 1.0
+    jointly: bool = True
 
     @abstractmethod
     def levels(self, review: Review, outlook: Outlook) -> tuple[Floats, Floats]:
@@ -106,9 +110,7 @@ class Rule(ABC):
             )
             recent = recent - from_below(stock, recent) + window.mean(axis=1)
         variance = variance + (mean / periods * terms.lead_time_std) ** 2
-        goal = goal_of(
-            terms, self.options, np.zeros(len(stock), np.bool_), review.market.price, np.ones(len(stock))
-        )
+        goal = goal_of(terms, self.options)
         by_cost = goal.shortage_cost / (goal.shortage_cost + goal.holding_cost * terms.review_period)
         fractile = np.where(
             goal.priced, by_cost, np.where(np.isnan(goal.fill_rate), goal.service_level, goal.fill_rate)
@@ -119,10 +121,10 @@ class Rule(ABC):
         stock, order = review.stock, asked.copy()
         terms, inside = stock.terms, stock.source >= 0
         cost = np.nan_to_num(terms.unit_cost) * ~inside
-        if self.options.budget is not None and cost @ order > self.options.budget:
+        if self.jointly and self.options.budget is not None and cost @ order > self.options.budget:
             cut = order * self.options.budget / (cost @ order) // pack * pack
             order = np.where(inside, order, cut * (cut >= terms.moq))
-        if stock.suppliers.min_order_value.any():
+        if self.jointly and stock.suppliers.min_order_value.any():
             supplier = np.unique(stock.suppliers.name.astype(str), return_inverse=True)[1]
             order *= inside | (
                 np.bincount(supplier, cost * order)[supplier] >= stock.suppliers.min_order_value
@@ -148,7 +150,7 @@ class NormalSafetyStock(Rule):
     """The forecast's mean plus z standard deviations, with periods taken as independent."""
 
     def levels(self, review: Review, outlook: Outlook) -> tuple[Floats, Floats]:
-        level = outlook.mean + _scores(bolder(outlook.fractile, np.array(self.setting))) * outlook.std
+        level = outlook.mean + scores_of(bolder(outlook.fractile, np.array(self.setting))) * outlook.std
         return level, level
 
 
@@ -166,9 +168,7 @@ class MinMax(NormalSafetyStock):
             low, high = power_approximation(
                 demand, outlook.mean, outlook.std, terms.order_cost, holding, shortage
             )
-        lumped = (
-            ratio(high - low, demand, 0) > 1.5
-        )  # below this, its authors fall back on the newsvendor's level
+            lumped = ratio(high - low, demand, 0) > 1.5  # below this, its authors use the newsvendor's level
         return np.where(lumped, low, normal), np.where(lumped, high, normal + demand)
 
 
@@ -185,8 +185,3 @@ def power_approximation(
     z = np.sqrt(lot * holding / (np.maximum(std, 1e-9) * shortage))
     reorder_at = 0.973 * mean + std * (0.183 / z + 1.063 - 2.192 * z)
     return reorder_at, reorder_at + lot
-
-
-def _scores(chances: Floats) -> Floats:
-    distinct, places = np.unique(chances, return_inverse=True)
-    return normal_scores(distinct)[places]

@@ -19,7 +19,11 @@ def order_lines(draft: Draft, stock: Stock, order: Floats, notes: Texts) -> pl.D
     needs, clock = draft.needs, draft.clock
     setting, risk, terms = needs.setting, needs.risk, needs.setting.terms
     cycles, start, open_ = setting.cycles, setting.position.start, np.where(needs.open[:, 0], 1, np.nan)
-    runs_out = outlook.stockout_time(needs)
+    runs_out, demand = outlook.stockout_time(needs), outlook.expected_until(needs, cycles.until[:, 0])
+    # What the need leaves at the cycle's end. Measured from the forecast's mean, so that a line's reasons add up.
+    spare = (
+        needs.required[:, 0] + needs.held[:, 0] + outlook.expected_until(needs, cycles.arrives[:, 0]) - demand
+    )
     columns = {
         "order": _units(order, needs),
         "need": _units(needs.need, needs),
@@ -31,8 +35,8 @@ def order_lines(draft: Draft, stock: Stock, order: Floats, notes: Texts) -> pl.D
         "on_hand": _units(stock.on_hand, needs),
         "committed": _units(stock.committed, needs),
         "incoming": _units(setting.position.incoming, needs),
-        "demand": outlook.expected_until(needs, cycles.until[:, 0]).round(2),
-        "safety_stock": np.nan_to_num(needs.safety[:, 0] * open_).clip(0).round(2),
+        "demand": demand.round(2),
+        "safety_stock": (spare * needs.open[:, 0]).clip(0).round(2),
         "cover_days": ((outlook.cover_time(needs) - start) * setting.period_days).round(1),
         "stockout_chance": risk.chance.round(3),
         "stockout_date": clock.date_of(runs_out),

@@ -104,7 +104,7 @@ def _hopeless(programme: Programme, search: _Search) -> Bools:
     if limits is None:
         return np.asarray(lacking > 0)
     cycle = ratio(
-        deliveries.total(np.indices(search.plan.shape)[1]), deliveries.total(np.ones(search.plan.shape))
+        deliveries.total(np.indices(search.plan.shape)[1]), deliveries.total(np.ones(search.plan.shape)), 0
     )
     worst = np.zeros(search.plan.shape[1])
     np.maximum.at(worst, cycle.round().astype(np.int64), lacking)

@@ -109,13 +109,18 @@ class Replay:
     def periods(self) -> int:
         return int(self.demand.shape[1])
 
+    @cached_property
+    def reviewed(self) -> Bools:
+        """The periods that begin with a forecast."""
+        return np.asarray((self.arrival >= 0).any(axis=0) | (np.arange(self.periods) == 0))
+
     def play(self, forecaster: Forecaster, policies: Sequence[Policy]) -> Iterator[list[Shelves]]:
         """Run all the policies side by side, yielding their shelves after each period."""
         recorded, all_shelves = _recorded_demand(self.panel)[:, self.first :], list[Shelves]()
         expected, counts_from = np.zeros(recorded.shape), np.full(len(self.stock), self.periods)
         for period in range(self.periods):
             due = self.arrival[:, period] >= 0
-            if due.any() or not period:
+            if self.reviewed[period]:
                 history = self.panel.until(self.first + period)
                 forecast = forecaster(history)
                 expected[:, period:] = np.nan_to_num(widen(forecast.mean, self.periods - period))

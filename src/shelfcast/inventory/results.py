@@ -1,6 +1,6 @@
 """What ordering and its simulation give back."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import polars as pl
@@ -8,6 +8,7 @@ import polars as pl
 from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import Notice
 from shelfcast.inputs.record import counted
+from shelfcast.inventory.boldness import AS_ASKED, Boldness
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class Orders:
     rows:        for each series of the panel, its row in ``table``, or -1 if it has no stock data.
     headline:    when the order arrives, how long it covers, and at what service level.
     gap:         how far the plan's cost may lie above the least possible, as a share; 0 if it is the least.
-    boldness:    the factor by which replaying the history changed the odds of having enough.
+    boldness:    how replaying the history changed the odds of having enough.
     """
 
     table: pl.DataFrame
@@ -35,7 +36,7 @@ class Orders:
     headline: str
     notices: tuple[Notice, ...] = ()
     gap: float = 0.0
-    boldness: float = 1.0
+    boldness: Boldness = AS_ASKED
 
     def tables(self) -> dict[str, pl.DataFrame]:
         tables = {"orders": self.table, "schedule": self.schedule}
@@ -52,7 +53,7 @@ class Orders:
         ]
 
     def record(self) -> dict[str, Any]:
-        return {"headline": self.headline, "gap": self.gap, "boldness": self.boldness}
+        return {"headline": self.headline, "gap": self.gap, "boldness": asdict(self.boldness)}
 
 
 @dataclass(frozen=True, eq=False)

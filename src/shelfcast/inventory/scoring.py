@@ -2,28 +2,26 @@
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.inventory.replay import Replay, Shelves, from_below, with_those_below
 
+COSTS = ("holding_cost", "shortage_cost", "order_cost")
 _SCORED_SHARE = 0.75  # of its periods, for a review cycle to count
 
 
 def tallies(
-    replay: Replay, shelves: Shelves, price: Floats, periods: slice = slice(None)
+    replay: Replay, shelves: Shelves, price: Floats | float = np.nan, periods: slice = slice(None)
 ) -> dict[str, Floats]:
     """Each key's sums over the scored periods. A cost is NaN where the stock file gives no way to know it."""
-    terms, scored = replay.stock.terms, np.zeros_like(replay.scored)
-    scored[:, periods] = replay.scored[:, periods]
-    held, missed = (shelves.on_hand.clip(0) * scored).sum(axis=1), (shelves.missed * scored).sum(axis=1)
-    short = ((-shelves.on_hand).clip(0) * scored).sum(axis=1) if replay.backorders else missed
+    terms, scored, on_hand = replay.stock.terms, replay.scored[:, periods], shelves.on_hand[:, periods]
+    held, missed = (on_hand.clip(0) * scored).sum(axis=1), shelves.missed[:, periods] * scored
+    short = ((-on_hand).clip(0) * scored if replay.backorders else missed).sum(axis=1)
     shortage_cost = np.where(
         np.isnan(terms.shortage_cost), (price - terms.unit_cost).clip(0), terms.shortage_cost
     )
-    # An order belongs to the period in which it arrives, as do its consequences.
-    placed = shelves.ordered * np.take_along_axis(scored, replay.arrival.clip(0, replay.periods - 1), axis=1)
-    placed *= replay.arrival < replay.periods
+    placed = shelves.ordered[:, periods] * scored
     orders = (placed > 0).sum(axis=1)
-    cycles, served = _cycles(replay, shelves, scored)
+    cycles, served = _cycles(replay, replay.cycle[:, periods], missed, scored)
     return {
         "holding_cost": terms.holding_cost * held,
         "shortage_cost": np.where(short > 0, shortage_cost * short, shortage_cost * 0),
@@ -32,8 +30,8 @@ def tallies(
         + _shared(replay, placed),
         "cycles": cycles,
         "served": served,
-        "demand": (replay.demand * scored).sum(axis=1),
-        "missed": missed,
+        "demand": (replay.demand[:, periods] * scored).sum(axis=1),
+        "missed": missed.sum(axis=1),
         "stock": ratio(held, scored.sum(axis=1), 0),
         "orders": orders.astype(np.float64),
     }
@@ -41,7 +39,7 @@ def tallies(
 
 def figures(sums: dict[str, Floats]) -> dict[str, Floats]:
     """Cost, service and stock from the tallies of each key, or of all together."""
-    parts = {name: sums[name] for name in ("holding_cost", "shortage_cost", "order_cost")}
+    parts = {name: sums[name] for name in COSTS}
     return {
         "cost": np.round(np.sum(list(parts.values()), axis=0), 2),
         **{name: part.round(2) for name, part in parts.items()},
@@ -60,11 +58,11 @@ def in_all(sums: dict[str, Floats]) -> dict[str, Floats]:
     }
 
 
-def bullwhip(replay: Replay, shelves: Shelves) -> Floats:
+def bullwhip(replay: Replay, shelves: Shelves, first: int) -> Floats:
     """For each level of the chain, the variance of its orders over that of the end demand that it serves."""
     stock = replay.stock
-    cycle = int(stock.terms.review_period.max())
-    count = (replay.periods - int(replay.scored.any(axis=0).argmax())) // cycle
+    cycle = min(int(stock.terms.review_period.max()), replay.periods)
+    count = max((replay.periods - first) // cycle, 1)
 
     def variance(values: Floats) -> Floats:
         by_cycle = values[:, replay.periods - count * cycle :].reshape(len(stock), count, cycle).sum(axis=2)
@@ -81,19 +79,18 @@ def served_demand(replay: Replay, shelves: Shelves) -> tuple[Floats, Floats]:
     return asked, replay.demand - shelves.missed + from_below(stock, shelves.ordered)
 
 
-def _cycles(replay: Replay, shelves: Shelves, scored: Floats) -> tuple[Floats, Floats]:
+def _cycles(replay: Replay, cycle: Ints, missed: Floats, scored: Bools) -> tuple[Floats, Floats]:
     """Each key's review cycles that count, and those of them without a stock-out."""
-    keys, width = len(scored), replay.cycle.max() + 1
-    places = (np.arange(keys)[:, None] * width + replay.cycle).ravel()
+    cycle = cycle - cycle[:, :1]
+    keys, width = len(scored), cycle.max() + 1
+    places = (np.arange(keys)[:, None] * width + cycle).ravel()
 
-    def by_cycle(values: Floats) -> Floats:
+    def by_cycle(values: Floats | Bools) -> Floats:
         return np.bincount(places, values.ravel(), keys * width).reshape(keys, width)
 
     sells = replay.stock.any_series(np.ones(len(replay.panel), np.bool_))
     counts = (by_cycle(scored) >= _SCORED_SHARE * replay.stock.terms.review_period[:, None]) & sells[:, None]
-    return counts.sum(axis=1, dtype=float), (counts & (by_cycle(shelves.missed * scored) < 1e-6)).sum(
-        1, dtype=float
-    )
+    return counts.sum(axis=1, dtype=float), (counts & (by_cycle(missed) < 1e-6)).sum(axis=1, dtype=float)
 
 
 def _shared(replay: Replay, placed: Floats) -> Floats:

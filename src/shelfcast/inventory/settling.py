@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints
+from shelfcast.core.arrays import Floats
 from shelfcast.inventory.chain import share_out
 from shelfcast.inventory.formulation import pack_of, programme_of, shares_deliveries
 from shelfcast.inventory.needs import Needs
@@ -28,27 +28,32 @@ class Decision:
     limited: bool = False
 
 
-def decide(draft: Draft, options: PolicyOptions) -> Decision:
+def decide(draft: Draft, options: PolicyOptions, jointly: bool = True, thorough: bool = True) -> Decision:
+    """Unless ``thorough``, the first good plan for suppliers and limits is taken, as a replay needs many."""
     needs, orders, solution, limited = draft.needs, draft.orders, None, False
-    if options.limited or shares_deliveries(needs).any():
-        orders, solution, limited = _jointly(needs, orders, options)
+    if jointly and (options.limited or shares_deliveries(needs).any()):
+        orders, solution, limited = _jointly(needs, orders, options, thorough)
     asked = orders[:, 0] * needs.due
     if (draft.source >= 0).any() and not needs.setting.goal.last.all():
         orders = _rationed(draft, orders)
     return Decision(np.round(orders, 6), asked, solution, limited)
 
 
-def _jointly(needs: Needs, orders: Floats, options: PolicyOptions) -> tuple[Floats, Solution | None, bool]:
+def _jointly(
+    needs: Needs, orders: Floats, options: PolicyOptions, thorough: bool
+) -> tuple[Floats, Solution | None, bool]:
     """Change the orders to meet the suppliers' terms, and then the limits if those bind."""
     deadline, pack = time.monotonic() + options.time_limit, pack_of(needs)[:, None]
     programme, solution = programme_of(needs, options, scarce=False), None
     plan = np.zeros(programme.lots.open.shape, np.int64)
     plan[:, : orders.shape[1]] = np.rint(orders / pack)
     if len(items := np.flatnonzero(shares_deliveries(needs))) and not programme.exceeded(plan).any():
-        solution = solve(programme.part(items), deadline - options.limited * 0.6 * options.time_limit)
+        solution = solve(
+            programme.part(items), deadline - options.limited * 0.6 * options.time_limit, thorough
+        )
         plan[items] = solution.plan
     if limited := bool(programme.exceeded(plan).any()):
-        solution = solve(programme_of(needs, options, scarce=True), deadline)
+        solution = solve(programme_of(needs, options, scarce=True), deadline, thorough)
         plan = solution.plan
     return plan[:, : orders.shape[1]] * pack, solution, limited
 

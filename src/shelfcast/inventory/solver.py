@@ -20,17 +20,17 @@ _BRANCHES = 40
 _CLIMB, _SETTLE = np.geomspace(0.4, 0.01, 120), np.geomspace(0.3, 0.08, 8)
 
 
-def solve(programme: Programme, deadline: float) -> Solution:
+def solve(programme: Programme, deadline: float, thorough: bool = True) -> Solution:
     size = programme.lots.open.sum()
     if size <= SMALL:
         return solve_exactly(programme, deadline, 0.0, None, 5000)
-    best = by_prices(programme, deadline)
-    if size <= MIDDLING and best.gap > 1e-3 and not best.timed_out:
+    best = by_prices(programme, deadline, thorough)
+    if thorough and size <= MIDDLING and best.gap > 1e-3 and not best.timed_out:
         return solve_exactly(programme, deadline, 1e-3, best, 100)
     return best
 
 
-def by_prices(programme: Programme, deadline: float) -> Solution:
+def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> Solution:
     """Raise the bound and find a plan near it. If they stay apart, branch for a better bound and a better plan."""
     relaxation, start = Relaxation(Coupling.of(programme)), time.monotonic()
     best = Solution(relaxation.plan, programme.cost(relaxation.plan), 0.0)
@@ -40,7 +40,7 @@ def by_prices(programme: Programme, deadline: float) -> Solution:
         if time.monotonic() > start + 0.35 * (deadline - start):
             return replace(_dived(relaxation, best, deadline), timed_out=True)
     best = _dived(_copy(relaxation), best, deadline)
-    if best.gap > GOOD_ENOUGH and len(programme.deliveries):
+    if thorough and best.gap > GOOD_ENOUGH and len(programme.deliveries):
         reserve, searched = 0.7 * (time.monotonic() - start), _copy(relaxation)
         searched.frozen = True
         forest = Forest(searched, np.max([searched.step(_CLIMB[-1]) for _ in range(3)], axis=0))

@@ -38,6 +38,7 @@ class Run(Result):
     saved:       the fitted model, as `save_model` keeps it.
     forecast:    the final forecast, with any overrides.
     folds:       the model's backtests; ``baselines`` are simple models' at the same cut-offs, by name.
+    rehearsal:   the model of the backtests, fitted on the periods before them, with the final calibration.
     overridden:  the overrides, and the model's mean before them.
     scenarios:   the same under other plans.
     groups:      the forecast summed by the ``by`` columns.
@@ -51,6 +52,7 @@ class Run(Result):
     forecast: Forecast
     folds: tuple[Fold, ...] = ()
     baselines: Mapping[str, tuple[Fold, ...]] = field(default_factory=dict)
+    rehearsal: Fitted | None = None
     orders: Orders | None = None
     overridden: Overridden | None = None
     scenarios: tuple[Scenario, ...] = ()

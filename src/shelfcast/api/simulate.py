@@ -1,0 +1,69 @@
+"""The `simulate` verb."""
+
+from pydantic import Field
+
+from shelfcast.api.model_choice import label_of
+from shelfcast.api.pipeline import horizon_of, prepared, read
+from shelfcast.api.settings import ModelSettings
+from shelfcast.api.verb import verb
+from shelfcast.core.options import PathOrFrame
+from shelfcast.evaluation.training import train
+from shelfcast.inputs.limits import check_horizon
+from shelfcast.inputs.stock import read_stock
+from shelfcast.inventory.options import OrderOptions, PolicyOptions
+from shelfcast.inventory.ordering import check_limits, horizon_for
+from shelfcast.inventory.replay import Replay, in_whole_periods
+from shelfcast.inventory.simulation import Refitting, simulate_orders, stretch
+from shelfcast.outputs.simulation import Simulated
+
+
+class SimulateSettings(ModelSettings, PolicyOptions):
+    stock: PathOrFrame = Field(description="Each item's lead time and terms. Today's counts are not used.")
+    suppliers: PathOrFrame | None = Field(
+        default=None, description="Minimum order values, order costs, order weekdays and shutdowns."
+    )
+    periods: int | None = Field(
+        default=None,
+        ge=1,
+        description="How many of the last periods to score. Default: half a year, or 12 cycles.",
+    )
+    refit: int | None = Field(
+        default=None, ge=1, description="Periods between two fits of the model. Default: half of the replay."
+    )
+
+
+@verb(SimulateSettings)
+def simulate(settings: SimulateSettings) -> Simulated:
+    """Replay the history: the cost, service and stock that ordering would have had, beside simple rules.
+
+    >>> import polars as pl
+    >>> sales = pl.DataFrame({"sku": "A", "year": range(2001, 2021), "sales": 10})
+    >>> stock = pl.DataFrame({"sku": ["A"], "lead_time": [0]})
+    >>> simulate(sales, stock=stock, model="mean").to_frame().select("policy", "fill_rate").row(0)
+    ('shelfcast', 1.0)
+    """
+    reading, model = read(settings), settings.chosen_model()
+    stock = read_stock(
+        reading.panel,
+        settings.stock,
+        None,
+        settings.suppliers,
+        reading.options,
+        reading.record,
+        terms_only=True,
+    )
+    options = OrderOptions(**{name: getattr(settings, name) for name in PolicyOptions.model_fields})
+    check_limits(stock, options)
+    first, scored_from = stretch(reading.panel, stock, settings.periods)
+    needed = horizon_for(reading.panel, in_whole_periods(stock, reading.panel.freq), options)
+    horizon = max(needed, horizon_of(settings, reading.panel))
+    check_horizon(reading.panel, horizon)
+    panel = prepared(settings, reading.panel, horizon)
+    replay = Replay.of(panel, stock, first, options.backorders, model.seed)
+    forecaster = Refitting(
+        lambda history: train(model, history, horizon, settings.errors).fitted,
+        every=settings.refit or -(-replay.periods // 2),
+    )
+    simulation = simulate_orders(replay, scored_from, forecaster, options)
+    notices = (*simulation.notices, *reading.notices)
+    return Simulated(notices=notices, reading=reading, model=label_of(model), simulation=simulation)
