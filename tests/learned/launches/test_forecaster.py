@@ -221,3 +221,12 @@ def test_how_much_a_part_filled_first_week_sells_is_learned(shop, lives, forecas
     ).round()
     found = median(forecast_of(shop(sales, launch_date=weeks + (days + 0.1) / 7), 2))[48]
     np.testing.assert_allclose(found, [200 / 7**power, 200], rtol=0.2)
+
+
+def test_listed_launches_that_never_arrived_are_no_flops_unless_they_had_stock(shop, lives, forecast_of):
+    launches = [*range(2, 42), *range(40, 60), 60]
+    sales = lives([100] * 61, launches, 60)
+    sales[40:] = np.nan
+    assert median(forecast_of(shop(sales, launch_date=launches)))[60] == pytest.approx([100] * 6, rel=0.15)
+    stocked = shop(sales, launch_date=launches, in_stock=np.ones(sales.shape))
+    assert median(forecast_of(stocked))[60].max() < 70

@@ -19,7 +19,7 @@ _DAILY_SPANS = np.array([0, 1, 3, 7, 14, 21, 28, 42, 56, 84, 112, 168, 252, 364]
 _OTHER_SPANS = np.array([0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18, 22, 26, 32, 40, 52, 78])
 LEAST_SEASON = 0.1
 EVEN_OPENING = 0.2  # the log odds, before any launch, that a part of a period sells only that part
-LEAST_FOR_SEASON = 100  # launches
+LEAST_FOR_SEASON, LEAST_FOR_WAIT = 100, 10  # launches
 FLOP_SHARE = 0.25  # a launch that falls silent before this share of launches do has failed, not ended
 
 
@@ -32,7 +32,7 @@ def youth(freq: Freq) -> int:
 class Lives:
     """``launch`` is as from `launch_periods`. The other arrays are series by periods.
 
-    demand:    NaN also after a series has ended.
+    demand:    NaN also after a series has ended, and for one that never arrived.
     season:    runs on through the horizon, as ``exposure`` does.
     exposure:  what multiplies a series' rate in a period: the season, the plan, and the share of the period
                that came after the launch.
@@ -52,6 +52,7 @@ class Lives:
     def of(cls, panel: Panel, horizon: int, roles: tuple[Role, ...], lift: Lift) -> "Lives":
         launch, width = launch_periods(panel), len(panel.periods) + horizon
         demand = _until_ended(panel, launch)
+        demand[_never_arrived(panel, launch)] = np.nan
         price, season = _regular_price(panel, launch), np.ones((len(panel), width), np.float32)
         planned = _planned(panel, horizon, roles, lift, price)
         if (~np.isnan(demand)).sum(axis=1).max(initial=0) > panel.freq.season:
@@ -213,6 +214,16 @@ def _until_ended(panel: Panel, launch: Floats) -> Floats:
         end = np.minimum(end, last_row)
     demand[positions >= end[:, None]] = np.nan
     return demand
+
+
+def _never_arrived(panel: Panel, launch: Floats) -> Bools:
+    """Launches without a row or any stock, for longer than others waited for their first sale. They are
+    late, cancelled or left out of the export, and taken for flops they would drag every launch down."""
+    sold = panel.sales > 0
+    waits = (sold.argmax(axis=1) - launch)[(launch >= 0) & sold.any(axis=1)]
+    usual = np.quantile(waits, 1 - IMPLAUSIBLE_WAIT) if len(waits) >= LEAST_FOR_WAIT else np.inf
+    unstocked = panel.in_stock is None or ~(panel.in_stock > 0).any(axis=1)
+    return np.asarray(panel.absent.all(axis=1) & unstocked & (len(panel.periods) - launch > usual))
 
 
 def _season_of_launches(panel: Panel, launch: Floats, demand: Floats, exposure: Floats) -> Floats:
