@@ -60,9 +60,8 @@ class Tracking(Result):
             gain = _points(total["model_value_added"])
             lines.append(f"The naive forecast missed by {total['naive_wape']:.1%}: the model {gain}.")
         if count := int(self.to_frame("tracking_overrides")["periods"].sum()):
-            lines.append(
-                f"Overrides changed {counted(count, 'forecast')} and {_points(total['override_value_added'])}."
-            )
+            gain = _points(total["override_value_added"])
+            lines.append(f"Overrides changed {counted(count, 'forecast')} and {gain}.")
         return lines
 
     def record(self) -> dict[str, Any]:
