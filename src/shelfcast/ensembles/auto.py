@@ -28,6 +28,7 @@ Effort = Literal["fast", "normal", "best"]
 
 # Periods of demand, over all series, from which trees and networks have enough to learn from.
 ENOUGH_FOR_TREES, ENOUGH_FOR_NETWORKS = 2_000, 15_000
+SMALL_REPEATS = 3  # training rows for each of fewer periods than that: with more, trees learn them by heart
 ROWS = {"fast": 50_000, "normal": 120_000, "best": 400_000}
 
 
@@ -97,7 +98,9 @@ class Auto(Model):
 
     def _blend(self, members: dict[str, Member], panel: Panel, horizon: int) -> Blend:
         groups = tuple(group for group in GROUPS if group not in self.without)
-        fitted = Members.fit(members, panel, horizon, ROWS[self.effort], groups, self.seed)
+        evidence = np.count_nonzero(~np.isnan(panel.demand))
+        rows = ROWS[self.effort] if evidence >= ENOUGH_FOR_NETWORKS else SMALL_REPEATS * int(evidence)
+        fitted = Members.fit(members, panel, horizon, rows, groups, self.seed)
         weights, bands = np.array([(member.weight, member.band_weight) for member in members.values()]).T
         shares = (dict(zip(members, (each / each.sum()).tolist(), strict=True)) for each in (weights, bands))
         return Blend(fitted, *shares)
