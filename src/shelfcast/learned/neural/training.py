@@ -23,7 +23,7 @@ FINISH = 0.35  # with early stopping, the share of the steps that also learns fr
 PATIENCE = 8  # rounds
 JUDGED_BATCHES = 16
 WHOLE_BATCHES = 4, 64  # the least and the most that RPROP and momentum see at every step
-PREDICTION_ROWS = 4096
+PREDICTION_ROWS = 1024
 
 if jax.config.jax_compilation_cache_dir is None:
     jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("shelfcast") / "jax"))
@@ -110,14 +110,19 @@ class _Descent(Generic[Net, Data]):
         self, net: Net, state: Any, rounds: int, latest: Bools, loss: Callable[[Net, Data], Array]
     ) -> tuple[Net, Any, int]:
         """The weights that did best on the ``latest`` examples, their optimiser's state, and their round."""
-        judged = np.resize(self.random.permutation(np.flatnonzero(latest)), JUDGED_BATCHES * self.batch_size)
-        judge = partial(_apply, loss, batch=_rows_of(self.data, judged))
-        best, lowest = (net, state, 0), float(judge(net))
+        shape = min(-(-latest.sum() // self.batch_size), JUDGED_BATCHES), self.batch_size
+        judged = np.resize(self.random.permutation(np.flatnonzero(latest)), shape)
+        batches = [_rows_of(self.data, rows) for rows in judged]
+
+        def judge(weights: Net) -> float:
+            return float(np.mean([_apply(loss, weights, batch) for batch in batches]))
+
+        best, lowest = (net, state, 0), judge(net)
         pace = np.minimum(_progress(rounds) / WARM_UP, 1)
         descent = self._rounds(net, state, np.flatnonzero(~latest), pace)
         for done, (after, state_after, average, _) in enumerate(descent, 1):
             steady = average if self.optimiser == "adam" else after  # Adam's last step is mostly noise
-            if (score := float(judge(steady))) < lowest:
+            if (score := judge(steady)) < lowest:
                 best, lowest = (steady, state_after, done), score
             elif done - best[2] >= max(PATIENCE, best[2]):
                 break
