@@ -13,6 +13,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.chains import COMMAND, cost_of, write_chain
+from benchmarks.pages import markdown
 
 
 def tables(data: Path, copies: Sequence[int] = (1, 10), model: str = "auto") -> dict[str, pl.DataFrame]:
@@ -29,13 +30,13 @@ def tables(data: Path, copies: Sequence[int] = (1, 10), model: str = "auto") -> 
             cost = cost_of([*COMMAND, *words.split()], folder)
             rows.append(
                 {
-                    "model": model,
+                    "model": f"`{model}`",
                     "series": series,
                     "rows": pl.scan_parquet(folder / "sales.parquet").select(pl.len()).collect().item(),
                     "seconds": cost.seconds,
-                    "cpu_seconds": cost.cpu_seconds,
-                    "peak_gb": cost.peak_gb,
-                    "report_mb": (folder / "out/report.html").stat().st_size / 1e6,
+                    "CPU seconds": cost.cpu_seconds,
+                    "peak GB": cost.peak_gb,
+                    "report MB": (folder / "out/report.html").stat().st_size / 1e6,
                 }
             )
     return {"scale": pl.DataFrame(rows)}
@@ -46,8 +47,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--copies", type=int, nargs="+", default=[1, 10])
     parser.add_argument("--model", default="auto")
-    with pl.Config(tbl_cols=-1, float_precision=2):
-        print(tables(**vars(parser.parse_args()))["scale"])
+    print(markdown(tables(**vars(parser.parse_args()))["scale"]))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """Every verb and every model, timed through the command and the library on small and large shops.
 
-    python -m benchmarks.sweep DATA_FOLDER [--sizes 10 1000 30000] [--verbs ...] [--models ...] [--cpu]
+    python -m benchmarks.sweep DATA_FOLDER [--sizes 10 1000 30000] [--verbs ...] [--models ...] [--no-cold]
 
-"cold" is the command with empty compilation caches, and "warm" the same command again. "library" is the
-second call in one Python process, and writes no files. Compiling costs the same at any size, so only the
-smallest shop is run cold. Verbs use the default model, and models the `forecast` verb.
+Times are CPU seconds. "cold" is the command with empty compilation caches, and "command" the same with full
+ones. "library" is a further call in that process, which writes no files. Compiling costs the same at any
+size, so only the smallest shop is run cold. The largest is run once. Verbs use the default model, and
+models the `forecast` verb.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.chains import COMMAND, cost_of, write_chain
+from benchmarks.pages import markdown
 from shelfcast.models import CATALOGUE
 
 SIZES = (10, 1_000, 30_000)
@@ -33,13 +35,18 @@ VERBS = {
 }
 MODELS = [name for name in CATALOGUE if name != "chronos" or importlib.util.find_spec("chronos")]
 
-_SECOND_CALL = """
-import json, sys, time, shelfcast
-verb, options = getattr(shelfcast, sys.argv[1]), json.loads(sys.argv[2])
-for _ in range(2):
-    wall, cpu = time.perf_counter(), time.process_time()
-    verb(**options).to_frame()
-print(json.dumps({"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}))
+_COMMAND_THEN_CALL = """
+import contextlib, io, json, sys, time, shelfcast.cli
+options = json.loads(sys.argv.pop())
+try:
+    with contextlib.redirect_stdout(io.StringIO()):
+        shelfcast.cli.main()
+except SystemExit as end:
+    if end.code:
+        raise
+command = time.process_time()
+getattr(shelfcast, sys.argv[1])(**options).to_frame()
+print(json.dumps({"command": command, "library": time.process_time() - command}))
 """
 
 
@@ -48,34 +55,36 @@ def tables(
     sizes: Sequence[int] = SIZES,
     verbs: Sequence[str] = tuple(VERBS),
     models: Sequence[str] = tuple(MODELS),
-    cpu: bool = False,
+    cold: bool = True,
 ) -> dict[str, pl.DataFrame]:
     jobs = {("verb", verb): (verb, VERBS[verb]) for verb in verbs}
     jobs |= {("model", model): ("forecast", _FILES | {"model": model}) for model in models}
-    rows = {job: {job[0]: job[1]} for job in jobs}
+    rows = {job: {job[0]: f"`{job[1]}`"} for job in jobs}
     for size in sorted(sizes):
         with tempfile.TemporaryDirectory() as name:
             write_chain(data, folder := Path(name), size)
             if "track" in verbs:
                 _earlier_run(folder)
             for job, (verb, options) in jobs.items():
-                times = _times(verb, options, folder, size == min(sizes), "cpu_seconds" if cpu else "seconds")
-                rows[job] |= {f"{size:,} {way}": seconds for way, seconds in times.items()}
-                print(rows[job], file=sys.stderr)
+                times = _times(verb, options, folder, size, cold)
+                rows[job] |= {f"{size:,}: {way}": f"{seconds:.1f}" for way, seconds in times.items()}
+                print(json.dumps(rows[job]), file=sys.stderr)
     found = {kind: [row for job, row in rows.items() if job[0] == kind] for kind in ("verb", "model")}
-    return {f"{kind} times": pl.DataFrame(each) for kind, each in found.items() if each}
+    return {f"{kind}s": pl.DataFrame(each) for kind, each in found.items() if each}
 
 
-def _times(verb: str, options: dict[str, str], folder: Path, cold: bool, clock: str) -> dict[str, float]:
+def _times(verb: str, options: dict[str, str], folder: Path, size: int, cold: bool) -> dict[str, float]:
     argument, *named = options.items()
-    command = [*COMMAND, verb, argument[1], *(f"--{name}={value}" for name, value in named), "--out=out"]
-    times = {}
+    words = [verb, argument[1], *(f"--{name}={value}" for name, value in named), "--out=out"]
+    if size >= max(SIZES):
+        return {"command": cost_of([*COMMAND, *words], folder).cpu_seconds}
+    times, caches = {}, {}
     with tempfile.TemporaryDirectory() as cache:
-        caches = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache} if cold else {}
-        for way in ("cold", "warm") if cold else ("warm",):
-            times[way] = getattr(cost_of(command, folder, caches), clock)
-        call = cost_of([sys.executable, "-c", _SECOND_CALL, verb, json.dumps(options)], folder, caches)
-    return times | {"library": json.loads(call.output)[clock]}
+        if cold and size <= min(SIZES):
+            caches = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache}
+            times["cold"] = cost_of([*COMMAND, *words], folder, caches).cpu_seconds
+        both = [sys.executable, "-c", _COMMAND_THEN_CALL, *words, json.dumps(options)]
+        return times | json.loads(cost_of(both, folder, caches).output)
 
 
 def _earlier_run(folder: Path) -> None:
@@ -93,12 +102,9 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     parser.add_argument("--verbs", nargs="*", choices=VERBS, default=list(VERBS))
     parser.add_argument("--models", nargs="*", default=MODELS)
-    parser.add_argument(
-        "--cpu", action="store_true", help="count CPU seconds, for a machine that is not quiet"
-    )
-    with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=160, float_precision=1):
-        for table in tables(**vars(parser.parse_args())).values():
-            print(table)
+    parser.add_argument("--cold", action=argparse.BooleanOptionalAction, default=True)
+    for table in tables(**vars(parser.parse_args())).values():
+        print(markdown(table))
 
 
 if __name__ == "__main__":

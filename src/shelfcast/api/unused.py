@@ -38,5 +38,4 @@ def unused_notices(settings: ForecastSettings, model: Model, panel: Panel) -> It
 
 def _ignores_plan(model: Model) -> bool:
     """A user's own model need not declare what it uses, so nothing is said of it."""
-    blind = type(model) in CATALOGUE.values() and "plan" not in model.uses
-    return blind and all(map(_ignores_plan, getattr(model, "members", ())))
+    return type(model) in CATALOGUE.values() and "plan" not in model.uses
