@@ -68,3 +68,9 @@ def test_a_finer_file_gives_what_its_rows_agree_on(read, shops):
     text = "store,sku,brand,launch_date\nMilan,A,X,2020-02-02\nRome,A,X,2020-01-01"
     items = read(shops, id="sku", items=text).panel.items
     assert items.select("brand", "launch_date").row(0) == ("X", date(2020, 1, 1))
+
+
+def test_a_launch_listed_beside_a_code_in_another_case_is_another_item(read, weekly):
+    sales = weekly(A=[5] * 20, B=[2] * 20)
+    items = "sku,name,launch_date\nA,Box,2020-01-06\na,Tin,2030-01-07\nb,Jar,2030-01-07"
+    assert new_series(read(sales, items=items)) == ["a"]

@@ -39,7 +39,7 @@ def with_new_series(
         for given, rows in unknown.items()
         if given
     ]
-    added = pl.concat([whole, *placed]).unique().sort(panel.key_names)
+    added = pl.concat([whole, *placed, _twins(panel, table, columns, listing)]).unique().sort(panel.key_names)
     if added.is_empty():
         return panel
     limits.check_size(table.name, len(panel) + len(added), panel.periods)
@@ -49,6 +49,16 @@ def with_new_series(
     doubt = " No row matches the sales: check that both use the same codes." if suspect else ""
     table.note("new-series", message + doubt, len(added), warn=suspect)
     return _extended(panel, added)
+
+
+def _twins(panel: Panel, table: Table, columns: dict[str, str], listing: pl.DataFrame) -> pl.DataFrame:
+    """Coming launches whose code differs only in spelling from that of another row, as 85184c and 85184C."""
+    if len(panel.key_names) > 1 or "launch_date" not in listing.columns:
+        return panel.keys.clear()
+    given = table.text(columns[key := panel.key_names[0]]).alias(key)
+    meant = keys.respelt(given, panel.items[key])
+    coming = pl.Series(listing["launch_date"].to_numpy() > panel.periods.ends()[-1])
+    return given.filter(coming & (meant != given) & meant.is_in(given.implode())).to_frame()
 
 
 def _placed(
