@@ -40,8 +40,8 @@ class Shop:
 def shop(items: int, suppliers: int = 0, freq: Freq = Freq.WEEK, seed: int = 0, **columns: float) -> Shop:
     """Items of very different size, with a peak in the ninth week, packs and minimums.
 
-    Each supplier's minimum is one to three weeks of its items' demand, so it binds. Its items were last delivered
-    together, so they run low at about the same time.
+    Each supplier's minimum is one to three weeks of its items' demand, so it binds. Its items were last
+    delivered together, so they run low at about the same time.
     """
     random, in_week = np.random.default_rng(seed), round(7 / freq.days)
     weeks = np.arange((LEAD_WEEKS + CYCLES) * in_week if suppliers or in_week == 1 else 5 * in_week) / in_week
@@ -80,9 +80,8 @@ def timed(case: str, work: Callable[[], Orders]) -> dict[str, object]:
     return {
         "case": case,
         "seconds": round(time.perf_counter() - wall, 1),
-        "cpu_seconds": round(time.process_time() - cpu, 1),
-        "gap": round(orders.gap, 4),
-        "notices": ", ".join(notice.code for notice in orders.notices),
+        "CPU_seconds": round(time.process_time() - cpu, 1),
+        "gap": f"{orders.gap:.2%}",
     }
 
 
@@ -95,9 +94,10 @@ def tables(data: Path) -> dict[str, pl.DataFrame]:
         "30,000 weekly series": weekly.orders,
         "30,000 weekly series, with costs": priced.orders,
         "30,000 daily series": daily.orders,
-        "5,000 items, 100 suppliers": chain.orders,
-        "the same, on a budget that moves orders": lambda: chain.orders(budget=1.35 * chain.weekly_spend),
-        "the same, on a budget too small for them": lambda: chain.orders(budget=0.9 * chain.weekly_spend),
+        "5,000 items, 100 suppliers, a binding budget": lambda: chain.orders(
+            budget=1.35 * chain.weekly_spend
+        ),
+        "the same, with a budget under the demand": lambda: chain.orders(budget=0.9 * chain.weekly_spend),
     }
     return {"ordering_scale": pl.DataFrame([timed(case, work) for case, work in cases.items()])}
 

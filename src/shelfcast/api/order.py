@@ -66,6 +66,6 @@ def order(settings: OrderSettings) -> Run:
     scenarios = tuple(replace(each, orders=own) for each, own in zip(run.scenarios, others, strict=True))
     notices = run.notices
     if settings.horizon and needed > settings.horizon:
-        message = f"The orders need a forecast of {counted(needed, run.panel.freq)}, so --horizon was raised to that."
+        message = f"--horizon was raised to the {counted(needed, run.panel.freq)} that the orders need."
         notices += (Notice("horizon-raised", message),)
     return replace(run, scenarios=scenarios, notices=notices).with_orders(orders)

@@ -16,8 +16,8 @@ from shelfcast.inputs.stock_columns import amounts, refuse, spellings, warn
 from shelfcast.inputs.table import Table
 
 # An open order has two dates, and the one that counts is the day it is due.
-_DUE = """arrival_date due_date delivery_date expected_date expected_arrival expected_delivery_date eta arrival due
-    到货日期 预计到货日期 data_consegna data_arrivo"""
+_DUE = """arrival_date due_date delivery_date expected_date expected_arrival expected_delivery_date
+    eta arrival due 到货日期 预计到货日期 data_consegna data_arrivo"""
 _PLACED = "order_date ordered_at purchase_date created_at 下单日期 下单时间 订单日期 data_ordine"
 
 
@@ -72,8 +72,8 @@ def _stock_rows(table: Table, panel: Panel, keys: pl.DataFrame) -> Ints:
     columns = attribute_columns(table, panel) | key_columns(table, panel)
     if missing := [name for name in keys.columns if name not in columns]:
         raise InputError(
-            f"{table.name} has no column {listed(missing)}. Stock is counted by {listed(keys.columns)}, so each "
-            "delivery has to say where it goes. Add the column."
+            f"{table.name} has no column {listed(missing)}. Stock is counted by {listed(keys.columns)}, so "
+            "each delivery has to say where it goes. Add the column."
         )
     match = match_on(table, panel, {name: columns[name] for name in keys.columns})
     named = pl.DataFrame([respelt(match.keys[name], keys[name]) for name in keys.columns])

@@ -128,7 +128,9 @@ def read_stock(
     *,
     terms_only: bool = False,
 ) -> Stock:
-    """Read the stock, incoming and suppliers files against a panel's keys. With ``terms_only``, nothing is on hand.
+    """Read the stock, incoming and suppliers files against a panel's keys.
+
+    With ``terms_only``, counts are neither needed nor read.
 
     >>> file = pl.DataFrame({"item": ["0"], "on_hand": [12], "lead_time_days": [14]})
     >>> read_stock(Panel.from_arrays([[5, 6, 4]]), file).terms.lead_time.tolist()

@@ -1,4 +1,4 @@
-"""The columns of the stock, suppliers and incoming files: their spellings and the values that they may take."""
+"""The columns of the stock, suppliers and incoming files: their spellings and their allowed values."""
 
 import numpy as np
 
@@ -36,7 +36,8 @@ _OTHER_SPELLINGS = {
     "volume": "unit_volume 体积",
     "max_stock": "maximum_stock 最大库存 scorta_massima",
     "supplier": "vendor supplier_id supplier_name supplier_code vendor_id vendor_name 供应商 fornitore",
-    "min_order_value": "minimum_order_value min_value minimum_value minimum_order min_order mov 起订金额 ordine_minimo",
+    "min_order_value": "minimum_order_value min_value minimum_value minimum_order "
+    "min_order mov 起订金额 ordine_minimo",
     "order_weekdays": "order_weekday order_days order_day weekdays 下单日 giorni_ordine",
     "shutdown_from": "shutdown_start closed_from 停工开始 chiusura_dal",
     "shutdown_to": "shutdown_end shutdown_until closed_to closed_until 停工结束 chiusura_al",
@@ -94,7 +95,7 @@ def amounts(table: Table, name: str, column: str | None = None, signed: bool = F
 def shares(table: Table, name: str) -> Floats:
     """A column of targets between 0 and 1, which may be written 0.95, 95% or 95."""
     values = amounts(table, name)
-    values = np.where(values >= 50, values / 100, values)
+    values = np.where(values >= 50, values / 100, values).round(12)
     problem = "cannot be a target. Give a share above 0 and below 100%, such as 0.95 or 95%."
     refuse(table, column_of(table, name), (values <= 0) | (values >= 1), problem)
     return values

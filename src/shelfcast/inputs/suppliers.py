@@ -22,8 +22,8 @@ _WEEKDAYS = ("mo|lu|一|1", "tu|ma|二|2", "we|me|三|3", "th|gi|四|4", "fr|ve|
 class Suppliers(ByKey):
     """The terms of each stocked key's supplier. ``name`` is "" for none.
 
-    ``weekdays`` marks the days on which it takes orders, from Monday. Each of its ``shutdowns`` is a first and
-    a last day, NaT-padded, in which it neither takes orders nor works on them.
+    ``weekdays`` marks the days on which it takes orders, from Monday. Each of its ``shutdowns`` is a first
+    and a last day, NaT-padded, in which it neither takes orders nor works on them.
     """
 
     name: Texts
@@ -49,7 +49,7 @@ class Suppliers(ByKey):
 
 
 def read_suppliers(table: Table, names: pl.Series, freq: Freq) -> Suppliers:
-    """The terms for each of the ``names`` that the stock file gives. A supplier's rows add up its shutdowns."""
+    """The terms for each of the stock file's ``names``. A supplier's rows add up its shutdowns."""
     column = column_of(table, "supplier") or table.require(*spellings("supplier"), "name")
     refuse(table, column, table.cells[column].blank(), "names no supplier. Fill it in, or remove the row.")
     known = table.text(column).unique(maintain_order=True)

@@ -24,7 +24,7 @@ def sources(table: Table, keys: pl.DataFrame, supplied_by: pl.Series) -> Ints:
     place = max(inside, key=lambda name: inside[name].sum(), default=None)
     linked = np.zeros(len(table), np.bool_) if place is None else inside[place]
     if outside := sorted(set(supplied_by.filter(given & ~linked))):
-        message = f"No stock is listed at {listed(outside)}, so it counts as an outside supplier that never runs out."
+        message = f"No stock is listed at {listed(outside)}, so it counts as an outside supplier."
         table.record.warn("outside-source", table.name, message, len(outside))
     if place is None:
         return source

@@ -14,8 +14,8 @@ _WORTH_A_NOTICE = 0.2  # as a logarithm
 
 @dataclass(frozen=True)
 class Boldness:
-    """Factors on the odds of having enough: for keys with costs, and for the slow and the `fast` ones of those
-    with a service level or fill rate.
+    """Factors on the odds of having enough: for keys with costs, and for the slow and the `fast` ones of
+    those with a service level or fill rate.
 
     >>> Boldness(costs=0.8).notices()[0].message.split(". ")[0]
     'After a replay of the recent history, items with costs get a smaller buffer (odds x 0.80)'
@@ -49,8 +49,8 @@ AS_ASKED = Boldness()
 
 
 def fast(stock: Stock, rate: Floats) -> Bools:
-    """Keys that are ordered every cycle, in many lots. Rounding gives the others more service than they ask for,
-    which is no reason to promise them less."""
+    """Keys that are ordered every cycle, in many lots. Rounding gives the others more service than they
+    ask for, which is no reason to promise them less."""
     terms, suppliers = stock.terms, stock.suppliers
     lot = np.fmax(np.fmax(terms.pack_size, terms.moq), 1)
     lumped = terms.order_cost + suppliers.order_cost + suppliers.min_order_value > 0

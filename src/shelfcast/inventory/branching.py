@@ -1,7 +1,7 @@
 """A tighter bound, by branching on which deliveries are made.
 
-At fixed prices for the limits, suppliers have nothing to do with each other. So each has a search tree of its own,
-and one relaxation works on a branch of every tree at once.
+At fixed prices for the limits, suppliers have nothing to do with each other. So each has a search tree of
+its own, and one relaxation works on a branch of every tree at once.
 """
 
 import heapq
@@ -91,7 +91,7 @@ class Forest:
         return True
 
     def load_best(self, relaxation: Relaxation) -> None:
-        """Fix each group's deliveries as in its best finished branch, or as far as in its most promising one."""
+        """Fix each group's deliveries as in its best finished branch, or else its most promising one."""
         for tree in self.trees.values():
             best = tree.best and replace(
                 tree.best, fixed=np.where(np.isnan(tree.best.fixed), tree.best.made.round(), tree.best.fixed)

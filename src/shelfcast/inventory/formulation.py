@@ -100,7 +100,7 @@ def _harm(needs: Needs, shares: Floats, holding: Floats, firmness: Floats) -> Fl
 def _firmness(needs: Needs, holding: Floats, smallest: Floats, scarce: bool) -> Floats:
     """A cost for a missing unit so high that no saving on orders or holding is worth it.
 
-    Where not all can be had, it is in proportion to what a lost sale is worth, and outweighs a typical saving.
+    Where not all can be had, it is in proportion to a lost sale's worth, and outweighs a typical saving.
     """
     terms, suppliers, stake = needs.setting.terms, needs.setting.suppliers, needs.setting.goal.stake
     periods, unit = needs.mean.shape[1], np.where(needs.whole, 1, SMALLEST_PART)

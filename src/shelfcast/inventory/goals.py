@@ -12,17 +12,17 @@ from shelfcast.inventory.options import DEFAULT_SERVICE_LEVEL, PolicyOptions
 from shelfcast.inventory.shortfall import weighted_level
 from shelfcast.inventory.timing import Cycles
 
-# The cycles of holding charged for a unit that is still surplus in each later cycle; the last stands for the rest.
+# The cycles of holding charged for a unit that is still surplus in each later cycle, the last for all others.
 LINGERING = np.array([1.0, 1.0, 1.0, 1.0, 3.0])
-# A sale saved now leaves less for the cycles whose orders are already placed. So each cycle of lead time, up to
-# three, lowers a lost sale's worth by this factor, which replays of four data sets agree on.
+# A sale saved now leaves less for the cycles whose orders are already placed. So each cycle of lead time,
+# up to three, lowers a lost sale's worth by this factor, which replays of four data sets agree on.
 _PIPELINE_DISCOUNT = 0.83
 _MOST_INNER_CHECKS = 6
 
 
 @dataclass(frozen=True, eq=False)
 class Goal(ByKey):
-    """A key is priced if it has a ``shortage_cost``. If not, it has a ``fill_rate`` or else a ``service_level``.
+    """A key is priced if it has a ``shortage_cost``. Others have a ``fill_rate`` or ``service_level``.
 
     last:           no order follows this one, and each unit left over loses ``leftover_cost``.
     stake:          what a lost sale is worth, for ranking one item against another.
@@ -130,8 +130,8 @@ def as_normal(shortfalls: Floats) -> Floats:
 def target_of(goal: Goal, checks: Checks, shortfalls: Floats, ordered: Floats, demand: Floats) -> Floats:
     """The order that meets each goal, negative where there is stock to spare.
 
-    ``ordered`` is the sorted shortfall at the cycle's end, and ``demand`` is what is expected before the arrival,
-    in the cycle, and in each of the `LINGERING` cycles.
+    ``ordered`` is the sorted shortfall at the cycle's end, and ``demand`` is what is expected before the
+    arrival, in the cycle, and in each of the `LINGERING` cycles.
     """
     count = ordered.shape[1]
     rank = np.ceil(bolder(goal.service_level, goal.boldness) * count - 1e-9).astype(np.int64) - 1

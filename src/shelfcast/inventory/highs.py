@@ -53,7 +53,7 @@ class _Model:
 def solve_exactly(
     programme: Programme, deadline: float, gap: float, start: Solution | None, nodes: int
 ) -> Solution:
-    """Search until the plan is within ``gap`` of the best, for at most so many branches or until the deadline."""
+    """Search until within ``gap`` of the best, for at most so many branches or until the deadline."""
     import highspy
 
     model, lots = _Model(), programme.lots
@@ -82,7 +82,7 @@ def solve_exactly(
 
 
 def _stock_balance(model: _Model, lots: Lots) -> tuple[Ints, Ints, Ints]:
-    """Each item's own variables and constraints. Returns its orders, levels and whether each order is placed."""
+    """Each item's own variables and constraints. Returns its orders, levels and which orders are placed."""
     pack, first = lots.pack[:, None], np.zeros((len(lots), 1), np.int64)
     earlier_floor = np.hstack([first, lots.floor[:, :-1]])
     largest = np.minimum.accumulate(lots.most[:, ::-1], axis=1)[:, ::-1] - earlier_floor

@@ -51,7 +51,7 @@ class LotSizer:
 
     @classmethod
     def of(cls, lots: Lots, with_room: bool = False) -> "LotSizer":
-        """Costs are linear between their corners, so a level is a corner, or some smallest orders from one."""
+        """Costs are linear between corners, so a level is a corner, or some smallest orders from one."""
         steps = np.where(lots.harm > 0, lots.steps, 0).reshape(len(lots), -1)
         corners = np.hstack([steps, -lots.held * with_room]) / lots.pack[:, None]
         corners = np.hstack([np.floor(corners + 1e-6), np.ceil(corners - 1e-6), lots.most, lots.floor])

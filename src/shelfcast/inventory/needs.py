@@ -182,7 +182,7 @@ def _risk(setting: Setting, checks: Checks, demand: Demand, rows: Ints, textbook
 
 
 def _by_cycle(setting: Setting, mean: Floats) -> Floats:
-    """Expected demand until the arrival, in the first cycle, and in as many review periods after it as linger."""
+    """Expected demand until the arrival, in the first cycle, and in each of the `LINGERING` cycles."""
     arrives = setting.cycles.arrives
     later = arrives[:, 1:2] + setting.terms.review_period[:, None] * np.arange(1, len(LINGERING) + 1)
     times = np.hstack([np.full((len(mean), 1), setting.position.start), arrives[:, :2], later])

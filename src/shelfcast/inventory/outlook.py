@@ -1,4 +1,4 @@
-"""What becomes of the stock if demand is as expected: when it runs out, how long it lasts, what is too much."""
+"""The stock if demand is as expected: when it runs out, how long it lasts, what is too much."""
 
 import numpy as np
 

@@ -50,7 +50,7 @@ class Shelfcast:
 
 @dataclass(frozen=True, eq=False)
 class Outlook:
-    """What a rule knows of each key's demand over its lead time and review period, and at what chance it aims."""
+    """What a rule knows of demand over the lead time and review period, and at what chance it aims."""
 
     periods: Floats
     mean: Floats
@@ -64,7 +64,7 @@ class Rule(ABC):
     """Order up to a level whenever stock and open orders are down to a reorder point.
 
     A warehouse forecasts from the orders that it has received. Orders are rounded up to packs and minimums,
-    held back until they reach the supplier's minimum, and cut in proportion to fit a budget or a warehouse's stock.
+    held back until they reach the supplier's minimum, and cut to fit a budget or a warehouse's stock.
     """
 
     options: OrderOptions
@@ -155,7 +155,7 @@ class NormalSafetyStock(Rule):
 
 
 class MinMax(NormalSafetyStock):
-    """The (s, S) policy: by the power approximation where an order has a cost, and else one cycle's demand apart."""
+    """(s, S): by the power approximation where an order has a cost, and else one cycle's demand apart."""
 
     def levels(self, review: Review, outlook: Outlook) -> tuple[Floats, Floats]:
         terms, normal = review.stock.terms, super().levels(review, outlook)[0]
@@ -175,8 +175,8 @@ class MinMax(NormalSafetyStock):
 def power_approximation(
     demand: Floats, mean: Floats, std: Floats, order_cost: Floats, holding: Floats, shortage: Floats
 ) -> tuple[Floats, Floats]:
-    """Ehrhardt and Mosier's (1984) s and S. ``demand`` and the costs are a cycle's; ``mean`` and ``std`` are over
-    the lead time and a cycle.
+    """Ehrhardt and Mosier's (1984) s and S. ``demand`` and the costs are a cycle's; ``mean`` and ``std``
+    are over the lead time and a cycle.
 
     >>> np.round(power_approximation(*np.array([50, 50, 8, 2.5, 0.18, 0.7])), 2).tolist()
     [40.19, 74.29]

@@ -1,7 +1,7 @@
 """The purchasing problem as arrays, apart from any way of solving it.
 
-A plan is the packs ordered, items by cycles. An item's ``level`` in a cycle is all that it has ordered so far,
-plus the demand that it has lost, so that ``level * pack - uncovered`` is its closing stock.
+A plan is the packs ordered, items by cycles. An item's ``level`` in a cycle is all that it has ordered so
+far, plus the demand that it has lost, so that ``level * pack - uncovered`` is its closing stock.
 """
 
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ class Lots(ByKey):
 
     least:      the smallest order, in packs.
     open:       the cycles in which it can order.
-    most:       the highest level. ``floor`` is the level to which it rises afterwards, as unmet demand is lost.
+    most:       the highest level. ``floor`` is where it rises to afterwards, as unmet demand is lost.
     holding:    the cost of a unit of closing stock.
     steps:      each unit by which ``level * pack`` lies below one of these costs that step's ``harm``.
     held:       added to ``level * pack``, gives the stock after the delivery, which takes up room.
@@ -84,8 +84,8 @@ class Lots(ByKey):
 class Deliveries:
     """Orders that several items share: one supplier's, on one day.
 
-    ``of_order`` numbers each item's delivery in each cycle, or is -1. A delivery that is made has its ``cost``,
-    and is worth at least its ``minimum``, at each item's ``value`` for a pack.
+    ``of_order`` numbers each item's delivery in each cycle, or is -1. A delivery that is made has its
+    ``cost``, and is worth at least its ``minimum``, at each item's ``value`` for a pack.
     """
 
     of_order: Ints

@@ -20,7 +20,7 @@ def order_lines(draft: Draft, stock: Stock, order: Floats, notes: Texts) -> pl.D
     setting, risk, terms = needs.setting, needs.risk, needs.setting.terms
     cycles, start, open_ = setting.cycles, setting.position.start, np.where(needs.open[:, 0], 1, np.nan)
     runs_out, demand = outlook.stockout_time(needs), outlook.expected_until(needs, cycles.until[:, 0])
-    # What the need leaves at the cycle's end. Measured from the forecast's mean, so that a line's reasons add up.
+    # What the need leaves at the cycle's end, by the forecast's mean, so that a line's reasons add up.
     spare = (
         needs.required[:, 0] + needs.held[:, 0] + outlook.expected_until(needs, cycles.arrives[:, 0]) - demand
     )
@@ -136,7 +136,7 @@ def _units(values: Floats, needs: Needs) -> Floats | Ints:
 
 
 def _expected_cost(needs: Needs, order: Floats) -> Floats:
-    """Holding, shortage, leftovers, ordering and transport in the first cycle; NaN where there are no costs."""
+    """Holding, shortage, leftovers, ordering and transport in the first cycle; NaN without costs."""
     setting, missed = needs.setting, missed_with(needs, order)
     goal, times = setting.goal, setting.cycles.arrives
     length, left = times[:, 1] - times[:, 0], order - needs.uncovered[:, 0] + missed

@@ -1,8 +1,8 @@
 """A lower bound for large programmes, by Lagrangian relaxation.
 
 What items share is turned into prices: a reward for helping a delivery reach its minimum, a charge for money
-and room, and for each item a share of its delivery's cost. Each item then finds its cheapest plan alone. At any
-prices their sum is a cost that no real plan can be under, and the prices are moved to raise it.
+and room, and for each item a share of its delivery's cost. Each item then finds its cheapest plan alone.
+At any prices their sum is a cost that no real plan can be under, and the prices are moved to raise it.
 """
 
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from shelfcast.inventory.programme import Programme
 class Coupling:
     """The shared constraints as ``matrix @ usage <= bound``: first each delivery's minimum, then the limits.
 
-    An item's usage is its orders followed by the room that it takes. ``scale`` is a likely price for each row.
+    An item's usage is its orders followed by the room that it takes. ``scale`` is each row's likely price.
     """
 
     programme: Programme
@@ -89,7 +89,7 @@ class Relaxation:
         return float(self.prices[count:] @ self.coupling.bound(self.made)[count:])
 
     def step(self, pace: float) -> Floats:
-        """Plan each item at the present prices, then move them. Returns each group's bound, given what is fixed."""
+        """Plan at the present prices, then move them. Returns each group's bound, given what is fixed."""
         coupling, deliveries = self.coupling, self.coupling.programme.deliveries
         free, (of_item, of_delivery), fees = np.isnan(self.fixed), coupling.programme.groups, self._fees
         self.plan, costs = self._cheapest(self.fixed)
@@ -137,8 +137,8 @@ class Relaxation:
         prices[:] = np.maximum(prices + pace * (scale + prices) * ratio(excess, self._typical, 0), 0)
 
     def _price_limits(self, excess: Floats, pace: float) -> None:
-        """These prices can be of any size, so a stride grows while its excess keeps its sign, and shrinks when
-        that turns."""
+        """These prices can be of any size, so a stride grows while its excess keeps its sign, and shrinks
+        when that turns."""
         prices = self.prices[len(self.made) :]
         signs = np.sign(self._directions @ excess)
         self._strides *= np.select([signs * self._signs > 0, signs * self._signs < 0], [1.25, 0.5], 1)

@@ -16,7 +16,7 @@ _PATIENCE = 30  # rounds of pressing after which a delivery that stays too small
 class _Search:
     """Items are offered other plans, and take each one that lowers cost plus an augmented Lagrangian penalty.
 
-    A row's penalty rises at its ``weight`` where it is just met, and the more steeply the higher its ``stiffness``.
+    A row's penalty rises at its ``weight`` where it is just met, and steepens with its ``stiffness``.
     """
 
     def __init__(self, coupling: Coupling, plan: Ints, made: Bools, prices: Floats) -> None:
@@ -98,7 +98,7 @@ def repaired(coupling: Coupling, plan: Ints, made: Bools, prices: Floats, deadli
 
 
 def _hopeless(programme: Programme, search: _Search) -> Bools:
-    """Of the deliveries that are too small, those furthest from their minimum among any that share a limit."""
+    """The deliveries that are too small; of those that share a limit, the furthest from its minimum."""
     deliveries, limits = programme.deliveries, programme.limits
     lacking = ratio(search.excess[: len(deliveries)], deliveries.minimum, 0)
     if limits is None:

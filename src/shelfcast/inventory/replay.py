@@ -26,7 +26,7 @@ Forecaster = Callable[[Panel], Forecast]
 
 @dataclass(frozen=True, eq=False)
 class Review:
-    """What was known when orders were placed, ``period`` periods into the replay, by the keys that are ``due``."""
+    """What was known when the keys that are ``due`` ordered, ``period`` periods into the replay."""
 
     period: int
     due: Bools
@@ -129,7 +129,7 @@ class Replay:
                 all_shelves = all_shelves or [self._opening(review) for _ in policies]
                 for policy, shelves in zip(policies, all_shelves, strict=True):
                     self._order(policy, review, shelves)
-                # A key's first order only fills the pipeline, so its record starts a cycle after that arrives.
+                # The first order only fills the pipeline, so its record starts a cycle after that arrives.
                 settled = self.arrival[:, period] + self.stock.terms.review_period.astype(np.int64)
                 counts_from = np.where(due & ~market.barred, np.minimum(counts_from, settled), counts_from)
             self._observe(period, recorded[:, period], expected[:, period], counts_from)
@@ -176,7 +176,7 @@ class Replay:
 
 
 def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
-    """Sales are on record by the period, so a replay rounds lead times up and review periods to the nearest."""
+    """Sales are known by the period, so lead times are rounded up and review periods to the nearest."""
     terms = replace(
         stock.terms,
         lead_time=np.ceil(stock.terms.lead_time - 0.05).clip(0),

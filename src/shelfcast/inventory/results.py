@@ -19,7 +19,7 @@ class Orders:
     schedule:    this and later orders, with ``order_date``, ``arrival_date``, ``order`` and ``value``.
     suppliers:   a row per supplier: ``lines``, ``units``, ``value``, ``min_order_value``, ``order_cost``.
     projection:  a row per stocked key and ``date``: ``demand``, ``arriving``, the expected closing
-                 ``stock`` under the schedule, its ``low`` and ``high`` deciles, and ``stock_without`` new orders.
+                 ``stock`` under the schedule, its ``low`` and ``high`` deciles, and ``stock_without`` it.
     split:       last and season buys of keys that serve several series, shared out over those series.
     rows:        for each series of the panel, its row in ``table``, or -1 if it has no stock data.
     headline:    when the order arrives, how long it covers, and at what service level.

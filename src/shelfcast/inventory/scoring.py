@@ -73,7 +73,7 @@ def bullwhip(replay: Replay, shelves: Shelves, first: int) -> Floats:
 
 
 def served_demand(replay: Replay, shelves: Shelves) -> tuple[Floats, Floats]:
-    """What each key was asked for in each period, by customers and by the keys below it, and what it delivered."""
+    """What each key was asked for in each period, by customers and keys below it, and what it delivered."""
     stock = replay.stock
     asked = replay.demand + from_below(stock, shelves.asked)
     return asked, replay.demand - shelves.missed + from_below(stock, shelves.ordered)

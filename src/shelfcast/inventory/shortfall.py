@@ -36,14 +36,14 @@ def shortfall(
     """Run the stock down along each path.
 
     ``supply`` is all that has come in by each period. ``patience`` is how many units of unmet demand wait for
-    the arrival: none under lost sales, all under backorders. ``late`` is keys by paths by two: the delay of this
-    delivery and of the next, which moves the checkpoints. Of a period's demand, the share ``lumpiness``
-    comes at one random moment and the rest evenly, so that part of a period varies as much as it should.
+    the arrival: none under lost sales, all under backorders. ``late`` is keys by paths by two: the delay
+    of this delivery and of the next, which moves the checkpoints. Of a period's demand, the share
+    ``lumpiness`` comes at one random moment and the rest evenly, so that part of a period varies enough.
 
     Ten on hand and four a week for three weeks leave the third week two short:
 
-    >>> found = shortfall(np.full((1, 3, 1), 4.0), np.full((1, 3), 10.0), 0, np.array([2.0]), np.array([[3.0]]),
-    ...                   np.zeros(1))
+    >>> paths, supply = np.full((1, 3, 1), 4.0), np.full((1, 3), 10.0)
+    >>> found = shortfall(paths, supply, 0, np.array([2.0]), np.array([[3.0]]), np.zeros(1))
     >>> found.until.item(), found.before.item()
     (2.0, 0.0)
     """
@@ -69,8 +69,8 @@ def shortfall(
 
 
 def weighted_level(values: Floats, weights: Floats, threshold: Floats) -> Floats:
-    """Per key, the least ``q`` at which the weighted sum of the checkpoints' chances of ``values <= q`` reaches
-    the threshold. This is where one more unit stops paying.
+    """Per key, the least ``q`` at which the weighted sum of the checkpoints' chances of ``values <= q``
+    reaches the threshold. This is where one more unit stops paying.
 
     >>> weighted_level(np.arange(10.0).reshape(1, 1, 10), np.array([[4.0]]), np.array([3.0])).tolist()
     [7.0]

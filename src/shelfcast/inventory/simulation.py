@@ -46,14 +46,14 @@ class Refitting:
 
 
 def stretch(panel: Panel, stock: Stock, periods: int | None) -> tuple[int, int]:
-    """The first period to replay and the first to score. Between them pipelines fill and the buffer is tuned."""
+    """The first period to replay and the first to score. In between, pipelines fill and tuning starts."""
     total, review = len(panel.periods), int(np.ceil(np.median(stock.terms.review_period)))
     filling = periods_to_replay(stock, 0)
     earliest = max(total // (2 if periods is None else 4), 2)
     if (room := total - earliest - filling) < max(periods or 0, review):
         raise InputError(
-            f"The history has {counted(total, panel.freq)}. A replay learns from the first {earliest} and takes "
-            f"{filling} to fill the pipeline, which leaves {max(room, 0)} to score, of "
+            f"The history has {counted(total, panel.freq)}. A replay learns from the first {earliest} "
+            f"and takes {filling} to fill the pipeline, which leaves {max(room, 0)} to score, of "
             f"{max(periods or 0, review)}. Give a longer history{', or fewer --periods' if periods else ''}."
         )
     scored = min(periods or max(panel.freq.periods_in(USUAL_DAYS), FEWEST_CYCLES * review), room)
@@ -162,7 +162,7 @@ def _notices(replay: Replay, span: slice) -> list[Notice]:
     if not len(unscored := np.flatnonzero(~replay.scored[:, span].any(axis=1))):
         return []
     message = (
-        f"The replay says nothing of {counted(len(unscored), 'item')} (first: {replay.stock.places[unscored[0]]}), "
-        "which were not on sale or whose orders take longer than it ran."
+        f"Not scored: {counted(len(unscored), 'item')} (first: {replay.stock.places[unscored[0]]}), "
+        "not on sale or whose orders take longer than it ran."
     )
     return [Notice("not-replayed", message)]

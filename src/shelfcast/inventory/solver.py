@@ -1,4 +1,4 @@
-"""Solve a purchasing programme: by HiGHS where it is small, and by prices on what items share where it is not."""
+"""Solve a purchasing programme: by HiGHS where it is small, and else by prices on what items share."""
 
 import time
 from copy import deepcopy
@@ -31,7 +31,7 @@ def solve(programme: Programme, deadline: float, thorough: bool = True) -> Solut
 
 
 def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> Solution:
-    """Raise the bound and find a plan near it. If they stay apart, branch for a better bound and a better plan."""
+    """Raise the bound and find a plan near it. If they stay apart, branch to improve both."""
     relaxation, start = Relaxation(Coupling.of(programme)), time.monotonic()
     best = Solution(relaxation.plan, programme.cost(relaxation.plan), 0.0)
     for pace in _CLIMB:

@@ -1,7 +1,7 @@
 """Tune the buffer on the user's own history, by as much as a short and noisy replay can be trusted.
 
-Costs are tuned by comparing three buffers. A service target is held by feedback, as in Gibbs and Candès's (2021)
-adaptive conformal inference: each review moves the odds by how far its stock-outs were from those allowed.
+Costs are tuned by comparing three buffers. A service target is held by feedback: each review moves the odds
+by how far its stock-outs were from those allowed.
 """
 
 from collections.abc import Sequence
@@ -29,8 +29,8 @@ _FEWEST_PRICED, _FEWEST_MISSES = 20, 4  # keys with costs, and stock-outs allowe
 _DOUBT = 0.25  # how far off the logarithm of the cheapest odds is thought to be, before the replay
 _FLATTEST = 0.08  # the least share by which cost rises with the square of that logarithm
 _GAIN = 1.2  # of the feedback, over the reviews that an order takes to show its effect; more would swing
-_WORST_REVIEW = 3.0  # times the stock-outs allowed: one freak week is no reason to double the stock
-_FURTHEST = 4.0  # the largest factor, either way
+_WORST_REVIEW = 2.0  # times the stock-outs allowed: one freak week is no reason to double the stock
+_LOWEST, _HIGHEST = 1 / 6, 4.0  # the factors that feedback can reach
 
 
 def periods_to_replay(stock: Stock, reviews: int = REVIEWS) -> int:
@@ -93,12 +93,12 @@ class Tuner:
             expected = allowed[keys].sum()
             excess = min(missed[keys].sum(), _WORST_REVIEW * expected) - expected
             return float(
-                np.clip(factor * np.exp(gain * excess / (expected + _FEWEST_MISSES)), least, _FURTHEST)
+                np.clip(factor * np.exp(gain * excess / (expected + _FEWEST_MISSES)), least, _HIGHEST)
             )
 
         if _allowed(stock, self.policy.options)[0].sum() >= _FEWEST_MISSES:
             slow = moved(boldness.slow, ~quick, 1.0)
-            boldness = replace(boldness, slow=slow, fast=moved(boldness.fast, quick, 1 / _FURTHEST))
+            boldness = replace(boldness, slow=slow, fast=moved(boldness.fast, quick, _LOWEST))
         self.policy.boldness = boldness
 
     def _latest_misses(self, done: int, own: Shelves) -> tuple[Floats, Floats]:
@@ -128,8 +128,8 @@ class Tuner:
 
 
 def cheapest_factor(costs: Floats) -> float:
-    """Step towards the bottom of the parabola through the trials' costs (trials by reviews), less far the more
-    that the reviews disagree.
+    """Step towards the bottom of the parabola through the trials' costs (trials by reviews), less far the
+    more that the reviews disagree.
 
     >>> round(cheapest_factor(np.array([[10.0, 10.0], [10.0, 10.0], [13.0, 13.0]])), 2)
     0.77

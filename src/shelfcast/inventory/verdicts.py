@@ -1,4 +1,4 @@
-"""What an order run says in words: its headline, why an order differs from its need, and what was given up."""
+"""An order run in words: its headline, why an order differs from its need, and what was given up."""
 
 import numpy as np
 import polars as pl
@@ -15,9 +15,11 @@ from shelfcast.inventory.remarks import Remarks
 from shelfcast.inventory.settling import Decision
 from shelfcast.inventory.timing import SLACK
 
+_WIDE_GAP = 0.05
+
 
 def headline(needs: Needs, lines: pl.DataFrame) -> str:
-    """When the order arrives, how long it covers and at what service level, for the most usual kind of line."""
+    """When the order arrives, how long it covers and at what service level, for the usual kind of line."""
     goal = needs.setting.goal
     aim = np.where(goal.priced, -1, np.where(np.isnan(goal.fill_rate), goal.service_level, -goal.fill_rate))
     lines = lines.with_columns(aim=aim).filter(needs.open[:, 0])
@@ -36,7 +38,10 @@ def headline(needs: Needs, lines: pl.DataFrame) -> str:
         if wanted == -1
         else f", for fill rate {-100 * wanted:.4g}%"
     )
-    sentence = f"An order placed on {ordered} arrives on {arrives}, covers until {until}, at service level {level}{why}."
+    sentence = (
+        f"An order placed on {ordered} arrives on {arrives}, covers until {until}, "
+        f"at service level {level}{why}."
+    )
     if count == len(lines):
         return sentence
     return f"{sentence} That holds for {count:,} of {len(lines):,} items; each order line has its own dates."
@@ -94,14 +99,20 @@ def programme_notices(
         extra = (missed_with(needs, order) - missed_with(needs, order + cut)).sum()
         message = (
             f"Within {named}, not every need can be met. Given up today: {counted(cut.sum(), 'unit')} of "
-            f"{counted((cut > 0).sum(), 'item')}, which adds {counted(extra, 'unit')} to the expected lost sales. "
-            f"In later cycles, {counted(later, 'item')} fall under the safety stock."
+            f"{counted((cut > 0).sum(), 'item')}, which adds {counted(extra, 'unit')} to the expected "
+            f"lost sales. In later cycles, {counted(later, 'item')} fall under the safety stock."
         )
         notices.append(Notice("limits-bind", message))
     if (solution := decision.solution) and solution.timed_out:
         message = (
-            f"The search for the best plan stopped after {options.time_limit:g} s, at most {solution.gap:.1%} "
-            "above the least possible cost. Another run may give another plan. Raise --time-limit to search on."
+            f"The search stopped after {options.time_limit:g} s, at most {solution.gap:.1%} "
+            "above the least cost. Another run may give another plan. Raise --time-limit to search on."
         )
         notices.append(Notice("time-limit", message))
+    elif solution and solution.gap > _WIDE_GAP:
+        message = (
+            "The plan keeps all terms and limits, but is not proven the best: another could cost up to "
+            f"{solution.gap:.0%} less, with shortages counted as costs."
+        )
+        notices.append(Notice("plan-unproven", message))
     return notices

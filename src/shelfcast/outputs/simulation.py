@@ -33,8 +33,8 @@ class Simulated(Result):
         lines = self.simulation.headline.splitlines()
         for level, shared, own in self.simulation.bullwhip.drop_nulls().rows():
             lines.append(
-                f"Level {level} orders with {shared:.1f} times the variance of end demand, and with {own:.1f} "
-                "times if each place forecasts from the orders that it receives."
+                f"Level {level} orders with {shared:.1f} times the variance of end demand, and with "
+                f"{own:.1f} times if each place forecasts from the orders that it receives."
             )
         return lines
 

@@ -1,0 +1,105 @@
+"""The programme's solvers against brute force, on costs worked out here from the definition."""
+
+import itertools
+import time
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from shelfcast.inventory.highs import solve_exactly
+from shelfcast.inventory.lot_sizing import LotSizer
+from shelfcast.inventory.programme import Deliveries, Limits, Lots, Programme
+from shelfcast.inventory.solver import by_prices, solve
+
+ITEMS, CYCLES, MOST = 2, 3, 4
+
+
+def random_programme(seed):
+    random = np.random.default_rng(seed)
+    pack = random.choice([1.0, 3.0], ITEMS)
+    demand = (random.uniform(0, 1.2, (ITEMS, CYCLES)) * pack[:, None]).cumsum(axis=1)
+    lots = Lots(
+        pack=pack,
+        least=random.integers(1, 3, ITEMS),
+        order_cost=random.uniform(0, 4, ITEMS),
+        transport_cost=random.uniform(0, 0.5, ITEMS),
+        open=random.random((ITEMS, CYCLES)) < 0.9,
+        most=np.full((ITEMS, CYCLES), MOST),
+        floor=(demand // pack[:, None]).astype(np.int64) * random.integers(0, 2),
+        uncovered=demand,
+        holding=random.uniform(0.1, 1, (ITEMS, CYCLES)),
+        steps=demand[..., None] + [0, 1],
+        harm=random.uniform(1, 12, (ITEMS, CYCLES, 2)),
+        held=-np.hstack([np.zeros((ITEMS, 1)), demand[:, :-1]]),
+    )
+    value = pack * random.uniform(1, 3, ITEMS)
+    of_order = np.where(lots.open, np.arange(CYCLES), -1)
+    deliveries = Deliveries(of_order, value, random.uniform(0, 5, CYCLES), random.uniform(0, 8, CYCLES))
+    spend, room, none = np.kron(value, np.eye(CYCLES)), np.tile(np.eye(CYCLES), ITEMS), np.zeros((CYCLES, 6))
+    bound = np.repeat([random.uniform(5, 20), random.uniform(4, 12)], CYCLES)
+    limits = Limits(csr_array(np.vstack([spend, none])), csr_array(np.vstack([none, room])), bound)
+    return Programme(lots, deliveries, limits if seed % 3 else None)
+
+
+def own_plans(lots, item):
+    """Each plan that the item's own terms allow, with its cost and the room that it takes."""
+    for plan in itertools.product([0, *range(lots.least[item], MOST + 1)], repeat=CYCLES):
+        level, cost, room = 0, 0.0, []
+        for cycle, packs in enumerate(plan):
+            level += packs
+            if level > MOST or (packs and not lots.open[item, cycle]):
+                break
+            units = level * lots.pack[item]
+            cost += lots.order_cost[item] * (packs > 0) + lots.transport_cost[item] * packs * lots.pack[item]
+            cost += lots.holding[item, cycle] * (units - lots.uncovered[item, cycle])
+            cost += lots.harm[item, cycle] @ np.maximum(lots.steps[item, cycle] - units, 0)
+            room.append(max(units + lots.held[item, cycle], 0))
+            level = max(level, lots.floor[item, cycle])
+        else:
+            yield np.array(plan), cost, np.array(room)
+
+
+def brute_force(programme):
+    """The cost of every plan that is allowed."""
+    deliveries, costs = programme.deliveries, {}
+    for chosen in itertools.product(*(own_plans(programme.lots, item) for item in range(ITEMS))):
+        plan, cost, room = map(np.array, zip(*chosen, strict=True))
+        made, worth = plan.any(axis=0), deliveries.value @ plan
+        over = programme.limits and (np.append(worth, room.sum(axis=0)) > programme.limits.bound).any()
+        if not over and (worth >= deliveries.minimum)[made].all():
+            costs[plan.tobytes()] = cost.sum() + deliveries.cost @ made
+    return costs
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_highs_finds_the_plan_that_brute_force_does(seed):
+    programme = random_programme(seed)
+    costs, found = brute_force(programme), solve(programme, time.monotonic() + 600)
+    assert costs[found.plan.tobytes()] == pytest.approx(min(costs.values()))
+    assert (found.cost, found.gap) == pytest.approx((min(costs.values()), 0), abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_dynamic_programming_finds_each_items_cheapest_plan(seed):
+    lots = random_programme(seed).lots
+    plan, cost = LotSizer.of(lots).cheapest()
+    cheapest = [min(cost for _, cost, _ in own_plans(lots, item)) for item in range(ITEMS)]
+    assert cost == pytest.approx(cheapest)
+    assert lots.cost(plan) == pytest.approx(cheapest)
+
+
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_prices_give_an_allowed_plan_and_a_bound_that_no_plan_is_under(seed):
+    programme = random_programme(seed)
+    costs, found = brute_force(programme), by_prices(programme, time.monotonic() + 600)
+    assert costs[found.plan.tobytes()] == pytest.approx(found.cost)
+    assert found.bound <= min(costs.values()) + 1e-6
+
+
+def test_with_no_time_left_both_solvers_still_give_an_allowed_plan():
+    programme = random_programme(1)
+    costs, hurried = brute_force(programme), by_prices(programme, deadline=0)
+    assert hurried.timed_out
+    for found in (hurried, solve_exactly(programme, 0, 0.0, None, 1)):
+        assert found.bound - 1e-6 <= min(costs.values()) <= costs[found.plan.tobytes()]
