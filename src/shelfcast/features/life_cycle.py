@@ -93,4 +93,5 @@ def life_cycle(panel: Panel) -> Texts:
 
     codes = np.concatenate(in_blocks(latest, len(panel), 1024))
     codes[panel.dormant | (panel.listing("end_date") < len(panel.periods))] = Stage.ENDED
-    return np.array([stage.name.lower().replace("_", " ") for stage in Stage], dtype=object)[codes]
+    names: Texts = np.array([stage.name.lower().replace("_", " ") for stage in Stage], dtype=object)
+    return names.take(codes)

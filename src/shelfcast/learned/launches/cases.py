@@ -107,4 +107,4 @@ class Cases:
 def _relatives(past: Past) -> Floats:
     """For each series, how many of the same item or style have sales."""
     family = past.shop.family
-    return np.bincount(family + 1, (past.level[1] > 0) & (family >= 0))[family + 1]
+    return np.bincount(family + 1, (past.level[1] > 0) & (family >= 0)).astype(np.float64)[family + 1]

@@ -56,7 +56,7 @@ class Centre:
         weight = weight * np.exp((centre - centre.mean()).clip(-2, 2) / 2)
         for held in (era == each for each in range(FOLDS)):
             forest = _grow(cases.features[~held], miss[~held], weight[~held], seed)
-            found = forest.predict(cases.features[held], num_threads=cores())
+            found = _correction(forest, cases.features[held])
             # The other eras' mean miss is the opposite of this one's, and says nothing of the trees.
             correction[held] = found - np.average(found, weights=weight[held])
             forests.append(forest.model_to_string())
@@ -69,7 +69,7 @@ class Centre:
         rate = np.exp(cases.average + (cases.opinions * self.weights[cases.kind]).sum(axis=1)) - floor
         centre = np.log(np.maximum(rate, floor / 100) * cases.exposure + floor)
         for forest in self._forests:
-            centre += self.trust / len(self.forests) * forest.predict(cases.features, num_threads=cores())
+            centre += self.trust / len(self.forests) * _correction(forest, cases.features)
         return np.asarray(centre)
 
     @cached_property
@@ -96,10 +96,14 @@ def regression(columns: Floats, outcome: Floats, weight: Floats, first: Floats) 
         usual = np.median(miss) + 1e-3
         root = np.sqrt(weight * usual / np.maximum(miss, usual))
         system = np.vstack([columns * root[:, None], prior])
-        triangle = np.linalg.qr(np.column_stack([system, np.append(outcome * root, prior @ first)]), "r")
+        triangle = np.asarray(np.linalg.qr(np.c_[system, np.append(outcome * root, prior @ first)], "r"))
         lowest = np.append(-np.inf, np.zeros(len(first) - 1))
         found = lsq_linear(triangle[:, :-1], triangle[:, -1], (lowest, np.inf), "bvls").x
     return np.append(found[:1], np.maximum(found[1:], 0))
+
+
+def _correction(forest: "lightgbm.Booster", features: Floats) -> Floats:
+    return np.asarray(forest.predict(features, num_threads=cores()))
 
 
 def _grow(features: Floats, miss: Floats, weight: Floats, seed: int) -> "lightgbm.Booster":

@@ -174,7 +174,7 @@ def _timing(lives: Lives, labels: dict[str, Ints]) -> dict[str, "csr_array"]:
             )
             for side, weight in enumerate((1 - past, past))
         )
-        return before + after
+        return csr_array(before + after)
 
     broad = [name for name, codes in labels.items() if codes.max() < BROAD_LABELS][:MOST_PAIRS]
     parts[" time of year"] = around_year(np.zeros_like(at), 12)

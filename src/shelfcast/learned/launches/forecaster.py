@@ -109,9 +109,9 @@ class Forecaster:
         links = Links.of(panel, "look_alikes", anywhere=True)
         asked = np.isin(links.series, rows)
         part, inside = _affordable(panel, np.union1d(rows, links.named[asked]))
-        within = Links(*(np.searchsorted(inside, side[asked]) for side in (links.series, links.named)), {})
+        series, named = (np.searchsorted(inside, side[asked]) for side in (links.series, links.named))
         lives = Lives.of(part, self.horizon, self.roles, self.lift)
-        return Past(Shop.of(lives), lives.now), inside, within
+        return Past(Shop.of(lives), lives.now), inside, Links(series, named, {})
 
 
 def _following(present: Past, named: LookAlikes, horizon: int) -> Floats:

@@ -34,7 +34,7 @@ class Links:
         >>> Links.of(Panel.from_arrays(np.ones((3, 2)), items=items), "replaces").named.tolist()
         [0, 1]
         """
-        pairs, unknown = [], {}
+        pairs, unknown = [], dict[int, str]()
         if column in panel.items.columns and (cells := panel.items[column]).null_count() < len(panel):
             finder = _Finder(panel, anywhere)
             for row in cells.is_not_null().arg_true():

@@ -99,7 +99,7 @@ class Lives:
         return max(typical / 5, 0.5 * float(self.panel.whole.mean() >= 0.5), 1e-6)
 
     def log(self, rates: Floats) -> Floats:
-        return np.log(rates + self.floor)
+        return np.asarray(np.log(rates + self.floor))
 
     def by_age(self, rows: Ints, origin: int) -> Floats:
         """Rows by `spans`: the rate of each launch at each age that it had reached by the origin, or NaN."""
@@ -240,7 +240,9 @@ def _season_of_launches(panel: Panel, launch: Floats, demand: Floats, exposure: 
     sold = np.where(at < now, demand[rows[:, None], inside], np.nan)
     base, place = exposure[rows[:, None], inside] * ~np.isnan(sold), calendar[inside]
     weight = ratio(1, np.sqrt(ratio(np.nansum(sold, axis=1), base.sum(axis=1), 0)), 0)[:, None]
-    sold, by_age, by_place = np.nan_to_num(sold) * weight, np.ones(at.shape[1]), np.ones(year)
+    sold = np.nan_to_num(sold) * weight
+    by_age: Floats = np.ones(at.shape[1])
+    by_place: Floats = np.ones(year)
     for _ in range(4):
         level = ratio(sold.sum(axis=1), (base * by_age * by_place[place]).sum(axis=1), 0)[:, None]
         by_age = ratio(sold.sum(axis=0), (level * base * by_place[place]).sum(axis=0), 1)

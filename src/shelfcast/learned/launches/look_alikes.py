@@ -33,7 +33,7 @@ class LookAlikes:
     def find(cls, present: Past, rows: Ints, similarity: Similarity, links: Links, ages: int) -> "LookAlikes":
         """The user's own look-alikes where there are any, and otherwise the nearest."""
         chosen = named_pairs(present, rows, links)
-        parts = [(*chosen, np.ones(len(chosen[0])))]
+        parts: list[tuple[Ints, Ints, Floats]] = [(*chosen, np.ones(len(chosen[0])))]
         rest = np.setdiff1d(rows, chosen[0]) if len(present.candidates) else rows[:0]
         for at, (pool, weights, _) in enumerate(present.attention(rest, similarity, by_price=True)):
             nearest = np.argsort(-weights, axis=1, kind="stable")[:, :SHOWN]
@@ -58,8 +58,8 @@ class LookAlikes:
         level = known_mean(
             levels[:, : lives.span_of(np.array(lives.youth))], otherwise=present.level[0][alike]
         )
-        levels = carry_forward(np.column_stack([level, levels]))[:, 1:]
-        rates = group_sums(weight[:, None] * levels * lives.shape, row_of)[:, lives.span_of(np.arange(ages))]
+        filled = carry_forward(np.column_stack([level, levels]))[:, 1:]
+        rates = group_sums(weight[:, None] * filled * lives.shape, row_of)[:, lives.span_of(np.arange(ages))]
         rebuilt = rates * lives.exposure_by_age(rows, ages)
         return cls(series, alike, weight, named, rows, rates, rebuilt)
 

@@ -60,8 +60,10 @@ class Newcomers:
             share = weight.reshape(-1, *[1] * (mine.ndim - 1)).astype(mine.dtype)
             return share * mine + (1 - share) * np.nan_to_num(theirs)
 
-        mixed = {name: mix(getattr(launches, name), getattr(own, name)) for name in _MIXED}
-        return forecast.with_rows(self.rows, replace(own, **mixed))
-
-
-_MIXED = ("mean", "grid", "persistence")
+        mixed = replace(
+            own,
+            mean=mix(launches.mean, own.mean),
+            grid=mix(launches.grid, own.grid),
+            persistence=mix(launches.persistence, own.persistence),
+        )
+        return forecast.with_rows(self.rows, mixed)

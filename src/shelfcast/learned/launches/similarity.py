@@ -41,7 +41,7 @@ def matches(lives: Lives, traits: Traits, rows: Ints, pool: Ints) -> Iterator[tu
 
     def near(values: Floats, scale: float) -> Floats:
         mine, theirs = (values[which].astype(np.float32) / np.float32(scale) for which in (rows, pool))
-        return np.fmax(1 - np.abs(mine[:, None] - theirs), 0)
+        return np.asarray(np.fmax(1 - np.abs(mine[:, None] - theirs), 0))
 
     for name, codes in traits.labels.items():
         mine = np.where(codes[rows] < 0, -2, codes[rows]).astype(np.int32)

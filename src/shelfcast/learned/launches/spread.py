@@ -67,7 +67,7 @@ def _columns(cases: Cases) -> Floats:
 
 
 def _scale(cases: Cases, scales: Floats) -> Floats:
-    return np.maximum((_columns(cases) * scales).sum(axis=-1), 0.05)
+    return np.asarray(np.maximum((_columns(cases) * scales).sum(axis=-1), 0.05))
 
 
 def _quantiles(values: Floats, weight: Floats, prior: Floats) -> Floats:

@@ -82,11 +82,11 @@ def _weights(demand: Floats, group: Ints, pools: list[Ints]) -> Floats:
     shown, sold = ~np.isnan(demand), np.nan_to_num(demand)
     contested = shown & (group_sums(shown, group) > 1)[group]
     totals, units = group_sums(sold, group), (sold * contested).sum(axis=1)
-    weight = np.ones(len(demand))
+    weight: Floats = np.ones(len(demand))
     for pool in pools:
         own = np.ones(pool.max() + 1)
-        prior = POOLED_UNITS * weight / np.bincount(group, weight)[group]
-        prior = ratio(np.bincount(pool, prior), np.bincount(pool), 1)
+        share = weight / np.bincount(group, weight)[group]
+        prior = POOLED_UNITS * ratio(np.bincount(pool, share), np.bincount(pool), 1 / POOLED_UNITS)
         for _ in range(3):
             pull = (weight * own[pool])[:, None] * contested
             expected = (pull * ratio(totals, group_sums(pull, group), 0)[group]).sum(axis=1) / own[pool]
