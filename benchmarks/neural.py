@@ -9,11 +9,9 @@ Times are CPU seconds for one fit and one forecast, after imports and a small wa
 import argparse
 import logging
 import time
-import tomllib
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import date
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,6 +23,7 @@ from numpy.polynomial import Legendre
 
 from benchmarks import statistical
 from benchmarks.pages import markdown
+from benchmarks.tasks import Task, recorded
 from shelfcast.core.arrays import carry_forward, known_mean
 from shelfcast.core.distribution import grid_from_quantiles
 from shelfcast.core.forecast import Forecast
@@ -43,15 +42,6 @@ from shelfcast.models import AR, LSTM, MLP, XNN, Combination, Grey, Mean, Naive,
 TASKS = ("orange_juice", "m5_daily", "rossmann")
 HELD_OUT, BLOCK, LOOKBACK = 100, 10, 30  # days, on trendyol
 SEEDS = range(3)
-
-
-def task(folder: Path) -> tuple[Panel, Panel, int]:
-    """A task's whole panel, its history up to the last cut-off, and its horizon."""
-    spec = tomllib.loads((folder / "task.toml").read_text())
-    options = ReadOptions(id=spec["keys"], known=spec["known"])
-    panel = read_panel(folder / "sales.parquet", items=folder / "items.parquet", options=options).panel
-    cutoff = int(panel.periods.position_of(date.fromisoformat(spec["cutoffs"][-1]))) + 1
-    return panel, panel.until(cutoff), spec["horizon"]
 
 
 def our_forecast(model: Model, history: Panel, horizon: int, brief: bool) -> Forecast:
@@ -99,11 +89,13 @@ def on_tasks(data: Path, forecasters: dict[str, Callable[[Panel, int, bool], For
     """For each model and task, the weighted quantile loss and the seconds."""
     rows = {label: {"model": label} for label in forecasters}
     for name in TASKS:
-        panel, history, horizon = task(data / name)
+        task = Task.load(data / name)
+        history, horizon = task.histories[-1], task.horizon
+        actual = recorded(task.panel, history, horizon)
         for label, forecast in forecasters.items():
             forecast(history, horizon, True)
             start = time.process_time()
-            fold = Fold.of(panel, history, forecast(history, horizon, False), time.process_time() - start)
+            fold = Fold(history, forecast(history, horizon, False), actual, time.process_time() - start)
             rows[label] |= {f"{name} WQL": scores([fold])["pinball"].item(), f"{name} s": fold.seconds}
     return pl.DataFrame(list(rows.values()))
 

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, latest_known, widen
-from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
@@ -33,6 +32,7 @@ SHORT_HISTORY = 20  # periods
 LEAST_HISTORY = 4
 REFIT_GROWTH = 1.3  # a model of many series is fitted again once the history is this many times as long
 MOST_LADDER_SERIES = 2000
+MOST_ORIGINS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,16 +58,10 @@ class Combination(Model):
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "members", tuple(self.members))
-        if self.method not in get_args(Method):
-            raise InputError(
-                f"The combination model was given method={self.method!r}. "
-                f"Give one of: {', '.join(get_args(Method))}."
-            )
-        if self.origins < 1 or not all(isinstance(member, Model) for member in self.members):
-            raise InputError(
-                f"The combination model was given origins={self.origins} and members={self.members!r}. "
-                "Give 1 or more origins, and models as members, such as (Trend(), Grey())."
-            )
+        self.require_among("method", *get_args(Method))
+        self.require_counts(origins=MOST_ORIGINS)
+        models = all(isinstance(member, Model) for member in self.members)
+        self.require("members", models, "models, such as (Trend(), Grey())")
 
     def fit(self, panel: Panel, horizon: int) -> "FittedCombination":
         members = [replace(one, seed=self.seed or one.seed) for one in self.members or default_members(panel)]

@@ -18,6 +18,7 @@ from shelfcast.features.roles import Role, roles_of
 from shelfcast.learned import chronos_process
 
 SERIES_AT_ONCE = 128
+MOST_CONTEXT = 8192  # the model's own limit
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +39,7 @@ class Chronos(Model):
     drivers: bool = True
 
     def __post_init__(self) -> None:
-        if self.context < 1:
-            raise InputError(f"The chronos model was given context={self.context}. Give 1 or more periods.")
+        self.require_counts(context=MOST_CONTEXT)
 
     def fit(self, panel: Panel, horizon: int) -> "FittedChronos":
         require_extra()

@@ -11,9 +11,8 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.distribution import LEVELS
-from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
-from shelfcast.core.model import Fitted, Model
+from shelfcast.core.model import Fitted, Model, is_count
 from shelfcast.core.panel import Panel
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.rows import Rows, forecast_rows
@@ -64,28 +63,11 @@ class Network(Model):
         self.require("learning_rate", rate is None or 0 < rate < np.inf, "a number above 0")
         self.require_amounts("decay", "blur", "tolerance")
 
-    def require(self, setting: str, holds: bool, needed: str) -> None:
-        if not holds:
-            found = getattr(self, setting)
-            raise InputError(f"The {self.name} model was given {setting}={found!r}. Give {needed}.")
-
-    def require_among(self, setting: str, *choices: str) -> None:
-        self.require(setting, getattr(self, setting) in choices, f"one of: {', '.join(choices)}")
-
-    def require_amounts(self, *settings: str) -> None:
-        for setting in settings:
-            self.require(setting, 0 <= getattr(self, setting) < np.inf, "0 or more")
-
-    def require_counts(self, **limits: int) -> None:
-        for setting, most in limits.items():
-            holds = _is_count(getattr(self, setting), most)
-            self.require(setting, holds, f"a whole number from 1 to {most:,}")
-
     def require_lists(self, **limits: int) -> None:
         for setting, most in limits.items():
             counts = getattr(self, setting)
             listed = isinstance(counts, tuple | list) and 0 < len(counts) <= MOST_LAYERS
-            holds = listed and all(_is_count(count, most) for count in counts)
+            holds = listed and all(is_count(count, most) for count in counts)
             self.require(setting, holds, f"a list of 1 to {MOST_LAYERS} whole numbers from 1 to {most:,}")
 
     @abstractmethod
@@ -184,7 +166,3 @@ def latest_rows(table: Table) -> Bools:
 def _targets(table: Table) -> int:
     """Rows that share a target period are one piece of evidence."""
     return len(np.unique(table.rows.series * (table.rows.target.max(initial=0) + 1) + table.rows.target))
-
-
-def _is_count(value: object, most: int) -> bool:
-    return isinstance(value, int | np.integer) and bool(0 < value <= most)
