@@ -89,7 +89,7 @@ class Past:
         curves = lives.log(lives.by_age(launches, self.origin)) - level[lives.launched[pool], None]
         evidence = weight @ ~np.isnan(curves)
         shape = np.where(evidence > 0, weight @ np.nan_to_num(curves) / (evidence + 1), np.nan)
-        return np.append(np.nan_to_num(carry_forward(shape[None])[0]), 0) + float(mean)
+        return np.asarray(np.append(np.nan_to_num(carry_forward(shape[None])[0]), 0) + mean)
 
     def curves(self, pool: Ints) -> Floats:
         """Pool by spans of age, then the level: log rates against the average launch's, NaN if not reached.
