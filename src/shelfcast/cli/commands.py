@@ -24,7 +24,7 @@ def command_for(name: str) -> Callable[..., None]:
     folder = USUAL_FOLDERS.get(name, USUAL_FOLDER)
 
     def command(**typed: Any) -> None:
-        given = {
+        given: dict[str, Any] = {
             option: value if isinstance(value, bool) else _gathered(value, verb.settings.model_fields[option])
             for option, value in typed.items()
             if value not in (None, [], ())

@@ -20,6 +20,13 @@ R = TypeVar("R")
 
 # Every fast-math licence except those that assume there is no NaN or infinity.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+# No kernel is passed around as a value, so none needs the C wrapper, which takes time to compile.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": _FAST_MATH,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
 
 
 def kernel(function: F) -> F:
@@ -27,9 +34,7 @@ def kernel(function: F) -> F:
 
     Numba's cache misses an edit to a callee in another file, so a kernel calls only kernels of its own file.
     """
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", no_cfunc_wrapper=True)(
-        function
-    )
+    compiled = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):  # no folder is writable: compile on every run
         compiled.enable_caching()
     return cast(F, compiled)

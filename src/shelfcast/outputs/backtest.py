@@ -23,7 +23,7 @@ class Backtest(Result):
     folds: Mapping[str, tuple[Fold, ...]]
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
-        return self._tables
+        return dict(self._tables)
 
     def forecasts(self, quantiles: tuple[float, ...] = (0.1, 0.5, 0.9)) -> pl.DataFrame:
         """Every forecast that was scored, beside the ``actual``. ``cutoff`` is the last period it saw."""

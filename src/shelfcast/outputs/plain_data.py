@@ -130,7 +130,8 @@ def _is_model_module(module: str) -> bool:
 
 def _users_classes(*bases: type) -> Iterator[object]:
     for base in bases or (Model, Fitted):
-        for kind in reversed(base.__subclasses__()):  # the latest first: a notebook redefines its classes
+        kinds: list[type] = base.__subclasses__()
+        for kind in reversed(kinds):  # the latest first: a notebook redefines its classes
             yield kind
             beside = vars(sys.modules[kind.__module__]).values() if kind.__module__ in sys.modules else ()
             yield from (other for other in beside if getattr(other, "__module__", None) == kind.__module__)

@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from shelfcast.core.errors import InputError, Notice
-from shelfcast.outputs.publishing import Published, publish
+from shelfcast.outputs.publishing import Published, Writers, publish
 from shelfcast.outputs.tables import Format, collected, write_table
 
 RECORD_FORMAT = 1
@@ -77,7 +77,8 @@ class Result(ABC):
             **self.record(),
         }
         name = self.record_name or self.origin.get("verb", type(self).__name__.lower())
-        files, inputs = {**tables, **self.documents()}, self.origin.get("inputs", ())
+        files: Writers = {**tables, **self.documents()}
+        inputs = self.origin.get("inputs", ())
         self.published.append(publish(Path(out), files, f"{name}.json", record, inputs))
         return self.published[-1]
 

@@ -96,7 +96,7 @@ class Run(Result):
         return {name: collected(table) for name, table in self._tables.items()}
 
     def sources(self) -> Mapping[str, pl.DataFrame | pl.LazyFrame]:
-        return self._tables
+        return dict(self._tables)
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
         from shelfcast.outputs.documents import planner_documents
@@ -136,8 +136,8 @@ class Run(Result):
             "forecast_units": round(float(self.forecast.mean.sum()), 2),
         }
         if self.orders:
-            sizes["order_units"] = round(self.orders.table["order"].sum(), 2)
-            sizes["order_value"] = round(self.orders.table["order_value"].sum(), 2)
+            sizes["order_units"] = round(float(self.orders.table["order"].sum()), 2)
+            sizes["order_value"] = round(float(self.orders.table["order_value"].sum()), 2)
         return sizes
 
     def record(self) -> dict[str, Any]:

@@ -27,8 +27,10 @@ class Workspace:
         stack = ExitStack()
         self._close = weakref.finalize(self, stack.close)
         with explained(Path(out or tempfile.gettempdir())):
-            folder = staging(Path(out).resolve()) if out else tempfile.TemporaryDirectory(prefix="shelfcast-")
-            self.path = Path(stack.enter_context(folder))
+            if out:
+                self.path = stack.enter_context(staging(Path(out).resolve()))
+            else:
+                self.path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="shelfcast-")))
 
     def __enter__(self) -> Self:
         return self

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.forecast import Forecast
@@ -117,7 +118,7 @@ def _distribution(
     return _columns({"mean": mean, "std": std, **named})
 
 
-def _columns(arrays: Mapping[str, Floats]) -> list[pl.Series]:
+def _columns(arrays: Mapping[str, NDArray[Any]]) -> list[pl.Series]:
     return [pl.Series(name, values.ravel()) for name, values in arrays.items()]
 
 
