@@ -1,8 +1,8 @@
 """The neural models beside neuralforecast's, LSTM against AR, and the combination against its members.
 
-    python -m benchmarks.neural DATA_FOLDER [--only ours neuralforecast traffic combination xnn]
+    python -m benchmarks.neural DATA_FOLDER [--only side_by_side traffic combination xnn]
 
-neuralforecast brings PyTorch: install it in an environment of its own. Without it, its rows are left out.
+neuralforecast brings PyTorch: install it in an environment of its own. Without it, that table is left out.
 Times are CPU seconds for one fit and one forecast, after imports and a small warm-up fit.
 """
 
@@ -10,7 +10,7 @@ import argparse
 import logging
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
@@ -37,9 +37,9 @@ from shelfcast.evaluation.safeguards import fit_guarded
 from shelfcast.inputs.options import ReadOptions
 from shelfcast.inputs.sales import read_panel
 from shelfcast.learned.neural.regression import fit_ridges
-from shelfcast.models import AR, LSTM, MLP, XNN, Combination, Grey, Mean, Naive, Trend, WideDeep
+from shelfcast.models import AR, LSTM, MLP, Combination, Grey, Mean, Naive, Trend
 
-TASKS = ("orange_juice", "m5_daily", "rossmann")
+TASKS = ("orange_juice",)
 HELD_OUT, BLOCK, LOOKBACK = 100, 10, 30  # days, on trendyol
 SEEDS = range(3)
 
@@ -85,10 +85,12 @@ def their_forecast(name: str, history: Panel, horizon: int, brief: bool) -> Fore
     return Forecast.from_grid(history, deciles.mean(axis=2), grid_from_quantiles(DECILES, deciles))
 
 
-def on_tasks(data: Path, forecasters: dict[str, Callable[[Panel, int, bool], Forecast]]) -> pl.DataFrame:
-    """For each model and task, the weighted quantile loss and the seconds."""
-    rows = {label: {"model": label} for label in forecasters}
-    for name in TASKS:
+def side_by_side(data: Path, tasks: Sequence[str] = TASKS) -> pl.DataFrame:
+    """The weighted quantile loss and the seconds on each task's last window."""
+    forecasters = {model.name: partial(our_forecast, model) for model in (MLP(), LSTM())}
+    forecasters |= {f"neuralforecast {name}": partial(their_forecast, name) for name in ("MLP", "LSTM")}
+    rows = []
+    for name in tasks:
         task = Task.load(data / name)
         history, horizon = task.histories[-1], task.horizon
         actual = recorded(task.panel, history, horizon)
@@ -96,20 +98,8 @@ def on_tasks(data: Path, forecasters: dict[str, Callable[[Panel, int, bool], For
             forecast(history, horizon, True)
             start = time.process_time()
             fold = Fold(history, forecast(history, horizon, False), actual, time.process_time() - start)
-            rows[label] |= {f"{name} WQL": scores([fold])["pinball"].item(), f"{name} s": fold.seconds}
-    return pl.DataFrame(list(rows.values()))
-
-
-def ours(data: Path) -> pl.DataFrame:
-    return on_tasks(
-        data, {model.name: partial(our_forecast, model) for model in (MLP(), LSTM(), WideDeep(), XNN())}
-    )
-
-
-def neuralforecast(data: Path) -> pl.DataFrame:
-    return on_tasks(
-        data, {f"neuralforecast {name}": partial(their_forecast, name) for name in ("MLP", "LSTM")}
-    )
+            rows.append((name, label, scores([fold])["pinball"].item(), fold.seconds))
+    return pl.DataFrame(rows, ["data", "model", "WQL", "seconds"], orient="row")
 
 
 def traffic(data: Path) -> pl.DataFrame:
@@ -182,11 +172,11 @@ def xnn(_: Path) -> pl.DataFrame:
     return pl.DataFrame(rows, ["check", f"worst of {len(SEEDS)} seeds"], orient="row")
 
 
-PARTS = {part.__name__: part for part in (ours, neuralforecast, traffic, combination, xnn)}
+PARTS = {part.__name__: part for part in (side_by_side, traffic, combination, xnn)}
 
 
 def tables(data: Path, only: Sequence[str] = tuple(PARTS)) -> dict[str, pl.DataFrame]:
-    return {name: PARTS[name](data) for name in only if name != "neuralforecast" or find_spec(name)}
+    return {name: PARTS[name](data) for name in only if name != "side_by_side" or find_spec("neuralforecast")}
 
 
 def main() -> None:
