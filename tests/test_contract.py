@@ -16,7 +16,7 @@ from shelfcast.models import CATALOGUE
 from shelfcast.outputs.plain_data import from_plain, to_plain
 
 LEVELS = [0.1, 0.5, 0.9, 0.91, 0.95]
-QUICK = {"steps": 100}  # the contract does not depend on how long a network trains
+QUICK = {"steps": 100, "lookback": 8, "origins": 3}  # the contract does not depend on a model's size
 
 
 def quick(kind: type[Model]) -> Model:

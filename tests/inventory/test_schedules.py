@@ -87,6 +87,7 @@ def test_a_search_that_is_cut_short_gives_a_plan_within_the_limits_and_says_so()
 
 
 @settings(max_examples=10)
+@example(seed=210, items=2, on_budget=False, in_store=True)  # loses part of a pack
 @example(seed=2, items=7, on_budget=True, in_store=True)  # too large for HiGHS alone
 @given(st.integers(0, 10_000), st.integers(1, 3), st.booleans(), st.booleans())
 def test_stock_balances_and_every_constraint_holds(seed, items, on_budget, in_store):

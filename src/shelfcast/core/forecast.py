@@ -16,6 +16,7 @@ from shelfcast.core.paths import draw
 from shelfcast.core.periods import Periods
 
 _DRAWS_AT_ONCE = 2_000_000
+_MOST_MAGNIFIED = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,10 +183,12 @@ class Forecast:
         return replace(self, **fields)
 
     def with_mean(self, mean: Floats) -> "Forecast":
-        """The distributions scaled to another mean. One that was zero gets a Poisson's spread."""
+        """The distributions scaled to another mean. One that was next to nothing has no shape worth
+        magnifying, and gets a Poisson's spread."""
         mean = np.maximum(mean, 0)
-        grid = self.grid * ratio(mean, self.mean, 0).astype(np.float32)[..., None]
-        if (fresh := ~(self.mean > 0) & (mean > 0)).any():
+        fresh = ~(self.mean * _MOST_MAGNIFIED > mean) & (mean > 0)
+        grid = self.grid * ratio(mean, self.mean * ~fresh, 0).astype(np.float32)[..., None]
+        if fresh.any():
             grid[fresh] = grid_from_moments(mean[fresh], np.sqrt(mean[fresh]))
         return replace(self, mean=mean, grid=grid)
 

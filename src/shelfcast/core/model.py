@@ -7,11 +7,14 @@ numeric arrays, tuples, dicts with text keys, and other such dataclasses. That i
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import inf
+from numbers import Integral
 from typing import ClassVar, Protocol, TypeVar, cast, runtime_checkable
 
 import polars as pl
 
 from shelfcast.core.arrays import Floats
+from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 
@@ -42,6 +45,28 @@ class Model(ABC):
     @abstractmethod
     def fit(self, panel: Panel, horizon: int) -> Fitted:
         """Learn from the panel's history to forecast ``horizon`` periods."""
+
+    def require(self, setting: str, holds: bool, needed: str) -> None:
+        """Refuse a setting, saying what is ``needed``. For use in ``__post_init__``."""
+        if not holds:
+            found = getattr(self, setting)
+            raise InputError(f"The {self.name} model was given {setting}={found!r}. Give {needed}.")
+
+    def require_among(self, setting: str, *choices: str) -> None:
+        self.require(setting, getattr(self, setting) in choices, f"one of: {', '.join(choices)}")
+
+    def require_amounts(self, *settings: str) -> None:
+        for setting in settings:
+            self.require(setting, 0 <= getattr(self, setting) < inf, "0 or more")
+
+    def require_counts(self, **limits: int) -> None:
+        for setting, most in limits.items():
+            holds = is_count(getattr(self, setting), most)
+            self.require(setting, holds, f"a whole number from 1 to {most:,}")
+
+
+def is_count(value: object, most: int) -> bool:
+    return isinstance(value, Integral) and 0 < int(value) <= most
 
 
 @runtime_checkable

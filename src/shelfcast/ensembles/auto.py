@@ -6,7 +6,6 @@ from typing import Literal, get_args
 import numpy as np
 
 from shelfcast.core.compiled import in_threads
-from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
@@ -21,6 +20,7 @@ from shelfcast.features.table import GROUPS
 from shelfcast.learned.boosting import Boosting
 from shelfcast.learned.launches.succession import Succession
 from shelfcast.learned.neural.mlp import MLP
+from shelfcast.learned.neural.sequence_models import LSTM, WideDeep
 from shelfcast.statistical.ets import ETS
 from shelfcast.statistical.theta import Theta
 
@@ -29,7 +29,10 @@ Effort = Literal["fast", "normal", "best"]
 # Periods of demand, over all series, from which trees and networks have enough to learn from.
 ENOUGH_FOR_TREES, ENOUGH_FOR_NETWORKS = 2_000, 15_000
 SMALL_REPEATS = 3  # training rows for each of fewer periods than that: with more, trees learn them by heart
-ROWS = {"fast": 50_000, "normal": 120_000, "best": 400_000}
+ROWS = {"fast": 50_000, "normal": 120_000, "best": 300_000}
+# The blur of each feed-forward network, and the steps that they train for.
+NETWORKS = {"fast": ((1.25,), 1000), "normal": ((1.5, 0.8), 2000), "best": ((1.25, 1.5, 0.8, 1.0), 3000)}
+MEMBERS = ("ets", "theta", "boosting", "tiers", "mlp", "lstm", "wide-deep")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +52,10 @@ class Auto(Model):
     without: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.effort not in get_args(Effort):
-            raise InputError(
-                f"There is no effort {self.effort!r}. Choose one of: {', '.join(get_args(Effort))}."
-            )
+        self.require_among("effort", *get_args(Effort))
+        parts = (*MEMBERS, *GROUPS)
+        self.require("without", set(self.without) <= set(parts), f"any of: {', '.join(parts)}")
+        self.require("without", not {"ets", "theta"} <= set(self.without), "a list that leaves ets or theta")
 
     def fit(self, panel: Panel, horizon: int) -> Fitted:
         return self.train(panel, horizon, holdout=0).fitted
@@ -62,7 +65,9 @@ class Auto(Model):
         members, histories = self.members(panel), rehearsal_histories(panel, horizon, holdout)
 
         def fit(part: Panel) -> tuple[Blend, Guarded]:
-            blend = self._blend(members, Succession.of(part).inherited, horizon)
+            # One model of each kind is enough to judge that kind by.
+            cast = {name: replace(member, models=member.models[:1]) for name, member in members.items()}
+            blend = self._blend(members if part is panel else cast, Succession.of(part).inherited, horizon)
             return blend, Guarded.around(blend, part, horizon, self.seed)
 
         with step("Fitting auto"):
@@ -78,23 +83,29 @@ class Auto(Model):
         with step("Backtesting auto"):
             trials = in_threads(trial, histories)
         folds = tuple(fold for fold, _ in trials)
-        learned_bands = any(isinstance(member.model, MLP) for member in members.values())
-        calibration = Calibration.fit(folds, horizon, MLP.trust_in_backtests if learned_bands else 1.0)
+        calibration = Calibration.fit(folds, horizon, MLP.trust_in_backtests if "mlp" in members else 1.0)
         blend = replace(blend, weights=earned_weights(blend.weights, trials))
         return Trained(replace(guarded, inner=blend, calibration=calibration), folds, rehearsal)
 
     def members(self, panel: Panel) -> dict[str, Member]:
         """The members that this much data can feed, slowest first."""
-        evidence, seed = np.count_nonzero(~np.isnan(panel.demand)), self.seed
+        evidence, seed, best = np.count_nonzero(~np.isnan(panel.demand)), self.seed, self.effort == "best"
         found = {}
         if evidence >= ENOUGH_FOR_NETWORKS:
-            for nth, blur in enumerate((1.5,) if self.effort == "fast" else (1.5, 0.8), 1):
-                network = MLP(steps=1000 if self.effort == "fast" else 2000, blur=blur, seed=seed + nth)
-                found[f"mlp {nth}"] = Member(network, 1.0, 4.0)
+            if best:
+                features = tuple(group for group in WideDeep.features if group not in self.without)
+                for kind in WideDeep, LSTM:
+                    found[kind.name] = Member((kind(features=features, seed=seed),), 0.5, 2.0)
+            blurs, steps = NETWORKS[self.effort]
+            networks = (MLP(steps=steps, blur=blur, seed=seed + nth) for nth, blur in enumerate(blurs, 1))
+            found["mlp"] = Member(tuple(networks), 2.0, 8.0)
         if evidence >= ENOUGH_FOR_TREES and self.effort != "fast":
-            found["boosting"] = Member(Boosting(trees=120, learning_rate=0.1, seed=seed), 1.0)
-        found |= {"ets": Member(ETS(), 0.8, 1.0), "theta": Member(Theta(), 0.4, 0.5)}
-        return {name: member for name, member in found.items() if name.split()[0] not in self.without}
+            trees = Boosting(trees=240 if best else 120, learning_rate=0.05 if best else 0.1, seed=seed)
+            found["boosting"] = Member((trees,), 1.0)
+            if best and evidence >= ENOUGH_FOR_NETWORKS:
+                found["tiers"] = Member((replace(trees, tiers=3, leaves=24, seed=seed + 1),), 0.5)
+        found |= {"ets": Member((ETS(),), 0.8, 1.0), "theta": Member((Theta(),), 0.4, 0.5)}
+        return {name: member for name, member in found.items() if name not in self.without}
 
     def _blend(self, members: dict[str, Member], panel: Panel, horizon: int) -> Blend:
         groups = tuple(group for group in GROUPS if group not in self.without)

@@ -19,7 +19,7 @@ def error_products(errors: Floats) -> Floats:
     A series' few errors are drawn towards those of all series. Its products have a mean diagonal of 1.
     A member that gave no forecast is charged the largest of the others' errors.
     """
-    scored, known = ~np.isnan(errors).all(axis=-1), np.nan_to_num(errors)
+    scored, known = np.asarray(~np.isnan(errors).all(axis=-1)), np.nan_to_num(errors)
     largest = np.take_along_axis(known, np.abs(known).argmax(axis=-1, keepdims=True), axis=-1)
     flat = np.where(np.isnan(errors), largest, errors).reshape(len(errors), -1, errors.shape[-1])
     own = flat.transpose(0, 2, 1) @ flat
@@ -32,7 +32,7 @@ def error_products(errors: Floats) -> Floats:
 
 def relative_errors(products: Floats) -> Floats:
     """Each member's root mean squared error, as a multiple of the members' typical one."""
-    return np.sqrt(np.diagonal(products, axis1=-2, axis2=-1) + _TINY)
+    return np.asarray(np.sqrt(np.diagonal(products, axis1=-2, axis2=-1) + _TINY))
 
 
 def by_power(errors: Floats, served: Bools, power: float) -> Floats:

@@ -1,7 +1,8 @@
 """The models that the default blends, fitted and asked together so that they share their features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 
@@ -18,9 +19,10 @@ from shelfcast.learned.neural.mlp import MLP, TableNetwork
 
 @dataclass(frozen=True)
 class Member:
-    """The member's safe ``weight`` in the mean and ``band_weight`` in the bands, before any backtest."""
+    """Some ``models`` of one kind, whose forecasts are averaged, with their safe ``weight`` in the mean and
+    ``band_weight`` in the bands, before any backtest."""
 
-    model: Model
+    models: tuple[Model, ...]
     weight: float
     band_weight: float = 0.0
 
@@ -31,9 +33,8 @@ class Members:
     demand without the plan's lift, which is then put back on its forecast."""
 
     features: FeatureSet
-    on_table: dict[str, Forest | TableNetwork]
-    on_baseline: dict[str, Fitted]
-    on_panel: dict[str, Fitted]
+    learners: dict[str, tuple[Forest | TableNetwork | Fitted, ...]]
+    unplanned: tuple[str, ...]
 
     @classmethod
     def fit(
@@ -45,44 +46,52 @@ class Members:
         groups: tuple[str, ...],
         seed: int,
     ) -> "Members":
-        models = {name: member.model for name, member in members.items()}
-        tabular = any(isinstance(model, Boosting | MLP) for model in models.values())
+        models = [model for member in members.values() for model in member.models]
+        tabular = any(isinstance(model, Boosting | MLP) for model in models)
         features, table = FeatureSet.fit(panel, horizon, rows * tabular, seed, groups)
+        without_plan = cache(lambda: _unplanned(features.baseline(panel)))
 
         def learn(model: Model) -> Forest | TableNetwork | Fitted:
             if isinstance(model, Boosting):
                 return model.learn(table, threads=max(cores() // 4, 1))
             if isinstance(model, MLP):
                 return model.learn(table)
-            return model.fit(panel if _reads_plan(model) else unplanned(), horizon)
+            return model.fit(panel if "plan" in model.uses else without_plan(), horizon)
 
-        unplanned = cache(lambda: _unplanned(features.baseline(panel)))
-        found = dict(zip(models, in_threads(learn, list(models.values())), strict=True))
-        others = {name: fitted for name, fitted in found.items() if isinstance(fitted, Fitted)}
+        found = iter(in_threads(learn, models))
         return cls(
             features,
-            on_table={name: fitted for name, fitted in found.items() if not isinstance(fitted, Fitted)},
-            on_baseline={name: fitted for name, fitted in others.items() if not _reads_plan(models[name])},
-            on_panel={name: fitted for name, fitted in others.items() if _reads_plan(models[name])},
+            {name: tuple(islice(found, len(member.models))) for name, member in members.items()},
+            tuple(name for name, member in members.items() if "plan" not in member.models[0].uses),
         )
 
     def forecasts(self, panel: Panel) -> dict[str, Forecast]:
         horizon, baseline = self.features.horizon, self.features.baseline(panel)
-        found = {name: fitted.predict(panel) for name, fitted in self.on_panel.items()}
-        unplanned = _unplanned(baseline)
-        for name, fitted in self.on_baseline.items():
-            forecast = fitted.predict(unplanned)
-            found[name] = forecast.with_mean(forecast.mean * baseline.lift[:, -horizon:])
-        if self.on_table:
-            table = self.features.table(baseline, forecast_rows(panel, horizon))
-            del baseline, unplanned  # a dozen arrays of the panel's size
-            made = in_threads(lambda learner: learner.forecast(panel, table), list(self.on_table.values()))
-            found |= dict(zip(self.on_table, made, strict=True))
-        return found
+        found, without_plan = {}, _unplanned(baseline)
+        for name, learners in self.learners.items():
+            seen = without_plan if name in self.unplanned else panel
+            if made := [learner.predict(seen) for learner in learners if isinstance(learner, Fitted)]:
+                found[name] = _averaged(made)
+        for name in self.unplanned:
+            found[name] = found[name].with_mean(found[name].mean * baseline.lift[:, -horizon:])
+        if not (tabular := [name for name in self.learners if name not in found]):
+            return found
+        table = self.features.table(baseline, forecast_rows(panel, horizon))
+        del baseline, without_plan, seen  # a dozen arrays of the panel's size
+
+        def from_table(name: str) -> Forecast:
+            learners = self.learners[name]
+            return _averaged([one.forecast(panel, table) for one in learners if not isinstance(one, Fitted)])
+
+        return found | dict(zip(tabular, in_threads(from_table, tabular), strict=True))
 
 
-def _reads_plan(model: Model) -> bool:
-    return "plan" in model.uses and model.name != "chronos"  # which cannot keep demand falling with price
+def _averaged(forecasts: list[Forecast]) -> Forecast:
+    first, *others = forecasts
+    if not others:
+        return first
+    mean, grid = sum((f.mean for f in others), first.mean), sum((f.grid for f in others), first.grid)
+    return replace(first, mean=mean / len(forecasts), grid=grid / len(forecasts))
 
 
 def _unplanned(baseline: Baseline) -> Panel:

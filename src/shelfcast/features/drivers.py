@@ -21,7 +21,7 @@ def plan_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
     cut = rows.at_origin(smooth(baseline.log_price_lift, baseline.spans.long)) - rows.at_target(
         baseline.log_price_lift
     )
-    yield Feature("lift of prices", cut / 3, price=True)  # a third is on the scale of a log price
+    yield Feature("price, by its usual effect", cut / 3, price=True)  # on the scale of a log price
     other = np.log(baseline.lift) - baseline.log_price_lift
     yield Feature("lift", rows.at_target(other) - rows.at_origin(smooth(other, baseline.spans.long)))
     for role, values in baseline.drivers.items():

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Floats, Ints, Texts
+from shelfcast.core.arrays import Bools, Floats, Ints, Texts, group_sums
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import YEAR_DAYS, Freq
@@ -87,7 +87,7 @@ class Stock:
 
     def sum_series(self, values: Floats | Bools) -> Floats:
         """A value of each series, added up by key."""
-        return np.bincount(self.of_series + 1, values, len(self) + 1)[1:]
+        return np.asarray(np.bincount(self.of_series + 1, values, len(self) + 1)[1:], float)
 
     def any_series(self, marked: Bools) -> Bools:
         return self.sum_series(marked) > 0
@@ -190,9 +190,8 @@ def _counts(table: Table, match: Match) -> tuple[Floats, Floats]:
     refuse(table, None, again, "this item is on an earlier row too. Keep one row, with its whole count.")
     shared = np.bincount(match.of_row)[match.of_row] > 1
     warn(table, shared, "stock-added-up", "Added up the stock of places that the sales do not tell apart")
-    return np.bincount(match.of_row, on_hand), np.bincount(
-        match.of_row, np.nan_to_num(amounts(table, "committed"))
-    )
+    committed = np.nan_to_num(amounts(table, "committed"))
+    return group_sums(on_hand, match.of_row), group_sums(committed, match.of_row)
 
 
 def _labels(table: Table, panel: Panel, match: Match, name: str) -> pl.Series:

@@ -115,13 +115,13 @@ def durations(table: Table, name: str, freq: Freq) -> tuple[Floats, Bools]:
             fresh = np.isnan(periods) & ~np.isnan(given)
             periods[fresh], in_days[fresh] = given[fresh] / freq.days, unit != f"{freq}s"
             with_unit.append(column)
-    if column := column_of(table.drop(*with_unit), name):
-        bare = np.where(np.isnan(periods), amounts(table, name, column), np.nan)
+    if unitless := column_of(table.drop(*with_unit), name):
+        bare = np.where(np.isnan(periods), amounts(table, name, unitless), np.nan)
         longest = LONGEST_BARE_LEAD_DAYS + 1 if name == "lead_time" else LONGEST_DAYS + 1
         question = (
             f"counts {freq}s, which makes over {longest // 7} weeks. Is it meant in days? If so, rename the "
             f"column {name.removesuffix('_period')}_days; if it is right, give it in days in that column."
         )
-        refuse(table, column, bare * freq.days > longest, question)
+        refuse(table, unitless, bare * freq.days > longest, question)
         periods = np.where(np.isnan(periods), bare, periods)
     return periods, in_days

@@ -1,5 +1,7 @@
 """From what each key needs to the costs and constraints of the purchasing programme."""
 
+from typing import Any
+
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
@@ -41,15 +43,16 @@ def lots_of(needs: Needs, scarce: bool = False, run_off: bool = False) -> Lots:
         harm[goal.firm] *= _NEARER_FIRST ** np.arange(harm.shape[1])[:, None]
     lowest = np.floor(np.minimum(needs.uncovered, needs.required) / pack[:, None] + 1e-6).astype(np.int64)
     floor = np.maximum.accumulate(lowest.clip(0) * (open_ & ~needs.patient[:, None]), axis=1)
-    columns = {
+    held = needs.held + _unrecorded_loss(needs, pack, floor)
+    columns: dict[str, Any] = {
         "open": open_,
-        "most": _most(needs, pack, least, floor),
+        "most": _most(needs, pack, least, floor, held),
         "floor": floor,
         "uncovered": needs.uncovered,
         "holding": holding,
         "steps": needs.required[..., None] + offsets[:, None],
         "harm": harm,
-        "held": needs.held,
+        "held": held,
     }
     if run_off:
         tail = _run_off(needs, rate, columns)
@@ -121,7 +124,15 @@ def _last_required(needs: Needs) -> Floats:
     return np.asarray(np.where(needs.open, needs.required, needs.required[:, :1]).max(axis=1))
 
 
-def _most(needs: Needs, pack: Floats, least: Ints, floor: Ints) -> Ints:
+def _unrecorded_loss(needs: Needs, pack: Floats, floor: Ints) -> Floats:
+    """Levels count lost demand in whole packs. The rest stays on the shelf, so room is kept for it."""
+    rest = np.minimum(needs.uncovered, needs.required) - floor * pack[:, None]
+    rest = np.maximum.accumulate(rest.clip(0) * (needs.open & ~needs.patient[:, None]), axis=1)
+    sold = (needs.held[:, :1] - needs.held).clip(0)
+    return np.asarray(np.minimum(np.pad(rest[:, :-1], ((0, 0), (1, 0))), sold))
+
+
+def _most(needs: Needs, pack: Floats, least: Ints, floor: Ints, held: Floats) -> Ints:
     setting, required = needs.setting, _last_required(needs)
     planned_until = np.where(needs.open, setting.cycles.until, 0).max(axis=1)
     spare_time = (
@@ -129,12 +140,12 @@ def _most(needs: Needs, pack: Floats, least: Ints, floor: Ints) -> Ints:
     )
     wanted = required + needs.rate * spare_time
     most = np.where(required > 0, in_packs(wanted, pack) + least - 1, wanted // pack)[:, None]
-    fitting = np.floor((setting.terms.max_stock[:, None] - needs.held) / pack[:, None] + 1e-6)
+    fitting = np.floor((setting.terms.max_stock[:, None] - held) / pack[:, None] + 1e-6)
     most = np.where(needs.open, np.fmin(most, fitting), most)
     return np.asarray(np.maximum(most, np.pad(floor[:, :-1], ((0, 0), (1, 0)))).astype(np.int64))
 
 
-def _run_off(needs: Needs, holding: Floats, columns: dict[str, Floats]) -> dict[str, Floats]:
+def _run_off(needs: Needs, holding: Floats, columns: dict[str, Any]) -> dict[str, Any]:
     """Cycles that charge for holding what lies beyond the last need, so that top-ups go to what sells."""
     starts, lengths = np.array(_RUN_OFF).T * TOP_UP_DAYS / needs.setting.period_days
     tail = {name: np.repeat(part[:, -1:], len(_RUN_OFF), axis=1) for name, part in columns.items()}

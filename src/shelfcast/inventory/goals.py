@@ -70,7 +70,7 @@ def goal_of(
         shortage_cost=np.where(by_margin, margin, terms.shortage_cost),
         holding_cost=np.nan_to_num(terms.holding_cost),
         last=last,
-        leftover_cost=last * np.nan_to_num(terms.unit_cost - terms.salvage_value),
+        leftover_cost=np.where(last, np.nan_to_num(terms.unit_cost - terms.salvage_value), 0),
         stake=np.where(stake > 0, stake, known_mean(np.where(stake > 0, stake, np.nan), otherwise=1.0)),
         boldness=np.where(last, 1.0, boldness),
     )
@@ -135,7 +135,7 @@ def target_of(goal: Goal, checks: Checks, shortfalls: Floats, ordered: Floats, d
     """
     count = ordered.shape[1]
     rank = np.ceil(bolder(goal.service_level, goal.boldness) * count - 1e-9).astype(np.int64) - 1
-    target = ordered[np.arange(len(ordered)), rank.clip(0, count - 1)].astype(np.float64)
+    target: Floats = ordered[np.arange(len(ordered)), rank.clip(0, count - 1)].astype(np.float64)
     if (filled := ~np.isnan(goal.fill_rate)).any():
         # The expected loss at q is the largest, over j, of the j worst shortfalls' excess over q.
         allowed = ((1 - bolder(goal.fill_rate, goal.boldness)) * demand[:, 1] * count)[filled, None]

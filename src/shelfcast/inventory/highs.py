@@ -141,14 +141,14 @@ def _loaded(model: _Model, offset: float) -> Any:
     upper, at_least = np.concatenate(model.upper), np.concatenate(model.at_least)
     rows, columns, values = map(np.concatenate, zip(*model.entries, strict=True))
     matrix = csc_array((values.astype(np.float64), (rows, columns)), shape=(len(at_least), len(upper)))
-    lp = highspy.HighsLp()
+    lp: Any = highspy.HighsLp()
     lp.num_row_, lp.num_col_ = matrix.shape
     lp.offset_, lp.col_cost_ = offset, np.concatenate(model.cost)
     lp.col_lower_, lp.col_upper_ = np.zeros(len(upper)), upper
     lp.row_lower_, lp.row_upper_ = at_least, np.full(len(at_least), np.inf)
     lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = matrix.indptr, matrix.indices, matrix.data
     lp.integrality_ = [highspy.HighsVarType(int(whole)) for whole in np.concatenate(model.whole)]
-    highs = highspy.Highs()
+    highs = highspy.Highs()  # type: ignore[no-untyped-call]
     highs.setOptionValue("output_flag", False)
     highs.setOptionValue("threads", 1)
     highs.passModel(lp)

@@ -4,6 +4,7 @@ With no packs, minimums or shortages, the latter is Wagner and Whitin's (1958) p
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -83,7 +84,7 @@ class LotSizer:
         per_pack, per_room = zeros + (lots.transport_cost * lots.pack)[:, None] + per_pack, zeros + per_room
         plan, cost = np.zeros(zeros.shape, np.int64), np.empty(len(lots))
         by_item = (lots.pack, lots.least, lots.most, lots.floor, lots.uncovered, lots.holding, lots.steps)
-        arrays = (*by_item, lots.harm, lots.held, per_order, per_pack, per_room, plan, cost)
+        arrays: list[Any] = [*by_item, lots.harm, lots.held, per_order, per_pack, per_room, plan, cost]
 
         def work(items: slice) -> None:
             _cheapest(

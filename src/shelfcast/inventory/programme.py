@@ -98,7 +98,7 @@ class Deliveries:
 
     def total(self, amounts: Floats | Ints | Bools) -> Floats:
         """Items by cycles, added up by delivery."""
-        return np.bincount(self.of_order.ravel() + 1, amounts.ravel(), len(self) + 1)[1:]
+        return np.asarray(np.bincount(self.of_order.ravel() + 1, amounts.ravel(), len(self) + 1)[1:], float)
 
     def spread(self, values: Floats | Bools, otherwise: float = 0) -> Floats:
         """Each delivery's value, at the items and cycles that are part of it."""

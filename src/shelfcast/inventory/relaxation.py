@@ -42,7 +42,7 @@ class Coupling:
         matrix = csc_array((values.astype(np.float64), (rows, columns)), shape=shape)
         # Moving a unit by one cycle costs its holding, which sets the size of the prices.
         holding = np.hstack([lots.holding * lots.pack[:, None], lots.holding]).ravel()
-        scale = ratio((matrix != 0) @ holding, abs(matrix).sum(axis=1), 0)
+        scale = ratio(abs(matrix).sign() @ holding, abs(matrix).sum(axis=1), 0)
         return cls(programme, LotSizer.of(lots, bool(limits and limits.on_room.nnz)), matrix, scale)
 
     def usage(self, plan: Ints) -> Floats:
@@ -73,7 +73,7 @@ class Relaxation:
         lots, deliveries = coupling.programme.lots, coupling.programme.deliveries
         self.coupling, self.prices, self.frozen = coupling, np.zeros(len(coupling.scale)), False
         self.made, self.fixed = np.zeros(len(deliveries)), np.full(len(deliveries), np.nan)
-        self.plan = np.zeros(lots.open.shape, np.int64)
+        self.plan: Ints = np.zeros(lots.open.shape, np.int64)
         at_stake = (lots.holding * lots.open).mean(axis=1) * lots.pack * lots.most.max(axis=1) + 1e-12
         self.shares = self._normalised(np.broadcast_to(at_stake[:, None], lots.open.shape))
         self._typical, self._directions = np.zeros(len(deliveries)), _directions(coupling.programme)
@@ -100,7 +100,8 @@ class Relaxation:
         self._price_minimums(excess[: len(made)], pace)
         if not self.frozen:
             self._price_limits(excess[len(made) :], pace)
-        return np.bincount(np.append(of_item, of_delivery), np.append(costs, fees * (self.fixed == 1)))
+        bounds = np.bincount(np.append(of_item, of_delivery), np.append(costs, fees * (self.fixed == 1)))
+        return np.asarray(bounds, float)
 
     def pays(self, chosen: Ints) -> Bools:
         """Whether its items gain more from each delivery than it costs. No two may share an item."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, Ints, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.inventory.replay import Replay, Shelves, from_below, with_those_below
 
 COSTS = ("holding_cost", "shortage_cost", "order_cost")
@@ -67,7 +67,7 @@ def bullwhip(replay: Replay, shelves: Shelves, first: int) -> Floats:
     def variance(values: Floats) -> Floats:
         by_cycle = values[:, replay.periods - count * cycle :].reshape(len(stock), count, cycle).sum(axis=2)
         chained = (stock.source >= 0) | (stock.levels > 0)
-        return np.bincount(stock.levels, by_cycle.var(axis=1) * chained)
+        return group_sums(by_cycle.var(axis=1) * chained, stock.levels)
 
     return ratio(variance(shelves.asked), variance(with_those_below(stock, replay.demand)))
 
@@ -86,7 +86,7 @@ def _cycles(replay: Replay, cycle: Ints, missed: Floats, scored: Bools) -> tuple
     places = (np.arange(keys)[:, None] * width + cycle).ravel()
 
     def by_cycle(values: Floats | Bools) -> Floats:
-        return np.bincount(places, values.ravel(), keys * width).reshape(keys, width)
+        return np.asarray(np.bincount(places, values.ravel(), keys * width), float).reshape(keys, width)
 
     sells = replay.stock.any_series(np.ones(len(replay.panel), np.bool_))
     counts = (by_cycle(scored) >= _SCORED_SHARE * replay.stock.terms.review_period[:, None]) & sells[:, None]

@@ -45,7 +45,7 @@ def _jointly(
     """Change the orders to meet the suppliers' terms, and then the limits if those bind."""
     deadline, pack = time.monotonic() + options.time_limit, pack_of(needs)[:, None]
     programme, solution = programme_of(needs, options, scarce=False), None
-    plan = np.zeros(programme.lots.open.shape, np.int64)
+    plan: Ints = np.zeros(programme.lots.open.shape, np.int64)
     plan[:, : orders.shape[1]] = np.rint(orders / pack)
     if len(items := np.flatnonzero(shares_deliveries(needs))) and not programme.exceeded(plan).any():
         solution = solve(

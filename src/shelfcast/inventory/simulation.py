@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -126,7 +127,10 @@ def _history(replay: Replay, shelves: Shelves, first: int) -> pl.DataFrame:
         "order": shelves.ordered,
         "on_hand": shelves.on_hand,
     }
-    columns = {"date": np.tile(dates, keys), "level": np.repeat(replay.stock.levels, len(dates))}
+    columns: dict[str, Any] = {
+        "date": np.tile(dates, keys),
+        "level": np.repeat(replay.stock.levels, len(dates)),
+    }
     columns |= {name: each[:, first:].ravel().round(2) for name, each in values.items()}
     return keyed(replay.stock.keys, np.repeat(np.arange(keys), len(dates)), columns)
 

@@ -40,7 +40,7 @@ class Clock:
     def time(self, day: ArrayLike) -> Floats:
         period = self.periods.position_of(np.floor(day).astype(np.int64).astype("M8[D]"))
         first, after = (self.periods.starts(period + step).astype(np.int64) for step in (0, 1))
-        return np.asarray(np.round(period + (day - first) / (after - first), 9))
+        return np.asarray(np.round(period + (np.asarray(day) - first) / (after - first), 9))
 
     def time_of(self, when: date | Dates) -> Floats:
         return self.time(np.asarray(when, "M8[D]").astype(np.int64))

@@ -25,8 +25,8 @@ def headline(needs: Needs, lines: pl.DataFrame) -> str:
     lines = lines.with_columns(aim=aim).filter(needs.open[:, 0])
     if lines.is_empty():
         return "Nothing can be ordered: no item is on sale by the time an order would arrive."
-    kinds = lines.group_by("order_date", "arrival_date", "covers_until", "aim", maintain_order=True)
-    kinds = kinds.agg(pl.len(), pl.col("service_level").mean()).sort(
+    groups = lines.group_by("order_date", "arrival_date", "covers_until", "aim", maintain_order=True)
+    kinds = groups.agg(pl.len(), pl.col("service_level").mean()).sort(
         "len", descending=True, maintain_order=True
     )
     ordered, arrives, until, wanted, count, reached = kinds.row(0)

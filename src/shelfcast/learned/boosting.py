@@ -8,7 +8,6 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.compiled import cores
-from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
@@ -41,10 +40,9 @@ class Boosting(Model):
     features: tuple[str, ...] = GROUPS
 
     def __post_init__(self) -> None:
-        if min(self.trees, self.leaves - 1, self.tiers, self.rows) < 1 or self.learning_rate <= 0:
-            raise InputError(
-                "boosting needs trees, tiers, rows and learning_rate above 0, and leaves above 1."
-            )
+        self.require_counts(trees=20_000, leaves=4096, tiers=20, rows=5_000_000)
+        self.require("leaves", self.leaves > 1, "2 or more")
+        self.require("learning_rate", 0 < self.learning_rate <= 1, "a number above 0 and at most 1")
 
     def fit(self, panel: Panel, horizon: int) -> "FittedBoosting":
         features, table = FeatureSet.fit(panel, horizon, self.rows, self.seed, self.features)

@@ -24,6 +24,10 @@ class Mean(Model):
     name = "mean"
     window: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.window is not None:
+            self.require_counts(window=100_000)
+
     def fit(self, panel: Panel, horizon: int) -> "FittedMean":
         return FittedMean(horizon, self.window or {"day": 28, "week": 13}.get(panel.freq, 6))
 

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats, Ints
-from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
@@ -57,14 +56,6 @@ class SeriesModel(Model):
     def describe(self, estimates: Arrays) -> Arrays:
         """The columns of the table of parameters."""
         return {name: values for name, values in estimates.items() if values.ndim == 1}
-
-    def require(self, setting: str, holds: bool, needed: str) -> None:
-        if not holds:
-            found = getattr(self, setting)
-            raise InputError(f"The {self.name} model was given {setting}={found!r}. Give {needed}.")
-
-    def require_among(self, setting: str, *choices: str) -> None:
-        self.require(setting, getattr(self, setting) in choices, f"one of: {', '.join(choices)}")
 
     def require_shares(self, *settings: str) -> None:
         for setting in settings:

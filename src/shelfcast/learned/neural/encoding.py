@@ -78,7 +78,7 @@ def padded(count: int, multiple: int) -> int:
 
 def _side_by_side(blocks: list[np.ndarray], multiple: int, dtype: type) -> np.ndarray:
     """Blocks of columns by rows, as one array of rows by padded columns."""
-    columns = np.concatenate(blocks, dtype=dtype, casting="unsafe")
+    columns: np.ndarray = np.concatenate(blocks, dtype=dtype, casting="unsafe")
     out: np.ndarray = np.zeros((columns.shape[1], padded(len(columns), multiple)), dtype)
     for start in range(0, len(out), 1024):  # transposing in pieces stays within the cache
         out[start : start + 1024, : len(columns)] = columns[:, start : start + 1024].T

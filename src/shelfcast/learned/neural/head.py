@@ -52,7 +52,7 @@ class Head(eqx.Module):
         )
         response = -(jax.nn.softplus(2 * slopes - 2) * pieces.reshape(slopes.shape)).sum(axis=-1)
         correction = level * jnp.sqrt(batch.noise) if correction is None else correction
-        mean = batch.anchor * jnp.exp(jnp.clip(correction + response, -6, 4))
+        mean = jnp.exp(jnp.clip(correction + response, -6, 4)) * batch.anchor
         moves = jnp.tanh(3 * batch.prices)
         shape += jnp.concatenate([moves, jnp.abs(moves)], axis=-1) @ self.price_weights
         gaps = jax.nn.softplus(shape + 0.55)
@@ -75,4 +75,4 @@ def forecast_loss(mean: Array, grid: Array, batch: Batch) -> Array:
     within = jnp.maximum(half - jnp.abs(miss), 0)
     pinball = (miss * (LEVELS.astype(np.float32) - (miss < 0)) + within**2 / 2) @ _LEVEL_WEIGHTS
     losses = 4 * pinball / (anchor + batch.unit / 10) + deviance / (2 * batch.noise + 0.1)
-    return (batch.weight * losses).mean()
+    return jnp.mean(batch.weight * losses)

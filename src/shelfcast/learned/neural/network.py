@@ -114,7 +114,8 @@ class Network(Model):
     def restored(self, weights: tuple[Floats, ...], data: Any, labels: int) -> Any:
         import jax
 
-        return jax.tree.structure(self.build(data, labels, np.random.default_rng(0))).unflatten(weights)
+        untrained = self.build(data, labels, np.random.default_rng(0))
+        return jax.tree.unflatten(jax.tree.structure(untrained), weights)
 
     def outputs(self, weights: tuple[Floats, ...], data: Any, labels: int) -> tuple[Floats, Floats]:
         """The mean and the quantile grid of every row in ``data``."""

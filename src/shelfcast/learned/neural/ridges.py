@@ -37,7 +37,8 @@ class Ridges:
         weights = weights | {"beta": beta * sign, "first": weights["first"] * sign[:, None, None]}
         projected = scaled @ ridge_layer.directions(weights)
         parts = ridge_layer.shapes(weights, projected)
-        grid = np.linspace(*np.quantile(projected, [0.005, 0.995], axis=0), POINTS)
+        low, high = np.quantile(projected, [0.005, 0.995], axis=0)
+        grid = np.linspace(low, high, POINTS)
         return cls(tuple(names), weights, parts.std(axis=0), parts.mean(axis=0), grid)
 
     def parts(self, scaled: Floats) -> Floats:

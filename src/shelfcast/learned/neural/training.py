@@ -25,9 +25,10 @@ JUDGED_BATCHES = 16
 WHOLE_BATCHES = 4, 64  # the least and the most that RPROP and momentum see at every step
 PREDICTION_ROWS = 1024
 
-if jax.config.jax_compilation_cache_dir is None:
-    jax.config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("shelfcast") / "jax"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+_config: Any = jax.config  # its options are attributes made at run time
+if _config.jax_compilation_cache_dir is None:
+    _config.update("jax_compilation_cache_dir", str(platformdirs.user_cache_path("shelfcast") / "jax"))
+    _config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 
 def train(

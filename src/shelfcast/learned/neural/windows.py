@@ -77,7 +77,7 @@ class Layout:
         return np.stack([*channels, shown, *spare], axis=-1)
 
     def windows(self, history: Floats, scaling: Scaling, batch: Batch) -> Windows:
-        rows = Batch(*(values[self.members] for values in batch))
+        rows = Batch._make(values[self.members] for values in batch)
         return Windows(scaling.apply(history), self.places, rows._replace(weight=rows.weight * self.filled))
 
     def by_row(self, values: Floats) -> Floats:

@@ -1,0 +1,82 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from shelfcast.core.drivers import Driver, Kind
+from shelfcast.core.errors import InputError
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.panel import Panel
+from shelfcast.ensembles import auto
+from shelfcast.ensembles.blend import earned_weights
+from shelfcast.evaluation.folds import Fold
+from shelfcast.models import Auto
+from shelfcast.outputs.plain_data import from_plain, to_plain
+
+SERIES, WEEKS = 160, 110
+
+
+def chain():
+    """A panel large enough for every member, and its true means for the next four weeks."""
+    random = np.random.default_rng(0)
+    price = random.choice([7, 9, 10, 10], (SERIES, WEEKS + 4)).astype(np.float32)
+    season = 1 + 0.3 * np.sin(np.arange(WEEKS + 4) * 2 * np.pi / 52)
+    truth = random.uniform(10, 100, (SERIES, 1)) * season * (price / 10) ** -2
+    in_stock = random.choice([0, 0.5, 1], (SERIES, WEEKS), p=[0.1, 0.1, 0.8]).astype(np.float32)
+    sales, drivers = random.poisson(truth[:, :WEEKS] * in_stock), (Driver("price", Kind.PRICE, True, price),)
+    return Panel.from_arrays(sales, in_stock=in_stock, drivers=drivers), truth[:, WEEKS:]
+
+
+def test_the_full_blend_finds_true_demand_falls_with_price_and_is_plain_data(monkeypatch):
+    monkeypatch.setitem(auto.NETWORKS, "normal", ((1.5, 0.8), 300))
+    monkeypatch.setitem(auto.ROWS, "normal", 20_000)
+    panel, truth = chain()
+    fitted, arrays = Auto().fit(panel, 4), []
+    forecast = fitted.predict(panel)
+    assert fitted.inner.parameters()["member"].to_list() == ["mlp", "boosting", "ets", "theta"]
+    assert forecast.mean.sum() == pytest.approx(truth.sum(), rel=0.03)
+    assert np.abs(forecast.mean - truth).sum() < 0.06 * truth.sum()
+    outcomes = np.random.default_rng(1).poisson(truth, (20, *truth.shape))
+    assert 0.85 < (outcomes <= forecast.quantiles([0.9])[..., 0]).mean() < 0.96
+
+    means, prices = [], panel.drivers[0].values.copy()
+    for prices[0, WEEKS + 1] in 20, 10, 9, 7, 2:
+        means.append(
+            fitted.predict(panel.with_drivers([replace(panel.drivers[0], values=prices)])).mean[0, 1]
+        )
+    assert (np.diff(means) > 0).all()
+
+    copy = from_plain(to_plain(fitted, arrays), dict(enumerate(arrays)))
+    np.testing.assert_array_equal(copy.predict(panel).grid, forecast.grid)
+
+
+def test_the_members_suit_the_data_and_the_effort():
+    panel = chain()[0]
+    assert list(Auto().members(panel.select(slice(1)))) == ["ets", "theta"]
+    assert list(Auto().members(panel.select(slice(30)))) == ["boosting", "ets", "theta"]
+    assert list(Auto(effort="fast", without=("theta",)).members(panel)) == ["mlp", "ets"]
+    assert set(Auto(effort="best").members(panel)) == set(auto.MEMBERS)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"effort": "max"}, {"without": ("zzz",)}, {"without": ("ets", "theta")}]
+)
+def test_unknown_settings_are_refused(settings):
+    with pytest.raises(InputError, match=next(iter(settings))):
+        Auto(**settings)
+
+
+def test_weight_moves_to_the_better_member_as_far_as_the_evidence_goes():
+    def weight_of_the_good(series, periods):
+        panel = Panel.from_arrays(np.random.default_rng(0).normal(100, 5, (series, 10 + periods)))
+        history, means = panel.until(10), {"good": 100.0, "bad": 130.0}
+        made = {
+            name: Forecast.from_moments(history, np.full((series, periods), means[name])) for name in means
+        }
+        weights = earned_weights({"good": 0.5, "bad": 0.5}, [(Fold.of(panel, history, made["good"]), made)])
+        assert sum(weights.values()) == pytest.approx(1)
+        return weights["good"]
+
+    assert (
+        0.5 < weight_of_the_good(1, 2) < 0.55 < weight_of_the_good(100, 12) < weight_of_the_good(100, 100) < 1
+    )
