@@ -19,14 +19,14 @@ from shelfcast.evaluation.training import train
 from shelfcast.models import Auto
 
 HORIZON, LEVELS, SPANS = 8, (0.8, 0.95), (1, 3, 8)
-FITS, ORIGINS_PER_FIT = 3, 6
-GAPS = {"day": 5, "week": 2, "month": 1}  # periods between origins
+FITS, ORIGINS_PER_FIT = 8, 6
+GAPS = {"day": 5, "week": 1, "month": 1}  # periods between origins
 
 
 def rolling(panel: Panel, horizon: int, gap: int, fits: int = FITS) -> Iterator[tuple[Panel, Forecast]]:
-    """Forecasts from the latest origins. The model is fitted anew at every sixth."""
+    """The model's forecasts from origins in the history's later half. It is refitted at every sixth."""
     origins = len(panel.periods) - horizon - gap * np.arange(fits * ORIGINS_PER_FIT)[::-1]
-    for nth, origin in enumerate(origins):
+    for nth, origin in enumerate(origins[origins > len(panel.periods) / 2]):
         history = panel.until(int(origin))
         if nth % ORIGINS_PER_FIT == 0:
             fitted = train(Auto(), history, horizon).fitted
@@ -45,7 +45,8 @@ def row(name: str, panel: Panel) -> dict[str, str]:
         for history, forecast in rolling(panel, HORIZON, GAPS[panel.freq])
     ]
     actual, mean, quantiles = map(np.concatenate, zip(*parts, strict=True))
-    totals, found = actual.cumsum(axis=1), {"data": name}
+    uncertain = quantiles[..., -1] > 0  # closed days and dead series would pass as ties
+    totals, found = np.where(uncertain, actual.cumsum(axis=1), np.nan), {"data": name}
     for at, level in enumerate(LEVELS):
         for span in SPANS:
             share = held(totals[:, span - 1], quantiles[:, span - 1, at], level)

@@ -30,7 +30,9 @@ def model(request):
     return quick(CATALOGUE[request.param])
 
 
-@pytest.fixture(params=[name for name, kind in CATALOGUE.items() if "plan" in kind.uses and name != "chronos"])
+@pytest.fixture(
+    params=[name for name, kind in CATALOGUE.items() if "plan" in kind.uses and name != "chronos"]
+)
 def planning_model(request):
     return quick(CATALOGUE[request.param])
 
@@ -167,7 +169,9 @@ def test_a_planned_promotion_lifts_its_week_only(planning_model):
     panel = Panel.from_arrays(noisy(50 + 100 * promo[:, :80], (3, 80)), drivers=(plan,))
     fitted = train(planning_model, panel, 8).fitted
     planned = fitted.predict(panel).mean.mean(axis=0)
-    removed = fitted.predict(panel.with_drivers([replace(plan, values=plan.values[:, :80])])).mean.mean(axis=0)
+    removed = fitted.predict(panel.with_drivers([replace(plan, values=plan.values[:, :80])])).mean.mean(
+        axis=0
+    )
     np.testing.assert_allclose(planned, 50 + 100 * promo[0, 80:], rtol=0.25)
     np.testing.assert_allclose(removed, 50, rtol=0.25)
 

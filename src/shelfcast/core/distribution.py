@@ -35,7 +35,7 @@ def scores_of(grid: Floats, values: Floats) -> Floats:
     """The highest normal score at which each grid is at or under its value: the inverse of `at_scores`."""
     left = np.clip((grid <= values[..., None]).sum(axis=-1) - 1, 0, len(SCORES) - 2)
     low, high = (np.take_along_axis(grid, at[..., None], axis=-1)[..., 0] for at in (left, left + 1))
-    return SCORES[left] + SCORE_STEP * ratio(values - low, high - low, 0)
+    return np.asarray(SCORES[left] + SCORE_STEP * ratio(values - low, high - low, 0))
 
 
 def grid_from_quantiles(levels: Sequence[float] | Floats, quantiles: Floats) -> Floats:

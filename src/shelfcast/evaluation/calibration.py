@@ -85,7 +85,7 @@ class Calibration:
         def loss(persistence: float) -> Floats:
             tried = replace(forecast, persistence=np.full(len(rows), persistence))
             losses = pinball(totals, tried.totals(TOTAL_LEVELS, paths=paths).quantiles, TOTAL_LEVELS)
-            return np.bincount(tier, (losses * weight)[:, 1:].sum(axis=1), len(self.scores))
+            return np.bincount(tier, (losses * weight)[:, 1:].sum(axis=1), len(self.scores)).astype(float)
 
         return np.stack(in_threads(loss, list(PERSISTENCES)), axis=1)
 

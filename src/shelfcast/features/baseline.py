@@ -83,7 +83,7 @@ class Baseline:
         weeks = np.minimum(np.cumsum(weight > 0, axis=1, dtype=np.float32) / 7, WEEKDAY_HALF_LIFE)
         evidence = np.nan_to_num(level / self.unit[:, None]) * weeks / WEEKDAY_HALF_LIFE
         trust = evidence / (evidence + WEEKDAY_TRUST) * weeks / (weeks + 1)
-        return np.maximum(trust * own + (1 - trust) * pooled, 0.1)
+        return np.asarray(np.maximum(trust * own + (1 - trust) * pooled, 0.1))
 
     @cached_property
     def demand(self) -> Floats:

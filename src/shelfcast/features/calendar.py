@@ -131,8 +131,10 @@ def _calendar(country: str, years: range) -> tuple[list[tuple[date, str]], list[
         if code in _SINGLES_DAY_COUNTRIES:
             events += [(date(year, 11, 11), "Double 11"), (date(year, 12, 12), "Double 12")]
         elif ("Christmas", year) in started:
-            method = easter.EASTER_ORTHODOX if code in _ORTHODOX_COUNTRIES else easter.EASTER_WESTERN
-            events += [(easter.easter(year, method), EASTER), (date(year, 2, 14), "Valentine's Day")]
+            sunday = easter.easter(
+                year, easter.EASTER_ORTHODOX if code in _ORTHODOX_COUNTRIES else easter.EASTER_WESTERN
+            )
+            events += [(sunday, EASTER), (date(year, 2, 14), "Valentine's Day")]
         if code == "CN":
             events.append((date(year, 6, 18), "618"))
     return events, [day for day in public if day.weekday() not in public.weekend]

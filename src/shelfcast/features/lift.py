@@ -49,7 +49,8 @@ class Lift:
         logs = (
             self.log(role, values, history) for role, values in drivers.items() if role.name in self.effects
         )
-        return np.exp(np.clip(sum(logs, np.zeros((1, width), np.float32)), -MOST_LOG_LIFT, MOST_LOG_LIFT))
+        total: Floats = sum(logs, np.zeros((1, width), np.float32))
+        return np.asarray(np.exp(total.clip(-MOST_LOG_LIFT, MOST_LOG_LIFT)))
 
 
 def departures(values: Floats, history: int) -> Floats:

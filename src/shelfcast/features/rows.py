@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
 from shelfcast.core.panel import Panel
@@ -27,16 +29,16 @@ class Rows:
     def target(self) -> Ints:
         return self.origin + self.step
 
-    def at(self, values: Floats, periods: Ints) -> Floats:
+    def at(self, values: NDArray[Any], periods: Ints) -> Floats:
         """Each row's value in a period, NaN outside the array. ``values`` may have one row for all series."""
         inside = (periods >= 0) & (periods < values.shape[1])
         found = values[self.series if len(values) > 1 else 0, periods * inside]
         return found if inside.all() else np.where(inside, found, np.nan)
 
-    def at_origin(self, values: Floats) -> Floats:
+    def at_origin(self, values: NDArray[Any]) -> Floats:
         return self.at(values, self.origin)
 
-    def at_target(self, values: Floats) -> Floats:
+    def at_target(self, values: NDArray[Any]) -> Floats:
         return self.at(values, self.target)
 
     def cycles_back(self, cycle: int) -> Ints:
@@ -62,7 +64,9 @@ def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Gener
     shown = ~np.isnan(panel.demand)
     first = shown.argmax(axis=1)
     usable = (
-        (shown | panel.suspected) & (np.arange(shown.shape[1]) > first[:, None]) & sold.any(axis=1)[:, None]
+        (shown | panel.suspected)
+        & (np.arange(shown.shape[1]) > first[:, None])
+        & sold.any(axis=1, keepdims=True)
     )
     count = min(most, int(usable.sum()) * min(horizon, REPEATS))
     if not count:

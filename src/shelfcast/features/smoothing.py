@@ -47,10 +47,8 @@ def smooth(values: Floats, half_life: float, cycle: int = 1, provisional: Bools 
     [[4.0, 4.0, 2.0]]
     """
     out = np.empty(values.shape, np.float32)
-    pending = (
-        np.zeros((0, 0), np.bool_) if provisional is None else np.require(provisional, requirements="CW")
-    )
-    _smooth(np.require(values, np.float32, "CW"), 0.5 ** (1 / half_life), cycle, pending, out)
+    pending = np.zeros((0, 0), np.bool_) if provisional is None else np.require(provisional, None, ["C", "W"])
+    _smooth(np.require(values, np.float32, ["C", "W"]), 0.5 ** (1 / half_life), cycle, pending, out)
     return out
 
 
@@ -93,4 +91,4 @@ def periods_since(happened: Bools) -> Floats:
 
 def log_ratio(top: Floats, bottom: Floats | float) -> Floats:
     """The logarithm of a ratio of sales, kept finite where the top is zero."""
-    return np.log(ratio(top, bottom) + 0.1)
+    return np.asarray(np.log(ratio(top, bottom) + 0.1))

@@ -153,10 +153,8 @@ class FeatureSet:
         weight = np.sqrt(anchor) / volume**0.2
         weight = np.minimum(weight / known_mean(weight), 10)
         unit, demand = baseline.panel.whole[rows.series], _outcome(baseline.panel, rows)
-        anchor, spread, unit, demand, weight = (
-            np.asarray(x, np.float32) for x in (anchor, spread, unit, demand, weight)
-        )
-        return Table(rows, columns, values, level, anchor, spread, unit, demand, weight)
+        compact = (np.asarray(x, np.float32) for x in (anchor, spread, unit, demand, weight))
+        return Table(rows, columns, values, level, *compact)
 
     def _matrix(self, baseline: Baseline, rows: Rows, spread: Floats) -> tuple[tuple[Column, ...], Floats]:
         whole: list[tuple[Baseline, Rows, Ints | slice]] = [(baseline, rows, slice(None))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats
+from shelfcast.core.arrays import Floats, Ints
 from shelfcast.inventory.chain import share_out
 from shelfcast.inventory.formulation import pack_of, programme_of, shares_deliveries
 from shelfcast.inventory.needs import Needs

@@ -102,7 +102,7 @@ class Forest:
         for at, booster in enumerate(self._boosters):
             rows: Ints | slice = np.flatnonzero(tier == at) if len(self.edges) else slice(None)
             if booster and len(values := table.values[rows]):
-                mean[rows] *= booster.predict(values, num_threads=cores())
+                mean[rows] *= np.asarray(booster.predict(values, num_threads=cores()))
         variance = (mean * table.noise) ** 2 + table.unit * mean * np.minimum(table.noise, 1) ** 2
         return Forecast.from_moments(
             panel, mean.reshape(len(panel), -1), np.sqrt(variance).reshape(len(panel), -1)

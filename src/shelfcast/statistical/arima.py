@@ -230,7 +230,7 @@ def _summary(process: Process, found: Regression, errors: Floats) -> Arrays:
         "coefficients": np.where((freedom > 0.5)[:, None], found.coefficients, np.nan),
         "spreads": found.spreads,
         "variance": found.variance * found.freedom / np.maximum(freedom, 1),
-        "log_likelihood": -loss - found.count / 2 * np.log(2 * np.pi * np.e),
+        "log_likelihood": -loss - found.count / 2 * (np.log(2 * np.pi) + 1),
     }
 
 

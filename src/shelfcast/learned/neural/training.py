@@ -57,7 +57,7 @@ def train(
 
     >>> x = np.linspace(-1, 1, 50, dtype=np.float32)
     >>> def loss(net, batch):
-    ...     return jnp.mean((net["slope"] * batch[0] - batch[1]) ** 2)
+    ...     return ((net["slope"] * batch[0] - batch[1]) ** 2).mean()
     >>> start, random = {"slope": np.float32(0)}, np.random.default_rng(0)
     >>> net = train(start, loss, (x, 3 * x), 100, 50, 0.1, 0, random, optimiser="rprop")
     >>> round(float(net["slope"]), 3)
