@@ -12,7 +12,7 @@ import polars as pl
 
 from benchmarks.pages import markdown
 from benchmarks.tasks import NAMES, Task, recorded
-from shelfcast.core.arrays import Floats
+from shelfcast.core.arrays import Floats, group_sums
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.training import train
@@ -20,6 +20,7 @@ from shelfcast.models import Auto
 
 HORIZON, LEVELS, SPANS = 8, (0.8, 0.95), (1, 3, 8)
 FITS, ORIGINS_PER_FIT = 8, 6
+Made = list[tuple[Panel, Forecast]]
 GAPS = {"day": 5, "week": 1, "month": 1}  # periods between origins
 
 
@@ -39,10 +40,10 @@ def held(actual: Floats, quantile: Floats, level: float) -> float:
     return float(np.clip(level, (actual < quantile)[scored].mean(), (actual <= quantile)[scored].mean()))
 
 
-def row(name: str, panel: Panel) -> dict[str, str]:
+def totals_row(name: str, panel: Panel, made: Made) -> dict[str, str]:
     parts = [
         (recorded(panel, history, HORIZON), forecast.mean, forecast.totals(LEVELS).quantiles)
-        for history, forecast in rolling(panel, HORIZON, GAPS[panel.freq])
+        for history, forecast in made
     ]
     actual, mean, quantiles = map(np.concatenate, zip(*parts, strict=True))
     uncertain = quantiles[..., -1] > 0  # closed days and dead series would pass as ties
@@ -54,9 +55,40 @@ def row(name: str, panel: Panel) -> dict[str, str]:
     return found | {"bias": f"{np.nansum(mean - actual) / np.nansum(actual):+.1%}"}
 
 
+def groups_row(name: str, panel: Panel, made: Made) -> dict[str, str]:
+    """How often the 80% band held the sum over each value of a key, and over everything."""
+    found = {}
+    for key in *panel.key_names, None:
+        if (groups := panel.groups([key] if key else [])).max() + 1 == len(panel):
+            continue
+        inside, keys = [], pl.DataFrame({"group": np.arange(groups.max() + 1).astype(str)})
+        for history, forecast in made[::2]:
+            actual = recorded(panel, history, HORIZON)
+            band = (
+                forecast.with_mean(forecast.mean * ~np.isnan(actual))
+                .pooled(groups, keys)
+                .quantiles([0.1, 0.9])
+            )
+            sums = group_sums(actual, groups)
+            inside.append(((band[..., 0] <= sums) & (sums <= band[..., 1]))[band[..., 1] > 0])
+        found[key] = f"{np.concatenate(inside).mean():.0%}"
+    total = found.pop(None)
+    return {
+        "data": name,
+        "by key": ", ".join(f"{key} {share}" for key, share in found.items()),
+        "total": total,
+    }
+
+
 def tables(data: Path) -> dict[str, pl.DataFrame]:
-    return {"totals": pl.DataFrame([row(name, Task.load(data / name).panel) for name in NAMES])}
+    totals, groups = [], []
+    for name in NAMES:
+        panel = Task.load(data / name).panel
+        made = list(rolling(panel, HORIZON, GAPS[panel.freq]))
+        totals.append(totals_row(name, panel, made))
+        groups.append(groups_row(name, panel, made))
+    return {"totals": pl.DataFrame(totals), "groups": pl.DataFrame(groups)}
 
 
 if __name__ == "__main__":
-    print(markdown(tables(Path(sys.argv[1]))["totals"]))
+    print(*map(markdown, tables(Path(sys.argv[1])).values()), sep="\n")

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.kinship import Kinship
 from shelfcast.core.panel import Panel
 
 LEVELS = [0.05, 0.5, 0.9, 0.91, 0.95]
@@ -40,7 +41,7 @@ def test_totals_of_errors_that_last_are_the_sum_of_quantiles():
 
 @pytest.mark.parametrize("shared", [0, 0.3])
 def test_a_groups_mean_adds_up_and_its_spread_allows_for_shared_errors(shared):
-    group = flat(100.0, 5.0, series=20, shared=shared).pooled(
+    group = flat(100.0, 5.0, series=20, kinship=Kinship(shared)).pooled(
         np.zeros(20, int), pl.DataFrame({"group": ["a"]})
     )
     np.testing.assert_allclose(group.mean, 2000)

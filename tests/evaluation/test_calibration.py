@@ -1,6 +1,8 @@
 import numpy as np
+import polars as pl
 import pytest
 
+from shelfcast.core.arrays import group_sums
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.calibration import Calibration
@@ -37,3 +39,23 @@ def test_totals_hold_their_level_whether_errors_last_or_pass(lasting):
 def test_whole_units_get_the_quantiles_of_their_own_distribution():
     forecast = calibrated(np.random.default_rng(0).poisson(2, (SERIES, HORIZON)).astype(float), 2, 0.7)
     assert forecast.quantiles([0.25, 0.5, 0.8, 0.97])[0, 0].tolist() == [1, 2, 3, 5]
+
+
+@pytest.mark.parametrize("by", ["sku", "store", "category"])
+def test_a_groups_spread_is_that_of_its_sums_when_stores_and_categories_share_errors(by):
+    store, sku = np.divmod(np.arange(10 * 120), 120)
+    items = pl.DataFrame({"store": store, "sku": sku, "category": sku // 10}).cast(pl.String)
+
+    def outcomes(periods):
+        random = np.random.default_rng(periods)
+        shares = ((sku, 0.4), (sku // 10, 0.15), (store, 0.05), (np.arange(len(sku)), 0.4))
+        return 100 + 10 * sum(s**0.5 * random.normal(size=(len(sku), periods))[of] for of, s in shares)
+
+    actual = outcomes(40)
+    history = Panel.from_arrays(actual[:, :2], items=items, key_names=("store", "sku"))
+    forecast = Forecast.from_moments(history, np.full(actual.shape, 100.0), np.full(actual.shape, 10.0))
+    groups, keys = history.groups([by]), items.select(by).unique().sort(by)
+    pooled = (
+        Calibration.fit([Fold(history, forecast, actual)], 40).apply(forecast).head(1).pooled(groups, keys)
+    )
+    assert pooled.std.mean() == pytest.approx(group_sums(outcomes(500), groups).std(), rel=0.12)

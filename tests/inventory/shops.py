@@ -8,6 +8,7 @@ from scipy import stats
 
 from shelfcast.core.distribution import LEVELS
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.kinship import Kinship
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.inputs.stock import read_stock
@@ -34,7 +35,7 @@ def normal_forecast(panel, mean, std=0.0, horizon=12):
     )
     grid = mean[..., None] + np.asarray(std, float)[..., None] * stats.norm.ppf(LEVELS)
     forecast = Forecast.from_grid(panel, mean, grid)
-    return Forecast(**vars(forecast) | {"persistence": np.zeros(len(panel)), "shared": 0.0})
+    return Forecast(**vars(forecast) | {"persistence": np.zeros(len(panel)), "kinship": Kinship(0)})
 
 
 def frame(columns):

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Floats, Ints, Texts, known_mean, latest_known, ratio
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.distribution import LEVELS, SCORES, WEIGHTS, at_scores, grid_from_moments, normal_scores
+from shelfcast.core.kinship import Kinship
 from shelfcast.core.panel import Panel, series_ids
 from shelfcast.core.paths import draw
 from shelfcast.core.periods import Periods
@@ -36,7 +37,7 @@ class Forecast:
     grid:         float32 quantiles at `distribution.LEVELS`, series by periods by levels.
     persistence:  per series, the share of its error that lasts from one period into the next,
     memory:       and how much of that share is left a period later.
-    shared:       the correlation between the errors of two series.
+    kinship:      how the errors of two series move together, given their keys and attributes (``traits``).
 
     >>> panel = Panel.from_arrays([[9, 11, 10]])
     >>> forecast = Forecast.from_moments(panel, np.full((1, 2), 10.0), np.full((1, 2), 2.0))
@@ -51,8 +52,9 @@ class Forecast:
     whole: Bools
     notes: Texts
     persistence: Floats
+    traits: pl.DataFrame
     memory: float = 0.95
-    shared: float = 0.05
+    kinship: Kinship = field(default_factory=Kinship)
 
     @classmethod
     def from_grid(cls, panel: Panel, mean: Floats, grid: Floats) -> "Forecast":
@@ -64,6 +66,7 @@ class Forecast:
             whole=panel.whole,
             notes=np.full(len(panel), "", dtype=object),
             persistence=np.full(len(panel), 0.25),
+            traits=panel.attributes,
         )
 
     @classmethod
@@ -102,13 +105,16 @@ class Forecast:
         values = at_scores(self.grid, normal_scores(levels))
         return np.where(self.whole[:, None, None], np.rint(values), values)
 
-    def paths(self, rows: Ints | slice, count: int = 512, seed: int = 0) -> Floats:
+    def paths(
+        self, rows: Ints | slice, count: int = 512, seed: int = 0, shared: float | None = None
+    ) -> Floats:
         """Seeded draws for a block of series: float32, series by periods by ``count``.
 
-        Draw ``n`` is the same world in every block, so draws of different series can be added.
+        Draw ``n`` is the same world in every block, so draws of different series can be added. Their
+        correlation is ``shared``, or else the common one.
         """
         block = self.grid[rows], self.whole[rows], self._tags[rows], self.persistence[rows]
-        return draw(*block, self.memory, self.shared, count, seed)
+        return draw(*block, self.memory, self.kinship.common if shared is None else shared, count, seed)
 
     def totals(self, levels: Sequence[float], seed: int = 0, paths: int | None = None) -> Totals:
         """The distribution of demand over the first 1..horizon periods, from so many ``paths``."""
@@ -137,6 +143,7 @@ class Forecast:
         )
         persistence, ranks = np.zeros(len(keys)), (LEVELS * count).astype(np.int64)
         lags = np.abs(np.subtract.outer(*[np.arange(self.horizon)] * 2))
+        shared = self.kinship.in_groups(self.traits[inside], groups[inside], self.std[inside].mean(axis=1))
 
         def add_up(block: slice) -> None:
             for group, rows in enumerate(members[block], block.start):
@@ -146,7 +153,7 @@ class Forecast:
                     continue
                 sums = np.zeros((self.horizon, count))
                 for start in range(0, len(rows), size):
-                    sums += self.paths(rows[start : start + size], count, seed).sum(axis=0)
+                    sums += self.paths(rows[start : start + size], count, seed, shared[group]).sum(axis=0)
                 # The members' means are exact; the draws add only the spread around them.
                 sums *= ratio(mean[group], sums.mean(axis=1), 1)[:, None]
                 std = sums.std(axis=1)
@@ -160,6 +167,7 @@ class Forecast:
         return replace(
             self,
             keys=keys,
+            traits=keys,
             mean=mean,
             grid=grid,
             whole=whole,
@@ -168,7 +176,7 @@ class Forecast:
         )
 
     def select(self, rows: Ints | slice) -> "Forecast":
-        return replace(self, keys=self.keys[rows], **{name: getattr(self, name)[rows] for name in _BY_SERIES})
+        return replace(self, **{name: getattr(self, name)[rows] for name in ("keys", "traits", *_BY_SERIES)})
 
     def head(self, horizon: int) -> "Forecast":
         """The first periods only."""

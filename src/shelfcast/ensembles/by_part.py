@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from shelfcast.core.arrays import Ints
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.kinship import Kinship
 from shelfcast.core.model import Fitted
 from shelfcast.core.panel import Panel
 from shelfcast.inputs.keys import panel_column
@@ -34,12 +35,13 @@ class FittedByPart(Fitted):
 def stacked(parts: Sequence[Forecast], places: Sequence[Ints]) -> Forecast:
     """One forecast of the parts' series. ``places`` says in which of its rows each part's go."""
     names = ("mean", "grid", "whole", "notes", "persistence")
-    sizes = [len(part) for part in parts]
+    sizes, order = [len(part) for part in parts], np.concatenate(places).argsort()
     return replace(
         parts[0],
-        keys=pl.concat(part.keys for part in parts)[np.concatenate(places).argsort()],
+        keys=pl.concat(part.keys for part in parts)[order],
+        traits=pl.concat((part.traits for part in parts), how="diagonal_relaxed")[order],
         memory=float(np.average([part.memory for part in parts], weights=sizes)),
-        shared=float(np.average([part.shared for part in parts], weights=sizes)),
+        kinship=Kinship.of_parts([part.kinship for part in parts]),
         **{name: interleaved([getattr(part, name) for part in parts], places) for name in names},
     )
 

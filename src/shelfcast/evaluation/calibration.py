@@ -6,7 +6,7 @@ that outcomes really reached. How errors persist is then set by the errors of to
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
 from shelfcast.core.compiled import in_threads
 from shelfcast.core.distribution import LEVELS, SCORES, at_scores, scores_of
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.kinship import Kinship
 from shelfcast.core.periods import Freq
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import pinball
@@ -23,6 +24,7 @@ SERIES_PER_TIER = 40
 MOST_SERIES = 4000
 MOST_SERIES_FOR_TOTALS = 500
 PRIOR_OUTCOMES = 10  # the model's own bands count as this many outcomes
+PASSING_BIAS = 0.7
 PERSISTENCES = np.array([0, 0.05, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 0.97])
 TOTAL_LEVELS = (0.05, 0.2, 0.8, 0.95)
 
@@ -38,6 +40,7 @@ class Calibration:
     scores: Floats
     persistence: Floats
     tested: int
+    kinship: Kinship = field(default_factory=Kinship)
 
     @classmethod
     def fit(cls, folds: Sequence[Fold], horizon: int, trust: float = 1.0) -> "Calibration":
@@ -54,8 +57,11 @@ class Calibration:
             np.searchsorted(edges, volume),
             int(np.flatnonzero(~np.isnan(reached).all(axis=0)).max(initial=-1) + 1),
         )
-        scores = np.stack([_rescored(reached[tier == at], trust) for at in range(len(edges) + 1)])
-        periods = cls(edges, scores, np.full(len(scores), np.nan), tested)
+        misses = np.concatenate([ratio(actual - forecast.mean, forecast.std) for forecast, actual in parts])
+        scores = np.stack(
+            [_rescored(reached[tier == at], misses[tier == at], trust) for at in range(len(edges) + 1)]
+        )
+        periods = cls(edges, scores, np.full(len(scores), np.nan), tested, _kinship(folds))
         losses = sum(periods._losses_of_totals(forecast, actual) for forecast, actual in parts)
         return replace(periods, persistence=np.array([_best_persistence(row) for row in np.asarray(losses)]))
 
@@ -67,7 +73,7 @@ class Calibration:
                 grid[rows, step] = at_scores(forecast.grid[rows, step], scores)
         persistence = np.where(np.isnan(self.persistence[tier]), forecast.persistence, self.persistence[tier])
         memory = {Freq.DAY: 0.985, Freq.WEEK: 0.95}.get(forecast.periods.freq, 0.92)
-        return replace(forecast, grid=grid, persistence=persistence, memory=memory)
+        return replace(forecast, grid=grid, persistence=persistence, memory=memory, kinship=self.kinship)
 
     def _tiers(self, forecast: Forecast) -> Ints:
         return np.searchsorted(self.edges, _volume(forecast))
@@ -92,9 +98,25 @@ class Calibration:
 
 def _scored_part(fold: Fold) -> tuple[Forecast, Floats]:
     """The series that had outcomes and any spread to correct."""
-    actual = np.where(fold.forecast.grid[..., -1] > fold.forecast.grid[..., 0], fold.actual, np.nan)
+    actual = _uncertain(fold.forecast, fold.actual)
     rows = _evenly(np.flatnonzero(~np.isnan(actual).all(axis=1) & ~fold.history.dormant), MOST_SERIES)
     return fold.forecast.select(rows), actual[rows]
+
+
+def _uncertain(forecast: Forecast, actual: Floats) -> Floats:
+    return np.where(forecast.grid[..., -1] > forecast.grid[..., 0], actual, np.nan)
+
+
+def _kinship(folds: Sequence[Fold]) -> Kinship:
+    """Judged on the largest series, which decide a sum's error, and in which ties blur the least."""
+    rows = np.sort(
+        np.argsort(-_volume(folds[-1].forecast), kind="stable")[
+            : min(MOST_SERIES, max(len(folds[-1].forecast) // 2, SERIES_PER_TIER))
+        ]
+    )
+    parts = [(fold.forecast.select(rows), fold.actual[rows]) for fold in folds]
+    errors = [_reached(forecast, _uncertain(forecast, actual)) for forecast, actual in parts]
+    return Kinship.fit(parts[-1][0].traits, np.concatenate(errors, axis=1))
 
 
 def _evenly(rows: Ints, most: int) -> Ints:
@@ -117,8 +139,11 @@ def _reached(forecast: Forecast, actual: Floats) -> Floats:
     return np.where(np.isnan(actual), np.nan, np.clip(within, -12, 40))
 
 
-def _rescored(reached: Floats, trust: float) -> Floats:
-    """Steps by levels: where to read a grid so that the outcomes ``reached`` would have been calibrated."""
+def _rescored(reached: Floats, misses: Floats, trust: float) -> Floats:
+    """Steps by levels: where to read a grid so that the outcomes ``reached`` would have been calibrated.
+
+    Most of the bias, which shows in the ``misses`` in standard deviations, is taken for luck and left out.
+    """
     counts, steps = (~np.isnan(reached)).sum(axis=0), np.log(np.arange(1, reached.shape[1] + 1))
     if not counts.any():
         return np.tile(SCORES, (len(steps), 1))
@@ -129,7 +154,8 @@ def _rescored(reached: Floats, trust: float) -> Floats:
     pooled = (reached / growth)[~np.isnan(reached)]
     # A band that is to hold the next outcome lies a little outside the one that held these.
     count = len(pooled)
-    seen = np.quantile(pooled, LEVELS, method="weibull") - np.median(pooled) * 0.7
+    seen = np.quantile(pooled, LEVELS, method="weibull")
+    seen -= PASSING_BIAS * known_mean((misses / growth).clip(-5, 5).ravel(), otherwise=0)
     spread = max(
         np.subtract(*np.quantile(pooled, [0.9, 0.1], method="weibull")) / 2.563,
         np.sqrt(np.mean(np.minimum(pooled**2, 9))),

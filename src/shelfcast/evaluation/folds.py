@@ -8,6 +8,8 @@ from shelfcast.core.arrays import Floats, widen
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 
+LEAST_DAYS, LEAST_PERIODS = 56, 12  # that a rehearsal spans, if the history can spare them
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -52,6 +54,9 @@ def rehearsal_histories(panel: Panel, horizon: int, holdout: int = 0) -> list[Pa
     periods = len(panel.periods)
     count = 1 if len(panel) * horizon > 200_000 else 3 if len(panel) * horizon > 300 else 6
     span = max(holdout, horizon + max(horizon // 2 if count == 3 else horizon // 4, 1) * (count - 1))
+    if count > 1:  # a few weeks may be all calm, or all Christmas
+        span = max(span, min(panel.freq.periods_in(LEAST_DAYS, at_least=LEAST_PERIODS), periods // 6))
+        count = max(count, min(span // horizon, 6))
     first = max(periods - span, (periods + 1) // 2, 2)
     if first >= periods:
         return []
