@@ -6,12 +6,13 @@ trait that says nothing fades out, a thin label is pooled with the rest, and an 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, Ints, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
 from shelfcast.learned.launches.lives import Lives
 from shelfcast.learned.launches.traits import Traits
 
@@ -22,7 +23,7 @@ OWN, PRICE = " own", " price"  # no header keeps a leading space
 MOST_PAIRS = 6
 BROAD_LABELS = 100  # the most values of a label that gets a season of its own
 DRIFT, DRIFT_STEPS = 0.3, 24  # the size of a step against other effects, and how many go back from now
-SCATTER = 0.15  # the variance of one period's log demand around its level, beyond counting noise
+LEAST_SCATTER = 0.15
 PRIOR_VARIANCE = 0.1
 HALF_LIFE_YEARS = 1.5
 
@@ -91,6 +92,16 @@ class Effects:
             doubt += alone * variances.get(name, PRIOR_VARIANCE)
         return Levels(traits, traits + trust * fit.surplus, price, doubt, 1 / (1 / doubt + 1 / fit.noise))
 
+    @cached_property
+    def _scatter(self) -> float:
+        """The variance of a period's log demand around its level, beyond counting noise."""
+        lives = self.lives
+        rates = ratio(lives.demand, lives.exposure[:, : lives.now])
+        middle = (rates[:, 1:] + rates[:, :-1]) / 2
+        counting = lives.panel.whole[:, None] * middle / (middle + lives.floor) ** 2
+        beyond = (np.diff(lives.log(rates)) ** 2 / 2 - counting)[middle > 2 * lives.floor]
+        return max(float(known_mean(beyond, otherwise=0)), LEAST_SCATTER)
+
     def _fit(self, origin: int, variances: dict[str, float]) -> "_Fit":
         from scipy.sparse.linalg import LinearOperator, cg
 
@@ -98,7 +109,7 @@ class Effects:
         rate, evidence = lives.level(origin)
         rate, early = np.nan_to_num(rate), lives.early(origin)
         counting = lives.panel.whole * np.maximum(rate, lives.floor / 2) / (rate + lives.floor) ** 2
-        noise = ratio(SCATTER + counting, evidence, np.inf)
+        noise = ratio(self._scatter + counting, evidence, np.inf)
         since = np.maximum(origin - lives.end, 0) / (HALF_LIFE_YEARS * lives.panel.freq.year)
         weight = 0.5**since / (own + noise)
         prior = np.array([variances.get(name, PRIOR_VARIANCE) for name in self.blocks])[self.block_of]
