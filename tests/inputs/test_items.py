@@ -35,6 +35,11 @@ def test_attributes_by_part_of_the_key_are_typed(read, shops):
         ({"items": "store,sku\n,C\nRome,D"}, ["Milan/C", "Rome/C", "Rome/D"]),
         ({"items": "store,sku,colour\n,C,red\nRome,C,"}, ["Rome/C"]),
         ({"items": "sku,replaces\nC,B"}, ["Milan/C"]),
+        ({"items": "sku,category\nA,Tea\nB,Coats\nC,Coats"}, ["Milan/C"]),
+        (
+            {"items": "sku,category,style\nA,Coats,1\nB,Coats,2\nC,Coats,2\nD,Coats,3"},
+            ["Milan/C", "Milan/D", "Rome/D"],
+        ),
         ({"items": "sku\nC", "plan": "store,sku,date,price\nRome,C,2024-05-20,5"}, ["Rome/C"]),
         ({"items": "sku\nC", "stock": "store,sku,on_hand\nRome,C,5\nRome,A,1"}, ["Rome/C"]),
         ({"items": "store,region\nBari,South"}, ["Bari/A", "Bari/B"]),

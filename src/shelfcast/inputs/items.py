@@ -10,7 +10,7 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.inputs import keys, names, values
 from shelfcast.inputs.cells import Cells
-from shelfcast.inputs.new_series import item_key, with_new_series
+from shelfcast.inputs.new_series import RANGE, item_key, with_new_series
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.table import Table
 
@@ -34,7 +34,8 @@ def with_items(panel: Panel, table: Table, others: list[Table]) -> Panel:
         current = ~(described["end_date"].to_numpy() <= panel.periods.ends()[-1])
     if columns and set(columns) <= set(panel.key_names):
         listing = described.select(c for c in (_ROW, "launch_date", "replaces") if c in described.columns)
-        panel = with_new_series(panel, table.take(current), columns, listing.filter(current), others)
+        ranges = _ranges(panel, table, columns, described)
+        panel = with_new_series(panel, table.take(current), columns, listing.filter(current), others, ranges)
     found, named, items = np.zeros(len(table), np.bool_), np.zeros(len(panel), np.bool_), panel.items
     for rows, match in keys.match_levels(table, panel, columns, must_match=False):
         places = pl.Series(match.of_series).replace(-1, None)
@@ -68,6 +69,26 @@ def _described(table: Table, panel: Panel, columns: dict[str, str]) -> pl.DataFr
         known = pl.concat([panel.items[item], *([table.text(columns[item])] if item in columns else [])])
         frame = frame.with_columns(keys.respelt(frame["replaces"], known))
     return frame
+
+
+def _ranges(
+    panel: Panel, table: Table, columns: dict[str, str], described: pl.DataFrame
+) -> list[pl.DataFrame]:
+    """Items beside their style, then beside their category and so on, as this file or the sales give them."""
+    if (item := item_key(panel)) is None or item not in columns:
+        return []
+    codes = keys.respelt(table.text(columns[item]), panel.items[item]).alias(item)
+    files = described.with_columns(codes), panel.items
+    known = dict.fromkeys(name for file in files for name in file.columns if name != item)
+    return [
+        pl.concat(
+            file.select(item, pl.col(name).cast(pl.String).alias(RANGE)) for file in files if name in file
+        )
+        .drop_nulls()
+        .unique()
+        for spelling in names.RANGES
+        for name in names.among(known, [spelling])
+    ]
 
 
 def _one_row_a_key(table: Table, described: pl.DataFrame, match: keys.Match) -> pl.DataFrame:

@@ -96,6 +96,11 @@ VARIANT = (
     *_names("channel sales_channel marketplace region country market 渠道 地区 canale regione"),
 )
 CATEGORY = _names("category product_category product_type product_line 品类 类目 类别 分类 categoria")
+RANGES = (
+    *_names("style 款号 subcategory sub_category"),
+    *CATEGORY,
+    *_names("department dept"),
+)  # finest first
 GROUPS = (
     *CATEGORY,
     *_names("""

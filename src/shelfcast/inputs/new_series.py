@@ -13,6 +13,7 @@ from shelfcast.inputs.record import counted, listed
 from shelfcast.inputs.table import Table
 
 TRADING_DAYS = 91  # a shop that sold nothing for this long gets no new items
+RANGE = " range"  # no header keeps a leading space
 
 
 def item_key(panel: Panel) -> str | None:
@@ -22,11 +23,17 @@ def item_key(panel: Panel) -> str | None:
 
 
 def with_new_series(
-    panel: Panel, table: Table, columns: dict[str, str], listing: pl.DataFrame, others: list[Table]
+    panel: Panel,
+    table: Table,
+    columns: dict[str, str],
+    listing: pl.DataFrame,
+    others: list[Table],
+    ranges: list[pl.DataFrame],
 ) -> Panel:
     """Add a series for each unknown key of the items ``table``, whose ``listing`` columns are given.
 
     ``others``, the plan and the stock, may say which shops carry an item that ``table`` gives no shop for.
+    So may ``ranges``: tables of items and their `RANGE`, the finest first.
     """
     levels = keys.match_levels(table, panel, columns, must_match=False)
     unknown = {
@@ -35,7 +42,7 @@ def with_new_series(
     }
     whole = unknown.pop(panel.key_names, panel.keys.clear()).select(panel.key_names)
     placed = [
-        _placed(rows.join(whole, on=given, how="anti"), given, panel, table, others)
+        _placed(rows.join(whole, on=given, how="anti"), given, panel, table, others, ranges)
         for given, rows in unknown.items()
         if given
     ]
@@ -62,12 +69,18 @@ def _twins(panel: Panel, table: Table, columns: dict[str, str], listing: pl.Data
 
 
 def _placed(
-    rows: pl.DataFrame, given: tuple[str, ...], panel: Panel, table: Table, others: list[Table]
+    rows: pl.DataFrame,
+    given: tuple[str, ...],
+    panel: Panel,
+    table: Table,
+    others: list[Table],
+    ranges: list[pl.DataFrame],
 ) -> pl.DataFrame:
     """Whole keys for rows that give only part of one.
 
     The plan or stock file decides, if it names the item. Otherwise it goes where the item that it replaces
-    is sold, or else to every shop that is trading. A new shop gets the items that half of the shops sell.
+    is sold, or else where its range is, or else to every shop that is trading. A new shop gets the items that
+    half of the shops sell.
     """
     rest, item = [key for key in panel.key_names if key not in given], item_key(panel)
     if rows.is_empty():
@@ -88,12 +101,19 @@ def _placed(
     if given == (panel.location,):
         usual = usual.filter(2 * pl.col(" count") >= trading[given[0]].n_unique())
     limits.check_size(table.name, len(panel) + len(rows) * len(usual), panel.periods)
+    guessed, left = [], rows
+    for of_item in ranges if item in given else ():
+        carried = trading.join(of_item, on=item).select(*rest, RANGE).unique()
+        guessed.append(left.join(of_item, on=item).join(carried, on=RANGE).select(panel.key_names).unique())
+        left = left.join(guessed[-1], on=given, how="anti")
+    guessed.append(left.join(usual, how="cross").select(panel.key_names))
     message = (
-        f"Each new row without {listed(rest)} ({len(rows):,} in all) became {counted(len(usual), 'series')}, "
-        f"like those now selling. To choose, add a column {listed(rest)}, or name them in the plan or stock."
+        f"The new rows without {listed(rest)} ({len(rows):,} in all) became "
+        f"{counted(sum(map(len, guessed)), 'series')}, like those now selling. "
+        f"To choose, add a column {listed(rest)}, or name them in the plan or stock."
     )
     table.note("new-series-placed", message, len(rows), warn=len(usual) > 1)
-    return pl.concat([placed, rows.join(usual, how="cross").select(panel.key_names)])
+    return pl.concat([placed, *guessed])
 
 
 def _named_elsewhere(partial: pl.DataFrame, panel: Panel, others: list[Table]) -> pl.DataFrame:
