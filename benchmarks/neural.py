@@ -39,7 +39,7 @@ from shelfcast.inputs.sales import read_panel
 from shelfcast.learned.neural.regression import fit_ridges
 from shelfcast.models import AR, LSTM, MLP, Combination, Grey, Mean, Naive, Trend
 
-TASKS = ("orange_juice",)
+TASKS = ("orange_juice", "m5_daily", "rossmann")
 HELD_OUT, BLOCK, LOOKBACK = 100, 10, 30  # days, on trendyol
 SEEDS = range(3)
 
@@ -68,14 +68,15 @@ def their_forecast(name: str, history: Panel, horizon: int, brief: bool) -> Fore
         futr_exog_list=known,
         hist_exog_list=[driver.name for driver in history.drivers if not driver.known],
         loss=MQLoss(quantiles=list(DECILES)),
-        scaler_type="robust",
+        scaler_type="identity",  # scaled by series instead: by window, steady drivers blow its LSTM up
+        num_lr_decays=1,  # at the last step: its default, none, makes a step size that PyTorch refuses
         **({"max_steps": 2} if brief else {}),
         **dict.fromkeys(
             ("logger", "enable_progress_bar", "enable_checkpointing", "enable_model_summary"), False
         ),
     )
     with warnings.catch_warnings(action="ignore"):
-        rival = NeuralForecast([model], freq=1)
+        rival = NeuralForecast([model], freq=1, local_scaler_type="standard")
         rival.fit(table.filter(pl.col("ds") < periods))
         found = rival.predict(futr_df=table.filter(pl.col("ds") >= periods).select("unique_id", "ds", *known))
     deciles = (

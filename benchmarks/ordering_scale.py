@@ -97,7 +97,10 @@ def tables(data: Path) -> dict[str, pl.DataFrame]:
         "5,000 items, 100 suppliers, a binding budget": lambda: chain.orders(
             budget=1.35 * chain.weekly_spend
         ),
-        "the same, with a budget under the demand": lambda: chain.orders(budget=0.9 * chain.weekly_spend),
+        "the same, with a budget a tenth over the usual demand": lambda: chain.orders(
+            budget=1.1 * chain.weekly_spend
+        ),
+        "the same, with a budget a tenth under it": lambda: chain.orders(budget=0.9 * chain.weekly_spend),
     }
     return {"ordering_scale": pl.DataFrame([timed(case, work) for case, work in cases.items()])}
 

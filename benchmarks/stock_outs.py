@@ -44,7 +44,7 @@ def with_stock_outs(panel: Panel) -> Panel:
 def bias(truth: Panel, seen: Panel) -> str:
     parts = [
         (forecast.mean, recorded(truth, history, HORIZON))
-        for history, forecast in rolling(seen, HORIZON, gap=3, fits=2)
+        for history, forecast in rolling(seen, HORIZON, gap=3)
     ]
     mean, actual = map(np.concatenate, zip(*parts, strict=True))
     return f"{np.nansum(mean - actual) / np.nansum(actual):+.1%}"

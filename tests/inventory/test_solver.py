@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
+from benchmarks.ordering_scale import shop
 from shelfcast.inventory.highs import solve_exactly
 from shelfcast.inventory.lot_sizing import LotSizer
 from shelfcast.inventory.programme import Deliveries, Limits, Lots, Programme
@@ -103,3 +104,8 @@ def test_with_no_time_left_both_solvers_still_give_an_allowed_plan():
     assert hurried.timed_out
     for found in (hurried, solve_exactly(programme, 0, 0.0, None, 1)):
         assert found.bound - 1e-6 <= min(costs.values()) <= costs[found.plan.tobytes()]
+
+
+def test_a_budget_that_suffices_only_if_spent_early_leaves_no_shortage():
+    chain = shop(600, 30)
+    assert chain.orders(budget=1.1 * chain.weekly_spend, time_limit=600).gap < 0.06

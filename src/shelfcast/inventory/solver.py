@@ -17,6 +17,7 @@ GOOD_ENOUGH = 0.005  # the gap at which a plan is not worth searching on from
 SMALL = 30  # orders to decide, up to which HiGHS proves a plan the best in a moment
 MIDDLING = 250  # and up to which it improves on a plan in a few seconds
 _BRANCHES = 40
+_POOR, _MARGINS = 0.03, (0.08, 0.04, 0.16)  # past this gap, deliveries are chosen again with limits to spare
 _CLIMB, _SETTLE = np.geomspace(0.4, 0.01, 120), np.geomspace(0.3, 0.08, 8)
 
 
@@ -39,9 +40,16 @@ def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> S
         best = replace(best, bound=max(best.bound, relaxation.step(pace).sum() - worth))
         if time.monotonic() > start + 0.35 * (deadline - start):
             return replace(_dived(relaxation, best, deadline), timed_out=True)
+    climbed = time.monotonic()
     best = _dived(_copy(relaxation), best, deadline)
+    reserve = 1.5 * (time.monotonic() - climbed)
+    for margin in _MARGINS[: None if thorough else 1] if programme.limits else ():
+        if best.gap > _POOR and time.monotonic() > deadline - reserve:
+            return replace(best, timed_out=True)
+        if best.gap > _POOR:
+            best = _dived(_tightened(relaxation, margin), best, deadline, relaxation.coupling)
     if thorough and best.gap > GOOD_ENOUGH and len(programme.deliveries):
-        reserve, searched = 0.7 * (time.monotonic() - start), _copy(relaxation)
+        searched = _copy(relaxation)
         searched.frozen = True
         forest = Forest(searched, np.max([searched.step(_CLIMB[-1]) for _ in range(3)], axis=0))
         for _ in range(_BRANCHES):
@@ -60,8 +68,21 @@ def _copy(relaxation: Relaxation) -> Relaxation:
     return deepcopy(relaxation, {id(relaxation.coupling): relaxation.coupling})
 
 
-def _dived(relaxation: Relaxation, best: Solution, deadline: float) -> Solution:
-    """Fix the deliveries in the order of time, letting the prices settle in between, then repair the plan."""
+def _tightened(relaxation: Relaxation, margin: float) -> Relaxation:
+    """Deliveries chosen for the whole of a limit may, once rounded, leave no plan that keeps it."""
+    tight, programme = _copy(relaxation), relaxation.coupling.programme
+    limits = programme.limits and replace(programme.limits, bound=programme.limits.bound * (1 - margin))
+    tight.coupling = replace(tight.coupling, programme=replace(programme, limits=limits))
+    for pace in _CLIMB[40::2]:
+        tight.step(pace)
+    return tight
+
+
+def _dived(relaxation: Relaxation, best: Solution, deadline: float, real: Coupling | None = None) -> Solution:
+    """Fix the deliveries in the order of time, letting the prices settle in between, then repair the plan.
+
+    The repair keeps the ``real`` limits, if the relaxation has others.
+    """
     programme, hurry = relaxation.coupling.programme, (time.monotonic() + deadline) / 2
     budgets = _budgets(programme)
     while True:
@@ -74,7 +95,9 @@ def _dived(relaxation: Relaxation, best: Solution, deadline: float) -> Solution:
             relaxation.fixed[delivery] = value
             if not _affordable(programme, budgets, relaxation.fixed):
                 relaxation.fixed[delivery] = 0
-    plan = repaired(relaxation.coupling, relaxation.plan, relaxation.fixed == 1, relaxation.prices, deadline)
+    plan = repaired(
+        real or relaxation.coupling, relaxation.plan, relaxation.fixed == 1, relaxation.prices, deadline
+    )
     if (cost := programme.cost(plan)) < best.cost:
         best = replace(best, plan=plan, cost=cost)
     return replace(best, timed_out=best.timed_out or time.monotonic() > hurry)
