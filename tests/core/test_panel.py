@@ -89,3 +89,9 @@ def test_a_cut_panel_means_what_a_panel_of_only_those_periods_means(sales, data)
     cut, alone = whole.until(count), Panel.from_arrays([sales[:count]])
     for meaning in "states", "demand", "former_rate":
         np.testing.assert_array_equal(getattr(cut, meaning), getattr(alone, meaning))
+
+
+def test_a_rush_that_empties_the_shelf_early_counts_and_a_brief_ordinary_spell_does_not():
+    in_stock = np.array([[1, 1, 0.1, 0.1, 0.5, 1]], np.float32)
+    demand = Panel.from_arrays([[10, 10, 30, 2, 5, 10]], in_stock=in_stock).demand
+    np.testing.assert_array_equal(demand, [[10, 10, 120, np.nan, 10, 10]])

@@ -14,7 +14,7 @@ from shelfcast.core.arrays import Bools, Floats, Ints, widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.freaks import cap_freaks
 from shelfcast.core.periods import Freq, Periods
-from shelfcast.core.states import Evidence, Gaps, Inferred, State, infer
+from shelfcast.core.states import LEAST_IN_STOCK, Evidence, Gaps, Inferred, State, infer
 
 # Columns of ``Panel.items`` that say how a series is listed or linked. They are not attributes.
 LISTING = ("launch_date", "end_date", "replaces", "look_alikes", "supplied_by")
@@ -253,7 +253,7 @@ class Panel:
             np.where(self.states <= State.SOLD_NONE, np.fmax(self.sales, 0), np.nan)
         )
         if self.in_stock is not None:
-            demand /= np.where((self.in_stock > 0) & (self.in_stock < 1), self.in_stock, 1)
+            demand /= np.nan_to_num(self.in_stock, nan=1).clip(LEAST_IN_STOCK, 1)
         explained = self.promoted()
         for driver in self.drivers_of(Kind.EVENT):
             explained |= self.filled(driver) > 0

@@ -7,7 +7,7 @@ from enum import IntEnum, StrEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from shelfcast.core.arrays import Bools, Floats, Ints, group_sums
+from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.core.compiled import in_blocks, kernel
 from shelfcast.core.periods import Freq, Periods
 
@@ -80,7 +80,9 @@ def _as_stated(evidence: Evidence) -> NDArray[np.uint8]:
     unread = np.isnan(evidence.sales)
     states[unread if evidence.gaps is Gaps.UNKNOWN else unread & ~evidence.absent] = State.UNKNOWN
     if evidence.in_stock is not None:
-        states[evidence.in_stock < LEAST_IN_STOCK] = State.OUT_OF_STOCK
+        usual = ratio(evidence.sales.sum(axis=1, where=sold), sold.sum(axis=1))
+        rush = (evidence.in_stock > 0) & (evidence.sales > usual[:, None])  # a peak, however soon it sold out
+        states[(evidence.in_stock < LEAST_IN_STOCK) & ~rush] = State.OUT_OF_STOCK
     states[evidence.closed & ~sold] = State.CLOSED
     started = np.logical_or.accumulate(~evidence.absent, axis=1) | evidence.has_launch[:, None]
     states[~(evidence.listed & started) & ~sold] = State.NOT_LISTED
