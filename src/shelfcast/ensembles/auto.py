@@ -104,7 +104,8 @@ class Auto(Model):
             found["boosting"] = Member((trees,), 1.0)
             if best and evidence >= ENOUGH_FOR_NETWORKS:
                 found["tiers"] = Member((replace(trees, tiers=3, leaves=24, seed=seed + 1),), 0.5)
-        found |= {"ets": Member((ETS(),), 0.8, 1.0), "theta": Member((Theta(),), 0.4, 0.5)}
+        bands = 3.0 if "lstm" in found else 1.0  # to keep their say beside three kinds of network
+        found |= {"ets": Member((ETS(),), 0.8, bands), "theta": Member((Theta(),), 0.4, bands / 2)}
         return {name: member for name, member in found.items() if name not in self.without}
 
     def _blend(self, members: dict[str, Member], panel: Panel, horizon: int) -> Blend:
