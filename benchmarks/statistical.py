@@ -12,6 +12,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -99,6 +100,8 @@ def mase(panel: Panel, mean: Floats, actual: Floats) -> float:
 
 
 def tables(data: Path, step: int = 2) -> dict[str, pl.DataFrame]:
+    if not find_spec("statsforecast"):
+        return {}
     rows = []
     for task in TASKS:
         for rival, model in RIVALS.items():
@@ -123,7 +126,7 @@ def main() -> None:
     parser.add_argument("--step", type=int, default=2, help="thins the slow rivals' series; 0 uses them all")
     options = parser.parse_args()
     with pl.Config(tbl_rows=-1, tbl_cols=-1, tbl_width_chars=160, float_precision=4):
-        print(tables(options.data, options.step)["statistical"])
+        print(tables(options.data, options.step).get("statistical", "Install statsforecast first."))
 
 
 if __name__ == "__main__":
