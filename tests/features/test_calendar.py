@@ -47,3 +47,9 @@ def test_an_event_that_the_history_never_saw_is_announced():
 def test_an_unknown_country_is_refused():
     with pytest.raises(InputError, match="two-letter"):
         with_holidays(Panel.from_arrays([[1, 1]]), "Atlantis", 1)
+
+
+def test_a_holiday_that_shared_its_past_weeks_with_another_is_not_called_unseen():
+    # All Saints' Day fell in the week of Italy's National Unity Day in 2025, and falls on that day in 2026.
+    panel = with_holidays(Panel.from_arrays([[5] * 130], "week", date(2024, 4, 8)), "IT", horizon=5)
+    assert event_notices(panel, 5) == ()

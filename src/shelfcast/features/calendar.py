@@ -11,7 +11,7 @@ from shelfcast.core.arrays import widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import Freq
+from shelfcast.core.periods import Freq, Periods
 
 RUN_UP_DAYS, AFTERMATH_DAYS = 14, 7
 NEAR_DAYS = 4  # how long before and after an event a day is named for it
@@ -63,10 +63,7 @@ def with_holidays(panel: Panel, country: str, horizon: int) -> Panel:
             [1 - away / (reach + 1) for _, away in pairs],
         )
 
-    names = [""] * len(periods)
-    for day, name in _by_rising_importance(events, periods.freq):
-        if 0 <= (at := int(periods.position_of(day))) < len(periods):
-            names[at] = name
+    names = _period_names(events, periods, len(panel.periods))
     labels = tuple(sorted({"", *names}))
     added = (
         Driver(
@@ -82,6 +79,18 @@ def with_holidays(panel: Panel, country: str, horizon: int) -> Panel:
     )
     taken = {driver.name for driver in added}
     return replace(panel, drivers=(*(driver for driver in panel.drivers if driver.name not in taken), *added))
+
+
+def _period_names(events: list[tuple[date, str]], periods: Periods, history: int) -> list[str]:
+    """A minor holiday that the history saw, but only in periods named for another, is not named as if new."""
+    names, seen = [""] * len(periods), set()
+    for day, name in _by_rising_importance(events, periods.freq):
+        if 0 <= (at := int(periods.position_of(day))) < len(periods):
+            names[at] = name
+            if at < history and name not in _MAJOR:
+                seen.add(name)
+    hidden = seen - set(names[:history])
+    return ["" if name in hidden else name for name in names]
 
 
 def _by_rising_importance(events: list[tuple[date, str]], freq: Freq) -> Iterator[tuple[date, str]]:
