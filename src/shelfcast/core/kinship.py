@@ -49,6 +49,11 @@ class Kinship:
         within = {name: float(np.mean([part.within.get(name, 0) for part in parts])) for name in names}
         return cls(float(np.mean([part.common for part in parts])), within)
 
+    @property
+    def closest(self) -> float:
+        """The correlation of two series that share everything."""
+        return min(self.common + sum(self.within.values()), 1.0)
+
     def in_groups(self, traits: pl.DataFrame, groups: Ints, spread: Floats) -> Floats:
         """For each group, the one correlation that gives its sum the right variance.
 

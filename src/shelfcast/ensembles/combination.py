@@ -30,7 +30,8 @@ Method = Literal["equal", "inverse-error", "least-squares", "ladder"]
 
 SHORT_HISTORY = 20  # periods
 LEAST_HISTORY = 4
-REFIT_GROWTH = 1.3  # a model of many series is fitted again once the history is this many times as long
+REFIT_GROWTH = 1.3  # a member is fitted again once the history is this many times as long
+SETTLED = 200  # periods, under which a model of one series is fitted at every origin
 MOST_LADDER_SERIES = 2000
 MOST_ORIGINS = 200
 
@@ -106,7 +107,8 @@ class Trials:
         for origin, cutoff in enumerate(tracked("Trying the members", cutoffs)):
             history = panel.until(cutoff)
             for at, member in enumerate(members):
-                if at not in fits or isinstance(member, SeriesModel) or cutoff >= REFIT_GROWTH * fits[at][0]:
+                unsettled = isinstance(member, SeriesModel) and cutoff < SETTLED
+                if at not in fits or unsettled or cutoff >= REFIT_GROWTH * fits[at][0]:
                     fits[at] = cutoff, _bare(member, history, horizon)
                 means[:, origin, :, at] = fits[at][1].predict(history).mean
         starts = np.array(cutoffs, np.int64)

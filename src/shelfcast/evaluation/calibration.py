@@ -24,7 +24,7 @@ SERIES_PER_TIER = 40
 MOST_SERIES = 4000
 MOST_SERIES_FOR_TOTALS = 500
 PRIOR_OUTCOMES = 10  # the model's own bands count as this many outcomes
-PASSING_BIAS = 0.7
+PASSING_BIAS, UNSEEN_PEAKS = 0.7, 0.5
 PERSISTENCES = np.array([0, 0.05, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 0.97])
 TOTAL_LEVELS = (0.05, 0.2, 0.8, 0.95)
 
@@ -63,7 +63,10 @@ class Calibration:
         )
         periods = cls(edges, scores, np.full(len(scores), np.nan), tested, _kinship(folds))
         losses = sum(periods._losses_of_totals(forecast, actual) for forecast, actual in parts)
-        return replace(periods, persistence=np.array([_best_persistence(row) for row in np.asarray(losses)]))
+        persistence = np.array([_best_persistence(row) for row in np.asarray(losses)])
+        # Series that err together show few separate surprises, so the highest are likely still to come.
+        unseen = UNSEEN_PEAKS * periods.kinship.closest * np.maximum(scores - 1, 0)
+        return replace(periods, scores=scores + unseen, persistence=persistence)
 
     def apply(self, forecast: Forecast) -> Forecast:
         tier, grid = self._tiers(forecast), np.empty_like(forecast.grid)
