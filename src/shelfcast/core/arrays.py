@@ -53,6 +53,11 @@ def latest_known(values: Floats, count: int) -> Floats:
     return np.where(from_end <= count, values, np.nan)
 
 
+def evenly(rows: Ints, most: int) -> Ints:
+    """At most so many of the rows, spread from the first to the last."""
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.int64)]
+
+
 def widen(values: Floats, width: int) -> Floats:
     """Cut rows to ``width`` columns, or extend them with NaN."""
     missing = width - values.shape[1]

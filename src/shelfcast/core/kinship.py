@@ -33,7 +33,7 @@ class Kinship:
         names = [c.name for c in traits if not c.dtype.is_float() and 1 < c.n_unique() < len(c)]
         names = names[:MOST_COLUMNS]
         labels = [group_numbers(traits, columns) for columns in ([], *([name] for name in names))]
-        counts = np.array([[_pairs(np.ones(len(a)), _joint(a, b)).sum() for a in labels] for b in labels])
+        counts = np.array([[_pair_count(_joint(a, b)) for a in labels] for b in labels])
         seen = np.array([ratio(_pairs(errors, a).sum(), _pairs(1.0 * known, a).sum(), 0) for a in labels])
         effects = np.zeros(len(labels))
         for at in list(range(len(labels))) * 100:  # coordinate descent, with no effect under zero
@@ -72,6 +72,11 @@ class Kinship:
 
 def _joint(first: Ints, second: Ints) -> Ints:
     return np.unique(first * (second.max(initial=0) + 1) + second, return_inverse=True)[1]
+
+
+def _pair_count(groups: Ints) -> int:
+    sizes = np.bincount(groups)
+    return int(sizes @ (sizes - 1))
 
 
 def _pairs(values: Floats, groups: Ints) -> Floats:

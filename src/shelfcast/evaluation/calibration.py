@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
+from shelfcast.core.arrays import Floats, Ints, evenly, known_mean, ratio
 from shelfcast.core.compiled import in_threads
 from shelfcast.core.distribution import LEVELS, SCORES, at_scores, scores_of
 from shelfcast.core.forecast import Forecast
@@ -83,7 +83,7 @@ class Calibration:
 
     def _losses_of_totals(self, forecast: Forecast, actual: Floats) -> Floats:
         """Tiers by `PERSISTENCES`: the pinball loss of running totals over the periods that were scored."""
-        rows = _evenly(np.arange(len(forecast)), MOST_SERIES_FOR_TOTALS)
+        rows = evenly(np.arange(len(forecast)), MOST_SERIES_FOR_TOTALS)
         forecast, actual = forecast.select(rows), actual[rows]
         tier, forecast = self._tiers(forecast), self.apply(forecast)
         forecast = forecast.with_mean(np.where(np.isnan(actual), 0, forecast.mean))
@@ -102,7 +102,7 @@ class Calibration:
 def _scored_part(fold: Fold) -> tuple[Forecast, Floats]:
     """The series that had outcomes and any spread to correct."""
     actual = _uncertain(fold.forecast, fold.actual)
-    rows = _evenly(np.flatnonzero(~np.isnan(actual).all(axis=1) & ~fold.history.dormant), MOST_SERIES)
+    rows = evenly(np.flatnonzero(~np.isnan(actual).all(axis=1) & ~fold.history.dormant), MOST_SERIES)
     return fold.forecast.select(rows), actual[rows]
 
 
@@ -112,18 +112,12 @@ def _uncertain(forecast: Forecast, actual: Floats) -> Floats:
 
 def _kinship(folds: Sequence[Fold]) -> Kinship:
     """Judged on the largest series, which decide a sum's error, and in which ties blur the least."""
-    rows = np.sort(
-        np.argsort(-_volume(folds[-1].forecast), kind="stable")[
-            : min(MOST_SERIES, max(len(folds[-1].forecast) // 2, SERIES_PER_TIER))
-        ]
-    )
+    volume = _volume(folds[-1].forecast)
+    count = min(MOST_SERIES, max(len(volume) // 2, SERIES_PER_TIER))
+    rows = np.sort(np.argsort(-volume, kind="stable")[:count])
     parts = [(fold.forecast.select(rows), fold.actual[rows]) for fold in folds]
     errors = [_reached(forecast, _uncertain(forecast, actual)) for forecast, actual in parts]
     return Kinship.fit(parts[-1][0].traits, np.concatenate(errors, axis=1))
-
-
-def _evenly(rows: Ints, most: int) -> Ints:
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.int64)]
 
 
 def _volume(forecast: Forecast) -> Floats:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
+from shelfcast.core.arrays import Floats, Ints, evenly, group_sums, known_mean, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.features.smoothing import Spans
@@ -42,7 +42,7 @@ class Stretches:
         length = min(2 * Spans.of(panel.freq).window, len(panel.periods))
         skipped = len(panel.periods) % length
         series, nth = np.nonzero((panel.demand[:, skipped:] > 0).reshape(len(panel), -1, length).any(axis=2))
-        chosen = np.linspace(0, len(series) - 1, min(len(series), MOST_CELLS // length)).astype(np.int64)
+        chosen = evenly(np.arange(len(series)), MOST_CELLS // length)
         series, periods = series[chosen], skipped + nth[chosen, None] * length + np.arange(length)
         demand = panel.demand[series[:, None], periods]
         counts = demand / np.where(panel.whole[series], 1, known_mean(demand) / 20)[:, None]

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Floats, Ints, Texts, group_sums
+from shelfcast.core.arrays import Bools, Floats, Ints, Texts
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import YEAR_DAYS, Freq
@@ -191,7 +191,8 @@ def _counts(table: Table, match: Match) -> tuple[Floats, Floats]:
     shared = np.bincount(match.of_row)[match.of_row] > 1
     warn(table, shared, "stock-added-up", "Added up the stock of places that the sales do not tell apart")
     committed = np.nan_to_num(amounts(table, "committed"))
-    return group_sums(on_hand, match.of_row), group_sums(committed, match.of_row)
+    held, promised = (np.asarray(np.bincount(match.of_row, units), float) for units in (on_hand, committed))
+    return held, promised
 
 
 def _labels(table: Table, panel: Panel, match: Match, name: str) -> pl.Series:

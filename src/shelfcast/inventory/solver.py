@@ -44,10 +44,11 @@ def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> S
     best = _dived(_copy(relaxation), best, deadline)
     reserve = 1.5 * (time.monotonic() - climbed)
     for margin in _MARGINS[: None if thorough else 1] if programme.limits else ():
-        if best.gap > _POOR and time.monotonic() > deadline - reserve:
+        if best.gap <= _POOR:
+            break
+        if time.monotonic() > deadline - reserve:
             return replace(best, timed_out=True)
-        if best.gap > _POOR:
-            best = _dived(_tightened(relaxation, margin), best, deadline, relaxation.coupling)
+        best = _dived(_tightened(relaxation, margin), best, deadline, relaxation.coupling)
     if thorough and best.gap > GOOD_ENOUGH and len(programme.deliveries):
         searched = _copy(relaxation)
         searched.frozen = True

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints
+from shelfcast.core.arrays import Floats, Ints, evenly
 from shelfcast.core.distribution import WEIGHTS
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
@@ -16,7 +16,7 @@ from shelfcast.learned.launches.centre import FIRST_WEIGHTS, FOLDS, Centre
 from shelfcast.learned.launches.links import Links
 from shelfcast.learned.launches.lives import Lives
 from shelfcast.learned.launches.look_alikes import LookAlikes, named_pairs
-from shelfcast.learned.launches.past import Past, Shop, evenly
+from shelfcast.learned.launches.past import Past, Shop
 from shelfcast.learned.launches.similarity import Examples, Similarity
 from shelfcast.learned.launches.spread import Spread
 from shelfcast.learned.launches.traits import families

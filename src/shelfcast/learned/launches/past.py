@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, carry_forward, known_mean
+from shelfcast.core.arrays import Floats, Ints, carry_forward, evenly, known_mean
 from shelfcast.learned.launches.effects import Effects
 from shelfcast.learned.launches.lives import Lives
 from shelfcast.learned.launches.similarity import PRICE, Examples, Similarity, matches
@@ -158,7 +158,3 @@ class Past:
             outcome=np.nan_to_num(outcome),
             weight=1.0 * ~np.isnan(outcome),
         )
-
-
-def evenly(rows: Ints, most: int) -> Ints:
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(np.int64)]
