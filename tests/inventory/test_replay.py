@@ -44,7 +44,7 @@ def played(panel, stock, policy, model, tune=False):
         if tune:
             tuner.learn(done, shelves, [])
     figures = scoring.figures(scoring.in_all(scoring.tallies(replay, shelves)))
-    return replay, shelves, {name: value.item() for name, value in figures.items()}
+    return replay, replay.record(shelves), {name: value.item() for name, value in figures.items()}
 
 
 @pytest.mark.parametrize("target", [{"service_level": 0.9}, {"fill_rate": 0.98}])
@@ -81,12 +81,12 @@ def test_a_few_items_are_too_little_evidence_to_tune_on():
 )
 def test_stock_balances_in_each_period_of_a_replay(lead_time, review, backorders, kind):
     world = shop(3, 10, lead_time=lead_time, review_period=review, pack_size=12)
-    replay, shelves, _ = played(*world, kind(OrderOptions(backorders=backorders)), Believes(80))
-    arrived = np.pad(shelves.ordered, ((0, 0), (lead_time, 0)))[:, :10]
-    taken = replay.demand - shelves.missed * (not backorders)
-    assert np.diff(shelves.on_hand) == pytest.approx((arrived - taken)[:, 1:])
-    assert (shelves.ordered % 12 == 0).all()
-    assert not shelves.ordered[:, np.arange(10) % review > 0].any()
+    replay, record, _ = played(*world, kind(OrderOptions(backorders=backorders)), Believes(80))
+    arrived = np.pad(record.ordered, ((0, 0), (lead_time, 0)))[:, :10]
+    taken = replay.demand - record.missed * (not backorders)
+    assert np.diff(record.on_hand) == pytest.approx((arrived - taken)[:, 1:])
+    assert (record.ordered % 12 == 0).all()
+    assert not record.ordered[:, np.arange(10) % review > 0].any()
 
 
 @pytest.mark.parametrize(("holding", "shortage", "fixed"), [(0.18, 0.7, 2.5), (1, 9, 600)])

@@ -1,9 +1,12 @@
 """Array types, and the NaN-aware arithmetic that every layer needs."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from shelfcast.core.compiled import kernel
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -24,7 +27,10 @@ def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: ArrayLike = np.nan) -> F
 
 def known_mean(values: Floats, axis: int = -1, otherwise: ArrayLike = np.nan) -> Floats:
     """The mean of the values that are not NaN, and ``otherwise`` where there are none."""
-    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis), otherwise)
+    rows = _for_kernel(np.moveaxis(values, axis, -1))
+    sums, counts = np.empty(rows.shape[:-1]), np.empty(rows.shape[:-1])
+    _add_known(rows.reshape(sums.size, rows.shape[-1]), sums.reshape(-1), counts.reshape(-1))
+    return ratio(sums, counts, otherwise)
 
 
 def group_sums(values: NDArray[Any], groups: Ints) -> Floats:
@@ -33,18 +39,16 @@ def group_sums(values: NDArray[Any], groups: Ints) -> Floats:
     >>> group_sums(np.array([[1.0], [np.nan], [4.0]]), np.array([0, 1, 0])).tolist()
     [[5.0], [0.0]]
     """
-    sums = np.zeros((groups.max(initial=-1) + 1, *values.shape[1:]))
-    order = np.argsort(groups, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-        if len(rows):
-            sums[groups[rows[0]]] = np.nansum(values[rows], axis=0, dtype=np.float64)
-    return sums
+    sums = np.zeros((groups.max(initial=-1) + 1, math.prod(values.shape[1:])))
+    _add_by_group(_for_kernel(values).reshape(len(values), sums.shape[1]), np.array(groups, np.int64), sums)
+    return sums.reshape(len(sums), *values.shape[1:])
 
 
 def carry_forward(values: Floats) -> Floats:
     """Replace each NaN by the last number before it in its row."""
-    latest = np.where(np.isnan(values), 0, np.arange(values.shape[1], dtype=np.int32))
-    return np.take_along_axis(values, np.maximum.accumulate(latest, axis=1), axis=1)
+    filled = np.array(values, order="C")
+    _carry(filled)
+    return filled
 
 
 def latest_known(values: Floats, count: int) -> Floats:
@@ -64,3 +68,34 @@ def widen(values: Floats, width: int) -> Floats:
     return (
         values[:, :width] if missing <= 0 else np.pad(values, ((0, 0), (0, missing)), constant_values=np.nan)
     )
+
+
+def _for_kernel(values: NDArray[Any]) -> Floats:
+    """One of the two kinds of array that kernels here are compiled for."""
+    return np.require(values, np.promote_types(values.dtype, np.float32), ["C", "W"])
+
+
+@kernel
+def _add_known(values: Floats, sums: Floats, counts: Floats) -> None:
+    for row in range(len(values)):
+        total, count = 0.0, 0
+        for at in range(values.shape[1]):
+            known = not np.isnan(values[row, at])
+            total, count = total + (values[row, at] if known else 0.0), count + known
+        sums[row], counts[row] = total, count
+
+
+@kernel
+def _add_by_group(values: Floats, groups: Ints, sums: Floats) -> None:
+    for row in range(len(values)):
+        total = sums[groups[row]]
+        for at in range(values.shape[1]):
+            total[at] += 0.0 if np.isnan(values[row, at]) else values[row, at]
+
+
+@kernel
+def _carry(values: Floats) -> None:
+    for row in range(len(values)):
+        for at in range(1, values.shape[1]):
+            if np.isnan(values[row, at]):
+                values[row, at] = values[row, at - 1]

@@ -63,9 +63,11 @@ class Driver:
         width = len(history) + horizon
         past = widen(self.values, len(history))
         if self.kind is Kind.PRICE:
-            regular = carry_forward(widen(regular_price(past, history.freq), width))
-            first_given = carry_forward(widen(self.values, width)[:, ::-1])[:, ::-1]
-            return np.where(np.isnan(regular), carry_forward(first_given), regular)
+            regular = np.pad(regular_price(past, history.freq), ((0, 0), (0, horizon)), mode="edge")
+            late = np.isnan(regular[:, 0])  # before its first price, a series has the next one given
+            first_given = carry_forward(widen(self.values[late], width)[:, ::-1])[:, ::-1]
+            regular[late] = np.where(np.isnan(regular[late]), carry_forward(first_given), regular[late])
+            return regular
         if self.kind is Kind.OPEN and history.freq is Freq.DAY:
             return (_cycle_mean(past, 7, width, otherwise=1.0) >= 0.5).astype(np.float32)
         if self.kind in (Kind.OPEN, Kind.UPLIFT):

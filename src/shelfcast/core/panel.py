@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from shelfcast.core.arrays import Bools, Floats, Ints, widen
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.freaks import cap_freaks
 from shelfcast.core.periods import Freq, Periods
@@ -124,10 +124,21 @@ class Panel:
     @property
     def actual(self) -> Floats:
         """What forecasts are scored on: sales where they are the whole demand, otherwise NaN."""
-        shown = self.states <= State.SOLD_NONE
+        return self.actual_in(slice(None))
+
+    def actual_in(self, periods: slice) -> Floats:
+        shown = self.states[:, periods] <= State.SOLD_NONE
         if self.in_stock is not None:
-            shown &= ~(self.in_stock < 1)
-        return np.where(shown, np.fmax(self.sales, 0), np.nan)
+            shown &= ~(self.in_stock[:, periods] < 1)
+        return np.where(shown, np.fmax(self.sales[:, periods], 0), np.nan)
+
+    @cached_property
+    def naive_errors(self) -> tuple[Floats, Floats]:
+        """Each series' scales for MASE and RMSSE: its mean absolute change over a season, or else over a
+        period, and its mean squared change over a period."""
+        steps, season = np.abs(np.diff(self.demand)), self.freq.season
+        seasonal = np.abs(self.demand[:, season:] - self.demand[:, :-season])
+        return known_mean(seasonal, otherwise=known_mean(steps)), known_mean(np.square(steps, out=steps))
 
     @cached_property
     def started(self) -> Bools:
@@ -216,7 +227,7 @@ class Panel:
         for driver in self.drivers_of(Kind.PROMOTION, Kind.DISCOUNT):
             active |= self.filled(driver, horizon) > 0
         for driver in self.drivers_of(Kind.PRICE):
-            active |= self.filled(driver, horizon) <= 0.9 * driver.usual(self.periods, horizon)
+            active |= widen(driver.values, active.shape[1]) <= 0.9 * driver.usual(self.periods, horizon)
         return active
 
     def _listed(self, positions: Ints) -> Bools:

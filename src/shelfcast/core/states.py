@@ -165,9 +165,11 @@ def _judge_silences(
             before, rate = (
                 (0.0, 0.0) if leading else _zero_chance(stated, sales[row], start - 1, back, window)
             )
-            after = 0.0 if trailing else _zero_chance(stated, sales[row], end, on, window)[0]
             limit = IMPLAUSIBLE_GAP if absences == zeros else IMPLAUSIBLE_ZEROS
-            if max(before, after) ** zeros > limit or _off_season(stated, start, end, year):
+            if before**zeros > limit:
+                continue
+            after = 0.0 if trailing else _zero_chance(stated, sales[row], end, on, window)[0]
+            if after**zeros > limit or _off_season(stated, start, end, year):
                 continue
             if trailing and zeros >= dormant_after and not live[row]:
                 former_rate[row] = rate

@@ -23,7 +23,7 @@ class Fold:
     @classmethod
     def of(cls, panel: Panel, history: Panel, forecast: Forecast, seconds: float = 0.0) -> "Fold":
         """Score the series that had started by the cut-off."""
-        actual = widen(panel.actual[:, len(history.periods) :], forecast.horizon)
+        actual = widen(panel.actual_in(slice(len(history.periods), None)), forecast.horizon)
         return cls(history, forecast, np.where(history.started[:, None], actual, np.nan), seconds)
 
     @property

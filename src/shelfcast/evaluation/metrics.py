@@ -55,11 +55,7 @@ def scores(folds: Sequence[Fold], by: Literal["all", "series", "horizon"] = "all
 def _terms(fold: Fold) -> dict[str, Floats]:
     """Each metric's ingredients, series by periods, NaN or 0 where nothing is scored."""
     actual, quantiles = fold.actual, fold.forecast.quantiles(DECILES)
-    error, demand, season = fold.forecast.mean - actual, fold.history.demand, fold.history.freq.season
-    steps = np.diff(demand)
-    seasonal = known_mean(
-        np.abs(demand[:, season:] - demand[:, :-season]), otherwise=known_mean(np.abs(steps))
-    )
+    error, (seasonal, square_step) = fold.forecast.mean - actual, fold.history.naive_errors
     scalable = (seasonal > 0)[:, None] & ~np.isnan(actual)
     return {
         "count": 1.0 * ~np.isnan(actual),
@@ -71,7 +67,7 @@ def _terms(fold: Fold) -> dict[str, Floats]:
         "percentage": ratio(np.abs(error), actual),
         "scalable": 1.0 * scalable,
         "scaled": ratio(np.abs(error), seasonal[:, None]),
-        "scaled_square": ratio(error**2, known_mean(steps**2)[:, None]) * scalable,
+        "scaled_square": ratio(error**2, square_step[:, None]) * scalable,
         "pinball": pinball(actual, quantiles, DECILES),
         "covered": 1.0 * ((quantiles[..., 0] <= actual) & (actual <= quantiles[..., -1])),
     }

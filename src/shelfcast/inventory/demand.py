@@ -44,6 +44,22 @@ class Standing(ByKey):
         )
 
 
+@dataclass(eq=False)
+class Drawn:
+    """Sample paths of one forecast, kept for the next policy to ask until the ``room`` is used up."""
+
+    room: int = 0  # in draws
+    kept: dict[tuple[int, int, int, bytes], Floats] = field(default_factory=dict)
+
+    def paths(self, forecast: Forecast, rows: Ints, count: int, seed: int) -> Floats:
+        key = forecast.horizon, count, seed, rows.tobytes()
+        if (paths := self.kept.get(key)) is None:
+            paths = forecast.paths(rows, count, seed)
+            if paths.size <= self.room:
+                self.kept[key], self.room = paths, self.room - paths.size
+        return paths
+
+
 @dataclass(frozen=True, eq=False)
 class Market:
     """What customers are expected to buy from each stocked key.
@@ -58,6 +74,7 @@ class Market:
     ends: Floats
     barred: Bools
     price: Floats
+    drawn: Drawn = field(default_factory=Drawn)
 
 
 def market_of(
@@ -125,10 +142,12 @@ class Demand:
     whole: Bools
     visible: Floats
     patience: Floats
+    drawn: Drawn
     requests: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, forecast: Forecast, periods: int, count: int, seed: int, backorders: bool) -> "Demand":
+    def of(cls, market: Market, periods: int, count: int, seed: int, backorders: bool) -> "Demand":
+        forecast = market.forecast
         visible = np.full(len(forecast), float(forecast.horizon))
         patience = np.full(len(forecast), np.inf if backorders else 0.0)
         return cls(
@@ -139,13 +158,17 @@ class Demand:
             forecast.whole.copy(),
             visible,
             patience,
+            market.drawn,
         )
 
     def paths(self, rows: Ints) -> Floats:
-        paths = self.head.paths(rows, self.count, self.seed)
-        for place, row in enumerate(rows.tolist() if self.requests else ()):
-            if row in self.requests:
-                paths[place] += self.requests[row]
+        paths = self.drawn.paths(self.head, rows, self.count, self.seed)
+        asked = [
+            place for place, row in enumerate(rows.tolist() if self.requests else ()) if row in self.requests
+        ]
+        if asked:
+            paths = paths.copy()
+            paths[asked] += np.stack([self.requests[row] for row in rows[asked].tolist()])
         return paths
 
 

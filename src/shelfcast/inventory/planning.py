@@ -71,7 +71,7 @@ def draft_orders(
     periods = int(
         np.clip(np.ceil(reach(stock, checks.times[:, -1]) - SLACK), position.start + 1, forecast.horizon)
     )
-    demand = Demand.of(forecast, periods, _draws(setting, periods, most_draws), seed, options.backorders)
+    demand = Demand.of(market, periods, _draws(setting, periods, most_draws), seed, options.backorders)
     by_level = [np.flatnonzero(stock.levels == level) for level in range(stock.levels.max() + 1)]
     parts, orders = [], np.zeros(setting.open.shape)
     for rows in by_level:

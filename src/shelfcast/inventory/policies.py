@@ -8,7 +8,6 @@ import numpy as np
 from shelfcast.core.arrays import Floats, ratio
 from shelfcast.inventory.boldness import AS_ASKED, Boldness
 from shelfcast.inventory.chain import share_out
-from shelfcast.inventory.demand import demand_by
 from shelfcast.inventory.goals import bolder, goal_of, scores_of
 from shelfcast.inventory.lot_sizing import in_packs
 from shelfcast.inventory.needs import SMALLEST_PART
@@ -91,15 +90,13 @@ class Rule(ABC):
         return self._within_limits(review, position, asked, pack), asked
 
     def _outlook(self, review: Review, shelves: Shelves, asked: Floats) -> Outlook:
-        stock, forecast = review.stock, review.market.forecast
-        terms, recent = stock.terms, review.recent
-        periods = terms.lead_time + terms.review_period
-        mean, variance = (
-            demand_by(each, periods[:, None])[:, 0] for each in (forecast.mean, forecast.std**2)
-        )
+        stock, recent, (mean, variance) = review.stock, review.recent, review.exposure
+        terms, periods = stock.terms, stock.terms.lead_time + stock.terms.review_period
         if stock.levels.any():
             cycle = int(terms.review_period[stock.levels > 0].max())
-            received = from_below(stock, np.column_stack([shelves.asked[:, : review.period], asked]))
+            received = from_below(
+                stock, np.column_stack([shelves.by_period(shelves.asked, range(review.period)), asked])
+            )
             # Before the replay began, it is taken to have been asked for just what was sold.
             earlier = np.repeat(from_below(stock, recent)[:, None], cycle * _ORDERS_REMEMBERED, axis=1)
             window = np.hstack([earlier, received])[:, -earlier.shape[1] :]

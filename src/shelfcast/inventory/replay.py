@@ -1,25 +1,26 @@
 """Play past demand against ordering policies, period by period."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, known_mean, latest_known, widen
+from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, known_mean, latest_known
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.states import State
 from shelfcast.inputs.stock import Stock
-from shelfcast.inventory.demand import Market, Standing, demand_by, market_of
+from shelfcast.inventory.demand import Drawn, Market, Standing, demand_by, market_of
 from shelfcast.inventory.position import Position
 from shelfcast.inventory.remarks import Remarks
 from shelfcast.inventory.timing import SLACK, Clock, cycles, delays
 
 RECENT_DAYS = 91
 _MOSTLY_KNOWN = 0.8  # the share of a key's expected demand that has to be on record for a period to be scored
+_DRAWS_KEPT = 120_000_000  # at a review, for its policies to share
 
 Forecaster = Callable[[Panel], Forecast]
 
@@ -41,17 +42,45 @@ class Review:
         rates = known_mean(latest_known(self.history.demand[:, -4 * window :], window), otherwise=0)
         return with_those_below(self.stock, self.stock.sum_series(rates))
 
+    @cached_property
+    def exposure(self) -> tuple[Floats, Floats]:
+        """The mean and variance of each key's own demand over its lead time and review period, with periods
+        taken as independent."""
+        forecast, periods = self.market.forecast, self.stock.terms.lead_time + self.stock.terms.review_period
+        mean, variance = (
+            demand_by(each, periods[:, None])[:, 0] for each in (forecast.mean, forecast.std**2)
+        )
+        return mean, variance
+
 
 @dataclass(eq=False)
 class Shelves:
-    """One policy's stock, and its record so far. Arrays are keys by periods; ``on_hand`` is at the end.
+    """One policy's stock, and its record so far. A replay holds dozens, so only ``left`` has every period.
 
-    asked:    orders before a warehouse's stock was shared out. ``ordered`` is after.
-    missed:   demand not served from the shelf in its own period.
+    coming:   by period, the units that go on sale in it.
+    left:     keys by periods: the stock less the period's demand, negative where that was not enough.
+    asked:    by period of review, orders before a warehouse's stock was shared out. ``ordered`` is after.
     """
 
     stock: Floats
-    pipeline: Floats
+    left: Floats
+    coming: dict[int, Floats] = field(default_factory=dict)
+    asked: dict[int, Floats] = field(default_factory=dict)
+    ordered: dict[int, Floats] = field(default_factory=dict)
+
+    def by_period(self, units: dict[int, Floats], periods: range) -> Floats:
+        """``coming``, ``asked`` or ``ordered`` as keys by periods."""
+        spread = np.zeros((len(self.stock), len(periods)), order="F")
+        for period in units.keys() & periods:
+            spread[:, period - periods.start] = units[period]
+        return spread
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """What a policy did, keys by periods. ``on_hand`` is at a period's end, and ``missed`` is the demand not
+    served from the shelf in its own period."""
+
     asked: Floats
     ordered: Floats
     missed: Floats
@@ -100,10 +129,9 @@ class Replay:
         )
         keys = np.arange(len(stock))[:, None]
         arrival[keys, placed.clip(max=periods)], starts[keys, planned.clip(max=periods)] = actual, 1
-        blank = np.zeros((len(stock), periods))
-        return cls(
-            panel, stock, first, backorders, seed, arrival[:, :-1], starts.cumsum(1)[:, :-1], blank, blank > 0
-        )
+        blank = np.zeros((len(stock), periods), order="F")  # as a replay goes period by period
+        arrival, cycle = (np.asfortranarray(each[:, :-1]) for each in (arrival, starts.cumsum(1)))
+        return cls(panel, stock, first, backorders, seed, arrival, cycle, blank, blank > 0)
 
     @property
     def periods(self) -> int:
@@ -116,48 +144,66 @@ class Replay:
 
     def play(self, forecaster: Forecaster, policies: Sequence[Policy]) -> Iterator[list[Shelves]]:
         """Run all the policies side by side, yielding their shelves after each period."""
-        recorded, all_shelves = _recorded_demand(self.panel)[:, self.first :], list[Shelves]()
-        expected, counts_from = np.zeros(recorded.shape), np.full(len(self.stock), self.periods)
+        all_shelves, counts_from = list[Shelves](), np.full(len(self.stock), self.periods)
         for period in range(self.periods):
-            due = self.arrival[:, period] >= 0
             if self.reviewed[period]:
-                history = self.panel.until(self.first + period)
-                forecast = forecaster(history)
-                expected[:, period:] = np.nan_to_num(widen(forecast.mean, self.periods - period))
-                market = market_of(forecast, Standing.of(history), self.stock, Remarks(), self.seed)
-                review = Review(period, due, history, market, self.stock)
-                all_shelves = all_shelves or [self._opening(review) for _ in policies]
-                for policy, shelves in zip(policies, all_shelves, strict=True):
-                    self._order(policy, review, shelves)
+                expected, ordering = self._review(period, forecaster, policies, all_shelves)
                 # The first order only fills the pipeline, so its record starts a cycle after that arrives.
                 settled = self.arrival[:, period] + self.stock.terms.review_period.astype(np.int64)
-                counts_from = np.where(due & ~market.barred, np.minimum(counts_from, settled), counts_from)
-            self._observe(period, recorded[:, period], expected[:, period], counts_from)
+                counts_from = np.where(ordering, np.minimum(counts_from, settled), counts_from)
+            self._observe(period, next(expected, np.zeros(len(self.panel))), counts_from)
             for shelves in all_shelves:
                 self._sell(shelves, period)
             yield all_shelves
 
+    def record(self, shelves: Shelves, periods: slice = slice(None)) -> Record:
+        left, span = shelves.left[:, periods], range(self.periods)[periods]
+        return Record(
+            asked=shelves.by_period(shelves.asked, span),
+            ordered=shelves.by_period(shelves.ordered, span),
+            missed=np.clip(0 - left, 0, self.demand[:, periods]),
+            on_hand=left if self.backorders else np.maximum(left, 0),
+        )
+
+    def _review(
+        self, period: int, forecaster: Forecaster, policies: Sequence[Policy], all_shelves: list[Shelves]
+    ) -> tuple[Iterator[Floats], Bools]:
+        """Let each policy order. Returns expected demand, period by period, and the keys that could order."""
+        history = self.panel.until(self.first + period)
+        forecast = forecaster(history)
+        market = market_of(forecast, Standing.of(history), self.stock, Remarks(), self.seed)
+        market = replace(market, drawn=Drawn(_DRAWS_KEPT))
+        review = Review(period, self.arrival[:, period] >= 0, history, market, self.stock)
+        if not all_shelves:
+            all_shelves += [self._opening(review) for _ in policies]
+        for policy, shelves in zip(policies, all_shelves, strict=True):
+            self._order(policy, review, shelves)
+        return iter(np.nan_to_num(forecast.mean).T), review.due & ~market.barred
+
     def _opening(self, review: Review) -> Shelves:
         """Today's count says nothing of the past, so all policies start with what is expected to sell."""
-        terms, mean = self.stock.terms, review.market.forecast.mean
-        own = demand_by(mean, (terms.lead_time + terms.review_period)[:, None])[:, 0]
-        rate = own / (terms.lead_time + terms.review_period)
-        stock = np.ceil(with_those_below(self.stock, rate) * (terms.lead_time + terms.review_period) - SLACK)
-        pipeline = np.zeros((len(stock), self.arrival.max(initial=0) + self.periods + 1))
-        return Shelves(stock, pipeline, *(np.zeros(self.demand.shape) for _ in range(4)))
+        periods = self.stock.terms.lead_time + self.stock.terms.review_period
+        stock = np.ceil(with_those_below(self.stock, review.exposure[0] / periods) * periods - SLACK)
+        return Shelves(stock, np.zeros_like(self.demand))
 
     def _order(self, policy: Policy, review: Review, shelves: Shelves) -> None:
         period, horizon = review.period, review.market.forecast.horizon
-        coming = shelves.pipeline[:, period:]
-        position = Position(
-            0.0, shelves.stock, np.nan_to_num(widen(coming, horizon)), coming[:, horizon:].sum(axis=1)
+        coming = shelves.by_period(
+            shelves.coming, range(period, max([period + horizon, *shelves.coming]) + 1)
         )
+        position = Position(0.0, shelves.stock, coming[:, :horizon], coming[:, horizon:].sum(axis=1))
         order, asked = (units * review.due for units in policy.order(review, position, shelves))
-        shelves.ordered[:, period], shelves.asked[:, period] = order, asked
-        shelves.pipeline[np.arange(len(order)), self.arrival[:, period]] += order
+        shelves.ordered[period], shelves.asked[period] = (
+            order,
+            order if np.array_equal(order, asked) else asked,
+        )
+        for arrival in np.unique(self.arrival[order > 0, period]).tolist():
+            arriving = order * (self.arrival[:, period] == arrival)
+            shelves.coming[arrival] = shelves.coming.get(arrival, 0) + arriving
         shelves.stock = shelves.stock - from_below(self.stock, order)
 
-    def _observe(self, period: int, recorded: Floats, expected: Floats, counts_from: Ints) -> None:
+    def _observe(self, period: int, expected: Floats, counts_from: Ints) -> None:
+        recorded = _recorded_demand(self.panel, self.first + period)
         known = ~np.isnan(recorded)
         self.demand[:, period] = self.stock.sum_series(np.where(known, recorded, expected))
         share, weights = (
@@ -169,10 +215,10 @@ class Replay:
         self.scored[:, period] = counts & (period >= counts_from)
 
     def _sell(self, shelves: Shelves, period: int) -> None:
-        stock, demand = shelves.stock + shelves.pipeline[:, period], self.demand[:, period]
-        shelves.missed[:, period] = np.maximum(demand - np.maximum(stock, 0), 0)
-        shelves.stock = stock - demand if self.backorders else np.maximum(stock - demand, 0)
-        shelves.on_hand[:, period] = shelves.stock
+        left = shelves.left[:, period] = (
+            shelves.stock + shelves.coming.pop(period, 0) - self.demand[:, period]
+        )
+        shelves.stock = left if self.backorders else np.maximum(left, 0)
 
 
 def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
@@ -204,7 +250,8 @@ def with_those_below(stock: Stock, values: Floats) -> Floats:
     return total
 
 
-def _recorded_demand(panel: Panel) -> Floats:
+def _recorded_demand(panel: Panel, period: int) -> Floats:
     """Sales where they show demand, 0 where nothing could be sold, and NaN where demand is unknown."""
-    idle = (panel.states == State.CLOSED) | (panel.states == State.NOT_LISTED)
-    return np.where(idle, 0, np.fmax(panel.actual, panel.demand))
+    idle = np.isin(panel.states[:, period], (State.CLOSED, State.NOT_LISTED))
+    actual = panel.actual_in(slice(period, period + 1))[:, 0]
+    return np.where(idle, 0, np.fmax(actual, panel.demand[:, period]))

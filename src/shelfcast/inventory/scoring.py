@@ -3,7 +3,7 @@
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
-from shelfcast.inventory.replay import Replay, Shelves, from_below, with_those_below
+from shelfcast.inventory.replay import Record, Replay, Shelves, from_below, with_those_below
 
 COSTS = ("holding_cost", "shortage_cost", "order_cost")
 _SCORED_SHARE = 0.75  # of its periods, for a review cycle to count
@@ -13,13 +13,13 @@ def tallies(
     replay: Replay, shelves: Shelves, price: Floats | float = np.nan, periods: slice = slice(None)
 ) -> dict[str, Floats]:
     """Each key's sums over the scored periods. A cost is NaN where the stock file gives no way to know it."""
-    terms, scored, on_hand = replay.stock.terms, replay.scored[:, periods], shelves.on_hand[:, periods]
-    held, missed = (on_hand.clip(0) * scored).sum(axis=1), shelves.missed[:, periods] * scored
-    short = ((-on_hand).clip(0) * scored if replay.backorders else missed).sum(axis=1)
+    terms, scored, record = replay.stock.terms, replay.scored[:, periods], replay.record(shelves, periods)
+    held, missed = (record.on_hand.clip(0) * scored).sum(axis=1), record.missed * scored
+    short = ((-record.on_hand).clip(0) * scored if replay.backorders else missed).sum(axis=1)
     shortage_cost = np.where(
         np.isnan(terms.shortage_cost), (price - terms.unit_cost).clip(0), terms.shortage_cost
     )
-    placed = shelves.ordered[:, periods] * scored
+    placed = record.ordered * scored
     orders = (placed > 0).sum(axis=1)
     cycles, served = _cycles(replay, replay.cycle[:, periods], missed, scored)
     return {
@@ -69,24 +69,24 @@ def bullwhip(replay: Replay, shelves: Shelves, first: int) -> Floats:
         chained = (stock.source >= 0) | (stock.levels > 0)
         return group_sums(by_cycle.var(axis=1) * chained, stock.levels)
 
-    return ratio(variance(shelves.asked), variance(with_those_below(stock, replay.demand)))
+    return ratio(variance(replay.record(shelves).asked), variance(with_those_below(stock, replay.demand)))
 
 
-def served_demand(replay: Replay, shelves: Shelves) -> tuple[Floats, Floats]:
+def served_demand(replay: Replay, record: Record) -> tuple[Floats, Floats]:
     """What each key was asked for in each period, by customers and keys below it, and what it delivered."""
     stock = replay.stock
-    asked = replay.demand + from_below(stock, shelves.asked)
-    return asked, replay.demand - shelves.missed + from_below(stock, shelves.ordered)
+    asked = replay.demand + from_below(stock, record.asked)
+    return asked, replay.demand - record.missed + from_below(stock, record.ordered)
 
 
 def _cycles(replay: Replay, cycle: Ints, missed: Floats, scored: Bools) -> tuple[Floats, Floats]:
     """Each key's review cycles that count, and those of them without a stock-out."""
     cycle = cycle - cycle[:, :1]
     keys, width = len(scored), cycle.max() + 1
-    places = (np.arange(keys)[:, None] * width + cycle).ravel()
+    places = (np.arange(keys)[:, None] * width + cycle).ravel("F")
 
     def by_cycle(values: Floats | Bools) -> Floats:
-        return np.asarray(np.bincount(places, values.ravel(), keys * width), float).reshape(keys, width)
+        return np.asarray(np.bincount(places, values.ravel("F"), keys * width), float).reshape(keys, width)
 
     sells = replay.stock.any_series(np.ones(len(replay.panel), np.bool_))
     counts = (by_cycle(scored) >= _SCORED_SHARE * replay.stock.terms.review_period[:, None]) & sells[:, None]

@@ -22,7 +22,7 @@ from shelfcast.inventory.options import OrderOptions
 from shelfcast.inventory.planning import looks_ahead
 from shelfcast.inventory.policies import MinMax, NormalSafetyStock, Shelfcast, WeeksOfCover
 from shelfcast.inventory.reasons import keyed
-from shelfcast.inventory.replay import Forecaster, Policy, Replay, Shelves
+from shelfcast.inventory.replay import Forecaster, Policy, Record, Replay, Shelves
 from shelfcast.inventory.results import Simulation
 from shelfcast.inventory.tuning import FEWEST_REVIEWS, TRIALS, Tuner, periods_to_replay
 
@@ -111,21 +111,21 @@ def simulate_orders(
             totals(shelves, policy=name, setting=round(x, 2)) for (name, x), shelves in points.items()
         ),
         items=keyed(replay.stock.keys, np.arange(len(replay.stock)), items),
-        history=_history(replay, played[OURS], span.start),
+        history=_history(replay, replay.record(played[OURS]), span.start),
         bullwhip=_bullwhip(replay, played[OURS], played[NORMAL], span.start),
         headline=_headline(replay, scored_from, policies),
         notices=tuple(_notices(replay, span)),
     )
 
 
-def _history(replay: Replay, shelves: Shelves, first: int) -> pl.DataFrame:
+def _history(replay: Replay, record: Record, first: int) -> pl.DataFrame:
     keys, dates = len(replay.stock), replay.panel.periods.dates()[replay.first + first :]
-    demand, sold = scoring.served_demand(replay, shelves)
+    demand, sold = scoring.served_demand(replay, record)
     values: dict[str, Floats] = {
         "demand": demand,
         "sold": sold,
-        "order": shelves.ordered,
-        "on_hand": shelves.on_hand,
+        "order": record.ordered,
+        "on_hand": record.on_hand,
     }
     columns: dict[str, Any] = {
         "date": np.tile(dates, keys),

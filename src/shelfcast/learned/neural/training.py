@@ -81,10 +81,13 @@ def predict(
 ) -> list[Floats]:
     """``function`` on all rows of ``data``, in pieces of one shape."""
     count = _count(data)
-    pieces = [
-        _apply(function, net, _rows_of(data, np.arange(start, start + size)))
-        for start in range(0, count, size)
-    ]
+
+    def piece(start: int) -> Data:
+        if start + size > count:
+            return _rows_of(data, np.arange(start, start + size))
+        return jax.tree.map(lambda values: values[start : start + size], data)  # type: ignore[no-any-return]
+
+    pieces = [_apply(function, net, piece(start)) for start in range(0, count, size)]
     return [np.concatenate(parts)[:count] for parts in zip(*pieces, strict=True)]
 
 
