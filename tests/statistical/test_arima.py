@@ -31,7 +31,7 @@ def coefficients(found):
 def outlook(fitted, panel):
     return {
         name: values[0]
-        for name, values in fitted.model.outlook_scaled(panel, fitted.estimates, fitted.horizon).items()
+        for name, values in fitted.model.outlook_scaled(panel, fitted.estimates, fitted.horizon, True).items()
     }
 
 

@@ -22,7 +22,10 @@ def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: ArrayLike = np.nan) -> F
     [0.5, 0.0]
     """
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.where(np.abs(bottom) > 0, np.true_divide(top, bottom), otherwise)
+        quotient, usable = np.true_divide(top, bottom), np.abs(bottom) > 0
+    if type(otherwise) in (int, float) and usable.all():
+        return np.asarray(quotient)
+    return np.where(usable, quotient, otherwise)
 
 
 def known_mean(values: Floats, axis: int = -1, otherwise: ArrayLike = np.nan) -> Floats:

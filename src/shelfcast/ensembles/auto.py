@@ -17,7 +17,7 @@ from shelfcast.evaluation.folds import Fold, rehearsal_histories
 from shelfcast.evaluation.safeguards import Guarded
 from shelfcast.evaluation.training import Trained
 from shelfcast.features.table import GROUPS
-from shelfcast.learned.boosting import Boosting
+from shelfcast.learned.boosting import Boosting, rows_to_draw
 from shelfcast.learned.launches.succession import Succession
 from shelfcast.learned.neural.mlp import MLP
 from shelfcast.learned.neural.sequence_models import LSTM, WideDeep
@@ -28,7 +28,6 @@ Effort = Literal["fast", "normal", "best"]
 
 # Periods of demand, over all series, from which trees and networks have enough to learn from.
 ENOUGH_FOR_TREES, ENOUGH_FOR_NETWORKS = 2_000, 15_000
-SMALL_REPEATS = 3  # training rows for each of fewer periods than that: with more, trees learn them by heart
 ROWS = {"fast": 50_000, "normal": 120_000, "best": 300_000}
 # The blur of each feed-forward network, and the steps that they train for.
 NETWORKS = {"fast": ((1.25,), 1000), "normal": ((1.5, 0.8), 2000), "best": ((1.25, 1.5, 0.8, 1.0), 3000)}
@@ -110,8 +109,7 @@ class Auto(Model):
 
     def _blend(self, members: dict[str, Member], panel: Panel, horizon: int) -> Blend:
         groups = tuple(group for group in GROUPS if group not in self.without)
-        evidence = np.count_nonzero(~np.isnan(panel.demand))
-        rows = ROWS[self.effort] if evidence >= ENOUGH_FOR_NETWORKS else SMALL_REPEATS * int(evidence)
+        rows = rows_to_draw(panel, ROWS[self.effort])
         fitted = Members.fit(members, panel, horizon, rows, groups, self.seed)
         weights, bands = np.array([(member.weight, member.band_weight) for member in members.values()]).T
         shares = (dict(zip(members, (each / each.sum()).tolist(), strict=True)) for each in (weights, bands))

@@ -22,7 +22,7 @@ from shelfcast.statistical.arima import AR
 from shelfcast.statistical.ets import ETS
 from shelfcast.statistical.grey import Grey
 from shelfcast.statistical.linear import Linear
-from shelfcast.statistical.per_series import SeriesModel
+from shelfcast.statistical.per_series import FittedSeries, SeriesModel
 from shelfcast.statistical.theta import Theta
 from shelfcast.statistical.trend import Trend
 
@@ -110,7 +110,7 @@ class Trials:
                 unsettled = isinstance(member, SeriesModel) and cutoff < SETTLED
                 if at not in fits or unsettled or cutoff >= REFIT_GROWTH * fits[at][0]:
                     fits[at] = cutoff, _bare(member, history, horizon)
-                means[:, origin, :, at] = fits[at][1].predict(history).mean
+                means[:, origin, :, at] = _means(fits[at][1], history)
         starts = np.array(cutoffs, np.int64)
         actual = widen(panel.actual, len(panel.periods) + horizon)[:, starts[:, None] + np.arange(horizon)]
         return cls(starts, means, actual)
@@ -204,6 +204,10 @@ def _bare(member: Model, panel: Panel, horizon: int) -> Fitted:
     """A fitted member without safeguards of its own: the planner's uplift must be applied only once."""
     fitted = member.fit(panel, horizon)
     return fitted.inner if isinstance(fitted, Guarded) else fitted
+
+
+def _means(fitted: Fitted, panel: Panel) -> Floats:
+    return fitted.means(panel) if isinstance(fitted, FittedSeries) else fitted.predict(panel).mean
 
 
 def _blends(means: Floats, rungs: Floats) -> Floats:

@@ -1,14 +1,16 @@
 """What the history says about each driver: how much it matters, its lift, and price elasticity."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats
+from shelfcast.core.compiled import in_threads
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
-from shelfcast.core.progress import tracked
+from shelfcast.core.progress import step
 from shelfcast.explanation.observations import Observations, log_share, observe
 from shelfcast.explanation.regression import INSEPARABLE, Fit, linear, poisson
 
@@ -74,11 +76,13 @@ def measure_effects(panel: Panel, by: str | None = None, seed: int = 0) -> pl.Da
     found = [(EVERYTHING, *effect) for effect in _effects(observe(panel, seed))]
     if by and found:
         groups, names = panel.groups([by]), panel.items[by].cast(pl.String).fill_null("")
-        for group in tracked("Measuring lift and elasticity", range(groups.max() + 1)):
+
+        def of_group(group: int) -> list[tuple[object, ...]]:
             members = np.flatnonzero(groups == group)
-            found += [
-                (names[int(members[0])], *row) for row in _effects(observe(panel.select(members), seed))
-            ]
+            return [(names[int(members[0])], *row) for row in _effects(observe(panel.select(members), seed))]
+
+        with step("Measuring lift and elasticity"):
+            found += chain.from_iterable(in_threads(of_group, range(groups.max() + 1)))
     return pl.DataFrame(found, _EFFECTS, orient="row")
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
+from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
@@ -52,17 +52,16 @@ class Observations:
         """A column that runs through about 1 in each stretch."""
         return ratio(self.period[:, None], np.bincount(self.stretch).max())
 
-    @cached_property
-    def _starts(self) -> Ints:
-        return np.flatnonzero(np.diff(self.stretch, prepend=-1))
-
     def sums(self, values: Floats) -> Floats:
         """At each row, the sum over its stretch."""
-        return np.asarray(np.add.reduceat(values, self._starts, axis=0)[self.stretch])
+        return group_sums(values, self.stretch)[self.stretch]
 
     def centred(self, values: Floats, weights: Floats) -> Floats:
         """Columns less their weighted mean in each stretch."""
-        return values - ratio(self.sums(values * weights[:, None]), self.sums(weights)[:, None], 0)
+        sums, total = (
+            group_sums(each, self.stretch) for each in (values * weights[:, None], weights[:, None])
+        )
+        return np.asarray(values - ratio(sums, total, 0)[self.stretch])
 
 
 def observe(panel: Panel, seed: int = 0) -> Observations:
@@ -84,7 +83,7 @@ def observe(panel: Panel, seed: int = 0) -> Observations:
         stretch=np.unique(place, return_inverse=True)[1],
         terms=tuple(term for driver in panel.drivers for term in _terms(panel, driver, at)),
         price_cut={d.name: np.nan_to_num(_log(ratio(panel.filled(d), usual))[at]) for d, usual in prices},
-        controls=_calendar(panel.periods)[period],
+        controls=_calendar(panel.periods).T.take(period, axis=1).T,
     )
 
 

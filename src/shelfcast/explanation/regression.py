@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, ratio
+from shelfcast.core.arrays import Floats, Ints, group_sums, ratio
+from shelfcast.core.compiled import kernel
 from shelfcast.explanation.observations import Observations, Term
 
 COLLINEAR = 5.0  # the usual limit on the variance inflation factor
@@ -57,7 +59,7 @@ def linear(rows: Observations, terms: Sequence[Term], target: Floats, weights: F
     columns = _detrended(rows, design[1], weights, 1e-9)[0]
     target = _detrended(rows, target[:, None], weights, 1e-9)[0][:, 0]
     target /= max(np.sqrt(np.average(target**2, weights=weights)), 1e-3)
-    coefficients = _inverse(columns, weights) @ (columns.T @ (weights * target))
+    coefficients = _inverse(_gram(columns, weights)) @ (columns.T @ (weights * target))
     return _finish(rows, design[0], columns, weights, coefficients, target - columns @ coefficients)
 
 
@@ -70,20 +72,22 @@ def poisson(rows: Observations, terms: Sequence[Term]) -> Fit | None:
     if not (design := _design(rows, terms)):
         return None
     raw, time = (rows.centred(values, np.ones(len(rows.demand))) for values in (design[1], rows.time))
-    coefficients, slopes, totals = np.zeros(raw.shape[1]), np.zeros(len(raw)), rows.sums(rows.demand)
-    once = np.diff(rows.stretch, prepend=-1) > 0
+    coefficients, slopes, totals = (
+        np.zeros(raw.shape[1]),
+        np.zeros(rows.stretch[-1] + 1),
+        rows.sums(rows.demand),
+    )
     for _ in range(30):  # Newton's method, with each stretch's level and slope eliminated
-        shape = np.exp((raw @ coefficients + slopes * time[:, 0]).clip(-30, 30))
+        shape = np.exp((raw @ coefficients + slopes[rows.stretch] * time[:, 0]).clip(-30, 30))
         mean = shape * totals / rows.sums(shape)
         columns, tilts, precision = _detrended(rows, raw, mean, SLOPE_PRIOR)
         missed, pull = rows.demand - mean, SLOPE_PRIOR * slopes
-        inverse = _inverse(
-            np.vstack([columns, tilts[once]]), np.append(mean, np.full(once.sum(), SLOPE_PRIOR))
+        step = _inverse(_gram(columns, mean) + SLOPE_PRIOR * tilts.T @ tilts) @ (
+            missed @ columns + pull @ tilts
         )
-        step = inverse @ (columns.T @ missed + pull[once] @ tilts[once])
         reach = np.abs(raw @ step).max()
         step /= max(1, reach / 2)
-        turn = (rows.sums(time[:, 0] * missed) - pull) / precision - tilts @ step
+        turn = (group_sums(time[:, 0] * missed, rows.stretch) - pull) / precision - tilts @ step
         coefficients, slopes = coefficients + step, slopes + turn.clip(-2, 2)
         if max(reach, np.abs(turn).max()) < 1e-3:
             break
@@ -93,30 +97,54 @@ def poisson(rows: Observations, terms: Sequence[Term]) -> Fit | None:
 def _detrended(
     rows: Observations, values: Floats, weights: Floats, prior: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Columns less their weighted line in each stretch, the lines' slopes, and the precision of those."""
-    values, time = rows.centred(values, weights), rows.centred(rows.time, weights)
-    precision = rows.sums(weights * time[:, 0] ** 2) + prior
-    slopes = rows.sums(values * (weights[:, None] * time)) / precision[:, None]
-    return values - slopes * time, slopes, precision
+    """Columns less their weighted line in each stretch, each stretch's slopes, and the precision of those."""
+    time = rows.centred(rows.time, weights)[:, 0]
+    precision = group_sums(weights * time**2, rows.stretch) + prior
+    values, slopes = np.array(values, np.float64, order="C"), np.zeros((len(precision), values.shape[1]))
+    shares = ratio(weights, rows.sums(weights), 0), weights * time / precision[rows.stretch]
+    _take_out_lines(values, time, *shares, np.bincount(rows.stretch).cumsum(), slopes)
+    return values, slopes, precision
+
+
+@kernel
+def _take_out_lines(
+    values: Floats, time: Floats, in_mean: Floats, in_slope: Floats, stops: Ints, slopes: Floats
+) -> None:
+    width, start = values.shape[1], 0
+    for stretch, stop in enumerate(stops):
+        means, slope = np.zeros(width), slopes[stretch]
+        for row in range(start, stop):
+            for column in range(width):
+                means[column] += in_mean[row] * values[row, column]
+                slope[column] += in_slope[row] * values[row, column]
+        for row in range(start, stop):
+            for column in range(width):
+                values[row, column] -= means[column] + slope[column] * time[row]
+        start = stop
 
 
 def _design(rows: Observations, terms: Sequence[Term]) -> tuple[tuple[Term, ...], Floats] | None:
     """The terms and controls that vary within a stretch in which something sold."""
     if not terms or not rows.demand.any():
         return None
-    columns = np.column_stack([*(term.values for term in terms), rows.controls])
+    columns = [*(term.values for term in terms), *rows.controls.T]
     same = (np.diff(rows.stretch) == 0) & (rows.sums(rows.demand)[1:] > 0)
-    varying = (np.abs(np.diff(columns, axis=0))[same] > 1e-9).any(axis=0)
-    kept = tuple(term for term, varies in zip(terms, varying, strict=False) if varies)
-    return (kept, columns[:, varying]) if kept and _freedom(rows, int(varying.sum())) >= 3 else None
+    varying = [((np.abs(np.diff(column)) > 1e-9) & same).any() for column in columns]
+    if not (kept := tuple(compress(terms, varying))) or _freedom(rows, int(np.sum(varying))) < 3:
+        return None
+    return kept, np.stack(list(compress(columns, varying))).T.copy()
 
 
 def _freedom(rows: Observations, columns: int) -> int:
     return len(rows.demand) - int(np.minimum(np.bincount(rows.stretch), 2).sum()) - columns
 
 
-def _inverse(columns: Floats, weights: Floats) -> Floats:
-    gram = columns.T @ (columns * weights[:, None])
+def _gram(columns: Floats, weights: Floats) -> Floats:
+    pieces = (slice(start, start + 4096) for start in range(0, len(columns), 4096))  # that stay in the cache
+    return np.asarray(sum([columns[rows].T @ (columns[rows] * weights[rows, None]) for rows in pieces]))
+
+
+def _inverse(gram: Floats) -> Floats:
     return np.linalg.inv(gram + np.diag(_RIDGE * np.diag(gram) + 1e-12))
 
 
@@ -128,7 +156,7 @@ def _finish(
     coefficients: Floats,
     residuals: Floats,
 ) -> Fit:
-    gram, inverse = columns.T @ (columns * weights[:, None]), _inverse(columns, weights)
+    inverse = _inverse(gram := _gram(columns, weights))
     freedom, norms = _freedom(rows, columns.shape[1]), np.sqrt(np.diag(gram))
     # A row pulls the fit towards itself, which shrinks its residual (MacKinnon and White's HC3).
     leverage = weights * ((columns @ inverse) * columns).sum(axis=1) + ratio(weights, rows.sums(weights), 0)
@@ -149,5 +177,4 @@ def _finish(
 
 
 def _cluster_sums(scores: Floats, clusters: Ints) -> Floats:
-    sums = np.column_stack([np.bincount(clusters, column) for column in scores.T])
-    return np.asarray(sums[np.bincount(clusters) > 0])
+    return np.asarray(group_sums(scores, clusters)[np.bincount(clusters) > 0])

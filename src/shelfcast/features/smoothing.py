@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, ratio
+from shelfcast.core.arrays import Bools, Floats, carry_forward, ratio
 from shelfcast.core.compiled import kernel
 from shelfcast.core.periods import Freq
 
@@ -67,13 +67,25 @@ def _smooth(values: Floats, keep: float, cycle: int, provisional: Bools, out: Fl
 
 def window_mean(values: Floats, width: int, ahead: int = 0) -> Floats:
     """The mean of the ``width`` periods that end ``ahead`` periods after each one, skipping NaN."""
-    stop = np.arange(values.shape[1]) + ahead + 1
-    start, stop = np.maximum(stop - width, 0), np.minimum(stop, values.shape[1])
-    sums, counts = (
-        np.pad(np.nancumsum(v, 1, np.float32), ((0, 0), (1, 0))) for v in (values, ~np.isnan(values))
-    )
-    sums, counts = (totals.take(stop, axis=1) - totals.take(start, axis=1) for totals in (sums, counts))
-    return ratio(np.maximum(sums, 0), counts)
+    out = np.empty(values.shape, np.float32)
+    _window_mean(np.require(values, np.float32, ["C", "W"]), width, ahead, out)
+    return out
+
+
+@kernel
+def _window_mean(values: Floats, width: int, ahead: int, out: Floats) -> None:
+    periods = values.shape[1]
+    sums, counts = np.zeros(periods + 1), np.zeros(periods + 1)
+    for row in range(len(values)):
+        total, count = 0.0, 0.0
+        for t in range(periods):
+            if not np.isnan(values[row, t]):
+                total, count = total + values[row, t], count + 1
+            sums[t + 1], counts[t + 1] = total, count
+        for t in range(periods):
+            start, stop = min(max(t + ahead + 1 - width, 0), periods), min(t + ahead + 1, periods)
+            known = counts[stop] - counts[start]
+            out[row, t] = max(sums[stop] - sums[start], 0.0) / known if known else np.nan
 
 
 def delayed(values: Floats, periods: int) -> Floats:
@@ -86,7 +98,7 @@ def delayed(values: Floats, periods: int) -> Floats:
 def periods_since(happened: Bools) -> Floats:
     """Periods since the last true one, 0 in that period itself; NaN before the first."""
     now = np.arange(happened.shape[1], dtype=np.float32)
-    return now - np.fmax.accumulate(np.where(happened, now, np.nan), axis=1)
+    return now - carry_forward(np.where(happened, now, np.nan))
 
 
 def log_ratio(top: Floats, bottom: Floats | float) -> Floats:

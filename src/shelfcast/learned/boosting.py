@@ -17,6 +17,13 @@ if TYPE_CHECKING:
     import lightgbm
 
 LEAST_ROWS = 100  # under this the trees would learn only noise, and the features' anchor stands
+FEW_PERIODS, SMALL_REPEATS = 15_000, 3
+
+
+def rows_to_draw(panel: Panel, most: int) -> int:
+    """With few periods of demand, only a few rows for each: given more, trees learn them by heart."""
+    evidence = int(np.count_nonzero(~np.isnan(panel.demand)))
+    return most if evidence >= FEW_PERIODS else min(SMALL_REPEATS * evidence, most)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +52,9 @@ class Boosting(Model):
         self.require("learning_rate", 0 < self.learning_rate <= 1, "a number above 0 and at most 1")
 
     def fit(self, panel: Panel, horizon: int) -> "FittedBoosting":
-        features, table = FeatureSet.fit(panel, horizon, self.rows, self.seed, self.features)
+        features, table = FeatureSet.fit(
+            panel, horizon, rows_to_draw(panel, self.rows), self.seed, self.features
+        )
         return FittedBoosting(features, self.learn(table))
 
     def learn(self, table: Table, threads: int | None = None) -> "Forest":

@@ -115,23 +115,26 @@ class ARIMA(WithDrivers):
         """The variance of the shock in each period ahead, given the standardised past ``errors``."""
         return np.asarray(estimates["variance"][:, None].repeat(horizon, axis=1))
 
-    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, bands: bool) -> Arrays:
         process, columns = (
             _process(estimates, panel.freq.season),
             self._columns(panel, estimates["profile"], horizon),
         )
         regular, shock = explained(estimates["coefficients"], columns), estimates["variance"]
         errors = widen(panel.demand, columns.shape[2]) - regular
-        white, predicted, variances, responses = _whitened(process, errors, columns, horizon)
+        white, predicted, variances, responses = _whitened(
+            process, errors, columns[:, : None if bands else 0], horizon
+        )
         noise, total = carried_errors(self.shocks(white[:, 0, :-horizon], estimates, horizon), responses)
         # What the filter does not know of the present state, after gaps or a short history.
         noise += shock[:, None] * (variances[:, -horizon:] - (responses**2).cumsum(axis=1)).clip(0)
+        found = {"mean": (regular + predicted[:, 0])[:, -horizon:], "noise": noise}
+        if not bands:
+            return found
         covariance = coefficient_errors(white[:, 0], white[:, 1:], estimates["spreads"], shock)
         from_regression = parameter_errors((columns - predicted[:, 1:])[..., -horizon:], covariance)
         from_process = _process_errors(process, errors, predicted[:, 0, -horizon:])
-        return {
-            "mean": (regular + predicted[:, 0])[:, -horizon:],
-            "noise": noise,
+        return found | {
             "variance": noise + from_regression[0] + from_process[0],
             "total": total + from_regression[1] + from_process[1],
         }
@@ -246,7 +249,9 @@ def _whitened(process: Process, values: Floats, columns: Floats, horizon: int = 
     """
     stacked = np.concatenate([values[:, None], columns], axis=1)
     predicted, variances, responses = process.predictions(stacked, horizon)
-    return (stacked - predicted) / np.sqrt(variances)[:, None], predicted, variances, responses
+    stacked -= predicted
+    stacked *= variances[:, None] ** -0.5
+    return stacked, predicted, variances, responses
 
 
 def _process_errors(process: Process, errors: Floats, ahead: Floats) -> tuple[Floats, Floats]:

@@ -64,14 +64,16 @@ class Linear(WithDrivers):
     def expected_scaled(self, panel: Panel, estimates: Arrays) -> Floats:
         return explained(estimates["coefficients"], self._columns(panel, estimates["first_day"], 0))
 
-    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, bands: bool) -> Arrays:
         columns, noise = self._columns(panel, estimates["first_day"], horizon), estimates["variance"]
         path = explained(estimates["coefficients"], columns)
+        found = {"mean": path[:, -horizon:], "noise": noise[:, None].repeat(horizon, axis=1)}
+        if not bands:
+            return found
         covariance = coefficient_errors(panel.demand, columns[..., :-horizon], estimates["spreads"], noise)
         variance, total = parameter_errors(columns[..., -horizon:], covariance)
-        noise = noise[:, None].repeat(horizon, axis=1)
-        total += lasting_errors(noise, panel.demand - path[:, :-horizon])
-        return {"mean": path[:, -horizon:], "noise": noise, "variance": variance + noise, "total": total}
+        total += lasting_errors(found["noise"], panel.demand - path[:, :-horizon])
+        return found | {"variance": variance + found["noise"], "total": total}
 
     def describe(self, estimates: Arrays) -> Arrays:
         """Each coefficient beside its standard error. One that was left out is 0."""

@@ -49,6 +49,10 @@ class SeriesModel(Model):
     def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
         """The ``mean`` and ``variance`` of each period ahead, and the ``total`` variance of their sum."""
 
+    def means(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+        """`outlook`, of which only the ``mean`` is needed."""
+        return self.outlook(panel, estimates, horizon)
+
     @abstractmethod
     def expected(self, panel: Panel, estimates: Arrays) -> Floats:
         """What the model expected of each past period."""
@@ -77,6 +81,11 @@ class FittedSeries(Fitted):
     def predict(self, panel: Panel) -> Forecast:
         look = partial(self.model.outlook, horizon=self.horizon)
         return with_bands(panel, **by_block(look, panel, self._estimates_for(panel)))
+
+    def means(self, panel: Panel) -> Floats:
+        """The means of `predict`, without the work of the bands."""
+        look = partial(self.model.means, horizon=self.horizon)
+        return np.maximum(by_block(look, panel, self._estimates_for(panel))["mean"], 0)
 
     def fitted_values(self, panel: Panel) -> Floats:
         def follow(block: Panel, estimates: Arrays) -> Arrays:

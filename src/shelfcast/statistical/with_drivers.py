@@ -61,8 +61,11 @@ class WithDrivers(SeriesModel):
         """`expected` on each series' scale."""
 
     @abstractmethod
-    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
-        """`outlook` on each series' scale, with ``noise``: the variance that known parameters would leave."""
+    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, bands: bool) -> Arrays:
+        """`outlook` on each series' scale, with ``noise``: the variance that known parameters would leave.
+
+        Without ``bands``, only that and the mean.
+        """
 
     def settled(self, panel: Panel) -> Self:
         usable = {d.name: d for d in panel.drivers if d.known and d.kind not in (Kind.OPEN, Kind.UPLIFT)}
@@ -83,18 +86,22 @@ class WithDrivers(SeriesModel):
         expected[logged] = _lognormal_mean(expected[logged], estimates["variance"][logged, None])
         return expected
 
-    def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
-        found, logged = (
-            self.outlook_scaled(_scaled(panel, estimates["floor"]), estimates, horizon),
-            estimates["floor"] > 0,
-        )
+    def means(self, panel: Panel, estimates: Arrays, horizon: int, bands: bool = False) -> Arrays:
+        found = self.outlook_scaled(_scaled(panel, estimates["floor"]), estimates, horizon, bands)
+        logged = estimates["floor"] > 0
         # Parameter error stays out of the mean: it depends on the price, and could turn its effect round.
-        mean = _lognormal_mean(found["mean"][logged], found.pop("noise")[logged])
-        variance = mean**2 * np.expm1(np.minimum(found["variance"][logged], WIDEST_LOG_VARIANCE))
+        found["mean"][logged] = _lognormal_mean(found["mean"][logged], found.pop("noise")[logged])
+        return found
+
+    def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+        found, logged = self.means(panel, estimates, horizon, bands=True), estimates["floor"] > 0
+        variance = found["mean"][logged] ** 2 * np.expm1(
+            np.minimum(found["variance"][logged], WIDEST_LOG_VARIANCE)
+        )
         found["total"][logged] *= ratio(
             np.nansum(variance, axis=1), np.nansum(found["variance"][logged], axis=1), 0
         )
-        found["mean"][logged], found["variance"][logged] = mean, variance
+        found["variance"][logged] = variance
         return found
 
     def scales(self, estimates: Arrays) -> NDArray[Any]:
