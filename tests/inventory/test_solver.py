@@ -109,3 +109,18 @@ def test_with_no_time_left_both_solvers_still_give_an_allowed_plan():
 def test_a_budget_that_suffices_only_if_spent_early_leaves_no_shortage():
     chain = shop(600, 30)
     assert chain.orders(budget=1.1 * chain.weekly_spend, time_limit=600).gap < 0.06
+
+
+def test_small_suppliers_near_their_minimums_keep_their_deliveries_under_a_budget():
+    chain = shop(300, 60, seed=5)
+    assert chain.orders(budget=1.1 * chain.weekly_spend, time_limit=600).gap < 0.15
+
+
+@pytest.mark.parametrize("budget", [None, 0.9, 1.3])
+def test_a_search_that_runs_out_of_time_still_buys_most_of_what_is_needed(budget):
+    chain = shop(300, 10)
+    limit = {"budget": budget * chain.weekly_spend} if budget else {}
+    orders = chain.orders(time_limit=1e-6, **limit)
+    costs = chain.stock.keys.with_columns(unit_cost=chain.stock.terms.unit_cost)
+    lines = orders.schedule.join(costs, on="item")
+    assert lines["order"] @ lines["unit_cost"] > 0.7 * 13 * chain.weekly_spend

@@ -8,15 +8,18 @@ from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.core.compiled import kernel
 from shelfcast.inventory.programme import TOLERANCE, Programme
 from shelfcast.inventory.relaxation import Coupling
+from shelfcast.inventory.trimming import enough, taken_by, trimmed
 
-_SETTLING, _PRESSING, _POLISHING = 50, 120, 20  # rounds of each stage
-_PATIENCE = 30  # rounds of pressing after which a delivery that stays too small is given up
+_SETTLING, _PRESSING, _POLISHING = 50, 60, 20  # rounds of each stage
+_HURRIED = 5  # rounds of pressing made in one
+_ATTEMPTS = 4  # each after the first gives up the deliveries that stood in the way
 
 
 class _Search:
     """Items are offered other plans, and take each one that lowers cost plus an augmented Lagrangian penalty.
 
     A row's penalty rises at its ``weight`` where it is just met, and steepens with its ``stiffness``.
+    Rows that are ``walls`` cannot be broken at all.
     """
 
     def __init__(self, coupling: Coupling, plan: Ints, made: Bools, prices: Floats) -> None:
@@ -27,6 +30,11 @@ class _Search:
         typical = ratio(sizes @ usage, sizes.sign() @ np.sign(usage), 0)
         self.typical = np.maximum(typical, sizes.max(axis=1).toarray() / 10)
         self.weight, self.stiffness = prices, ratio(coupling.scale + prices, 8 * self.typical, 0) + 1e-12
+        self.walls = np.zeros(len(prices), np.bool_)
+
+    @property
+    def prices(self) -> Floats:
+        return np.asarray(np.maximum(self.weight + self.stiffness * self.excess, 0))
 
     def restart(self, plan: Ints, made: Bools) -> None:
         coupling, bound = self.coupling, self.coupling.bound(made)
@@ -64,70 +72,80 @@ class _Search:
         usage, cost, matrix = self.coupling.usage(plans), self.lots.cost(plans), self.coupling.matrix
         items = self.random.permutation(np.flatnonzero((plans != self.plan).any(axis=1)))
         columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
-        rows = self.weight, self.stiffness, self.excess
+        rows = self.weight, np.where(self.walls, 1e30, self.stiffness), self.excess
         taken = items[_take(items, usage - self.usage, cost - self.cost, *columns, *rows)]
         self.plan[taken], self.usage[taken], self.cost[taken] = plans[taken], usage[taken], cost[taken]
 
 
 def repaired(coupling: Coupling, plan: Ints, made: Bools, prices: Floats, deadline: float) -> Ints:
     """A plan that the programme allows, with no deliveries but those that are to be ``made``."""
-    search, programme = _Search(coupling, plan, made, prices), coupling.programme
-    # Penalties start soft, so that orders spread out over the dates before any is given up.
-    softness = np.maximum(ratio(coupling.scale + prices, coupling.scale, 1), 1) * 10
-    search.stiffness = search.stiffness / softness
-    for number in range(-_SETTLING, _PRESSING):
-        if (number >= 0 and (search.excess <= 0).all()) or time.monotonic() > deadline:
+    programme, rounds = coupling.programme, _SETTLING
+    for _ in range(_ATTEMPTS):
+        search = _settled(_Search(coupling, plan, made, prices), rounds, deadline)
+        unwanted = search.weight[: len(made)].copy()
+        _press(search, deadline)
+        plan, hopeless = search.plan, _hopeless(programme, search, unwanted)
+        if not hopeless.any() or time.monotonic() > deadline:
             break
-        search.improve(np.maximum(search.weight + search.stiffness * search.excess, 0))
-        if number < 0:
-            search.weight = np.maximum(search.weight + 0.3 * search.stiffness * search.excess, 0)
-            search.stiffness = search.stiffness * softness ** (1 / _SETTLING)
-        else:
-            broken = search.excess > 0
-            search.weight = search.weight + broken * 0.3 * search.stiffness * (search.excess + search.typical)
-            search.stiffness = search.stiffness * np.where(broken, 1.4, 1)
-        if number > 0 and number % _PATIENCE == 0 and (hopeless := _hopeless(programme, search)).any():
-            search = _Search(coupling, search.plan, search.made & ~hopeless, prices)
-    plan = _trimmed(programme, search.plan)
+        made, rounds = made & ~hopeless, _SETTLING // 2
+    plan = trimmed(programme, plan)
     search.restart(plan, programme.deliveries.total(plan) > 0)
-    search.weight, search.stiffness = 0 * prices, np.full(len(prices), 1e30)
+    search.walls[:], search.weight = True, 0 * prices
     for number in range(_POLISHING):
         if time.monotonic() < deadline:
             search.improve(prices * (1 - number % 5 / 4))
-    return _trimmed(programme, search.plan)
+    return trimmed(programme, search.plan)
 
 
-def _hopeless(programme: Programme, search: _Search) -> Bools:
-    """The deliveries that are too small; of those that share a limit, the furthest from its minimum."""
-    deliveries, limits = programme.deliveries, programme.limits
-    lacking = ratio(search.excess[: len(deliveries)], deliveries.minimum, 0)
-    if limits is None:
-        return np.asarray(lacking > 0)
-    cycle = ratio(
-        deliveries.total(np.indices(search.plan.shape)[1]), deliveries.total(np.ones(search.plan.shape)), 0
-    )
-    worst = np.zeros(search.plan.shape[1])
-    np.maximum.at(worst, cycle.round().astype(np.int64), lacking)
-    return np.asarray((lacking > 0) & (lacking == worst[cycle.round().astype(np.int64)]))
+def _settled(search: _Search, rounds: int, deadline: float) -> _Search:
+    """Penalties start soft, so that orders spread out over the dates before any is given up."""
+    scale = search.coupling.scale
+    softness = np.maximum(ratio(scale + search.weight, scale, 1), 1) * 10
+    stiffness, start = search.stiffness, time.monotonic()
+    for number in range(rounds):
+        if (done := max(number / rounds, 2 * (time.monotonic() - start) / max(deadline - start, 1e-9))) >= 1:
+            break
+        search.stiffness = stiffness / softness ** (1 - done)
+        search.improve(search.prices)
+        search.weight = np.maximum(search.weight + 0.3 * search.stiffness * search.excess, 0)
+    search.stiffness = stiffness
+    return search
 
 
-def _trimmed(programme: Programme, plan: Ints) -> Ints:
-    """Drop orders until the plan is allowed, which ordering nothing always is."""
-    plan, deliveries, limits = plan.copy(), programme.deliveries, programme.limits
-    while True:
-        plan[deliveries.spread(deliveries.too_small(plan)) > 0] = 0
-        exceeded = programme.exceeded(plan)
-        if limits is None or not exceeded.any():
-            return plan
-        row = int(exceeded.argmax())
-        on_orders, on_room = (
-            each[[row]].toarray().reshape(plan.shape) for each in (limits.on_orders, limits.on_room)
-        )
-        earlier = np.maximum.accumulate(on_room[:, ::-1], axis=1)[:, ::-1] * programme.lots.pack[:, None]
-        freed = (plan * (on_orders + earlier)).ravel()
-        smallest_first = np.argsort(np.where(freed > 0, freed, np.inf))[: np.count_nonzero(freed)]
-        over = limits.used(programme.lots, plan)[row] - limits.bound[row]
-        plan.ravel()[smallest_first[: np.searchsorted(freed[smallest_first].cumsum(), over) + 1]] = 0
+def _press(search: _Search, deadline: float) -> None:
+    """Raise the penalties of the minimums until they hold, and only then those of the limits.
+
+    Pressed together, the two drive each other's prices far beyond what any item gains or loses. Past the
+    deadline it takes a few long strides, since a delivery left just short of its minimum would be lost whole.
+    """
+    minimums = np.arange(len(search.excess)) < len(search.made)
+    for rows, growth in (minimums, 1.4), (~minimums, 1.15):
+        rounds = _PRESSING
+        while rounds > 0:
+            broken, search.walls = rows & (search.excess > 0), minimums & (search.excess <= 0)
+            if not broken.any():
+                break
+            stride = _HURRIED if time.monotonic() > deadline else 1
+            rounds -= stride
+            pull = np.where(broken, search.excess + search.typical, search.excess * ~minimums)
+            search.weight = np.maximum(search.weight + 0.3 * search.stiffness * pull, 0)
+            search.stiffness = search.stiffness * np.where(broken, growth**stride, 1)
+            search.improve(search.prices)
+        if (search.excess[rows] > 0).any():
+            return
+
+
+def _hopeless(programme: Programme, search: _Search, unwanted: Floats) -> Bools:
+    """The deliveries that stayed too small; or else, for each limit still broken, its most ``unwanted``."""
+    deliveries = programme.deliveries
+    hopeless, broken = np.split(search.excess > 0, [len(deliveries)])
+    for row in np.flatnonzero(broken & ~hopeless.any()).tolist():
+        freed = deliveries.total(taken_by(programme, search.plan, row))
+        candidates = np.flatnonzero(freed > 0)
+        hopeless[
+            enough(candidates[np.argsort(-unwanted[candidates])], freed, search.excess[len(deliveries) + row])
+        ] = True
+    return hopeless
 
 
 @kernel
