@@ -38,6 +38,7 @@ def table(header, *rows):
         (table("id,sku,date,units", "1,A,{},1"), ["sku"], "units"),
         (table("unique_id,ds,y", "A,{},1"), ["unique_id"], "y"),
         (table("date,sales,price", "{},1,2"), [], "sales"),
+        (table("sku,date,Sales,Volume", "A,{},1.5,330", "B,{},2.25,100"), ["sku"], "Sales"),
     ],
 )
 def test_roles_are_inferred(read, text, keys, target):
@@ -50,6 +51,10 @@ def test_roles_are_inferred(read, text, keys, target):
     [
         (table("sku,date,units,qty", "A,{},1,2"), "'units' or 'qty'.*--target"),
         (table("sku,date,sales,quantity", "A,{},1,2"), "'quantity' or 'sales'.*--target"),
+        (
+            "sku,date,Sales,Volume\nA,2024-01-01,1.99,40\nA,2024-01-08,1.49,95",
+            "'Volume' or 'Sales'.*--target",
+        ),
         (table("sku,date,left,right", "A,{},1,2"), "'left' or 'right'.*--target"),
         (table("sku,keyed,noted,qty", "A,{0},{0},2"), "'keyed' or 'noted'.*--date"),
         (

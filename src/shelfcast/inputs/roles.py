@@ -9,7 +9,7 @@ from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Freq
 from shelfcast.inputs import names
-from shelfcast.inputs.cells import Cells
+from shelfcast.inputs.cells import Cells, count_rows
 from shelfcast.inputs.dates import stamps_of
 from shelfcast.inputs.lines import order_column
 from shelfcast.inputs.options import EVERY_COLUMN
@@ -129,6 +129,9 @@ def choose_target(table: Table, date: str) -> str:
     if counts and sales:
         rivals = counts if _is_money(rest, sales[0]) else list(filter(names.QUANTITY_WORD.search, counts))
         units = [column for column in rivals if _moves_with(rest, column, sales[0])]
+        # Sales with cents that do not follow a count are a weight beside it, or else its price.
+        if not units and _has_cents(rest, sales[0]) and (whole := [c for c in rivals if _is_tally(rest, c)]):
+            ask(table, [*whole, sales[0]], "the units sold", "--target")
     if units:  # beside units, sales with cents or a currency are money
         sales = [c for c in sales if rest.holds_numbers(c) and not _is_money(rest, c)]
     if not (candidates := units + sales):
@@ -191,6 +194,13 @@ def _moves_with(table: Table, count: str, money: str) -> bool:
     if _has_cents(table, count) or not np.ptp(units) or ((units == 0) != (taken == 0)).mean() > 0.05:
         return False
     return bool(np.corrcoef(units, taken)[0, 1] > 0.3)
+
+
+def _is_tally(table: Table, column: str) -> bool:
+    """Whether a column holds whole numbers that vary within an item, unlike the volume of its pack."""
+    items = [table.cells[key].ranked()[1] for key in table.find_all(*names.ITEM, *names.OTHER_CODE)]
+    varies = count_rows([*items, table.cells[column].ranked()[1]], len(table)) > count_rows(items, len(table))
+    return varies and not _has_cents(table, column)
 
 
 def _has_cents(table: Table, column: str) -> bool:
