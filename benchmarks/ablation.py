@@ -32,7 +32,7 @@ def without_members(history: Panel, horizon: int) -> Iterator[tuple[str, Forecas
             field: {member: weight for member, weight in getattr(blend, field).items() if member != name}
             for field in ("weights", "band_weights")
         }
-        yield name, guarded.guard(history, replace(blend, **kept).mixed(forecasts))
+        yield name, guarded.guard(history, replace(blend, **kept).mixed(history, forecasts))
 
 
 def without_features(history: Panel, horizon: int) -> Iterator[tuple[str, Forecast]]:

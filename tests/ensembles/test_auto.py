@@ -50,6 +50,15 @@ def test_the_full_blend_finds_true_demand_falls_with_price_and_is_plain_data(mon
     np.testing.assert_array_equal(copy.predict(panel).grid, forecast.grid)
 
 
+def test_a_yearly_peak_that_was_seen_only_once_is_forecast():
+    random = np.random.default_rng(0)
+    season = 1 + 2 * np.exp(-(((np.arange(92) % 52 - 38) / 2) ** 2))
+    truth = random.lognormal(3, 0.7, (60, 1)) * season
+    panel = Panel.from_arrays(random.poisson(truth[:, :86]))
+    mean = Auto().fit(panel, 6).predict(panel).mean
+    assert mean.sum(axis=0) == pytest.approx(truth[:, 86:].sum(axis=0), rel=0.16)
+
+
 def test_the_members_suit_the_data_and_the_effort():
     panel = chain()[0]
     assert list(Auto().members(panel.select(slice(1)))) == ["ets", "theta"]

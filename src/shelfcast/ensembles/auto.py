@@ -10,7 +10,7 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
-from shelfcast.ensembles.blend import Blend, earned_weights
+from shelfcast.ensembles.blend import Blend, earned_weights, unlearned_swing
 from shelfcast.ensembles.members import Member, Members
 from shelfcast.evaluation.calibration import Calibration
 from shelfcast.evaluation.folds import Fold, rehearsal_histories
@@ -77,7 +77,9 @@ class Auto(Model):
 
         def trial(history: Panel) -> tuple[Fold, dict[str, Forecast]]:
             forecasts = tried.members.forecasts(history)
-            return Fold.of(panel, history, rehearsal.guard(history, tried.mixed(forecasts))), forecasts
+            return Fold.of(
+                panel, history, rehearsal.guard(history, tried.mixed(history, forecasts))
+            ), forecasts
 
         with step("Backtesting auto"):
             trials = in_threads(trial, histories)
@@ -113,4 +115,5 @@ class Auto(Model):
         fitted = Members.fit(members, panel, horizon, rows, groups, self.seed)
         weights, bands = np.array([(member.weight, member.band_weight) for member in members.values()]).T
         shares = (dict(zip(members, (each / each.sum()).tolist(), strict=True)) for each in (weights, bands))
-        return Blend(fitted, *shares)
+        weight_of, band_weight_of = shares
+        return Blend(fitted, weight_of, band_weight_of, unlearned_swing(panel))

@@ -10,29 +10,42 @@ from shelfcast.core.arrays import Floats, known_mean, ratio
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted
 from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
 from shelfcast.ensembles.combination_weights import least_squares
 from shelfcast.ensembles.members import Members
 from shelfcast.evaluation.folds import Fold
+from shelfcast.statistical.seasons import places, profiles
 
 PRIOR_PERIODS = 24  # the safe weights count as much as this many held-out periods of many series
 PRIOR_OUTCOMES = 200  # and as this many single outcomes
+FIRST_SWING, SEASONED_YEARS = 0.15, 4
 
 
 @dataclass(frozen=True)
 class Blend(Fitted):
-    """By member: its share of the mean, and of the shape of the distribution around that mean."""
+    """By member: its share of the mean, and of the shape of the distribution around that mean.
+
+    ``unlearned_swing`` is the seasonal move, as a logarithm, at which the learned members' shares are halved.
+    """
 
     members: Members
     weights: dict[str, float]
     band_weights: dict[str, float]
+    unlearned_swing: float | None = None
 
     def predict(self, panel: Panel) -> Forecast:
-        return self.mixed(self.members.forecasts(panel))
+        return self.mixed(panel, self.members.forecasts(panel))
 
-    def mixed(self, forecasts: dict[str, Forecast]) -> Forecast:
+    def mixed(self, panel: Panel, forecasts: dict[str, Forecast]) -> Forecast:
         """Each series is blended from the members that serve it."""
+        say: Floats | float = 1.0
+        if self.unlearned_swing:
+            say = 1 / (1 + (_swings(panel, self.members.features.horizon) / self.unlearned_swing) ** 2)
         means = [
-            _served(forecasts[name].mean, forecasts[name], weight) for name, weight in self.weights.items()
+            _served(
+                forecasts[name].mean, forecasts[name], weight * (1 if name in self.members.unplanned else say)
+            )
+            for name, weight in self.weights.items()
         ]
         mean = ratio(sum(values for values, _ in means), sum(share for _, share in means))
         banded = {name: forecasts[name] for name, weight in self.band_weights.items() if weight}
@@ -47,9 +60,25 @@ class Blend(Fitted):
         return pl.DataFrame(rows, ["member", "weight", "band_weight"], orient="row")
 
 
-def _served(values: Floats, forecast: Forecast, weight: float) -> tuple[Floats, Floats]:
+def unlearned_swing(panel: Panel) -> float | None:
+    """Trees and networks learn what last year says of a season only from the years after the first, so on
+    a short history they miss its peaks. Seasonal profiles need no such lesson."""
+    years = len(panel.periods) / panel.freq.year
+    if panel.freq in (Freq.DAY, Freq.YEAR) or years > SEASONED_YEARS:
+        return None
+    return float(FIRST_SWING * 3 ** max(years - 2, 0))
+
+
+def _swings(panel: Panel, horizon: int) -> Floats:
+    """Series by periods ahead: the logarithm of related series' season against that of the latest weeks."""
+    season = profiles(panel)["borrowed"][:, places(panel.periods, horizon)] + 0.05
+    lately = season[:, :-horizon][:, -panel.freq.periods_in(56, at_least=3) :].mean(axis=1, keepdims=True)
+    return np.asarray(np.log(season[:, -horizon:] / lately))
+
+
+def _served(values: Floats, forecast: Forecast, weight: Floats | float) -> tuple[Floats, Floats]:
     """Weighted values and their weight, both zero for series that the forecast does not serve."""
-    share = (np.float32(weight) * forecast.served).reshape(-1, *[1] * (values.ndim - 1))
+    share = np.asarray(weight, np.float32) * forecast.served.reshape(-1, *[1] * (values.ndim - 1))
     return np.nan_to_num(values) * share, share
 
 
