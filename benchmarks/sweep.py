@@ -1,16 +1,15 @@
 """Every verb and every model, timed through the command and the library on small and large shops.
 
-    python -m benchmarks.sweep DATA_FOLDER [--sizes 10 1000 30000] [--verbs ...] [--models ...] [--no-cold]
+    python -m benchmarks.sweep DATA_FOLDER [--sizes 10 1000 30000] [--verbs ...] [--models ...]
 
-Times are CPU seconds. "cold" is the command with empty compilation caches, and "command" the same with full
-ones. "library" is a further call in that process, which writes no files. Compiling costs the same at any
-size, so only the smallest shop is run cold. The largest is run once. Verbs use the default model, and
+Times are CPU seconds. "cold" is the command with empty compilation caches, and "warm" the same with full
+ones. "library" is a further call in the cold process, which writes no files. Verbs use the default model, and
 models the `forecast` verb.
 """
 
 import argparse
-import importlib.util
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -20,6 +19,7 @@ import polars as pl
 
 from benchmarks.chains import COMMAND, cost_of, write_chain
 from benchmarks.pages import markdown
+from shelfcast.learned.chronos import installed
 from shelfcast.models import CATALOGUE
 
 SIZES = (10, 1_000, 30_000)
@@ -33,10 +33,19 @@ VERBS = {
     "explain": _FILES,
     "track": {"runs": "earlier", "sales": "sales.parquet"},
 }
-MODELS = [name for name in CATALOGUE if name != "chronos" or importlib.util.find_spec("chronos")]
+MODELS = [name for name in CATALOGUE if name != "auto" and (name != "chronos" or installed())]
+
+MOST_SERIES = {"chronos": 1_000}  # more would take it hours
+LONG = 100  # CPU seconds, beside which compiling is too little to run the command again for
+_HUB_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
 _COMMAND_THEN_CALL = """
-import contextlib, io, json, sys, time, shelfcast.cli
+import contextlib, io, json, sys, psutil, shelfcast.cli
+
+def seconds():
+    own = psutil.Process()
+    return sum(sum(process.cpu_times()[:4]) for process in [own, *own.children(recursive=True)])
+
 options = json.loads(sys.argv.pop())
 try:
     with contextlib.redirect_stdout(io.StringIO()):
@@ -44,9 +53,9 @@ try:
 except SystemExit as end:
     if end.code:
         raise
-command = time.process_time()
+command = seconds()
 getattr(shelfcast, sys.argv[1])(**options).to_frame()
-print(json.dumps({"command": command, "library": time.process_time() - command}))
+print(json.dumps([command, seconds() - command]))
 """
 
 
@@ -55,7 +64,6 @@ def tables(
     sizes: Sequence[int] = SIZES,
     verbs: Sequence[str] = tuple(VERBS),
     models: Sequence[str] = tuple(MODELS),
-    cold: bool = True,
 ) -> dict[str, pl.DataFrame]:
     jobs = {("verb", verb): (verb, VERBS[verb]) for verb in verbs}
     jobs |= {("model", model): ("forecast", _FILES | {"model": model}) for model in models}
@@ -66,25 +74,24 @@ def tables(
             if "track" in verbs:
                 _earlier_run(folder)
             for job, (verb, options) in jobs.items():
-                times = _times(verb, options, folder, size, cold)
-                rows[job] |= {f"{size:,}: {way}": f"{seconds:.1f}" for way, seconds in times.items()}
-                print(json.dumps(rows[job]), file=sys.stderr)
+                if size <= MOST_SERIES.get(job[1], size):
+                    rows[job] |= {
+                        f"{size:,}: {way}": time for way, time in _times(verb, options, folder).items()
+                    }
+                    print(json.dumps(rows[job]), file=sys.stderr)
     found = {kind: [row for job, row in rows.items() if job[0] == kind] for kind in ("verb", "model")}
     return {f"{kind}s": pl.DataFrame(each) for kind, each in found.items() if each}
 
 
-def _times(verb: str, options: dict[str, str], folder: Path, size: int, cold: bool) -> dict[str, float]:
+def _times(verb: str, options: dict[str, str], folder: Path) -> dict[str, str | None]:
     argument, *named = options.items()
     words = [verb, argument[1], *(f"--{name}={value}" for name, value in named), "--out=out"]
-    if size >= max(SIZES):
-        return {"command": cost_of([*COMMAND, *words], folder).cpu_seconds}
-    times, caches = {}, {}
+    both = [sys.executable, "-c", _COMMAND_THEN_CALL, *words, json.dumps(options)]
     with tempfile.TemporaryDirectory() as cache:
-        if cold and size <= min(SIZES):
-            caches = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache}
-            times["cold"] = cost_of([*COMMAND, *words], folder, caches).cpu_seconds
-        both = [sys.executable, "-c", _COMMAND_THEN_CALL, *words, json.dumps(options)]
-        return times | json.loads(cost_of(both, folder, caches).output)
+        caches = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache, "HF_HOME": _HUB_CACHE}
+        cold, library = json.loads(cost_of(both, folder, caches).output)
+        warm = cost_of([*COMMAND, *words], folder, caches).cpu_seconds if cold < LONG else None
+    return {"cold": f"{cold:.1f}", "warm": warm and f"{warm:.1f}", "library": f"{library:.1f}"}
 
 
 def _earlier_run(folder: Path) -> None:
@@ -102,7 +109,6 @@ def main() -> None:
     parser.add_argument("--sizes", type=int, nargs="+", default=SIZES)
     parser.add_argument("--verbs", nargs="*", choices=VERBS, default=list(VERBS))
     parser.add_argument("--models", nargs="*", default=MODELS)
-    parser.add_argument("--cold", action=argparse.BooleanOptionalAction, default=True)
     for table in tables(**vars(parser.parse_args())).values():
         print(markdown(table))
 

@@ -9,6 +9,7 @@ import pytest
 
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
+from shelfcast.evaluation.training import train
 from shelfcast.learned import chronos, chronos_process
 from shelfcast.models import Chronos, Panel
 
@@ -80,6 +81,13 @@ def test_the_plan_goes_in_with_its_future_and_traffic_without(folder):
     np.testing.assert_array_equal(asked["target"], [30, np.nan, 11])
     assert asked["past_covariates"] == {"event": ["1", "0", "0"], "views": [6, 7, 8]}
     assert asked["future_covariates"] == {"event": ["0", "1"]}
+
+
+@pytest.mark.parametrize(("series", "origins"), [(3, 6), (200, 1)])
+def test_many_series_are_backtested_from_one_origin(folder, series, origins):
+    trained = train(Chronos(source=str(folder)), Panel.from_arrays([[9, 11] * 20] * series), 2)
+    assert len(trained.folds) == origins
+    assert trained.fitted.calibration.tested == 2
 
 
 def test_a_folder_without_a_model_is_named(folder, tmp_path):

@@ -34,6 +34,7 @@ class Chronos(Model):
     name = "chronos"
     uses = ("season", "plan", "past drivers")
     trust_in_backtests = 0.5
+    slow_to_predict = True
     source: str = "amazon/chronos-2"
     context: int = 1024
     drivers: bool = True
