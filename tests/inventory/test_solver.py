@@ -113,7 +113,9 @@ def test_a_budget_that_suffices_only_if_spent_early_leaves_no_shortage():
 
 def test_small_suppliers_near_their_minimums_keep_their_deliveries_under_a_budget():
     chain = shop(300, 60, seed=5)
-    assert chain.orders(budget=1.1 * chain.weekly_spend, time_limit=600).gap < 0.15
+    first, again = (chain.orders(budget=1.1 * chain.weekly_spend, time_limit=limit) for limit in (600, 6000))
+    assert first.gap < 0.15
+    assert first.schedule.equals(again.schedule)
 
 
 @pytest.mark.parametrize("budget", [None, 0.9, 1.3])

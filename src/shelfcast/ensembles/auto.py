@@ -114,6 +114,5 @@ class Auto(Model):
         rows = rows_to_draw(panel, ROWS[self.effort])
         fitted = Members.fit(members, panel, horizon, rows, groups, self.seed)
         weights, bands = np.array([(member.weight, member.band_weight) for member in members.values()]).T
-        shares = (dict(zip(members, (each / each.sum()).tolist(), strict=True)) for each in (weights, bands))
-        weight_of, band_weight_of = shares
-        return Blend(fitted, weight_of, band_weight_of, unlearned_swing(panel))
+        shares = [dict(zip(members, (each / each.sum()).tolist(), strict=True)) for each in (weights, bands)]
+        return Blend(fitted, shares[0], shares[1], unlearned_swing(panel))

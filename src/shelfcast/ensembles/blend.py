@@ -41,10 +41,9 @@ class Blend(Fitted):
         say: Floats | float = 1.0
         if self.unlearned_swing:
             say = 1 / (1 + (_swings(panel, self.members.features.horizon) / self.unlearned_swing) ** 2)
+        statistical = self.members.unplanned
         means = [
-            _served(
-                forecasts[name].mean, forecasts[name], weight * (1 if name in self.members.unplanned else say)
-            )
+            _served(forecasts[name].mean, forecasts[name], weight if name in statistical else weight * say)
             for name, weight in self.weights.items()
         ]
         mean = ratio(sum(values for values, _ in means), sum(share for _, share in means))

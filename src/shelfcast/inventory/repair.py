@@ -101,11 +101,11 @@ def _settled(search: _Search, rounds: int, deadline: float) -> _Search:
     """Penalties start soft, so that orders spread out over the dates before any is given up."""
     scale = search.coupling.scale
     softness = np.maximum(ratio(scale + search.weight, scale, 1), 1) * 10
-    stiffness, start = search.stiffness, time.monotonic()
+    stiffness, half_time = search.stiffness, (time.monotonic() + deadline) / 2
     for number in range(rounds):
-        if (done := max(number / rounds, 2 * (time.monotonic() - start) / max(deadline - start, 1e-9))) >= 1:
+        if time.monotonic() > half_time:
             break
-        search.stiffness = stiffness / softness ** (1 - done)
+        search.stiffness = stiffness / softness ** (1 - number / rounds)
         search.improve(search.prices)
         search.weight = np.maximum(search.weight + 0.3 * search.stiffness * search.excess, 0)
     search.stiffness = stiffness
@@ -141,10 +141,8 @@ def _hopeless(programme: Programme, search: _Search, unwanted: Floats) -> Bools:
     hopeless, broken = np.split(search.excess > 0, [len(deliveries)])
     for row in np.flatnonzero(broken & ~hopeless.any()).tolist():
         freed = deliveries.total(taken_by(programme, search.plan, row))
-        candidates = np.flatnonzero(freed > 0)
-        hopeless[
-            enough(candidates[np.argsort(-unwanted[candidates])], freed, search.excess[len(deliveries) + row])
-        ] = True
+        ranked = np.argsort(-unwanted, kind="stable")
+        hopeless[enough(ranked[freed[ranked] > 0], freed, search.excess[len(deliveries) + row])] = True
     return hopeless
 
 

@@ -193,10 +193,8 @@ class Replay:
         )
         position = Position(0.0, shelves.stock, coming[:, :horizon], coming[:, horizon:].sum(axis=1))
         order, asked = (units * review.due for units in policy.order(review, position, shelves))
-        shelves.ordered[period], shelves.asked[period] = (
-            order,
-            order if np.array_equal(order, asked) else asked,
-        )
+        shelves.ordered[period] = order
+        shelves.asked[period] = order if np.array_equal(order, asked) else asked  # as a rule, one array
         for arrival in np.unique(self.arrival[order > 0, period]).tolist():
             arriving = order * (self.arrival[:, period] == arrival)
             shelves.coming[arrival] = shelves.coming.get(arrival, 0) + arriving
@@ -215,10 +213,8 @@ class Replay:
         self.scored[:, period] = counts & (period >= counts_from)
 
     def _sell(self, shelves: Shelves, period: int) -> None:
-        left = shelves.left[:, period] = (
-            shelves.stock + shelves.coming.pop(period, 0) - self.demand[:, period]
-        )
-        shelves.stock = left if self.backorders else np.maximum(left, 0)
+        left = shelves.stock + shelves.coming.pop(period, 0) - self.demand[:, period]
+        shelves.left[:, period], shelves.stock = left, left if self.backorders else np.maximum(left, 0)
 
 
 def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
