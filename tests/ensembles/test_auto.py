@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
+from shelfcast.core.arrays import group_sums
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
@@ -57,6 +59,18 @@ def test_a_yearly_peak_that_was_seen_only_once_is_forecast():
     panel = Panel.from_arrays(random.poisson(truth[:, :86]))
     mean = Auto().fit(panel, 6).predict(panel).mean
     assert mean.sum(axis=0) == pytest.approx(truth[:, 86:].sum(axis=0), rel=0.16)
+
+
+def test_each_category_gets_the_december_that_it_had_a_year_ago():
+    days, category = np.datetime64("2024-09-01") + np.arange(484), np.arange(18) % 3
+    peak = np.exp(-((((days - days.astype("M8[Y]")).astype(int) - 350) / 8) ** 2))
+    truth = 30 * (1 + np.array([2, 0, -0.5])[category, None] * peak)
+    items = pl.DataFrame({"item": [f"{row:02}" for row in range(18)], "category": category.astype(str)})
+    sales = np.random.default_rng(0).poisson(truth[:, :456])
+    panel = Panel.from_arrays(sales, "day", days[0].item(), items=items)
+    mean = Auto().fit(panel, 28).predict(panel).mean
+    middle = [group_sums(each[:, 12:20].sum(axis=1), category) for each in (mean, truth[:, 456:])]
+    assert middle[0] == pytest.approx(middle[1], rel=0.1)
 
 
 def test_the_members_suit_the_data_and_the_effort():

@@ -10,8 +10,9 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
-from shelfcast.ensembles.blend import Blend, earned_weights, unlearned_swing
+from shelfcast.ensembles.blend import Blend, earned_weights
 from shelfcast.ensembles.members import Member, Members
+from shelfcast.ensembles.seasons import unlearned_swing
 from shelfcast.evaluation.calibration import Calibration
 from shelfcast.evaluation.folds import Fold, rehearsal_histories
 from shelfcast.evaluation.safeguards import Guarded

@@ -1,6 +1,6 @@
 """A weighted blend of members, with weights earned out of sample and shrunk towards safe ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,12 +13,11 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.ensembles.combination_weights import least_squares
 from shelfcast.ensembles.members import Members
+from shelfcast.ensembles.seasons import swings
 from shelfcast.evaluation.folds import Fold
-from shelfcast.statistical.seasons import places, profiles
 
 PRIOR_PERIODS = 24  # the safe weights count as much as this many held-out periods of many series
 PRIOR_OUTCOMES = 200  # and as this many single outcomes
-FIRST_SWING, SEASONED_YEARS = 0.15, 4
 
 
 @dataclass(frozen=True)
@@ -38,13 +37,8 @@ class Blend(Fitted):
 
     def mixed(self, panel: Panel, forecasts: dict[str, Forecast]) -> Forecast:
         """Each series is blended from the members that serve it."""
-        say: Floats | float = 1.0
-        if self.unlearned_swing:
-            say = 1 / (1 + (_swings(panel, self.members.features.horizon) / self.unlearned_swing) ** 2)
-        statistical = self.members.unplanned
         means = [
-            _served(forecasts[name].mean, forecasts[name], weight if name in statistical else weight * say)
-            for name, weight in self.weights.items()
+            _served(mean, forecasts[name], weight) for name, mean, weight in self._votes(panel, forecasts)
         ]
         mean = ratio(sum(values for values, _ in means), sum(share for _, share in means))
         banded = {name: forecasts[name] for name, weight in self.band_weights.items() if weight}
@@ -54,25 +48,21 @@ class Blend(Fitted):
         grid = ratio(sum(values for values, _ in grids), sum(share for _, share in grids))
         return replace(next(iter(banded.values())), mean=mean, grid=grid.astype(np.float32, copy=False))
 
+    def _votes(
+        self, panel: Panel, forecasts: dict[str, Forecast]
+    ) -> Iterator[tuple[str, Floats, Floats | float]]:
+        """Each member's mean and weight. At a turn of the year that was hardly seen, the learned yield."""
+        swing = swings(panel, self.members.features) if self.unlearned_swing else np.zeros((1, 1))
+        for name, weight in self.weights.items():
+            mean = forecasts[name].mean
+            if name not in self.members.unplanned:
+                yield name, mean, weight / (1 + (swing / (self.unlearned_swing or 1)) ** 2)
+            else:  # in daily data, their own season is the week
+                yield name, mean * np.exp(swing) if panel.freq is Freq.DAY else mean, weight
+
     def parameters(self) -> pl.DataFrame:
         rows = [(name, weight, self.band_weights[name]) for name, weight in self.weights.items()]
         return pl.DataFrame(rows, ["member", "weight", "band_weight"], orient="row")
-
-
-def unlearned_swing(panel: Panel) -> float | None:
-    """Trees and networks learn what last year says of a season only from the years after the first, so on
-    a short history they miss its peaks. Seasonal profiles need no such lesson."""
-    years = len(panel.periods) / panel.freq.year
-    if panel.freq in (Freq.DAY, Freq.YEAR) or years > SEASONED_YEARS:
-        return None
-    return float(FIRST_SWING * 3 ** max(years - 2, 0))
-
-
-def _swings(panel: Panel, horizon: int) -> Floats:
-    """Series by periods ahead: the logarithm of related series' season against that of the latest weeks."""
-    season = profiles(panel)["borrowed"][:, places(panel.periods, horizon)] + 0.05
-    lately = season[:, :-horizon][:, -panel.freq.periods_in(56, at_least=3) :].mean(axis=1, keepdims=True)
-    return np.asarray(np.log(season[:, -horizon:] / lately))
 
 
 def _served(values: Floats, forecast: Forecast, weight: Floats | float) -> tuple[Floats, Floats]:
