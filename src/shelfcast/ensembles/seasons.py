@@ -6,18 +6,16 @@ such peaks. Last year's sales of related series need no such lesson.
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, group_sums, known_mean, ratio
+from shelfcast.core.arrays import Bools, Floats, group_sums, known_mean
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features.related import groups_by
 from shelfcast.features.smoothing import window_mean
 from shelfcast.features.table import FeatureSet
-from shelfcast.statistical.seasons import places, profiles
+from shelfcast.statistical.seasons import groupings, places, profiles
 
 FIRST_SWING, SEASONED_YEARS = 0.15, 4
 YEAR, RECENT_DAYS, SMOOTHED_DAYS = 365, 28, 3
 PRIOR_UNITS = 30.0  # the daily sales at which a group's last year counts as much as the wider group's
-OWN_TRUST = 0.5  # the most for a single series, whose last year may hold a promotion or its launch
 
 
 def unlearned_swing(panel: Panel) -> float | None:
@@ -53,14 +51,15 @@ def _last_year(panel: Panel, features: FeatureSet) -> Floats:
     """Demand on the same dates a year ago, as a multiple of that in the weeks before them."""
     baseline, origin = features.baseline(panel), len(panel.periods) - YEAR
     units = baseline.demand / baseline.unit[:, None]
+    if baseline.weekday is not None:  # in a steep rise all seven factors grow, and would hide a part of it
+        units *= window_mean(baseline.weekday, 7)
     before = known_mean(units[:, max(origin - RECENT_DAYS, 0) : origin])[:, None]
     then = np.minimum(origin + np.arange(features.horizon), len(panel.periods) - 1)
     sold = window_mean(units, SMOOTHED_DAYS, SMOOTHED_DAYS // 2)[:, then] + 0 * before
     usual, factor = before + 0 * sold, np.ones(sold.shape)
-    levels = [(groups_by(panel, column), 1.0) for column in features.groupings or [""]]
-    for groups, trust in [*levels, (np.arange(len(panel)), OWN_TRUST)]:
-        expected, surprise = (
-            group_sums(each, groups)[groups] for each in (usual * factor, sold - usual * factor)
-        )
-        factor = factor * (1 + trust * ratio(surprise, expected + PRIOR_UNITS, 0))
+    for groups in [*groupings(panel), np.arange(len(panel))]:
+        expected = group_sums(usual * factor, groups)
+        surprise = group_sums(sold - usual * factor, groups) / (expected + PRIOR_UNITS)
+        sizes = np.bincount(groups)[:, None]  # in a few series, it may have been a promotion or a launch
+        factor = factor * (1 + surprise / (1 + sizes**-2.0))[groups]
     return factor.clip(0.1, 10)

@@ -50,7 +50,7 @@ def profiles(panel: Panel, borrow: bool = True) -> Arrays:
     if borrow and cycle > 1 and len(panel) > 1:
         # By square roots, so that large series count for more without drowning the others.
         weight = ratio(1, np.sqrt(ratio(trend.sum(axis=(1, 2)), count.sum(axis=(1, 2)), 0)), 0)[:, None, None]
-        for groups in _groupings(panel):
+        for groups in groupings(panel):
             borrowed = _with_group(borrowed, sold * weight, trend * weight, groups)
     surplus = sold - trend * borrowed[:, None]
     trust = _agreement(surplus, trend)
@@ -63,7 +63,7 @@ def profiles(panel: Panel, borrow: bool = True) -> Arrays:
     return {name: values.astype(np.float32) for name, values in found.items()}
 
 
-def _groupings(panel: Panel) -> Iterator[Ints]:
+def groupings(panel: Panel) -> Iterator[Ints]:
     """All series as one group, then the groups of each attribute, from the widest to the narrowest."""
     yield np.zeros(len(panel), np.int64)
     sizes = {column.name: column.n_unique() for column in panel.attributes if not column.dtype.is_float()}
