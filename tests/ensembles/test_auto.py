@@ -70,7 +70,7 @@ def test_each_category_gets_the_december_that_it_had_a_year_ago():
     panel = Panel.from_arrays(sales, "day", days[0].item(), items=items)
     mean = Auto().fit(panel, 28).predict(panel).mean
     middle = [group_sums(each[:, 12:20].sum(axis=1), category) for each in (mean, truth[:, 456:])]
-    assert middle[0] == pytest.approx(middle[1], rel=0.2)
+    assert middle[0] == pytest.approx(middle[1], rel=0.1, abs=200)  # a flat forecast is 1,440
 
 
 def test_the_members_suit_the_data_and_the_effort():
