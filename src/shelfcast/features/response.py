@@ -16,7 +16,6 @@ from shelfcast.features.lift import MOST_LOG_LIFT, Lift, departures, prior_std
 from shelfcast.features.roles import Role
 from shelfcast.features.stretches import Equations, Stretches
 
-SHELVES = ("subcategory", "dept", "department", "category")  # the first of these holds an item's rivals
 RIVALS_PRIOR = 0.15  # as shares of the prior standard deviation of the common effect
 GROUPS_PRIOR = 0.25
 GROUPS_SHRINKAGE = 0.25  # since the series of a group share their luck, however many they are
@@ -130,7 +129,7 @@ def among_rivals(panel: Panel, role: Role, departed: Floats) -> Floats:
     For a price it is the series' own against theirs, so that cutting all prices alike changes nothing here.
     """
     columns = {name.lower(): name for name in panel.items.columns}
-    shelf = [columns[name] for name in SHELVES if name in columns][:1]
+    shelf = [columns[name] for name in role.shelves if name in columns][:1]
     groups: Ints = panel.groups([*shelf, *([panel.location] if panel.location else [])])
     size = known_mean(panel.demand, otherwise=0).astype(np.float32)[:, None]
     weighted = size * departed

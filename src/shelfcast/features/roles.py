@@ -8,16 +8,20 @@ from shelfcast.core.arrays import Floats
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
+from shelfcast.inputs import names
 
 MOST_LABELS = 60
 
 
 @dataclass(frozen=True)
 class Role:
+    """The first of the ``shelves`` that a panel has, in any letter case, groups a series and its rivals."""
+
     name: str
     kind: Kind
     known: bool
     labels: tuple[str, ...]
+    shelves: tuple[str, ...] = ("subcategory", "dept", "department", "category")
 
     @property
     def is_price(self) -> bool:
@@ -51,7 +55,11 @@ class Role:
 
 def roles_of(panel: Panel) -> tuple[Role, ...]:
     """The drivers whose history has something to teach."""
-    roles = []
+    roles, spellings = [], (*names.SUBCATEGORY, *names.DEPARTMENT, *names.CATEGORY)
+    finest = sorted(
+        names.among(panel.items.columns, spellings), key=lambda name: -panel.items[name].n_unique()
+    )
+    shelves = tuple(name.lower() for name in finest)
     for driver in panel.drivers:
         past = driver.filled(panel.periods, 0)
         if driver.kind is Kind.UPLIFT or not np.fmax.reduce(past, None) > np.fmin.reduce(past, None):
@@ -64,5 +72,5 @@ def roles_of(panel: Panel) -> tuple[Role, ...]:
             )
             labels = ("", *(label for _, label in seen[:MOST_LABELS]))
         if driver.known or not labels:
-            roles.append(Role(driver.name, driver.kind, driver.known, labels))
+            roles.append(Role(driver.name, driver.kind, driver.known, labels, shelves))
     return tuple(roles)

@@ -96,11 +96,12 @@ VARIANT = (
     *_names("channel sales_channel marketplace region country market 渠道 地区 canale regione"),
 )
 CATEGORY = _names("category product_category product_type product_line 品类 类目 类别 分类 categoria")
-RANGES = (
-    *_names("style 款号 subcategory sub_category"),
-    *CATEGORY,
-    *_names("department dept"),
-)  # finest first
+SUBCATEGORY, DEPARTMENT = _names("subcategory sottocategoria 子类目 小类"), _names("dept department reparto")
+STYLE = _names("""
+    style style_id style_code style_no style_number model modello 款号 款式 parent parent_sku parent_id
+    parent_asin spu
+""")
+RANGES = (*STYLE, *SUBCATEGORY, *CATEGORY, *DEPARTMENT)  # finest first
 GROUPS = (
     *CATEGORY,
     *_names("""

@@ -10,7 +10,8 @@ import polars as pl
 
 from shelfcast.core.arrays import Ints
 from shelfcast.core.panel import Panel
-from shelfcast.learned.launches.variants import COLOUR, SIZE, STYLE, column_of
+from shelfcast.inputs.names import STYLE
+from shelfcast.learned.launches.variants import COLOUR, SIZE, column_of
 
 _SEPARATOR = re.compile(r"[,;|，；、]")
 _WHOLE_KEY = " key"  # no header keeps a leading space

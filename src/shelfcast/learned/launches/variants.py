@@ -12,10 +12,6 @@ from shelfcast.inputs import names
 
 SIZE = ("size", "size_code", "size_name", "taglia", "talla", "taille", "groesse", "尺码", "尺寸")
 COLOUR = ("colour", "color", "colour_name", "color_name", "colour_code", "color_code", "colore", "颜色")
-STYLE = (
-    *("style", "style_id", "style_code", "style_no", "style_number", "model", "modello", "款号", "款式"),
-    *("parent", "parent_sku", "parent_id", "parent_asin", "spu"),
-)
 POOLED_UNITS = 25.0  # the wider curve counts as much as this many of a style's own units
 SPLIT_UNITS = 100.0  # the units of a style at which its variants' own forecasts count as much as the curve
 
@@ -26,7 +22,7 @@ def column_of(panel: Panel, spellings: tuple[str, ...]) -> str | None:
 
 def style_columns(panel: Panel) -> list[str]:
     """The columns that tell styles apart: one so named, or a key that stays the same across sizes."""
-    if style := column_of(panel, STYLE):
+    if style := column_of(panel, names.STYLE):
         return [style]
     variants = {column_of(panel, SIZE), column_of(panel, COLOUR)} - {None}
     keys = [key for key in panel.key_names if key != panel.location and key not in variants]
