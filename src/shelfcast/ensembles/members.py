@@ -49,7 +49,7 @@ class Members:
         models = [model for member in members.values() for model in member.models]
         tabular = any(isinstance(model, Boosting | MLP) for model in models)
         features, table = FeatureSet.fit(panel, horizon, rows * tabular, seed, groups)
-        without_plan = cache(lambda: _unplanned(features.baseline(panel)))
+        without_plan = cache(lambda: without_lift(features.baseline(panel)))
 
         def learn(model: Model) -> Forest | TableNetwork | Fitted:
             if isinstance(model, Boosting):
@@ -67,7 +67,7 @@ class Members:
 
     def forecasts(self, panel: Panel) -> dict[str, Forecast]:
         horizon, baseline = self.features.horizon, self.features.baseline(panel)
-        found, without_plan = {}, _unplanned(baseline)
+        found, without_plan = {}, without_lift(baseline)
         for name, learners in self.learners.items():
             seen = without_plan if name in self.unplanned else panel
             if made := [learner.predict(seen) for learner in learners if isinstance(learner, Fitted)]:
@@ -94,7 +94,7 @@ def _averaged(forecasts: list[Forecast]) -> Forecast:
     return replace(first, mean=mean / len(forecasts), grid=grid / len(forecasts))
 
 
-def _unplanned(baseline: Baseline) -> Panel:
+def without_lift(baseline: Baseline) -> Panel:
     if (baseline.lift == 1).all():
         return baseline.panel
     return baseline.panel.with_demand(baseline.unplanned.astype(np.float64))

@@ -9,6 +9,7 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats, group_sums, known_mean
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
+from shelfcast.ensembles.members import without_lift
 from shelfcast.features.smoothing import window_mean
 from shelfcast.features.table import FeatureSet
 from shelfcast.statistical.seasons import groupings, places, profiles
@@ -32,7 +33,8 @@ def swings(panel: Panel, features: FeatureSet) -> Floats:
     if panel.freq is Freq.DAY:
         days = _year_end(panel, horizon)
         return np.log(_last_year(panel, features)) * days if days.any() else np.zeros((len(panel), horizon))
-    season = profiles(panel)["borrowed"][:, places(panel.periods, horizon)] + 0.05
+    season = profiles(without_lift(features.baseline(panel)))["borrowed"]
+    season = season[:, places(panel.periods, horizon)] + 0.05
     lately = season[:, :-horizon][:, -panel.freq.periods_in(56, at_least=3) :].mean(axis=1, keepdims=True)
     return np.asarray(np.log(season[:, -horizon:] / lately))
 
