@@ -52,11 +52,14 @@ class Blend(Fitted):
         self, panel: Panel, forecasts: dict[str, Forecast]
     ) -> Iterator[tuple[str, Floats, Floats | float]]:
         """Each member's mean and weight. At a turn of the year that was hardly seen, the learned yield."""
-        swing = swings(panel, self.members.features) if self.unlearned_swing else np.zeros((1, 1))
+        if self.unlearned_swing is None:
+            yield from ((name, forecasts[name].mean, weight) for name, weight in self.weights.items())
+            return
+        swing = swings(panel, self.members.features)
         for name, weight in self.weights.items():
             mean = forecasts[name].mean
             if name not in self.members.unplanned:
-                yield name, mean, weight / (1 + (swing / (self.unlearned_swing or 1)) ** 2)
+                yield name, mean, weight / (1 + (swing / self.unlearned_swing) ** 2)
             else:  # in daily data, their own season is the week
                 yield name, mean * np.exp(swing) if panel.freq is Freq.DAY else mean, weight
 

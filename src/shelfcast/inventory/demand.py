@@ -163,12 +163,11 @@ class Demand:
 
     def paths(self, rows: Ints) -> Floats:
         paths = self.drawn.paths(self.head, rows, self.count, self.seed)
-        asked = [
-            place for place, row in enumerate(rows.tolist() if self.requests else ()) if row in self.requests
-        ]
-        if asked:
-            paths = paths.copy()
-            paths[asked] += np.stack([self.requests[row] for row in rows[asked].tolist()])
+        if self.requests:
+            paths = paths.copy()  # the drawn ones may be kept for another policy
+            for place, row in enumerate(rows.tolist()):
+                if row in self.requests:
+                    paths[place] += self.requests[row]
         return paths
 
 

@@ -137,11 +137,10 @@ def _press(search: _Search, deadline: float) -> None:
 
 def _hopeless(programme: Programme, search: _Search, unwanted: Floats) -> Bools:
     """The deliveries that stayed too small; or else, for each limit still broken, its most ``unwanted``."""
-    deliveries = programme.deliveries
+    deliveries, ranked = programme.deliveries, np.argsort(-unwanted, kind="stable")
     hopeless, broken = np.split(search.excess > 0, [len(deliveries)])
     for row in np.flatnonzero(broken & ~hopeless.any()).tolist():
         freed = deliveries.total(taken_by(programme, search.plan, row))
-        ranked = np.argsort(-unwanted, kind="stable")
         hopeless[enough(ranked[freed[ranked] > 0], freed, search.excess[len(deliveries) + row])] = True
     return hopeless
 
