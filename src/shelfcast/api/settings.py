@@ -41,6 +41,9 @@ class DataSettings(Settings, ReadOptions):
     stock_history: PathOrFrame | None = Field(
         default=None, description="Past stock counts, which show when each item was out of stock."
     )
+    seasons: PathOrFrame | None = Field(
+        default=None, description="Seasonal profiles that the items file can name in season_like."
+    )
     country: str | None = Field(
         default=None, description="Add this country's holidays and shopping events, such as CN or IT."
     )

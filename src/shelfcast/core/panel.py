@@ -17,7 +17,7 @@ from shelfcast.core.periods import Freq, Periods
 from shelfcast.core.states import LEAST_IN_STOCK, Evidence, Gaps, Inferred, State, infer
 
 # Columns of ``Panel.items`` that say how a series is listed or linked. They are not attributes.
-LISTING = ("launch_date", "end_date", "replaces", "look_alikes", "supplied_by")
+LISTING = ("launch_date", "end_date", "replaces", "look_alikes", "season_like", "supplied_by")
 _FROM_SALES = ("_inferred", "_cleaned", "whole", "ids", "started")
 
 

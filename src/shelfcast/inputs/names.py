@@ -169,6 +169,7 @@ LISTING = {
     """),
     "replaces": _names("replaces predecessor 替代 sostituisce"),
     "look_alikes": _names("look_alikes look_alike lookalikes similar_to 相似商品"),
+    "season_like": _names("season_like seasonal_profile season_profile"),
     "supplied_by": _names("supplied_by"),
 }
 
