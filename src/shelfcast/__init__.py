@@ -23,10 +23,11 @@ if TYPE_CHECKING:
     from shelfcast.api.order import order
     from shelfcast.api.simulate import simulate
     from shelfcast.api.track import track
-    from shelfcast.core.errors import InputError
+    from shelfcast.core.errors import InputError, Question
 
 __all__ = [
     "InputError",
+    "Question",
     "backtest",
     "check",
     "demo",
@@ -57,8 +58,8 @@ if not TYPE_CHECKING:  # hidden from type checkers, so that they still catch a m
             return getattr(import_module(f"shelfcast.api.{name}"), name)
         if name == "models":
             return import_module("shelfcast.models")
-        if name == "InputError":
-            return import_module("shelfcast.core.errors").InputError
+        if name in ("InputError", "Question"):
+            return getattr(import_module("shelfcast.core.errors"), name)
         if name == "__version__":
             return import_module("importlib.metadata").version("shelfcast")
         raise AttributeError(f"module 'shelfcast' has no attribute {name!r}")

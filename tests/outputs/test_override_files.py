@@ -17,10 +17,11 @@ def from_csv(tmp_path, text):
     return read_overrides(path, PANEL)
 
 
-def from_excel(tmp_path, *rows):
+def from_excel(tmp_path, *rows, shown="General"):
     book = openpyxl.Workbook()
     for row in rows:
         book.active.append(row)
+        book.active.cell(book.active.max_row, 2).number_format = shown
     book.save(path := tmp_path / "mine.xlsx")
     return read_overrides(path, PANEL)
 
@@ -47,15 +48,17 @@ def test_one_date_is_one_period_and_a_month_is_all_of_it(tmp_path):
     assert (month.first, month.last) == (date(2024, 2, 1), date(2024, 2, 29))
 
 
-@pytest.mark.parametrize("typed", [(0.2, 1.5), (20, 150), ("20%", "+150%")])
-def test_percentages_mean_the_same_however_excel_holds_them(tmp_path, typed):
-    rules = from_excel(tmp_path, ["sku", "percent"], *zip(["007", "7"], typed, strict=True))
-    assert [rule.value for rule in rules] == [20, 150]
+@pytest.mark.parametrize(
+    ("typed", "shown"), [((0.01, 4), "0%"), ((1, 400), "General"), ((1, 400), '0"%"'), (("1%", "+400%"), "@")]
+)
+def test_percentages_mean_what_excel_shows(tmp_path, typed, shown):
+    rules = from_excel(tmp_path, ["sku", "percent"], *zip(["007", "7"], typed, strict=True), shown=shown)
+    assert [rule.value for rule in rules] == [1, 400]
 
 
-def test_a_lone_one_in_excel_is_a_question(tmp_path):
+def test_a_bare_share_in_excel_is_refused(tmp_path):
     with pytest.raises(InputError, match="share or a percentage"):
-        from_excel(tmp_path, ["sku", "percent"], ["7", 1])
+        from_excel(tmp_path, ["sku", "percent"], ["7", 0.2])
 
 
 @pytest.mark.parametrize(

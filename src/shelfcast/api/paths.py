@@ -10,7 +10,9 @@ from shelfcast.api.resolving import names_of, typed_as
 from shelfcast.api.settings import Settings
 from shelfcast.core.errors import InputError
 from shelfcast.core.options import Names
+from shelfcast.inputs.connections import is_url
 from shelfcast.inputs.sources import files_of
+from shelfcast.outputs.databases import check_database
 from shelfcast.outputs.publishing import check_writable
 
 _UNREACHABLE = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)  # a path that is just absent is the reader's
@@ -26,11 +28,13 @@ def input_files(settings: Settings) -> list[Path]:
 
 def check_paths(settings: Settings) -> None:
     """Refuse before the work what would only fail, or do harm, after it."""
-    for option, path in _paths(settings, *Names):
+    for option, path in _paths(settings, Names.FILE, Names.FOLDER):
         _check_reachable(option, path)
     for name in ("out", "save_model"):
         if (folder := getattr(settings, name, None)) is not None:
             check_writable(Path(folder))
+    if settings.to_database is not None:
+        check_database(settings.to_database)
     if settings.out is None:
         return
     result = Path(settings.out, f"forecast.{settings.format}").resolve()
@@ -49,10 +53,14 @@ def _paths(settings: Settings, *kinds: Names) -> Iterator[tuple[str, str]]:
         if names_of(field) in kinds:
             value = getattr(settings, name)
             labelled = name == "scenario" and not isinstance(value, dict)
-            value = list(value.values()) if isinstance(value, dict) else value
+            value = list(value.values()) if name == "scenario" and not labelled else value
             for path in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(path, str | os.PathLike):
-                    yield typed_as(name, field), str(path).split("=", 1)[-1] if labelled else str(path)
+                    if labelled and is_url(path):  # cut at an = of its own, it could show a password
+                        raise InputError("--scenario needs a name before the address, as in sale=URL#table.")
+                    text = str(path).split("=", 1)[-1] if labelled else str(path)
+                    if not is_url(text):
+                        yield typed_as(name, field), text
 
 
 def _check_reachable(option: str, path: str) -> None:

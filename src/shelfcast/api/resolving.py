@@ -14,6 +14,7 @@ from pydantic.fields import FieldInfo
 import shelfcast
 from shelfcast.core.errors import InputError
 from shelfcast.core.options import Names, Options
+from shelfcast.inputs.connections import from_folder, is_url
 
 S = TypeVar("S", bound=Options)
 
@@ -75,7 +76,7 @@ def type_parts(field: FieldInfo) -> list[Any]:
 
 
 def names_of(field: FieldInfo) -> Names | None:
-    """Whether an option names a file or a folder."""
+    """Whether an option names a file, a folder or a database."""
     return next((part for part in reversed(type_parts(field)) if isinstance(part, Names)), None)
 
 
@@ -109,11 +110,15 @@ def _from_folder(value: Any, folder: Path, labelled: bool) -> Any:
     """Paths as seen from the settings file. A ``labelled`` one is written NAME=FILE."""
     if isinstance(value, list):
         return [_from_folder(part, folder, labelled) for part in value]
+    if isinstance(value, dict) and "url" in value:
+        return value | {"url": _from_folder(value["url"], folder, False)}
     if isinstance(value, dict):
         return {name: _from_folder(part, folder, False) for name, part in value.items()}
     if not isinstance(value, str):
         return value
     label, equals, path = value.partition("=") if labelled and "=" in value else ("", "", value)
+    if is_url(path):
+        return f"{label}{equals}{from_folder(path, folder)}"
     # Unlike pathlib's, this leaves a ~name that it does not know, which the reader then reports.
     return f"{label}{equals}{path and folder / expanduser(path)}"  # noqa: PTH111
 

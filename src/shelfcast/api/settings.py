@@ -22,6 +22,9 @@ class Settings(Options):
 
     out: Folder | None = Field(default=None, description="The folder for the results.")
     format: Format = Field(default="csv", description="How tables are written.")
+    to_database: Annotated[str, Names.DATABASE] | None = Field(
+        default=None, description="Also write the tables to this SQL database, such as sqlite:///shop.db."
+    )
     config: Annotated[Folder, Names.FILE] | None = Field(
         default=None, description="A TOML file of options. The command reads ./shelfcast.toml by itself."
     )
@@ -29,13 +32,17 @@ class Settings(Options):
     def deliver(self, result: Result) -> None:
         """Write what was asked for."""
         if self.out is not None:
-            result.save(self.out, self.format)
+            result.save(self.out, self.format, self.to_database)
+        elif self.to_database is not None:
+            result.to_database(self.to_database)
 
 
 class DataSettings(Settings, ReadOptions):
     """Where the history is and how to read it."""
 
-    sales: PathOrFrame = Field(kw_only=False, description="The sales: a file, a folder or a pattern.")
+    sales: PathOrFrame = Field(
+        kw_only=False, description="The sales: a file, a folder, a pattern or URL#table."
+    )
     plan: PathOrFrame | None = Field(default=None, description="Future prices, promotions and events.")
     items: PathOrFrame | None = Field(default=None, description="Attributes, launch dates and new items.")
     stock_history: PathOrFrame | None = Field(

@@ -24,7 +24,21 @@ from shelfcast.outputs.tracking import Tracking
 
 DRIFT_BIAS = 0.15
 DRIFT_WAPE = 1.3  # times that of the earlier runs
-_REMEMBERED = ("id", "date", "target", "gaps", "week_ends", "week_starts", "date_order", "decimal")
+_REMEMBERED = (
+    "id",
+    "date",
+    "target",
+    "gaps",
+    "week_ends",
+    "week_starts",
+    "date_order",
+    "decimal",
+    "only",
+    "sold",
+    "not_sold",
+    "unit_size",
+    "stray_dates",
+)
 
 
 class TrackSettings(DataSettings):

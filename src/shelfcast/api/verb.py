@@ -11,6 +11,7 @@ from shelfcast.api.model_choice import label_of
 from shelfcast.api.paths import check_paths, input_files
 from shelfcast.api.resolving import resolve
 from shelfcast.api.settings import Settings
+from shelfcast.core.errors import without_passwords
 from shelfcast.core.model import Model
 from shelfcast.outputs.result import Result
 
@@ -67,7 +68,7 @@ def _signature(kind: type[Settings], work: Callable[..., Any]) -> inspect.Signat
 
 
 def _plain(value: Any) -> Any:
-    """An option's value as JSON can hold it. A frame is named, not copied."""
+    """An option's value as JSON can hold it. A frame is named, not copied, and passwords are hidden."""
     if isinstance(value, Mapping):
         return {str(name): _plain(part) for name, part in value.items()}
     if isinstance(value, list | tuple):
@@ -76,4 +77,4 @@ def _plain(value: Any) -> Any:
         return label_of(value)
     if hasattr(value, "collect_schema") or hasattr(value, "iloc"):
         return f"<{type(value).__name__}>"
-    return value if isinstance(value, bool | int | float | None) else str(value)
+    return value if isinstance(value, bool | int | float | None) else without_passwords(str(value))

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 import shelfcast
 from shelfcast.api.resolving import choices_of, flag, names_of, resolve, type_parts
 from shelfcast.cli.terminal import on_terminal, show_result
-from shelfcast.core.options import COMMAS, REPEATS, Names
+from shelfcast.core.options import COMMAS, REPEATS
 
 SETTINGS_FILE = Path("shelfcast.toml")
 USUAL_FOLDERS = {"demo": "shelfcast-demo", "check": None}
@@ -86,7 +86,7 @@ def _parameter(name: str, field: FieldInfo, folder: str | None) -> inspect.Param
 def _placeholder(name: str, field: FieldInfo) -> str:
     parts = type_parts(field)
     if names := names_of(field):
-        return "NAME=FILE" if REPEATS in parts and names is Names.FILE else names.value
+        return "NAME=FILE" if name == "scenario" else names.value
     if choices := choices_of(field):
         return "|".join(choices)
     if COMMAS in parts:

@@ -5,11 +5,12 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import typer
 
-from shelfcast.core.errors import InputError
+from shelfcast.core.errors import InputError, Question
 from shelfcast.core.progress import listening
 from shelfcast.outputs.result import Result
 
@@ -56,6 +57,9 @@ def on_terminal() -> Iterator[None]:
             yield
     except InputError as error:
         typer.echo(f"Error: {error}", err=True)
+        for choice in error.choices if isinstance(error, Question) else ():
+            if choice.examples:
+                typer.echo(f"  {choice.label}: {', '.join(choice.examples)}", err=True)
         raise typer.Exit(2) from None
     except MemoryError:
         remedy = (
@@ -66,10 +70,13 @@ def on_terminal() -> Iterator[None]:
 
 
 def show_result(result: Result) -> None:
-    for notice in (*result.notices, *(notice for each in result.published for notice in each.notices)):
+    kept = [each.notices for each in result.published] + [each.notices for each in result.in_databases]
+    for notice in chain(result.notices, *kept):
         typer.echo(f"{typer.style('Note:', fg='yellow')} {notice.message}")
     for line in result.summary():
         typer.echo(line)
+    for stored in result.in_databases:
+        typer.echo(f"Wrote to {stored.database}: {', '.join(stored.tables)}")
     for published in result.published:
         typer.echo(f"Wrote to {published.folder}: {', '.join(published.files)}")
         for page in (name for name in published.files if name.endswith(".html")):

@@ -5,7 +5,7 @@ With ``kw_only=False`` it is the verb's argument.
 """
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
@@ -19,6 +19,7 @@ class Names(Enum):
 
     FILE = "FILE"
     FOLDER = "DIR"
+    DATABASE = "URL"
 
 
 def _as_list(value: Any) -> Any:
@@ -40,13 +41,20 @@ Listed: TypeAlias = Annotated[Sequence[T], COMMAS]
 # On the command line: --model ets --model theta
 Repeated: TypeAlias = Annotated[Sequence[T], REPEATS]
 Folder: TypeAlias = Annotated[str | os.PathLike[str], Names.FOLDER, AfterValidator(os.path.expanduser)]
+File: TypeAlias = Annotated[str | os.PathLike[str], Names.FILE, AfterValidator(os.path.expanduser)]
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
     PathOrFrame: TypeAlias = (
-        str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pl.DataFrame | pl.LazyFrame | pd.DataFrame
+        str
+        | os.PathLike[str]
+        | Sequence[str | os.PathLike[str]]
+        | pl.DataFrame
+        | pl.LazyFrame
+        | pd.DataFrame
+        | Mapping[str, Any]
     )
 else:
     PathOrFrame = Annotated[Any, Names.FILE]  # the reader says what is wrong with anything else

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from shelfcast.core.arrays import Dates, Floats, Ints
 
 YEAR_DAYS = 365.25
+# NumPy deprecates adding a bare number to a date. Add so many of these instead.
+DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 
 
 class Freq(StrEnum):
@@ -68,21 +70,21 @@ class Periods:
         """The first day of each period."""
         at, first = self._positions(positions), np.datetime64(self.first, "D")
         if months := self.freq.months:
-            month = first.astype("M8[M]") - (months - 1) * self.ending
-            return np.asarray((month + at * months).astype("M8[D]"))
+            month = first.astype("M8[M]") - (months - 1) * self.ending * MONTH
+            return np.asarray((month + at * months * MONTH).astype("M8[D]"))
         days = int(self.freq.days)
-        return np.asarray(first - (days - 1) * self.ending + at * days)
+        return np.asarray(first + (at * days - (days - 1) * self.ending) * DAY)
 
     def ends(self, positions: ArrayLike | None = None) -> Dates:
         """The last day of each period."""
-        return np.asarray(self.starts(self._positions(positions) + 1) - 1)
+        return np.asarray(self.starts(self._positions(positions) + 1) - DAY)
 
     def dates(self, positions: ArrayLike | None = None) -> Dates:
         """Each period's date, on the user's anchor."""
         if self.ending:
             return self.ends(positions)
         offset = self.first.day - 1 if self.freq.months else 0
-        return np.asarray(np.minimum(self.starts(positions) + offset, self.ends(positions)))
+        return np.asarray(np.minimum(self.starts(positions) + offset * DAY, self.ends(positions)))
 
     def date_of(self, position: int) -> date:
         return cast(date, self.dates(position).item())

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date, timedelta
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,19 +15,42 @@ from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 
+if TYPE_CHECKING:
+    from holidays import HolidayBase
+
 RUN_UP_DAYS, AFTERMATH_DAYS = 14, 7
 NEAR_DAYS = 4  # how long before and after an event a day is named for it
 SPRING_FESTIVAL, EASTER = "Spring Festival", "Easter"
 # Events that shift much shopping, in the order in which they name a period that holds several.
 _MAJOR = (SPRING_FESTIVAL, EASTER, "Eid al-Fitr", "Diwali", "Double 11", "Black Friday", "618", "Christmas")
 _SPELLINGS = {
-    SPRING_FESTIVAL: r"Spring Festival|(Chinese|Lunar|Korean) New Year(?!'s Eve)",
+    SPRING_FESTIVAL: r"(Chinese|Lunar|Korean) New Year",
     "Eid al-Fitr": "Eid al-Fitr",
     "Diwali": "Diwali|Deepavali",
-    "Christmas": "^Christmas Day$",
 }
+_BEFORE_THE_FEAST = re.compile(r"\beve\b|preceding|before|29 of", re.IGNORECASE)
+_LATER_DAYS = ("second", "third", "fourth", "fifth")
+_FEAST_DAYS = 15  # no feast lasts longer, and none comes again sooner
 _SINGLES_DAY_COUNTRIES = {"CN", "HK", "ID", "MO", "MY", "PH", "SG", "TH", "TW", "VN"}
-_ORTHODOX_COUNTRIES = {"BG", "CY", "GE", "GR", "MD", "ME", "MK", "RO", "RS", "RU", "UA"}
+_ORTHODOX_COUNTRIES = {
+    "BG",
+    "BY",
+    "CY",
+    "EG",
+    "ER",
+    "ET",
+    "GE",
+    "GR",
+    "KG",
+    "KZ",
+    "MD",
+    "ME",
+    "MK",
+    "RO",
+    "RS",
+    "RU",
+    "UA",
+}
 
 
 def check_country(country: str) -> None:
@@ -109,28 +134,19 @@ def _by_rising_importance(events: list[tuple[date, str]], freq: Freq) -> Iterato
 
 def _calendar(country: str, years: range) -> tuple[list[tuple[date, str]], list[date]]:
     """Named events, and the weekdays that are not worked."""
-    import holidays
     from dateutil import easter
 
-    code, _, region = country.strip().upper().partition("-")
-    try:
-        public = holidays.country_holidays(code, subdiv=region or None, years=years, language="en_US")
-        code = public.country
-    except (NotImplementedError, AttributeError):  # the second for a stock exchange, such as NYSE
-        raise InputError(
-            f"There is no holiday calendar for --country {country!r}. "
-            "Give a two-letter ISO code such as US, GB, IT or CN, or one with a region such as DE-BY."
-        ) from None
-    events, started = [], set()
-    for day in sorted(public):
+    public, actual = _public_holidays(country, years)
+    code, feasts = public.country, _feasts(actual)
+    events = list(feasts.items())
+    for day in sorted(public.keys() - feasts.keys()):
         name = re.sub(r" \((observed|estimated|substituted)[^)]*\)", "", public.get_list(day)[0])
-        major = next((major for major, pattern in _SPELLINGS.items() if re.search(pattern, name)), None)
-        if major and (major, day.year) in started:  # the further days of a long feast
-            name = f"{major} holiday"
-        elif major:
-            name = major
-            started.add((major, day.year))
-        events.append((day, name))
+        spellings = _SPELLINGS | {"Christmas": "^Christmas( Day)?$"}
+        major = next((major for major, pattern in spellings.items() if re.search(pattern, name)), None)
+        # The further days of a long feast, and days off in its place, are not the feast itself.
+        further = (major and not _BEFORE_THE_FEAST.search(name)) or name in _MAJOR
+        events.append((day, f"{major or name} holiday" if further else name))
+    keeps_easter = any(re.search("Christmas|Easter|Good Friday", name) for name in actual.values())
     for year in years:
         thanksgiving = date(year, 11, 22 + (3 - date(year, 11, 22).weekday()) % 7)
         events += [
@@ -139,7 +155,7 @@ def _calendar(country: str, years: range) -> tuple[list[tuple[date, str]], list[
         ]
         if code in _SINGLES_DAY_COUNTRIES:
             events += [(date(year, 11, 11), "Double 11"), (date(year, 12, 12), "Double 12")]
-        elif ("Christmas", year) in started:
+        elif keeps_easter:
             sunday = easter.easter(
                 year, easter.EASTER_ORTHODOX if code in _ORTHODOX_COUNTRIES else easter.EASTER_WESTERN
             )
@@ -147,6 +163,48 @@ def _calendar(country: str, years: range) -> tuple[list[tuple[date, str]], list[
         if code == "CN":
             events.append((date(year, 6, 18), "618"))
     return events, [day for day in public if day.weekday() not in public.weekend]
+
+
+def _public_holidays(country: str, years: range) -> tuple["HolidayBase", "HolidayBase"]:
+    """The days off, and the holidays on their own dates, with those that are kept but worked."""
+    import holidays
+
+    code, _, region = country.strip().partition("-")
+    try:
+        whole = holidays.country_holidays(code.upper())
+        regions = {name.casefold(): name for name in (*whole.subdivisions, *whole.subdivisions_aliases)}
+        calendar = partial(
+            holidays.country_holidays,
+            whole.country,
+            subdiv=regions.get(region.casefold(), region.upper()) or None,
+            years=years,
+            language="en_US",
+        )
+        kinds = {whole.default_category, holidays.WORKDAY} & set(whole.supported_categories)
+        return calendar(), calendar(observed=False, categories=tuple(kinds))
+    except (NotImplementedError, AttributeError):  # the second for a stock exchange, such as NYSE
+        raise InputError(
+            f"There is no holiday calendar for --country {country!r}. "
+            "Give a two-letter ISO code such as US, GB, IT or CN, or one with a region such as DE-BY."
+        ) from None
+
+
+def _feasts(actual: "HolidayBase") -> dict[date, str]:
+    """The first day of each major feast."""
+    feasts: dict[date, str] = {}
+    named = [
+        (day, n) for day in sorted(actual) for n in actual.get_list(day) if not _BEFORE_THE_FEAST.search(n)
+    ]
+    for day, name in named:
+        late = next((n for n, word in enumerate(_LATER_DAYS, 1) if f"{word} day" in name.lower()), 0)
+        for major in (major for major, pattern in _SPELLINGS.items() if re.search(pattern, name)):
+            if not any(feasts.get(day - timedelta(back)) == major for back in range(_FEAST_DAYS)):
+                feasts[day - timedelta(late)] = major
+    christmas = [day for day, name in named if "Christmas" in name]
+    western = [day for day in christmas if (day.month, day.day) == (12, 25)]
+    eastern = {day.year: day for day in christmas if day.month == 1 and day.day in (6, 7)}.values()
+    both = actual.country in _ORTHODOX_COUNTRIES
+    return feasts | dict.fromkeys([*western, *eastern] if both or not western else western, "Christmas")
 
 
 def event_notices(panel: Panel, horizon: int) -> tuple[Notice, ...]:

@@ -1,6 +1,6 @@
 """A column stored as its distinct values, so that each spelling is converted once however often it occurs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.compiled import in_blocks
 
 _BLOCK = 1 << 18
+_SPACES = " \xa0"
 _PADDING = " \t\r\n\x00\xa0\u2007\u202f\u3000\u200b\u200e\u200f\ufeff"
 
 
@@ -19,17 +20,27 @@ _PADDING = " \t\r\n\x00\xa0\u2007\u202f\u3000\u200b\u200e\u200f\ufeff"
 class Cells:
     """Row ``i`` holds ``values[codes[i]]``, or ``values[i]`` without codes. Text is trimmed; blank is null.
 
+    If any text had spaces around it, ``written`` holds the values with them, for the sake of keys.
+
     >>> Cells.of(pl.Series([" a", "", "a "])).text().to_list()
     ['a', None, 'a']
     """
 
     values: pl.Series
     codes: Ints | None = None
+    written: pl.Series | None = None
 
     @classmethod
     def of(cls, series: pl.Series) -> "Cells":
         if series.dtype.is_float():
             return cls(series.fill_nan(None))
+        if series.dtype.is_decimal() and (series == series.round(0)).all():  # a float would round a long id
+            whole = series.cast(pl.Int64, strict=False)
+            return (
+                cls(whole)
+                if whole.null_count() == series.null_count()
+                else cls(series.cast(pl.Int128)).as_text()
+            )
         if series.dtype.is_decimal() or series.dtype == pl.Boolean:
             return cls(series.cast(pl.Float64))
         if series.dtype.is_numeric() or series.dtype.is_temporal():
@@ -38,14 +49,17 @@ class Cells:
             series = series.cast(pl.String).cast(own_categories())
         distinct = series.unique()
         # ="007" is how exports keep Excel from reading an id as a number.
-        text = distinct.cast(pl.String).str.strip_chars(_PADDING).str.replace(r'^="([^"]*)"$', "$1")
-        texts, places = _ranks(text)
+        raw = distinct.cast(pl.String)
+        text = raw.str.strip_chars(_PADDING).str.replace(r'^="([^"]*)"$', "$1")
+        spaced = ((raw != text) & (text != "") & (raw.str.strip_chars(_SPACES) == text)).fill_null(False)
+        texts, places = _ranks(raw.zip_with(spaced, text))
         stored = distinct.to_physical().cast(pl.UInt32)
         blank = int(stored.drop_nulls().to_numpy().max(initial=0)) + 1
         lookup = np.zeros(blank + 1, places.dtype)
         lookup[stored.fill_null(blank).to_numpy()] = places
         codes = pl.Series(lookup).gather(series.to_physical().cast(pl.UInt32).fill_null(blank)).to_numpy()
-        return cls(texts.replace("", None), codes)
+        texts = texts.replace("", None)
+        return cls(texts.str.strip_chars(_SPACES), codes, texts) if spaced.any() else cls(texts, codes)
 
     @classmethod
     def blanks(cls, length: int) -> "Cells":
@@ -61,7 +75,9 @@ class Cells:
         codes = np.concatenate(
             [part.positions + offset for part, offset in zip(coded, offsets, strict=False)]
         )
-        return cls(pl.concat([part.values for part in coded]), codes)
+        spaced = any(part.written is not None for part in coded)
+        written = pl.concat([part.as_written().values for part in coded]) if spaced else None
+        return cls(pl.concat([part.values for part in coded]), codes, written)
 
     def __len__(self) -> int:
         return len(self.values if self.codes is None else self.codes)
@@ -89,6 +105,21 @@ class Cells:
         hits = self.values.str.contains(f"(?i){pattern}").fill_null(False) if self.is_text else None
         return self.spread(hits) if hits is not None and hits.any() else np.zeros(len(self), np.bool_)
 
+    def says(self, pattern: str) -> Bools:
+        """Rows whose whole text, as `plain_words`, is the regular expression."""
+        return Cells(plain_words(self.values) if self.is_text else self.values, self.codes).matches(
+            f"^(?:{pattern})$"
+        )
+
+    def as_written(self) -> "Cells":
+        """The same cells as text, with the spaces that stood around it."""
+        return self.as_text() if self.written is None else Cells(self.written, self.codes)
+
+    def examples(self, count: int = 3) -> tuple[str, ...]:
+        """The first few different texts."""
+        texts = self.take(slice(10_000)).text().drop_nulls().unique(maintain_order=True)
+        return tuple(texts.head(count).str.head(40))
+
     def as_text(self) -> "Cells":
         """The same cells as text: 7.0 is "7", and a date is in ISO form."""
         if self.is_text:
@@ -115,10 +146,10 @@ class Cells:
         in_order = cells.codes is not None and (places == np.arange(len(places))).all()
         return texts, cells.positions if in_order else cells.spread(places)
 
-    def commonest_spellings(self) -> "Cells":
+    def commonest_spellings(self, fold: Callable[[pl.Series], pl.Series] | None = None) -> "Cells":
         """The same cells, with texts that are alike when `folded` all spelt in the commonest way."""
         texts, places = self.ranked()
-        family = folded(texts).rank("dense").to_numpy() - 1
+        family = (fold or folded)(texts).rank("dense").to_numpy() - 1
         if family.max(initial=0) + 1 == len(texts):
             return Cells(texts.replace("", None), places)
         by_use = np.argsort(np.bincount(places, minlength=len(texts)), kind="stable")
@@ -130,8 +161,9 @@ class Cells:
             return Cells(self.values[rows])
         codes = self.codes[rows]
         if (used := _used(codes, len(self.values))).all():
-            return Cells(self.values, codes)
-        return Cells(self.values.filter(used), (np.cumsum(used) - 1).astype(codes.dtype)[codes])
+            return Cells(self.values, codes, self.written)
+        written = None if self.written is None else self.written.filter(used)
+        return Cells(self.values.filter(used), (np.cumsum(used) - 1).astype(codes.dtype)[codes], written)
 
 
 def folded(texts: pl.Series) -> pl.Series:
@@ -140,8 +172,18 @@ def folded(texts: pl.Series) -> pl.Series:
     >>> folded(pl.Series(["BLACK  Friday."])).item()
     'black friday'
     """
-    plain = texts.str.normalize("NFKC").str.to_lowercase()
+    plain = texts.str.normalize("NFKC").str.to_lowercase().str.strip_chars()
     return plain.str.replace_all(r"\s+", " ").str.replace(r"(\p{L})\.$", "$1")
+
+
+def plain_words(texts: pl.Series) -> pl.Series:
+    """Texts in lower case, without accents, their words joined by underscores.
+
+    >>> plain_words(pl.Series(["Devis envoyé."])).item()
+    'devis_envoye'
+    """
+    letters = texts.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
+    return letters.str.replace_all(r"[^\p{L}\p{N}]+", "_").str.strip_chars("_")
 
 
 def _ranks(texts: pl.Series) -> tuple[pl.Series, Ints]:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from shelfcast.core.arrays import Dates, Ints
-from shelfcast.core.errors import InputError
-from shelfcast.core.periods import Freq, Periods
-from shelfcast.inputs import limits, names
+from shelfcast.core.errors import Choice, Question
+from shelfcast.core.periods import DAY, MONTH, Freq, Periods
+from shelfcast.inputs import names
 from shelfcast.inputs.cells import count_rows
 from shelfcast.inputs.record import counted
 from shelfcast.inputs.rows import Rows
@@ -16,12 +16,13 @@ _SATURDAY = 5
 def infer_periods(rows: Rows, series: Ints) -> Periods:
     """The periods of the file as it stands."""
     table, grain, counts = rows.table, rows.grain, np.bincount(rows.day_numbers)
-    days, counts = rows.days.min() + np.flatnonzero(counts), counts[counts > 0]
-    _refuse_strays(rows, days, counts)
+    days, counts = rows.days.min() + np.flatnonzero(counts).astype("m8[D]"), counts[counts > 0]
     freq = grain if grain is not Freq.DAY else _spacing(rows, series, days, counts)
     if freq is Freq.WEEK:
         usual = int(np.bincount(weekdays(days), counts).argmax())
-        anchor = days[weekdays(days) == usual][0] + 6 * (grain is Freq.WEEK and table.options.week_ends)
+        anchor = days[weekdays(days) == usual][0] + np.timedelta64(
+            6 * (grain is Freq.WEEK and table.options.week_ends), "D"
+        )
         ending = _weeks_end(rows, usual) if grain is Freq.DAY else table.options.week_ends
     else:
         anchor, ending = _month_anchor(days) if freq.months else (days[0], False)
@@ -44,9 +45,11 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
     if len(days) == 1:
         if freq := table.options.freq or next((freq for freq, said in hinted.items() if said), None):
             return freq
-        raise InputError(
+        raise Question(
             f"{table.name} has only one date, {days[0]}, so its period is not known. Export a longer "
-            "history, or give --freq."
+            "history, or give --freq.",
+            "freq",
+            [Choice(freq.value.capitalize(), {"freq": freq.value}) for freq in Freq],
         )
     if rows.hours is not None and len(days) < 6:
         return Freq.DAY
@@ -62,9 +65,12 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
     if len(steps) > 5 and steps.min() > 7 and np.ptp(steps) == 0:
         if table.options.freq and table.options.freq.days > 2 * steps[0]:
             return Freq.DAY
-        raise InputError(
+        longer = "month" if steps[0] < 15 else "quarter"
+        raise Question(
             f"{table.name} has a date every {steps[0]} days. Periods can be days, weeks, months, quarters or "
-            f"years: export by week or month, or give --freq {'month' if steps[0] < 15 else 'quarter'}."
+            f"years: export by week or month, or give --freq {longer}.",
+            "freq",
+            [Choice(longer.capitalize(), {"freq": longer})],
         )
     on_weekday = np.bincount(weekdays(days), counts)
     if on_weekday.max() > 0.9 * counts.sum() and np.median(steps) >= 6:
@@ -91,25 +97,5 @@ def _month_anchor(days: Dates) -> tuple[np.datetime64, bool]:
     months = days.astype("M8[M]")
     day_of_month = (days - months).astype(np.int64)
     if np.median(day_of_month) >= 24 and (np.ptp(day_of_month) or day_of_month[0] >= 29):
-        return (months[0] + 1).astype("M8[D]") - 1, True
+        return (months[0] + MONTH).astype("M8[D]") - DAY, True
     return days[day_of_month == np.bincount(day_of_month).argmax()][0], False
-
-
-def _refuse_strays(rows: Rows, days: Dates, counts: Ints) -> None:
-    """One mistyped year would make every series look dormant, and could fill the memory."""
-    if len(days) < 3:
-        return
-    steps = np.diff(days).astype(np.int64)
-    at, usual = int(steps.argmax()), float(np.median(np.sort(steps)[:-1]))
-    early, late = int(counts[: at + 1].sum()), int(counts[at + 1 :].sum())
-    few = min(early, late) <= max(2, 0.001 * len(rows))
-    far = steps[at] > max(10 * 366, 12 * usual)
-    odd = late < early and len(rows) >= 50 and steps[at] > max(300, 10 * np.sort(steps)[-2])
-    too_long = steps.sum() > limits.MAX_PERIODS * usual and steps[at] > 366
-    if (few and (far or odd)) or too_long:
-        stray, nearest = (days[at + 1], days[at]) if late <= early else (days[at], days[at + 1])
-        row = int(np.argmax(rows.days == stray))
-        raise InputError(
-            f"{rows.table.where(row, rows.date)}: {stray} is {steps[at] / 365.25:,.1f} years from the other "
-            f"dates, the nearest of which is {nearest}. Correct its year, or remove the row."
-        )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shelfcast.core.arrays import Floats, carry_forward, known_mean, latest_known, ratio
-from shelfcast.core.errors import InputError
+from shelfcast.core.errors import Choice, Question
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inputs import names
 from shelfcast.inputs.table import Table
@@ -17,9 +17,18 @@ def per_period(sales: Floats, periods: Periods, table: Table, target: str) -> Fl
         table.note("cumulative", f"'{table.header(target)}' is a running total.")
         return _differences(sales, periods)
     if names.RUNNING_TOTAL.search(target) or _only_rises(sales[:: len(sales) // 500 + 1], periods):
-        raise InputError(
+        raise Question(
             f"{table.name}: '{table.header(target)}' looks like a running total. Give --cumulative if it is "
-            f"one, or --no-cumulative if each figure is one {periods.freq}'s sales."
+            f"one, or --no-cumulative if each figure is one {periods.freq}'s sales.",
+            "cumulative",
+            [
+                Choice(
+                    "A running total",
+                    {"cumulative": True},
+                    tuple(f"{n:g}" for n in sales[0][sales[0] >= 0][:3]),
+                ),
+                Choice(f"One {periods.freq}'s sales", {"cumulative": False}),
+            ],
         )
     return sales
 
@@ -43,7 +52,7 @@ def _only_rises(sales: Floats, periods: Periods) -> bool:
     steps, first = steps[moving], np.nanmin(sales[moving], axis=1)
     # Growth is smooth and starts from a level. A running total is uneven, and starts from nothing.
     usual, early = np.nanmean(steps, axis=1), known_mean(latest_known(steps[:, ::-1], 4))
-    jumps = known_mean(np.abs(np.diff(steps, axis=1)), otherwise=0)
+    jumps = known_mean(np.abs(steps[:, 1:] - carry_forward(steps)[:, :-1]), otherwise=0)
     beyond_rounding = np.nanmax(steps, axis=1) - np.nanmin(steps, axis=1) != 1
     uneven = np.median((jumps > 0.15 * usual) & beyond_rounding) > 0
     from_nothing = np.median(ratio(first, early, otherwise=np.inf)) < 2.5

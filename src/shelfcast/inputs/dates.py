@@ -14,24 +14,14 @@ from shelfcast.core.arrays import Dates, Floats
 from shelfcast.core.periods import Freq
 from shelfcast.inputs import names
 from shelfcast.inputs.options import DateOrder
+from shelfcast.inputs.vocabulary import MONTHS
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december",
-    "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre",
-    "一月 二月 三月 四月 五月 六月 七月 八月 九月 十月 十一月 十二月",
-)
-_MONTHS = {"sept": 9} | {
-    spelling: number
-    for language in _MONTH_NAMES
-    for number, name in enumerate(language.split(), 1)
-    for spelling in (name, name[:3])
-}
 _TIME = (
     r"(?:t|,? |^|上午|下午)(\d{1,2}):(\d{2})(?::(\d{2})(?:[.,]\d+)?)? ?([ap]\.?m\b\.?)?"
     r" ?(?:z\b|utc|gmt|[a-z]{1,3}[sd]?t\b)? ?(?:[+-]\d{1,2}(?::?\d{2})?)?"
 )
 _WEEK, _QUARTER = (
-    r"(?<![a-z])(?:w|wk|week|cw|kw|sett|settimana)",
+    r"(?<![a-z])(?:w|wk|week|cw|kw|sett|settimana|sem|semana|semaine|woche)",
     r"(?<![a-z])(?:q|qtr|quarter|t|trim|trimestre)",
 )
 _YEAR, _GAP = r"(?P<year>\d{4})", r"[ ,./_-]*"
@@ -42,7 +32,7 @@ _FORMS = tuple(
         rf"{_YEAR} ?[-/._年 ] ?(?P<month>\d\d?) ?[-/._月 ] ?(?P<day>\d\d?)[日号]?",
         r"(?P<a>\d\d?)(?P<mark>[-/. ]) ?(?P<b>\d\d?)(?P=mark) ?(?P<year>\d{4}|\d\d)(?:(?<=\d{4})|(?![/.]))",
         rf"{_YEAR}{_GAP}<(?P<month>\d+)>(?:{_GAP}(?P<day>\d\d?))?",
-        rf"(?P<day>\d\d?){_GAP}(?:of )?<(?P<month>\d+)>{_GAP}(?P<year>\d{{4}}|\d\d)",
+        rf"(?P<day>\d\d?)(?:er)?{_GAP}(?:of )?<(?P<month>\d+)>{_GAP}(?P<year>\d{{4}}|\d\d)",
         rf"<(?P<month>\d+)>{_GAP}(?P<day>\d\d?)[ ,./-]+(?P<year>\d{{4}}|\d\d)",
         rf"<(?P<month>\d+)>{_GAP}'?(?P<year>\d{{4}}|\d\d)",
         rf"{_YEAR}{_GAP}{_WEEK}{_GAP}(?P<week>\d\d?)",
@@ -67,18 +57,20 @@ _FORMS = tuple(
 )
 _BETWEEN_ENDS = re.compile(r" ?(?:\b(?:to|al|until)\b|\.\.|[-/~～–—至到]) ?", re.IGNORECASE)
 _RANGE_END = re.compile(r"^ ?(?:[~～–|-]|to|al|至|到) ?[\d<].*")
+# The "out" of "sell out" is no Portuguese October.
+_WORD = re.compile(r"(?:sell|sold|stock)[ _-]out|[a-zà-ÿ]+|[一二三四五六七八九十]+月")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
 class OpenQuestion(Exception):
     """The column does not settle its own reading. ``at`` is the place of a text that shows it.
 
-    With ``tie``, only the order of day and month is open.
+    ``option`` answers it. With ``tie``, nothing speaks for either order of day and month.
     """
 
-    def __init__(self, message: str, at: int, tie: bool = False) -> None:
+    def __init__(self, message: str, at: int, option: str = "date_order", tie: bool = False) -> None:
         super().__init__(message)
-        self.at, self.tie = at, tie
+        self.at, self.option, self.tie = at, option, tie
 
 
 @dataclass(frozen=True)
@@ -161,7 +153,8 @@ def read_dates(
         stamps = _with_years(_weeks_or_months([_stamp(text) for text in distinct], header), year)
         days, order = _in_best_order(stamps, order)
     except OpenQuestion as question:
-        raise OpenQuestion(str(question), int(np.argmax(places == question.at)), question.tie) from None
+        question.at = int(np.argmax(places == question.at))
+        raise
     grains = Counter(stamp.grain for stamp, day in zip(stamps, days, strict=True) if stamp and day)
     grain = grains.most_common(1)[0][0] if grains else Freq.DAY
     # A bare year or a month among days is a heading or a subtotal, not the first of January.
@@ -234,9 +227,8 @@ def _one_stamp(text: str) -> Stamp | None:
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text)
     text = re.sub(r"第([一二三四])季", lambda m: f"第{'一二三四'.index(m[1]) + 1}季", text)
     text = re.sub(r"^mar\.?,? (?=\d+\W\w+\W\d)", "", text)  # martedì, not March
-    text = re.sub(
-        r"[a-z]+|[一二三四五六七八九十]+月", lambda m: f"<{_MONTHS[m[0]]}>" if m[0] in _MONTHS else m[0], text
-    )
+    text = re.sub(r" del? ", " ", text)
+    text = _WORD.sub(lambda word: f"<{MONTHS[word[0]]}>" if word[0] in MONTHS else word[0], text)
     for form in _FORMS:
         if match := form.search(text):
             around = f"{text[: match.start()]} {_RANGE_END.sub('', text[match.end() :])}"
@@ -255,9 +247,9 @@ def _one_stamp(text: str) -> Stamp | None:
 def _weeks_or_months(stamps: list[Stamp | None], header: str) -> list[Stamp | None]:
     """202405 is a week if the header says so, or if many such numbers are past 12."""
     parts = [stamp.part for stamp in stamps if stamp and stamp.part]
-    if re.search("week|wk|settiman|周", names.normalise(header)) or 4 * sum(p > 12 for p in parts) > len(
-        parts
-    ):
+    if re.search("week|wk|settiman|周|semana|semaine|woche|kw", names.normalise(header)) or 4 * sum(
+        p > 12 for p in parts
+    ) > len(parts):
         return [replace(s, week=s.part, part=0) if s and s.part else s for s in stamps]
     return stamps
 
@@ -271,7 +263,9 @@ def _with_years(stamps: list[Stamp | None], year: int | None) -> list[Stamp | No
     if 2 * len(open_ended) <= sum(stamp is not None for stamp in stamps):
         return stamps
     if year is None:
-        raise OpenQuestion("has no year. Give the year of the first date with --year.", open_ended[0][0])
+        raise OpenQuestion(
+            "has no year. Give the year of the first date with --year.", open_ended[0][0], "year"
+        )
     dated, latest = list(stamps), 0.0
     for at, stamp in open_ended:
         month = stamp.month or 3 * stamp.quarter or stamp.week * 12 / 53
@@ -345,8 +339,9 @@ def _unswapped(stamps: list[Stamp | None], days: list[date | None]) -> list[date
     if len(converted) < 3 or any(day.day > 12 for day in converted):
         return days
     swapped = [date(day.year, day.day, day.month) if day and day in converted else day for day in days]
-    gaps = [np.diff(np.unique(np.array([d for d in each if d], "M8[D]"))).max() for each in (swapped, days)]
-    return swapped if gaps[0] < gaps[1] else days
+    steps = [np.diff(np.unique([day.toordinal() for day in each if day])) for each in (swapped, days)]
+    # The sum of logarithms counts every jump, so that one mistyped year does not decide alone.
+    return swapped if np.log(steps[0]).sum() < np.log(steps[1]).sum() else days
 
 
 def _regularity(days: Sequence[date | None]) -> float:

@@ -47,7 +47,7 @@ class History:
             return self._add_driver(table, column, kind, text)
         if reason := self._reason_to_leave_out(table, column):
             return f"left out: {reason}"
-        if column == table.drop(self.rows.target).find(*availability.COLUMNS):
+        if column == self._stock_column:
             shares, counts = availability.stocked_shares(table, column)
             shares = self.grid.means(shares)
             self.in_stock = availability.credible(shares, self.sales) if counts else shares
@@ -67,10 +67,18 @@ class History:
                 return "left out: text that differs from row to row"
         return self._add_driver(table, column, kind, text)
 
+    @cached_property
+    def _stock_column(self) -> str | None:
+        return self.rows.table.drop(self.rows.target).find(*availability.COLUMNS)
+
     def _reason_to_leave_out(self, table: Table, column: str) -> str | None:
         header, cells = table.header(column), table.cells[column]
         status = self.rows.lines and column in table.find_all(*names.STATUS, *names.CANCELLED)
-        if names.is_personal(header) or cells.matches(names.EMAIL).any():
+        if (
+            names.is_personal(header)
+            or column in table.declared("customer")
+            or cells.matches(names.EMAIL).any()
+        ):
             return "identifies customers"
         if status or column == order_column(table):
             return "the order's number or status"
@@ -107,7 +115,7 @@ class History:
 
     def _per_series(self, column: str) -> Table:
         """A row per series with its commonest value of a column, blank only if all are."""
-        table = self.rows.table.drop(*(other for other in self.rows.table.columns if other != column))
+        table = self.rows.table.select(column)
         codes, blank = table.cells[column].ranked()[1], table.cells[column].blank()
         rows = one_row_each(self.grid.series, self.grid.shape[0])
         if (codes != codes[rows][self.grid.series]).any():
@@ -140,8 +148,8 @@ class History:
             driver = replace(driver, labels=labels)
         else:
             numbers = values.driver_numbers(table, column, kind, lenient=True)
-        if column == "item_price" and table.find("quantity_purchased", "amazon_order_id"):
-            numbers = ratio(numbers, self.rows.units)  # Amazon gives the price of the whole line
+        if table.profile.quirks.price_is_line_total and column in table.declared("price"):
+            numbers = ratio(numbers, self.rows.units)
         if kind is Kind.DISCOUNT:
             sizes = numbers[~np.isnan(numbers)]
             if len(sizes) and np.isin(sizes, (0, 1)).all() and not sizes.all():
@@ -205,8 +213,8 @@ class History:
 
 def _kind(table: Table, column: str) -> tuple[Kind, bool]:
     """A column's kind by its name, and whether it holds names. A "price band" of names is no price."""
-    kind = names.kind_of(table.header(column))
-    if column in table.find_all(*names.SYNONYMS[0]) or not values.is_categorical(table, column, kind):
+    kind = Kind.PRICE if column in table.declared("price") else names.kind_of(table.header(column))
+    if column in table.find_all(*names.PRICE) or not values.is_categorical(table, column, kind):
         return kind, False
     kinds = {Kind.DISCOUNT: Kind.PROMOTION} | {k: k for k in (Kind.PROMOTION, Kind.EVENT, Kind.WEATHER)}
     return kinds.get(kind, Kind.OTHER), True

@@ -4,14 +4,17 @@ import numpy as np
 
 from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
+from shelfcast.core.errors import Choice
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import count_rows, folded, one_row_each
-from shelfcast.inputs.lines import numbers_lines, time_column
+from shelfcast.inputs.lines import names_a_fee, numbers_lines, time_column
 from shelfcast.inputs.record import listed
-from shelfcast.inputs.roles import ask, is_a_measure, named
+from shelfcast.inputs.roles import ask, distinct, is_a_measure, named
 from shelfcast.inputs.table import Table
+from shelfcast.inputs.units_of_measure import unit_column
 
 _NEARLY_ALL = 0.9  # a table of totals may have a few rows twice
+_MOST_GOODS = 0.8  # a code that fewer lines have would leave too much of the sales out to be chosen unasked
 
 
 def choose_keys(table: Table, days: Ints, lines: bool) -> list[str]:
@@ -21,21 +24,48 @@ def choose_keys(table: Table, days: Ints, lines: bool) -> list[str]:
     """
     if table.options.id:
         return list(dict.fromkeys(named(table, name, "--id") for name in table.options.id))
-    item = _item_key(table, days, lines)
+    declared = _declared_item(table)
+    item = declared or _item_key(table, days, lines)
+    if lines and item:
+        _check_filled(table, item[0])
     keys = [*item, *_location_key(table)]
     if not lines:
         keys = _completed(table, keys, days)
     if not item and (lines or distinct(table, keys, days) < _NEARLY_ALL * len(table)):
-        keys += _unnamed_item(table, keys)
-    elif lines and item[0] not in table.find_all(*names.SKU):
+        keys += _unnamed_item(table, keys, days)
+    elif lines and not declared and item[0] not in table.find_all(*names.SKU):
         keys += table.find_all(*names.SIZE_AND_COLOUR)
     return sorted(keys, key=table.columns.index) or _constant_label(table)
 
 
-def distinct(table: Table, columns: list[str], days: Ints | None = None) -> int:
-    """How many combinations of some columns, and of the date if given, the rows have."""
-    codes = [table.cells[column].ranked()[1] for column in columns]
-    return count_rows(codes if days is None else [*codes, days], len(table))
+def _items_in_profile(table: Table) -> list[list[str]]:
+    """The ways in which the table's system names an item, the preferred one first."""
+    ways = (
+        [table.find(header) or "" for header in way.split(" + ")]
+        for way in table.profile.columns.get("item", ())
+    )
+    return [way for way in ways if all(way)]
+
+
+def _declared_item(table: Table) -> list[str]:
+    return next((way for way in _items_in_profile(table) if table.cells[way[0]].blank().mean() < 0.5), [])
+
+
+def _check_filled(table: Table, item: str) -> None:
+    """Lines without a code are left out. If many of them are goods with a name, that is a question."""
+    blank = table.cells[item].blank()
+    if blank.mean() <= 1 - _MOST_GOODS:
+        return
+    ways = _items_in_profile(table) + [[c] for c in table.find_all(*names.OTHER_CODE, *names.DESCRIPTION)]
+    for way in (way for way in ways if way[0] not in table.find_all(*names.ORDER, "id")):
+        cells = table.cells[way[0]]
+        if (lost := blank & ~cells.blank() & ~names_a_fee(cells)).sum() > max(
+            5, (1 - _MOST_GOODS) * len(table)
+        ):
+            doubt = (
+                f"{lost.mean():.0%} of the lines have no '{table.header(item)}', and by it they are left out."
+            )
+            ask(table, [way[0], item], "the item", "id", doubt, beside=_location_key(table))
 
 
 def _item_key(table: Table, days: Ints, lines: bool) -> list[str]:
@@ -67,7 +97,9 @@ def _code_of(table: Table, item: str) -> str:
 def _finer_code(table: Table, description: str, days: Ints) -> str:
     """A column such as "SKU reference no." is the item's code, if each code has one name and recurs."""
     worded = [c for c in table.columns if names.ITEM_WORD.search(c) and names.NUMBERING.search(c)]
-    for code in sorted(worded, key=lambda column: -distinct(table, [column])):
+    for code in sorted(
+        [*worded, *table.find_all(*names.REFERENCE)], key=lambda column: -distinct(table, [column])
+    ):
         codes = distinct(table, [code])
         named = distinct(table, [code, description]) <= 1.02 * codes
         if named and distinct(table, [code], days) > 1.5 * codes and not table.cells[code].blank().any():
@@ -91,7 +123,7 @@ def _best_code(table: Table, found: list[str], days: Ints, lines: bool) -> list[
         together = distinct(table, found, days)
         if all(distinct(table, [column], days) < together for column in found):
             return found
-    return ask(table, found, "the item", "--id")
+    return ask(table, found, "the item", "id", beside=_location_key(table))
 
 
 def _location_key(table: Table) -> list[str]:
@@ -101,14 +133,27 @@ def _location_key(table: Table) -> list[str]:
     return [max(shops, key=lambda column: distinct(table, [column]))] if len(shops) > 1 else shops
 
 
-def _unnamed_item(table: Table, keys: list[str]) -> list[str]:
-    """In order lines with no known name for the item, the one column that could be it."""
-    candidates = [c for c in _labels(table) if c not in keys and c not in table.find_all(*names.STATUS)]
+def _unnamed_item(table: Table, keys: list[str], days: Ints) -> list[str]:
+    """In order lines with no known name for the item: a column whose name speaks of items, or a question."""
+    rest = table.drop(
+        *keys, *table.find_all(*names.STATUS, *names.ORDER, *names.BARE_NUMBER, *names.CALENDAR)
+    )
+    candidates = list(
+        dict.fromkeys([*_labels(rest), *(c for c in rest.columns if _could_be_a_code(rest, c))])
+    )
+    # An item comes back on other days, and an order's or a ticket's number does not.
+    several_days = distinct(table, [], days) > 2
+    candidates = [
+        c for c in candidates if not several_days or distinct(table, [c], days) > 1.1 * distinct(table, [c])
+    ]
+    candidates = [c for c in candidates if not names.STAFF.search(c) and distinct(table, [c]) > 1]
     worded = [c for c in candidates if names.ITEM_WORD.search(c) or c in table.find_all(*names.CATEGORY)]
-    candidates = worded or candidates
-    if len(candidates) > 1:
-        ask(table, candidates, "the item", "--id")
-    return candidates
+    worded = [column for column in worded if column in _labels(rest)]
+    if len(worded) == 1 or not candidates:
+        return worded
+    likely = worded or sorted(candidates, key=lambda c: (table.holds_numbers(c), -distinct(table, [c])))
+    none = Choice("None of them is", {"ignore": [*table.options.ignore, *map(table.header, candidates)]})
+    return ask(table, likely, "the item", "id", "No column has a known name for the item.", [none], keys)
 
 
 def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
@@ -135,7 +180,7 @@ def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
     if enough:
         fewest = [column for column, series in enough.items() if series == min(enough.values())]
         if distinct(table, keys + fewest) > min(enough.values()):
-            ask(table, fewest, "the key", "--id")
+            ask(table, fewest, "the key", "id", beside=keys)
         return [*keys, fewest[0]]
     for column in reversed(candidates):
         others = [other for other in candidates if other != column]
@@ -153,12 +198,13 @@ def _constant_label(table: Table) -> list[str]:
 def _labels(table: Table) -> list[str]:
     """Columns that could name a series: text or codes that are no driver, status, order or person."""
     no = table.find_all(*names.ORDER, *names.CALENDAR, *names.REMARKS, *names.CANCELLED, "status", "currency")
-    clock = time_column(table)
+    no += filter(None, [time_column(table), unit_column(table), *table.declared("customer")])
     return [
         column
         for column, header in table.headers.items()
-        if not (column in (*no, clock) or names.is_personal(header) or names.is_row_number(header))
+        if not (column in no or names.is_personal(header) or names.is_row_number(header))
         and names.kind_of(header) is Kind.OTHER
+        and not (names.DOCUMENT_WORD.search(column) and names.NUMBERING.search(column))
         and (
             names.CODED.search(column)
             or names.is_label(header)
@@ -190,6 +236,9 @@ def merge_spellings(table: Table, column: str, keys: list[str], days: Ints, line
 
     It shows that by two such keys on one date or, since order lines seldom meet, by both being in use.
     """
+    others = [days, *(table.cells[key].ranked()[1] for key in keys if key != column)]
+    if table.cells[column].written is not None:
+        table = _with_spaces(table, column, others)
     cells = table.cells[column].as_text()
     if folded(cells.values).n_unique() == cells.values.n_unique():
         return table
@@ -200,13 +249,23 @@ def merge_spellings(table: Table, column: str, keys: list[str], days: Ints, line
         uses, all_uses = np.bincount(exact), np.bincount(loose)[loose[one_row_each(exact, len(texts))]]
         apart = bool((uses > np.maximum(2, 0.1 * all_uses))[strays].any())
     else:
-        others = [days, *(table.cells[key].ranked()[1] for key in keys if key != column)]
         apart = count_rows([loose, *others], len(table)) < count_rows([exact, *others], len(table))
     alike = f"Keys such as {listed([merged.values[int(strays.argmax())], texts[int(strays.argmax())]])}"
     if apart:
         table.note(
-            "spellings", f"{alike} differ only in letter case, and are kept apart.", strays.sum(), True
+            "spellings",
+            f"{alike} differ only in letter case or spacing, and are kept apart.",
+            strays.sum(),
+            True,
         )
         return table
     table.note("spellings", f"{alike} are read as one, in the commoner spelling.", strays.sum())
     return table.with_column(column, merged)
+
+
+def _with_spaces(table: Table, column: str, others: list[Ints]) -> Table:
+    """A key keeps the spaces that it usually has. They make two keys only if they alone tell rows apart."""
+    written = table.cells[column].as_written()
+    merged = written.commonest_spellings(lambda texts: texts.str.strip_chars())
+    exact, loose = (count_rows([cells.ranked()[1], *others], len(table)) for cells in (written, merged))
+    return table.with_column(column, written if loose < 0.9 * exact and exact == len(table) else merged)

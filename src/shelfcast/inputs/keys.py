@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools, Ints
-from shelfcast.core.errors import InputError
+from shelfcast.core.errors import Choice, InputError, Question
 from shelfcast.core.panel import Panel, group_numbers
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import Cells, folded, number_rows, one_row_each
@@ -190,7 +190,7 @@ def match_on(table: Table, panel: Panel, columns: dict[str, str]) -> Match:
     ranked = {}
     for name, column in columns.items():
         check_not_rounded(table, column)
-        cells = table.cells[column].as_text()
+        cells = table.cells[column].as_written()
         ranked[name] = Cells(respelt(cells.values, panel.items[name]), cells.codes).ranked()
     of_row, count = number_rows([places for _, places in ranked.values()], len(table))
     examples = one_row_each(of_row, count)
@@ -237,10 +237,16 @@ def _overlap(cells: Cells, known: pl.Series) -> float:
 def check_not_rounded(table: Table, column: str) -> None:
     if not table.options.rounded_ids and (rounded := table.cells[column].matches(_ROUNDED)).any():
         row = int(rounded.argmax())
-        raise InputError(
+        raise Question(
             f"{table.where(row, column)}: the id '{table.cell(row, column)}' looks rounded by Excel, which "
             "gives different items the same id. Export the file again with this column as text, or give "
-            "--rounded-ids if the ids are right as they stand."
+            "--rounded-ids if the ids are right as they stand.",
+            "rounded_ids",
+            [
+                Choice(
+                    "The ids are right", {"rounded_ids": True}, table.take(rounded).cells[column].examples()
+                )
+            ],
         )
 
 

@@ -9,21 +9,26 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools
-from shelfcast.inputs import names
+from shelfcast.inputs import names, vocabulary
 from shelfcast.inputs.cells import Cells
 from shelfcast.inputs.dates import Stamp, stamps_of
 from shelfcast.inputs.numbers import read_numerals
 
 HEADER_WITHIN = 40  # rows
 _LABEL_COLUMNS = 6  # the word Total stands among the first columns
-_TOTAL = (
-    "(?:grand |sub[ -]?)?totals?|(?:sub)?total[ei](?: complessivo| generale)?|gesamt|summe"
-    "|合计|总计|小计|汇总"
-)
+_TOTAL = vocabulary.cells("total").replace("_", "[ -]")
 TOTAL = rf"^(?:{_TOTAL}) ?[:：]?$"
 _SUBTOTAL = rf"^(?:{_TOTAL}|sum)\b|\b(?:{_TOTAL}) ?:?$|(?:合计|小计|汇总)$"
 _ALL = r"^(?:\(?all\)?|all (?:stores|shops|channels|products|items)|tutt[ie]|(?:全部|所有)\w{0,2})$"
-_COLUMN_LABELS = ("Column Labels", "Etichette di colonna", "列标签")
+_COLUMN_LABELS = (
+    "Column Labels",
+    "Etichette di colonna",
+    "列标签",
+    "Etiquetas de columna",
+    "Rótulos de Coluna",
+    "Spaltenbeschriftungen",
+    "Étiquettes de colonnes",
+)
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*%?\)?")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-=_ ]{3,}|units?|pcs|pz|qty|eur|usd|gbp|days|weeks|text|date|[%$€£¥件元]", re.I
@@ -130,13 +135,16 @@ def _joined(upper: list[str], lower: list[str]) -> list[str] | None:
     return joined
 
 
-def remarks(first: Cells, width: int) -> Bools:
-    """Rows whose first cell reads as a comment, a rule or a footer, and not as the others there do."""
+def remarks(first: Cells, width: int, alone: Bools) -> Bools:
+    """Rows whose first cell reads as a comment, a rule or a footer, and not as the others there do.
+
+    ``alone`` marks the rows with a single cell. Where the table starts with one, they are headings.
+    """
     if width == 1:
         return np.zeros(len(first), np.bool_)
     sentences = first.matches(r"^\S+(\s+\S+){3}|\D[:：]")
     rules = first.matches(r"^(#\s.*|[-=_*]{3,}|```\w*)$")
-    headings = first.blank().mean() > 0.5 or (sentences[0] and sentences.sum() > 1)  # of a grouped report
+    headings = first.blank().mean() > 0.5 or ((sentences[0] or alone[0]) and alone.sum() > 1)
     few = sentences.sum() <= max(2, 0.05 * len(first)) < len(first)
     return rules | sentences if few and not headings else rules
 

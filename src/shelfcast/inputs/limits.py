@@ -7,7 +7,8 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Periods
 
 MAX_BYTES = 2 * 2**30  # of one file, unpacked
-MAX_TABLE_CELLS = 1_000_000_000  # of one Parquet file
+MAX_TABLE_CELLS = 1_000_000_000  # of one Parquet file or SQL table that is read whole
+MAX_COLUMNS = 21_000  # a column for each period, and some more
 MAX_SHEET_CELLS = 60_000_000
 MAX_SERIES = 1_000_000
 MAX_PERIODS = 20_000
@@ -23,6 +24,20 @@ def check_bytes(name: str, size: int) -> None:
             f"{name} is over the limit of {MAX_BYTES / 2**30:g} GB for one file, unpacked. "
             "Split it into a folder of files, or save it as Parquet."
         )
+
+
+def check_columns(name: str, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(
+            f"{name} has {columns:,} columns, over the limit of {MAX_COLUMNS:,}. Leave some out, or export "
+            "a row for each item and date."
+        )
+
+
+def check_cells(name: str, rows: int, columns: int) -> None:
+    check_columns(name, columns)
+    if rows * columns > MAX_TABLE_CELLS:
+        raise InputError(f"{name} is over the limit of {MAX_TABLE_CELLS:,} cells. Split it.")
 
 
 def check_size(name: str, series: int, periods: Periods) -> None:

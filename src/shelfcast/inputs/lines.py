@@ -1,4 +1,4 @@
-"""Rows of sales, and which of them are sales: not cancelled, unpaid, returned, written off or postage."""
+"""Order lines, and which of them are demand: not taken back, written off or postage."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -7,45 +7,21 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools, Ints
-from shelfcast.inputs import names
+from shelfcast.inputs import names, statuses, vocabulary
 from shelfcast.inputs.cells import Cells, number_rows
-from shelfcast.inputs.numbers import NO, NOTHING
 from shelfcast.inputs.record import counted, listed
 from shelfcast.inputs.rows import Rows
 from shelfcast.inputs.table import Table
 
-_CANCELLED = r"cancel+ed|cancel+ation|^cancel$|^void|annullat|cancellat|storn|关闭|取消|作废"
-_UNPAID = (
-    r"unpaid|not paid|expired|failed|declined|(awaiting|pending)[ _]payment|non pagat"
-    r"|待付款|等待买家付款|未付款"
-)
-_RETURN = (
-    r"^(return|refund|credit( note| memo)?|rimborso|erstattung|reso|resi|reso .*|nc"
-    r"|nota (di )?(ac)?credito|退货单?|销售退货)$"
-)
-_SALE = (
-    r"^(sales?( order| receipt)?|invoice|order|purchase|completed?|shipped|delivered|fattura.*|vendita.*"
-    r"|ordine|scontrino|销售.*)$"
-)
-_OTHER_BUSINESS = (
-    r"^(estimate|quot(e|ation)( sent)?|draft|unavailable|adjustment|transfer|liquidations?|write.?off|view"
-    r"|(remove_from_|add_to_)?cart|purchase order|preventivo|bozza|.*fornitore|carico.*|acquisto|rettifica.*"
-    r"|inventario|trasferimento|采购.*|调拨.*|盘[点亏盈].*|报损.*)$"
-)
-_NOT_GOODS = (
-    r"^((dotcom )?postage|post|carriage|freight|(shipping|delivery)( (fee|cost|charge)s?)?|manual"
-    r"|bank charges|(amazon|service) ?fee|discount|(\w+ )?commission|samples|adjust(ment| bad debt)"
-    r"|tip|gift ?wrap|(spese (di )?)?(spedizione|trasporto|incasso)|sconto|bollo"
-    r"|运费|邮费.*|.*补差价.*|差价)$"
-)
+_NOT_GOODS = vocabulary.cells("not_goods")
 # Excel keeps a bare time on the last day of 1899.
 _CLOCK = r"^(1899-12-3\d )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$"
 _ANONYMOUS = r"^(0|na|n/a|nan|null|none|guest)$"
 
 
 def order_column(table: Table) -> str | None:
-    """The column of order numbers. Shopify calls it Name."""
-    found = table.find_all("name") if table.find("lineitem_quantity") else table.find_all(*names.ORDER)
+    """The column of order numbers."""
+    found = table.find_all(*names.ORDER)
     found += table.find_all(*names.BARE_NUMBER) if table.find(*names.UNITS) else []
     return next((column for column in found if column not in map(table.find, table.options.id)), None)
 
@@ -64,56 +40,39 @@ def time_column(table: Table) -> str | None:
     """Times of day beside the dates. A few different ones under another name may be opening hours."""
     for column, cells in table.cells.items():
         enough = len(cells.values) > (2 if column in names.TIME else 30)
-        if enough and cells.take(slice(50)).as_text().matches(_CLOCK).all():
+        if (
+            enough
+            and not cells.values.dtype.is_numeric()
+            and cells.take(slice(50)).as_text().matches(_CLOCK).all()
+        ):
             return column
     return None
 
 
 def completed_orders(table: Table, date: str) -> Table:
     """Give every line of an order the date, status and shop that stand only on its first line."""
+    order = str(order_column(table))
+    # Some systems leave even the number blank after an order's first line.
+    follows = table.cells[order].blank() & table.cells[date].blank()
+    if follows.any() and not follows[0]:
+        first_lines = np.maximum.accumulate(np.where(follows, 0, np.arange(len(table))))
+        table = table.with_column(order, table.cells[order].take(first_lines))
     asked = [c for c in table.find_all(*table.options.id) if c not in table.find_all(*names.OF_THE_ITEM)]
-    shared = table.find_all(*names.STATUS, *names.CANCELLED, *names.CUSTOMER, *names.LOCATION)
-    for column in dict.fromkeys([date, *shared, *asked]):
+    shared = table.find_all(*names.CANCELLED, *names.CUSTOMER, *names.LOCATION)
+    for column in dict.fromkeys([date, *statuses.status_columns(table), *shared, *asked]):
         if (blank := table.cells[column].blank()).any() and not blank.all():
-            frame = pl.DataFrame({"order": table.text(str(order_column(table))), "value": table.text(column)})
-            given = pl.when(pl.col("order").is_not_null()).then(pl.col("value").max().over("order"))
+            # Two shops' files may number their orders alike.
+            frame = pl.DataFrame(
+                {"file": table.origins, "order": table.text(order), "value": table.text(column)}
+            )
+            given = pl.when(pl.col("order").is_not_null()).then(pl.col("value").max().over("file", "order"))
             table = table.with_column(column, Cells.of(frame.select(pl.coalesce("value", given)).to_series()))
     return table
 
 
-def paid_lines(rows: Rows) -> Rows:
-    """Leave out lines whose status says that they are no sale. Lines marked as returns become negative."""
-    table = rows.table
-    if not table.find(*names.STATUS, *names.CANCELLED):
-        return rows
-    cancelled, unpaid, returned, other = np.zeros((4, len(rows)), np.bool_)
-    for column in (column for column in table.find_all(*names.STATUS) if column not in rows.keys):
-        cells = table.cells[column]
-        cancelled |= cells.matches(_CANCELLED)
-        unpaid |= cells.matches(_UNPAID)
-        returned |= cells.matches(_RETURN)
-        if cells.matches(_SALE).any():  # elsewhere, a draft may be a beer and a transfer a way to pay
-            other |= cells.matches(_OTHER_BUSINESS)
-        # Where most payments are pending, the shop is paid on delivery.
-        if (
-            column in table.find_all(*names.PAYMENT_STATUS)
-            and (pending := cells.matches("^pending$")).mean() < 0.5
-        ):
-            unpaid |= pending
-    for column in table.find_all(*names.CANCELLED):
-        flags = table.cells[column].as_text()
-        cancelled |= flags.spread(~flags.values.fill_null("").str.to_lowercase().is_in([*NO, *NOTHING, "0"]))
-    cancelled &= ~(rows.units < 0)  # a negative line is the cancellation, not the order that it cancels
-    kept = np.ones(len(rows), np.bool_)
-    for code, what, marked in (
-        ("cancelled", "of cancelled orders", cancelled),
-        ("unpaid", "of unpaid orders", unpaid),
-        ("returns", "of returns, which do not lower demand", returned),
-        ("not-sales", "of quotes, purchases and stock movements", other),
-    ):
-        rows = rows.without(marked[kept], code, what)
-        kept &= ~marked
-    return rows
+def names_a_fee(cells: Cells) -> Bools:
+    """Lines for postage, tips and the like."""
+    return cells.says(_NOT_GOODS)
 
 
 def goods_only(rows: Rows) -> Rows:
@@ -122,13 +81,13 @@ def goods_only(rows: Rows) -> Rows:
     named = np.zeros(len(rows), np.bool_)
     goods = [key for key in rows.keys if key not in table.find_all(*names.LOCATION, *names.VARIANT)]
     for column in {*goods, *table.find_all(*names.DESCRIPTION)}:
-        named |= table.cells[column].matches(_NOT_GOODS)
+        named |= names_a_fee(table.cells[column])
     fees = (2 * np.bincount(series, named, count) > np.bincount(series))[series] if goods else named
     if fees.any() and not fees.all():
         codes = table.take(fees).text(goods[0]).unique().sort().to_list() if goods else []
         rows = rows.without(fees, "not-goods", f"of postage and fees {listed(codes, 12)}".strip())
     table = rows.table
-    if (price := table.find(*names.SYNONYMS[0])) is None or not table.holds_numbers(price):
+    if (price := table.find(*names.PRICE)) is None or not table.holds_numbers(price):
         return rows
     customer = _customers(table)
     nobody = np.zeros(len(rows), np.bool_) if customer is None else customer < 0
@@ -184,9 +143,7 @@ def net_of_cancellations(rows: Rows) -> Rows:
 
 def _marked(table: Table) -> Bools:
     """Lines that are cancellations by their status, or by an invoice number such as C536379."""
-    marked = np.zeros(len(table), np.bool_)
-    for column in table.find_all(*names.STATUS):
-        marked |= table.cells[column].matches(_CANCELLED)
+    marked = statuses.cancellations(table)
     if order := order_column(table):
         marked |= table.cells[order].matches(r"^C-?\d")
     return marked

@@ -1,19 +1,21 @@
 """Numbers as people and spreadsheets write them."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats
 from shelfcast.inputs.options import DecimalMark
+from shelfcast.inputs.vocabulary import entries
 
-YES = ("true", "yes", "y", "t", "x", "on", "si", "sì", "vero", "是", "有", "✓", "✔")
-NO = ("false", "no", "n", "f", "off", "falso", "否", "无")
+YES, NO = entries("cells", "yes"), entries("cells", "no")
 NOTHING = ("", "-", "--", "na", "n/a", "nan", "null", "none", "nd", "n.d.", "<na>", "\\n", "(blank)")
 _CURRENCY = r"(?:us|hk|[acr])?\p{Sc}|eur|euro|usd|gbp|cny|rmb|chf|jpy|cad|aud|try|tl|kr|元"
-_UNITS = r"pcs?|pieces?|units?|items?|ea|each|off|pz|pezzi|nr|stk|kg|°c|°f|mm|件|个|箱|双|台|瓶|包|折"
+_UNITS = (
+    r"pcs?|pieces?|units?|items?|ea|each|off|pz|pezzi|nr|stk|st|uds?|und?|kg|°c|°f|mm|件|个|箱|双|台|瓶|包|折"
+)
 # Thousands come in threes; the Indian lakh has twos before the last three.
 _WITH_POINT = r"^(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})?(?:\.\d*)?(?:e[+-]?\d+)?$"
 _WITH_COMMA = r"^(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?(?:,\d+)?(?:e[+-]?\d+)?$"
@@ -43,6 +45,10 @@ class Numerals:
         point, comma = ~np.isnan(self.with_point), ~np.isnan(self.with_comma)
         proofs: dict[DecimalMark, Bools] = {".": point & ~comma, ",": comma & ~point}
         return {mark for mark, proof in proofs.items() if proof.any()}
+
+    def with_stored(self, stored: Bools) -> "Numerals":
+        """Some of the texts stand for stored numbers. They read alike with either mark, and prove neither."""
+        return replace(self, with_comma=np.where(stored, self.with_point, self.with_comma))
 
     def read(self, mark: DecimalMark) -> Floats:
         first, second = (self.with_point, self.with_comma)[:: 1 if mark == "." else -1]

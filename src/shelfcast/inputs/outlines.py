@@ -1,5 +1,7 @@
 """Reports that write a label or a date once, as a heading over the rows that it holds for."""
 
+from itertools import takewhile
+
 import numpy as np
 import polars as pl
 
@@ -64,25 +66,46 @@ def _check_one_level(figures: Table, dates: Bools, leaves: Bools) -> None:
 
 def _grouped_report(table: Table) -> Table:
     """Accounting programs print each item, or each date, alone on a row, above its lines."""
+    if sum(not cells.take(slice(1)).blank()[0] for cells in table.cells.values()) != 1:
+        return table
+    table = _one_column_of_headings(table)
     column, rest = table.columns[0], table.drop(table.columns[0])
     first = table.cells[column]
-    if not first.is_text or not all(cells.take(slice(1)).blank()[0] for cells in rest.cells.values()):
+    if not first.is_text or not rest.columns:
         return table
     headings = np.all([cells.blank() for cells in rest.cells.values()], axis=0) & ~first.blank()
     dated = table.take(~headings).holds_dates(column)
-    if headings.sum() < 2:
+    shared = dated or column in table.find_all(*names.STATUS, *names.ORDER)  # with a field of the lines
+    if headings.sum() < 2 or not headings[0]:
         return table
     if not dated and table.take(headings).holds_dates(column) and not rest.find(*names.DATE):
         table = table.with_column("date", _carried(first, headings))
         return table.without(headings, "total-rows", "of headings")
-    if not dated and first.blank()[~headings].mean() < 0.3:
+    if not shared and first.blank()[~headings].mean() < 0.3:
         return table
-    closing = first.matches(r"^(sub)?total|[合小]计") if dated else ~first.blank()
+    closing = first.matches(r"^(sub)?total|[合小]计") if shared else ~first.blank()
     if names.is_label(table.header(column)):
         table = table.with_column(column, _carried(first, headings))
     elif not table.find(*names.ITEM, *names.OTHER_CODE) and not names.is_personal(table.header(column)):
-        table = (table if dated else rest).with_column("item", _carried(first, headings))
+        table = (table if shared else rest).with_column("item", _coded(table, _carried(first, headings)))
     return table.without(headings | closing, "total-rows", "of headings and subtotals")
+
+
+def _one_column_of_headings(table: Table) -> Table:
+    """In a workbook, each level of headings may be indented into a nameless column of its own."""
+    nameless = list(takewhile(lambda column: column.startswith("column_"), table.columns))
+    if len(nameless) < 2:
+        return table
+    texts = pl.DataFrame([table.text(column) for column in reversed(nameless)]).select(pl.coalesce(pl.all()))
+    return table.drop(*nameless[1:]).with_column(nameless[0], Cells.of(texts.to_series()))
+
+
+def _coded(table: Table, headings: Cells) -> Cells:
+    """The items' codes alone, if the system adds their descriptions and the codes tell them apart."""
+    if (pattern := table.profile.quirks.heading_code) is None or not pattern.groups:
+        return headings
+    codes = [found[1] if text and (found := pattern.search(text)) else text for text in headings.values]
+    return Cells(pl.Series(values=codes), headings.codes) if len(set(codes)) == len(codes) else headings
 
 
 def _carried(cells: Cells, headings: Bools) -> Cells:

@@ -9,7 +9,7 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Dates, Floats, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import Freq, Periods
+from shelfcast.core.periods import DAY, MONTH, Freq, Periods
 from shelfcast.inputs import limits, names, roles
 from shelfcast.inputs.cells import Cells, count_rows
 from shelfcast.inputs.dates import ends_of
@@ -47,7 +47,7 @@ class Spans:
             length = (
                 np.nan_to_num(table.numbers(column) * days).clip(0, limits.MAX_PLAN_DAYS).astype(np.int64)
             )
-            last = np.where(length > 0, first + length - 1, last)
+            last = np.where(length > 0, first + (length - 1) * DAY, last)
         if (wrong := np.isnat(first) | (last < first)).any():
             row = int(wrong.argmax())
             problem = "has no date" if np.isnat(first[row]) else f"runs from {first[row]} back to {last[row]}"
@@ -92,14 +92,14 @@ def _days_named(table: Table, column: str, panel: Panel) -> tuple[Dates, Dates]:
     calendar = table.calendar(column)
     days, grain = calendar.days, calendar.grain
     if grain is Freq.DAY and panel.freq is Freq.DAY and ("week" in column or column in names.WEEK):
-        days, grain = days - 6 * bool(names.ENDING.search(column) or table.options.week_ends), Freq.WEEK
+        days, grain = days - 6 * DAY * bool(names.ENDING.search(column) or table.options.week_ends), Freq.WEEK
     elif grain is Freq.DAY and not panel.freq.months and column in names.MONTH:
         days, grain = days.astype("M8[M]").astype("M8[D]"), Freq.MONTH
     if grain is Freq.WEEK and panel.freq is Freq.WEEK:  # the panel's week that overlaps it most
-        days = days + 3 - (days + 3 - panel.periods.starts(0)).view(np.int64) % 7
+        days = days + (3 - ((days - panel.periods.starts(0)).view(np.int64) + 3) % 7) * DAY
     if grain.months:
-        return days, (days.astype("M8[M]") + grain.months).astype("M8[D]") - 1
-    return days, days + int(grain.days) - 1
+        return days, (days.astype("M8[M]") + grain.months * MONTH).astype("M8[D]") - DAY
+    return days, days + (int(grain.days) - 1) * DAY
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,8 +41,13 @@ class Record:
     columns: list[ColumnRole] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._named = {(known.file, known.column) for known in self.columns}
+
     def role(self, file: str, column: str, role: str) -> None:
-        self.columns = [known for known in self.columns if (known.file, known.column) != (file, column)]
+        if (file, column) in self._named:
+            self.columns = [known for known in self.columns if (known.file, known.column) != (file, column)]
+        self._named.add((file, column))
         self.columns.append(ColumnRole(file, column, role))
 
     def note(self, code: str, file: str, message: str, count: int = 0, warn: bool = False) -> None:

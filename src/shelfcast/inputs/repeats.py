@@ -3,7 +3,7 @@
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Ints
-from shelfcast.core.errors import InputError
+from shelfcast.core.errors import Choice, Question
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import count_rows, number_rows, one_row_each
 from shelfcast.inputs.lines import order_column
@@ -27,6 +27,11 @@ def newest_files(rows: Rows) -> Rows:
     age = np.argsort(np.argsort(last, kind="stable"))[table.origins]
     if order := order_column(table):
         parts = [table.cells[order].ranked()[1], days, *_places(rows)]
+        # Shops may number their orders alike. Then the two differ in their time, or mostly in their items.
+        # Quarters of an hour are left aside, as a second export may have been made in another time zone.
+        parts += [] if rows.hours is None else [((rows.hours * 60 + 1e-6) % 15).astype(np.int32)]
+        if _shared([*parts, rows.series[0]], age) < 0.5 * _shared(parts, age) >= 1:
+            parts.append(rows.series[0])
     else:
         parts = [
             rows.series[0],
@@ -37,21 +42,31 @@ def newest_files(rows: Rows) -> Rows:
     newest = np.zeros(count, np.int64)
     np.maximum.at(newest, fact, age)
     stale = age < newest[fact]
-    if stale.any() and table.options.repeats is None and not order:
+    if stale.any() and table.options.repeats is None and (not order or rows.hours is None):
         before, now = (np.bincount(fact, np.nan_to_num(rows.units) * part, count) for part in (stale, ~stale))
         alike = len(set(zip(first, last, strict=True))) == 1
         if alike and (before != now)[fact[stale]].mean() > 0.5 and stale.sum() >= _PASTED_ROWS:
-            key = ",".join([*map(table.header, rows.keys), "file"])
-            raise InputError(
+            key = ",".join(keys := [*map(table.header, rows.keys), "file"])
+            raise Question(
                 f"{listed(table.files)} give different sales for the same items and dates. Give --id {key} "
                 "if each is a shop of its own, --repeats add to add them up, or --repeats drop to keep the "
-                "newest."
+                "newest.",
+                "repeats",
+                [
+                    Choice("Each file is a shop", {"id": keys}, table.files[:3]),
+                    Choice("Add them up", {"repeats": "add"}),
+                    Choice("Keep the newest", {"repeats": "drop"}),
+                ],
             )
     return rows.without(stale, "overlap", "that a newer file also holds")
 
 
+def _shared(parts: list[Ints], files: Ints) -> int:
+    """How many times a further file has a combination that another has."""
+    return count_rows([*parts, files], len(files)) - count_rows(parts, len(files))
+
+
 def _places(rows: Rows) -> list[Ints]:
-    """Shops may number their receipts alike."""
     places = {*rows.table.find_all(*names.LOCATION), *({"file"} & set(rows.keys))}
     return [rows.table.cells[column].ranked()[1] for column in sorted(places)]
 

@@ -1,23 +1,27 @@
-"""Which columns hold the date and the units sold. Where two could, the user is asked."""
+"""Which column holds the date, and how the user is asked about the role of any column."""
 
+from collections.abc import Sequence
 from typing import NoReturn
 
-import numpy as np
 import polars as pl
 
+from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
-from shelfcast.core.errors import InputError
+from shelfcast.core.errors import Choice, InputError, Question
 from shelfcast.core.periods import Freq
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import Cells, count_rows
 from shelfcast.inputs.dates import stamps_of
-from shelfcast.inputs.lines import order_column
-from shelfcast.inputs.options import EVERY_COLUMN
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.table import Table
 
+_MAX_CHOICES = 8
 _JOINED = {Freq.WEEK: "{}-W{}", Freq.MONTH: "{}-{}", Freq.QUARTER: "{}-Q{}"}
-_NOT_THE_DATE = (*names.LISTING["launch_date"][:4], "end_date", *names.CANCELLED)
+_NOT_THE_DATE = (
+    *(name for name in names.LISTING["launch_date"] if name not in names.START),
+    "end_date",
+    *names.CANCELLED,
+)
 
 
 def named(table: Table, name: str, option: str) -> str:
@@ -76,7 +80,7 @@ def date_column(table: Table) -> str | None:
     vague = table.find_all(*names.YEAR, *names.MONTH, *names.QUARTER)
     if by_name and by_name[0] not in vague:
         return by_name[0]
-    others = [c for c in table.columns if c not in table.find_all(*_NOT_THE_DATE) and c not in by_name]
+    others = table.drop(*table.find_all(*_NOT_THE_DATE), *by_name).columns
     holding = [c for c in others if not names.is_known(table.header(c)) and table.holds_dates(c)]
     if not holding and not by_name:
         holding = [c for c in others if names.DATE_WORD.search(c) and _could_be_dates(table, c)]
@@ -84,7 +88,9 @@ def date_column(table: Table) -> str | None:
     holding = [c for c in holding if not names.AFTER_THE_SALE.search(c)] or holding
     holding = [c for c in holding if names.ORDERED.search(c)] or holding
     if len(holding) > 1 and not by_name:
-        ask(table, holding, "the date", "--date")
+        ask(table, holding, "the date", "date")
+    if holding and not by_name and names.NOT_THE_SALE.search(holding[0]):
+        ask(table, holding, "the date", "date", "No column is named as the date of the sale.")
     return next(iter((holding if len(holding) == 1 else []) + by_name + table.find_all(*names.DATE)), None)
 
 
@@ -114,103 +120,10 @@ def _could_be_dates(table: Table, column: str) -> bool:
     return 2 * sum(bool(stamp and stamp.year) for stamp in stamps) > len(stamps)
 
 
-def choose_target(table: Table, date: str) -> str:
-    """A column of units by its name; failing that, the only column of numbers that is nothing else."""
-    if table.options.target == EVERY_COLUMN:
-        return table.require("sales")
-    if table.options.target:
-        return named(table, table.options.target, "--target")
-    rest = table.drop(date, *filter(None, map(table.find, table.options.id)))
-    units, sales = rest.find_all(*names.UNITS), rest.find_all(*names.SALES)
-    units = [c for c in units if rest.holds_numbers(c)] or ([] if sales else units)
-    if any("sold" in column for column in units):  # what was ordered was ordered from the supplier
-        units = [column for column in units if "order" not in column]
-    by_name, counts = units + sales, [] if units else _counts(rest.drop(*sales))
-    if counts and sales:
-        rivals = counts if _is_money(rest, sales[0]) else list(filter(names.QUANTITY_WORD.search, counts))
-        units = [column for column in rivals if _moves_with(rest, column, sales[0])]
-        # Sales with cents that do not follow a count are a weight beside it, or else its price.
-        if not units and _has_cents(rest, sales[0]) and (whole := [c for c in rivals if _is_tally(rest, c)]):
-            ask(table, [*whole, sales[0]], "the units sold", "--target")
-    if units:  # beside units, sales with cents or a currency are money
-        sales = [c for c in sales if rest.holds_numbers(c) and not _is_money(rest, c)]
-    if not (candidates := units + sales):
-        numbers = _measures(rest)
-        plain = [c for c in numbers if not names.MONEY.search(c) and not names.NOT_SOLD.search(c)]
-        candidates = counts or [c for c in plain if names.UNITS_WORD.search(c)] or plain or numbers
-    if not candidates:
-        raise InputError(
-            f"{table.name} has no column of units sold among {listed(table.headers.values(), 30)}. "
-            "Name it with --target, or add one called sales."
-        )
-    if len(candidates) > 1:
-        each = (
-            ', or give --target "*" if each column is an item'
-            if not units + sales and not _taken(rest)
-            else ""
-        )
-        ask(table, candidates, "the units sold", "--target", each)
-    if candidates[0] not in by_name:
-        message = (
-            f"Forecasting '{table.header(candidates[0])}'. If that is not the units sold, give --target."
-        )
-        table.note("target", message, warn=bool(by_name) or not names.UNITS_WORD.search(candidates[0]))
-    return candidates[0]
-
-
-def with_units(table: Table, date: str) -> Table:
-    """Order lines that have nothing like a quantity are one unit each."""
-    if table.options.target not in (None, names.LINES_AS_UNITS) or table.find(*names.UNITS, *names.SALES):
-        return table
-    bought = order_column(table) or any(map(names.is_personal, table.headers.values()))
-    if not bought or not table.find(*names.ITEM, *names.DESCRIPTION):
-        return table
-    if any(names.UNITS_WORD.search(c) or not _has_cents(table, c) for c in _measures(table.drop(date))):
-        return table
-    message = "No column gives a quantity, so each line counts as one unit. If one does, give --target."
-    table.note("unit-lines", message, warn=True)
-    return table.with_column(names.LINES_AS_UNITS, Cells(pl.ones(len(table), eager=True)))
-
-
-def _taken(table: Table) -> list[str]:
-    return table.find_all(*names.ITEM, *names.OTHER_CODE, *names.LOCATION, *names.ORDER, *names.CALENDAR)
-
-
-def _measures(table: Table) -> list[str]:
-    rest = table.drop(*_taken(table))
-    return [c for c in rest.columns if is_a_measure(rest, c) and not names.NUMBERING.search(c)]
-
-
-def _counts(table: Table) -> list[str]:
-    """Columns whose names, such as "Bottles sold" or "Total volume", speak of units going out."""
-    worded = [c for c in table.columns if names.COUNT_WORD.search(c) and not names.NOT_SOLD.search(c)]
-    plain = [c for c in worded if not names.MONEY.search(c.replace("total", "")) and not names.RATE.search(c)]
-    return _measures(table.drop(*(column for column in table.columns if column not in plain)))
-
-
-def _moves_with(table: Table, count: str, money: str) -> bool:
-    """Whether two columns rise and fall together, as whole units and the money taken for them do."""
-    units, taken = (np.nan_to_num(table.numbers(column, lenient=True)) for column in (count, money))
-    if _has_cents(table, count) or not np.ptp(units) or ((units == 0) != (taken == 0)).mean() > 0.05:
-        return False
-    return bool(np.corrcoef(units, taken)[0, 1] > 0.3)
-
-
-def _is_tally(table: Table, column: str) -> bool:
-    """Whether a column holds whole numbers that vary within an item, unlike the volume of its pack."""
-    items = [table.cells[key].ranked()[1] for key in table.find_all(*names.ITEM, *names.OTHER_CODE)]
-    varies = count_rows([*items, table.cells[column].ranked()[1]], len(table)) > count_rows(items, len(table))
-    return varies and not _has_cents(table, column)
-
-
-def _has_cents(table: Table, column: str) -> bool:
-    numbers = table.numbers(column, lenient=True)
-    return bool((numbers > np.floor(numbers)).mean() > 0.2)
-
-
-def _is_money(table: Table, column: str) -> bool:
-    priced = names.MONEY.search(column) or table.cells[column].matches(r"\p{Sc}").any()
-    return bool(priced or _has_cents(table, column))
+def distinct(table: Table, columns: list[str], days: Ints | None = None) -> int:
+    """How many combinations of some columns, and of the date if given, the rows have."""
+    codes = [table.cells[column].ranked()[1] for column in columns]
+    return count_rows(codes if days is None else [*codes, days], len(table))
 
 
 def is_a_measure(table: Table, column: str) -> bool:
@@ -222,9 +135,32 @@ def is_a_measure(table: Table, column: str) -> bool:
     return not (coded or column in flags or table.cells[column].blank().all()) and table.holds_numbers(column)
 
 
-def ask(table: Table, columns: list[str], role: str, option: str, more: str = "") -> NoReturn:
-    headers = [table.header(column) for column in columns]
-    raise InputError(
-        f"{table.name}: {listed(headers, 8, 'or')} could be {role}. Say which with {option}, as in {option} "
-        f'"{headers[0]}"{more}.'
-    )
+def ask(
+    table: Table,
+    columns: list[str],
+    role: str,
+    option: str,
+    doubt: str = "",
+    more: Sequence[Choice] = (),
+    beside: Sequence[str] = (),
+) -> NoReturn:
+    """Offer columns, the likeliest first, and then ``more``. A key is offered with the keys ``beside`` it."""
+    choices = []
+    for column in columns[:_MAX_CHOICES]:
+        answer = [*map(table.header, (*beside, column))] if option == "id" else table.header(column)
+        choices.append(Choice(table.header(column), {option: answer}, table.cells[column].examples()))
+    sentences = [doubt] if doubt else []
+    if choices:
+        sentences.append(f"{listed(map(table.header, columns), _MAX_CHOICES, 'or')} could be {role}.")
+        sentences.append(
+            f"Say {'which' if columns[1:] else 'so'} with --{option}, as in {_typed(choices[0])}."
+        )
+    sentences += [
+        f"If {choice.label[0].lower()}{choice.label[1:]}, give {_typed(choice)}." for choice in more
+    ]
+    raise Question(f"{table.name}: {' '.join(sentences)}", option, [*choices, *more])
+
+
+def _typed(choice: Choice) -> str:
+    ((option, answer),) = choice.options.items()
+    return f'--{option} "{answer if isinstance(answer, str) else ",".join(answer)}"'

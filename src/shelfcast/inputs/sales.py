@@ -8,7 +8,7 @@ import polars as pl
 from shelfcast.core.arrays import Floats
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
-from shelfcast.inputs import availability, limits, names, roles
+from shelfcast.inputs import availability, limits, names, numbered_days, roles
 from shelfcast.inputs.cells import looked_up, one_row_each
 from shelfcast.inputs.clock import infer_periods
 from shelfcast.inputs.cumulative import per_period
@@ -43,7 +43,7 @@ def read_panel(
     ([[4.0, nan, 6.0]], {'id': ['SKU'], 'date': 'Month', 'target': 'Qty', 'freq': 'month'})
     """
     record = Record()
-    rows = sales_rows(_table(sales, "sales", options, record))
+    rows = sales_rows(numbered_days.with_dates(_table(sales, "sales", options, record), sales))
     # The other files are read with the order of day and month that the sales have.
     given = {"plan": plan, "items": items, "stock history": stock_history, "stock": stock}
     tables = {
@@ -108,7 +108,9 @@ def _history(rows: Rows, plan: Table | None) -> Panel:
     table, (series, count) = rows.table, rows.series
     periods = infer_periods(rows, series)
     limits.check_size(table.name, count, periods)
-    each_day = periods.position_of(rows.days.min() + np.arange(rows.day_numbers.max() + 1)).astype(np.int32)
+    each_day = periods.position_of(
+        rows.days.min() + np.arange(rows.day_numbers.max() + 1).astype("m8[D]")
+    ).astype(np.int32)
     grid = Grid(series, looked_up(each_day, rows.day_numbers), (count, len(periods)))
     examples = one_row_each(series, count)
     keys = {table.header(key): table.cells[key].take(examples).text().fill_null("") for key in rows.keys}

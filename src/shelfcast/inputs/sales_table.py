@@ -7,12 +7,15 @@ import polars as pl
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import InputError
-from shelfcast.inputs import key_choice, lines, names, outlines, repeats, roles, wide
+from shelfcast.inputs import key_choice, lines, names, outlines, repeats, roles, sections, statuses, wide
 from shelfcast.inputs.cells import Cells
 from shelfcast.inputs.dates import hours_of
 from shelfcast.inputs.keys import check_not_rounded
 from shelfcast.inputs.rows import Rows
+from shelfcast.inputs.stray_dates import without_strays
 from shelfcast.inputs.table import Table
+from shelfcast.inputs.target import choose_target, with_units
+from shelfcast.inputs.units_of_measure import in_one_unit
 
 
 def sales_rows(table: Table) -> Rows:
@@ -24,7 +27,7 @@ def sales_rows(table: Table) -> Rows:
     if repeats.repeats_a_date(rows):
         rows = repeats.once_each(rows)
         rows = replace(rows, lines=rows.lines or not _are_totals(rows))
-    rows = _with_sales(lines.paid_lines(rows))
+    rows = in_one_unit(without_strays(_with_sales(statuses.paid_lines(rows))))
     if rows.lines:
         rows = _with_sales(lines.goods_only(rows))
         rows = lines.whole_days(_with_sales(lines.net_of_cancellations(rows)))
@@ -35,7 +38,7 @@ def _long(table: Table) -> tuple[Table, str]:
     """The table with a row per date and no label left out, and its date column."""
     options = table.options
     if "file" in options.id and "file" not in table.columns:
-        stems = pl.Series([name.partition(".")[0] for name in table.files])
+        stems = pl.Series([name.partition("#")[2] or name.partition(".")[0] for name in table.files])
         table = table.with_column("file", Cells(stems, table.origins.astype(np.int32)))
     if not (options.date and table.find(options.date) and table.holds_dates(str(table.find(options.date)))):
         table = wide.periods_to_rows(table, options.target or "sales")
@@ -43,16 +46,16 @@ def _long(table: Table) -> tuple[Table, str]:
         raise InputError(f"{table.name} has no figures under its periods. Check the export's filters.")
     table = roles.with_whole_dates(outlines.without_outline(wide.measures_to_columns(table)))
     date = roles.choose_date(table)
-    table = roles.with_units(table, date)
+    table = with_units(table, date)
     if lines.order_column(table):
-        return lines.completed_orders(table, date), date
+        return sections.only_wanted(lines.completed_orders(table, date)), date
     labels = [date, *table.find_all(*options.id, *names.LOCATION, *names.CATEGORY, *names.ITEM)]
     table = wide.filled_down(table, [column for column in table.columns[:3] if column in labels])
-    return wide.items_to_rows(table, date), date
+    return sections.only_wanted(wide.items_to_rows(table, date)), date
 
 
 def _dated(table: Table, date: str) -> Rows:
-    target = roles.choose_target(table, date)
+    target = choose_target(table, date)
     if date == target or {date, target} & set(map(table.find, table.options.id)):
         raise InputError("--id, --date and --target name the same column twice. Give each its own.")
     calendar = table.calendar(date, lenient=True)
@@ -124,7 +127,7 @@ def _are_totals(rows: Rows) -> bool:
     table = rows.table
     finer = [c for c in table.find_all(*names.LOCATION, *names.VARIANT, *names.ITEM) if c not in rows.keys]
     returns = (rows.units < 0).any() and not (rows.units == 0).any()
-    share = key_choice.distinct(table, [*rows.keys, *finer], rows.day_numbers) / len(rows)
+    share = roles.distinct(table, [*rows.keys, *finer], rows.day_numbers) / len(rows)
     return share == 1 or (share > 0.98 and not returns)
 
 

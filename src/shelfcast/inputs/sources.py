@@ -1,33 +1,40 @@
-"""Files and frames, loaded as they stand."""
+"""Files, frames and SQL tables, loaded as they stand."""
 
 import codecs
 import csv
 import glob
 import gzip
 import io
+import math
 import os
 import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from xml.etree import ElementTree
 
 import polars as pl
 
 from shelfcast.core.errors import InputError
-from shelfcast.inputs import limits
+from shelfcast.inputs import limits, parquet, workbooks
 from shelfcast.inputs.cells import own_categories
+from shelfcast.inputs.connections import is_url
+from shelfcast.inputs.databases import Query
 from shelfcast.inputs.frames import as_polars
-from shelfcast.inputs.record import listed
+from shelfcast.inputs.options import EVERY_SHEET
 
 if TYPE_CHECKING:
     import pandas as pd
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = Union[PathLike, Sequence[PathLike], pl.DataFrame, pl.LazyFrame, "pd.DataFrame"]
+Source: TypeAlias = Union[
+    PathLike, Sequence[PathLike], pl.DataFrame, pl.LazyFrame, "pd.DataFrame", Mapping[str, Any]
+]
 
 SUFFIXES = (
     ".csv",
@@ -40,10 +47,10 @@ SUFFIXES = (
     ".xlsb",
     ".xls",
     ".ods",
-    ".parquet",
-    ".pq",
+    *parquet.SUFFIXES,
 )
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _SEPARATORS = ",;\t|"
 _HEAD_BYTES, _LARGE_BYTES = 1 << 17, 1 << 23
 
@@ -52,7 +59,7 @@ _HEAD_BYTES, _LARGE_BYTES = 1 << 17, 1 << 23
 class Sheet:
     """One grid of cells. Unless it is ``headed``, its header is somewhere among its first rows.
 
-    ``separator`` is empty where numbers are stored as numbers, and ``tab`` names a workbook's sheet.
+    ``separator`` is given for text files, and ``book`` and ``tab`` for a workbook's sheet.
     ``encoding`` is given for text that was not UTF-8.
     """
 
@@ -62,10 +69,11 @@ class Sheet:
     separator: str = ""
     tab: str = ""
     encoding: str = ""
+    book: workbooks.Workbook | None = None
 
 
 def files_of(source: Source | None) -> list[Path]:
-    """The files behind a path, folder, pattern or list of them, oldest first. A frame has none.
+    """The files behind a path, folder, pattern or list of them, oldest first. A frame or SQL table has none.
 
     >>> files_of(pl.DataFrame({"a": [1]}))
     []
@@ -74,35 +82,53 @@ def files_of(source: Source | None) -> list[Path]:
 
 
 def load(source: Source, what: str, tab: str | None = None) -> Iterator[list[Sheet]]:
-    """For each file, oldest first, the sheets that could hold its table."""
-    if not isinstance(source, str | os.PathLike | list | tuple):
+    """For each SQL table and each file, oldest first, the sheets that could hold its table."""
+    parts = source if isinstance(source, list | tuple) else [source]
+    queries = list(filter(None, map(Query.from_source, parts)))
+    if not queries and not isinstance(source, str | os.PathLike | list | tuple):
         yield [Sheet(f"the {what} table", as_polars(source, what), headed=True)]
         return
     files = _files_and_tabs(source)
-    if not files:
+    if not files and not queries:
         raise InputError(f"The list of {what} files is empty. Give at least one.")
+    for query in queries:
+        with _explained(query):
+            yield [Sheet(repr(query), query.read(), headed=True)]
+    paths = [path for path, _ in files]
+    if paths and parquet.is_partitioned(paths):
+        name = Path(source).name if isinstance(source, str | os.PathLike) else f"the {what} files"
+        with _explained(name):
+            yield [Sheet(name, parquet.read(name, parquet.scan(paths)), headed=True)]
+        return
     for path, own_tab in files:
-        try:
-            yield from _load_file(path, own_tab or tab)
-        except (
-            OSError,
-            EOFError,
-            UnicodeError,
-            zlib.error,
-            zipfile.BadZipFile,
-            csv.Error,
-            pl.exceptions.PolarsError,
-        ) as error:
-            cause = str(error).partition("\n")[0]
-            raise InputError(f"{path} cannot be read ({cause}). Export or save it again.") from error
+        with _explained(path):
+            yield from _load_file(path, own_tab or (None if tab == EVERY_SHEET else tab))
+
+
+@contextmanager
+def _explained(source: object) -> Iterator[None]:
+    try:
+        yield
+    except (
+        OSError,
+        EOFError,
+        UnicodeError,
+        zlib.error,
+        zipfile.BadZipFile,
+        csv.Error,
+        ElementTree.ParseError,
+        pl.exceptions.PolarsError,
+    ) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{source} cannot be read ({cause}). Export or save it again.") from error
 
 
 def _files_and_tabs(source: Source | None) -> list[tuple[Path, str | None]]:
     if isinstance(source, list | tuple):
-        if not all(isinstance(part, str | os.PathLike) for part in source):
+        if not all(isinstance(part, str | os.PathLike) or Query.from_source(part) for part in source):
             raise InputError("A list must hold paths. Make one pandas or Polars frame of any other data.")
         return list(dict.fromkeys(file for part in source for file in _files_and_tabs(part)))
-    if not isinstance(source, str | os.PathLike):
+    if not isinstance(source, str | os.PathLike) or is_url(source):
         return []
     path = Path(source).expanduser()
     if path.exists() and not path.is_dir():
@@ -137,12 +163,18 @@ def _load_file(path: Path, tab: str | None) -> Iterator[list[Sheet]]:
         return
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         limits.check_bytes(path.name, sum(member.file_size for member in archive.infolist()))
+        if any(member.flag_bits & 1 for member in archive.infolist()):
+            raise InputError(f"{path.name} is protected by a password. Unpack it, and give the file inside.")
+        if any(member.compress_type not in _ZIP_METHODS for member in archive.infolist()):
+            raise InputError(
+                f"{path.name} is packed by a method that cannot be read here, such as Deflate64. Unpack it, "
+                "and give the file inside."
+            )
         members = [name for name in archive.namelist() if name.lower().endswith((".csv", ".tsv", ".txt"))]
         members = [name for name in members if not Path(name).name.startswith(".")]
         for member in members:
             yield _load_bytes(Path(member).name, archive.read(member), tab)
         if not members:
-            _check_extents(path.name, archive)
             yield _load_workbook(path.name, data, tab)
 
 
@@ -159,61 +191,30 @@ def _load_in_place(path: Path) -> Sheet | None:
 
 def _load_bytes(name: str, data: bytes, tab: str | None) -> list[Sheet]:
     if data.startswith(b"PAR1"):
-        scan = pl.scan_parquet(data)
-        cells = scan.select(pl.len()).collect().item() * len(scan.collect_schema())
-        if cells > limits.MAX_TABLE_CELLS:
-            raise InputError(
-                f"{name} has {cells:,} cells, over the limit of {limits.MAX_TABLE_CELLS:,}. Split it."
-            )
-        return [Sheet(name, scan.cast({pl.String: pl.Categorical}).collect(), headed=True)]
+        return [Sheet(name, parquet.read(name, pl.scan_parquet(data)), headed=True)]
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return _load_workbook(name, data, tab)
     data, encoding = _as_utf8(name, data)
     return [replace(_load_text(name, data), encoding=encoding)]
 
 
-def _check_extents(name: str, archive: zipfile.ZipFile) -> None:
-    """A sheet is loaded as a full rectangle, so one cell typed far away could fill the memory."""
-    for member in (member for member in archive.namelist() if member.startswith("xl/worksheets/sheet")):
-        with archive.open(member) as stream:
-            extent = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', stream.read(4096))
-        if extent:
-            columns = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(extent[1])))
-            if columns * int(extent[2]) > limits.MAX_SHEET_CELLS:
-                raise InputError(
-                    f"{name} has a sheet that reaches column {extent[1].decode()}, row {int(extent[2])}, "
-                    f"over the limit of {limits.MAX_SHEET_CELLS:,} cells. Delete stray cells, or save the "
-                    "sheet as CSV."
-                )
-
-
 def _load_workbook(name: str, data: bytes, tab: str | None) -> list[Sheet]:
-    import fastexcel
-
-    try:
-        book = fastexcel.read_excel(data)
-        tabs = [t for t in book.sheet_names if tab is None or t.strip().casefold() == tab.strip().casefold()]
-        if not tabs:
-            raise InputError(
-                f"{name} has no sheet '{tab}'. Choose from {listed(book.sheet_names, 20, 'or')}."
-            )
-        loaded = [book.load_sheet(t, header_row=None, skip_rows=0, dtypes="string") for t in tabs]
-        shown = [sheet for sheet in loaded if sheet.visible == "visible"] or loaded
-        return [Sheet(name, sheet.to_polars(), tab=sheet.name) for sheet in shown]
-    except fastexcel.FastExcelError as error:
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{name} cannot be opened as a workbook ({cause}). Save it again as .xlsx, without a password."
-        ) from error
+    book, frames = workbooks.load(name, data, tab)
+    return [Sheet(name, frame, tab=own, book=book) for own, frame in frames.items()]
 
 
 def _as_utf8(name: str, data: bytes) -> tuple[bytes, str]:
     from charset_normalizer import from_bytes
 
-    text = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    matches = from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    # The matches are ranked by how they look, but other text is almost never valid UTF-8 by chance.
+    # UTF-16 can be, and shows by its zero bytes.
+    text = min(
+        matches, key=lambda m: "utf_8" not in m.could_be_from_charset or b"\0" in data[:4], default=None
+    )
     if text is None:
         raise InputError(f"{name} is not text in UTF-8, UTF-16, Windows-1252 or GBK. Save it as CSV UTF-8.")
-    if text.encoding in ("ascii", "utf_8"):
+    if {"ascii", "utf_8"} & set(text.could_be_from_charset):
         return data.removeprefix(codecs.BOM_UTF8), ""
     return str(text).encode().removeprefix(codecs.BOM_UTF8), text.encoding
 
@@ -233,6 +234,7 @@ def _load_text(name: str, data: bytes) -> Sheet:
             raise InputError(f"{name}, row {number}: a quotation mark is never closed. Close or remove it.")
         width = max(width, len(row))
         writer.writerow(row)
+    limits.check_columns(name, width)
     return Sheet(name, _split(tidy.getvalue().encode(), separator, width), separator=separator)
 
 
@@ -242,6 +244,7 @@ def _strict_csv(name: str, data: bytes | Path, head: str) -> Sheet | None:
     if re.search(r'\r[^\n\r]|[,;\t|] +"', head):
         return None
     separator, width = _dialect(head)
+    limits.check_columns(name, width)
     try:
         return Sheet(name, _split(data, separator, width), separator=separator)
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):

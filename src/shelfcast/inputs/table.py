@@ -1,5 +1,6 @@
 """The one path by which every file becomes a table of named columns that remembers its row numbers."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -12,22 +13,27 @@ import polars as pl
 
 from shelfcast.core.arrays import Bools, Dates, Floats, Ints
 from shelfcast.core.compiled import in_threads
-from shelfcast.core.errors import InputError
-from shelfcast.inputs import layout, names
+from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.inputs import frames, layout, names, profiles, sheets
 from shelfcast.inputs.cells import Cells
+from shelfcast.inputs.connections import is_url
 from shelfcast.inputs.dates import Calendar, OpenQuestion, read_dates, stamps_of
 from shelfcast.inputs.numbers import Numerals, read_numerals, typed_numerals
 from shelfcast.inputs.options import INFER, DateOrder, DecimalMark, ReadOptions
 from shelfcast.inputs.record import Record, counted, listed
 from shelfcast.inputs.sources import Sheet, Source, load
+from shelfcast.inputs.workbooks import Workbook
 
 _SAMPLE = 200  # distinct values that tell what a column holds
-_SHEET_NAMES = {"sales": ("vendite", "销售", "销量"), "stock": ("inventory", "giacenze", "库存")}
+_DATE_ORDERS = (Choice("Day first", {"date_order": "dmy"}), Choice("Month first", {"date_order": "mdy"}))
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns by their normalised names. Row ``i`` is row ``rows[i]`` of ``files[origins[i]]``."""
+    """Columns by their normalised names. Row ``i`` is row ``rows[i]`` of ``files[origins[i]]``.
+
+    ``tabs`` are the workbooks' sheets that it came from, and ``profile`` is the system that wrote it.
+    """
 
     name: str
     cells: dict[str, Cells]
@@ -38,11 +44,13 @@ class Table:
     separator: str = ""
     options: ReadOptions = INFER
     record: Record = field(default_factory=Record)
+    tabs: tuple[tuple[Workbook, str], ...] = ()
+    profile: profiles.Profile = profiles.UNKNOWN
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
+    @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(self.cells)
 
@@ -54,8 +62,20 @@ class Table:
         return next(iter(self.find_all(*spellings)), None)
 
     def find_all(self, *spellings: str) -> list[str]:
-        exact = [column for column, header in self.headers.items() if spellings and header == spellings[0]]
-        return list(dict.fromkeys(exact + names.find(self.headers, spellings)))
+        """The columns with these names. Those that the profile gives such a role come first."""
+        exact = [c for c in names.look_up(self._index, spellings[:1]) if self.headers[c] == spellings[0]]
+        roles = [role for role in self.profile.columns if role in spellings and role != "item"]
+        declared = [column for role in roles for column in self.declared(role)]
+        first = exact + declared if len(spellings) == 1 else declared + exact
+        return list(dict.fromkeys(first + names.look_up(self._index, spellings)))
+
+    def declared(self, role: profiles.Role) -> list[str]:
+        """The columns that have a role in the profile."""
+        return names.look_up(self._index, self.profile.columns.get(role, ()))
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
+        return names.index(self.headers)
 
     def require(self, *spellings: str) -> str:
         if (column := self.find(*spellings)) is None:
@@ -96,7 +116,10 @@ class Table:
         return replace(self, cells=self.cells | {column: cells}, headers=headers)
 
     def drop(self, *columns: str) -> "Table":
-        kept = [column for column in self.cells if column not in columns]
+        dropped = set(columns)
+        return self.select(*(column for column in self.cells if column not in dropped))
+
+    def select(self, *kept: str) -> "Table":
         return replace(
             self, cells={c: self.cells[c] for c in kept}, headers={c: self.headers[c] for c in kept}
         )
@@ -131,7 +154,7 @@ class Table:
 
     def numbers(self, column: str, lenient: bool = False, dtype: type[np.floating] = np.float64) -> Floats:
         """A column as floats, NaN where blank. A garbled cell is an error; if ``lenient``, most must be."""
-        cells, numerals = self.cells[column], self._numerals(column)
+        cells, numerals = self.cells[column], self.numerals(column)
         if numerals.garbled.any():
             garbled, filled = cells.spread(numerals.garbled), cells.spread(~numerals.blank)
             self._unreadable(column, garbled, int(filled.sum()), "a number", lenient)
@@ -142,6 +165,15 @@ class Table:
     def percent(self, column: str) -> Bools:
         """Where a number was written with a percent sign."""
         return self.cells[column].matches("[%％]")
+
+    def refuse_hidden_percent(self, column: str, doubtful: Bools) -> None:
+        """Only an .xlsx workbook tells which of its numbers it shows as percentages."""
+        if doubtful.any() and not all(book.shows_percent for book, _ in self.tabs):
+            row = int(doubtful.argmax())
+            raise InputError(
+                f"{self.where(row, column)}: '{self.cell(row, column)}' may be shown as a percentage, and "
+                "this kind of workbook does not say. Save it as .xlsx or CSV."
+            )
 
     def dates(self, column: str) -> Dates:
         """A column as days, NaT where blank. A cell that is no date is an error."""
@@ -171,10 +203,15 @@ class Table:
         try:
             return read_dates(cells.values, header, order, year)
         except OpenQuestion as question:
-            if order is None and question.tie and len(self._date_orders) == 1:
-                return read_dates(cells.values, header, next(iter(self._date_orders)), year)
+            shown = self._date_orders or {self.profile.quirks.date_order} - {None}
+            if order is None and question.tie and len(shown) == 1:
+                return read_dates(cells.values, header, next(iter(shown)), year)
             row = int(np.argmax(cells.positions == question.at))
-            raise InputError(f"{self.where(row, column)}: '{self.cell(row, column)}' {question}") from None
+            raise Question(
+                f"{self.where(row, column)}: '{self.cell(row, column)}' {question}",
+                question.option,
+                _DATE_ORDERS if question.option == "date_order" else (),
+            ) from None
 
     @cached_property
     def _date_orders(self) -> set[DateOrder | None]:
@@ -186,11 +223,21 @@ class Table:
                 orders.add(read_dates(cells.values).order)
         return orders - {None}
 
-    def _numerals(self, column: str) -> Numerals:
+    def numerals(self, column: str) -> Numerals:
+        """The readings of each of the column's distinct values."""
         values = self.cells[column].values
         if values.dtype.is_numeric():
             return typed_numerals(values)
-        return read_numerals(values.cast(pl.String), self.header(column))
+        texts = values.cast(pl.String)
+        numerals = read_numerals(texts, self.header(column))
+        return numerals.with_stored(self._stored(texts)) if numerals.ambiguous.any() else numerals
+
+    def _stored(self, texts: pl.Series) -> Bools:
+        """Which texts stand for numbers that a workbook stores as numbers."""
+        stored = np.zeros(len(texts), np.bool_)
+        for book, tab in self.tabs:
+            stored |= texts.is_in(book.stored_numbers(tab).implode()).fill_null(False).to_numpy()
+        return stored
 
     def _unreadable(self, column: str, garbled: Bools, filled: int, kind: str, lenient: bool) -> None:
         row, count = int(garbled.argmax()), int(garbled.sum())
@@ -220,27 +267,31 @@ class Table:
         cells = self.cells[column]
         doubtful = cells.values.filter(ambiguous).str
         commas = doubtful.contains(",").all()
-        stored = not self.separator and not doubtful.contains(r"\.\d\d0").any()  # a sheet stores no 1.500
+        # In a frame, text may be what a program made of its numbers, and it would not write 1.500.
+        printed = not (self.separator or self.tabs or doubtful.contains(r"\.\d\d0").any())
         all_dotted = (ambiguous | ~(np.abs(numerals.with_point) > 0)).all()
-        if not numerals.marks and (stored or (self.separator == "," and (commas or all_dotted))):
+        if not numerals.marks and (printed or (self.separator == "," and (commas or all_dotted))):
             return "."
         row = int(cells.spread(ambiguous).argmax())
         point, comma = (cells.spread(numerals.read(mark))[row] for mark in (".", ","))
-        raise InputError(
+        raise Question(
             f"{self.where(row, column)}: '{self.cell(row, column)}' can be {point:g} or {comma:g}, and no "
-            'other number settles it. Give the decimal mark with --decimal "." or --decimal ",".'
+            'other number settles it. Give the decimal mark with --decimal "." or --decimal ",".',
+            "decimal",
+            [Choice(f"{point:g}", {"decimal": "."}), Choice(f"{comma:g}", {"decimal": ","})],
         )
 
     @cached_property
     def _marks(self) -> set[DecimalMark]:
-        samples = [read_numerals(c.values.head(_SAMPLE)) for c in self.cells.values() if c.is_text]
+        texts = [cells.values.head(_SAMPLE) for cells in self.cells.values() if cells.is_text]
+        samples = [read_numerals(sample).with_stored(self._stored(sample)) for sample in texts]
         return {mark for sample in samples if sample.garbled.mean() < 0.5 for mark in sample.marks}
 
 
 def read_table(
     source: Source | Table, what: str = "input", options: ReadOptions = INFER, record: Record | None = None
 ) -> Table:
-    """Read files or a frame as one table, without titles, blank rows, repeated headers and totals.
+    """Read any source as one table, without titles, blank rows, repeated headers and totals.
 
     >>> stock = read_table(pl.DataFrame({"SKU": ["007"], "On hand": ["1,200.5"]}), "stock")
     >>> stock.text("sku").item(), stock.numbers("on_hand").tolist()
@@ -250,31 +301,18 @@ def read_table(
     if isinstance(source, Table):
         return replace(source, options=options, record=record)
     tab = options.sheet if what == "sales" else None
-    parts = [_tabulate(*_choose(sheets, what, record), options, record) for sheets in load(source, what, tab)]
-    if len(parts) == 1:
-        return parts[0]
-    return _stacked(parts, Path(source).name if isinstance(source, str | Path) else f"the {what} files")
-
-
-def _choose(sheets: list[Sheet], what: str, record: Record) -> tuple[Sheet, layout.Header]:
-    if sheets[0].headed:
-        return sheets[0], layout.Header(sheets[0].frame.columns, 0, 0)
-    found = [(sheet, header) for sheet in sheets if (header := layout.find_header(sheet.frame)).cells]
-    if not found:
-        raise InputError(f"{sheets[0].name} is empty. It needs a header row and the {what} under it.")
-    named = [(s, h) for s, h in found if names.normalise(s.tab) in (what, *_SHEET_NAMES.get(what, ()))]
-    tables = [(s, h) for s, h in found if h.known >= 2 and len(s.frame) > h.body]
-    likely = named or tables or [(s, h) for s, h in found if len(h.cells) > 1] or found
-    sheet = likely[0][0]
-    if len(likely) > 1:
-        how = f'--sheet "{sheet.tab}"' if what == "sales" else f'"{sheet.name}#{sheet.tab}"'
-        tabs = listed((sheet.tab for sheet, _ in likely), 20)
-        raise InputError(
-            f"{sheet.name} has tables on the sheets {tabs}. Say which holds the {what}, as in {how}."
-        )
-    if len(found) > 1:
-        record.note("sheet", sheet.name, f"Read the sheet '{sheet.tab}'.")
-    return likely[0]
+    found = (each for file in load(source, what, tab) for each in sheets.tables_in(file, what, tab, record))
+    parts = [_tabulate(sheet, header, options, record) for sheet, header in found]
+    one_place = isinstance(source, str | Path) and not is_url(source)
+    table = (
+        parts[0]
+        if len(parts) == 1
+        else _stacked(parts, Path(str(source)).name if one_place else f"the {what} files")
+    )
+    profile = profiles.recognise(table.headers, what, options.profiles)
+    if profile.name:
+        table.note("profile", f"Recognised as {profile.name}.")
+    return replace(table, profile=profile)
 
 
 def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record: Record) -> Table:
@@ -282,16 +320,21 @@ def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record:
     cells: dict[str, Cells] = {}
     headers: dict[str, str] = {}
     columns = in_threads(_plain_cells, body.get_columns())
+    spaced = sum(column is not None and column.written is not None for column in columns)
+    aligned = sheet.separator and 2 * spaced > len(
+        columns
+    )  # spaces that lay the file out are no part of a key
     for place, (text, column) in enumerate(zip(map(str.strip, header.cells), columns, strict=True), 1):
         if column is not None and (text or not column.blank().all()):
             text = f"{text} (column {place})" if names.normalise(text) in cells else text
             name = names.normalise(text) or f"column_{place}"
-            cells[name], headers[name] = column, text or name
+            cells[name], headers[name] = replace(column, written=None) if aligned else column, text or name
     if not cells:
         raise InputError(f"{sheet.name} has no columns. It needs a header and rows under it.")
     rows = np.arange(header.body + 1, header.body + 1 + len(body), dtype=np.int32)
     origins = np.zeros(len(rows), np.uint16)
     table = Table(sheet.name, cells, headers, rows, origins, (sheet.name,), sheet.separator, options, record)
+    table = replace(table, tabs=((sheet.book, sheet.tab),)) if sheet.book else table
     if sheet.encoding:
         table.note("encoding", f"Read as {sheet.encoding} text. If letters look wrong, save it as CSV UTF-8.")
     if header.body > 1:
@@ -302,12 +345,17 @@ def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record:
 
 
 def _plain_cells(series: pl.Series) -> Cells | None:
-    opaque = series.dtype.is_nested() or series.dtype in (pl.Binary, pl.Object, pl.Duration)
-    return None if opaque else Cells.of(series)
+    plain = frames.plain(series)
+    return None if plain is None else Cells.of(plain)
 
 
 def _check_shape(table: Table, header: layout.Header) -> None:
-    if not header.known and len(layout.period_columns(header.cells * 2)) == 2 and table.columns[1:]:
+    periods = layout.period_columns([*table.headers.values()] * 2)
+    dated = [column for at, column in enumerate(table.columns) if at in periods]
+    under_dates = any(
+        re.search(r"\d", column) and table.holds_dates(column) for column in dated[:2] if len(table)
+    )
+    if table.columns[1:] and (under_dates or (not header.known and dated == [table.columns[0]])):
         raise InputError(
             f"{table.name} seems to have no header: row {header.body} holds {listed(header.cells)}. "
             "Add a first row that names the columns, such as sku, date, sales."
@@ -331,7 +379,7 @@ def _data_rows(table: Table) -> Table:
         filled = sum((~cells.blank() for cells in columns), np.zeros(len(table), np.uint16))
         repeated = sum(echoes, np.zeros(len(table), np.uint16))
         headers = (repeated >= 2) & (2 * repeated > filled)
-        empty = (filled == 0) | ((filled == 1) & layout.remarks(columns[0], len(columns)))
+        empty = (filled == 0) | ((filled == 1) & layout.remarks(columns[0], len(columns), filled == 1))
         table = table.without(headers, "repeated-header", "that repeat the header")
         table = table.without(empty[~headers], "blank-rows", "without data")
     if not len(table):
@@ -343,7 +391,8 @@ def _stacked(parts: list[Table], name: str) -> Table:
     """Several files as one table. A column that some lack is blank there."""
     headers = {column: header for part in parts for column, header in part.headers.items()}
     first = parts[0]
-    labels = [c for c in first.columns if not layout.period_columns([first.header(c)] * 2)]
+    periods = layout.period_columns([*first.headers.values()] * 2)
+    labels = [column for at, column in enumerate(first.columns) if at not in periods]
     for part in parts[1:]:
         if 2 * len(set(labels) & set(part.columns)) <= len(labels):
             raise InputError(
@@ -357,9 +406,13 @@ def _stacked(parts: list[Table], name: str) -> Table:
     }
     origins = np.repeat(np.arange(len(parts), dtype=np.uint16), [len(part) for part in parts])
     rows, files = np.concatenate([part.rows for part in parts]), tuple(part.name for part in parts)
-    first.record.note("files", name, f"Read {counted(len(files), 'file')}: {listed(files)}.", len(files))
+    if (
+        len(tabs := tuple(tab for part in parts for tab in part.tabs)) == 0
+        or len({book for book, _ in tabs}) > 1
+    ):
+        first.record.note("files", name, f"Read {counted(len(files), 'file')}: {listed(files)}.", len(files))
     separator = max(part.separator for part in parts)
-    return Table(name, cells, headers, rows, origins, files, separator, first.options, first.record)
+    return Table(name, cells, headers, rows, origins, files, separator, first.options, first.record, tabs)
 
 
 def _typed_calendar(values: pl.Series) -> Calendar:

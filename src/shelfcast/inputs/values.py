@@ -85,6 +85,7 @@ def _factors(table: Table, column: str, numbers: Floats) -> Floats:
     """1.5 is a factor; +50%, or 50 under a header that says percent, is the same."""
     percent = table.percent(column)
     factors = np.where(percent, 1 + numbers, 1 + numbers / 100 if names.PERCENT.search(column) else numbers)
+    table.refuse_hidden_percent(column, ~percent & (np.abs(numbers) < 1))
     if (factors < 0).any():
         row = int(np.argmax(factors < 0))
         raise InputError(
@@ -125,6 +126,7 @@ def discount_depths(
             written = "share paid" if paid else "depth"
         shares = sizes
     if written != "depth":
+        table.refuse_hidden_percent(column, ~percent & (sizes > 0) & (sizes < 1) & (not chinese))
         shares = np.where(sizes == 0, 0, 1 - shares)
         table.note("discount", f"'{table.header(column)}' is the share of the price paid.")
     return np.where(percent, sizes, shares).clip(0, 1).round(6), written

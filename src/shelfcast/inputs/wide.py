@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -11,9 +12,11 @@ from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError
 from shelfcast.inputs import layout, names
 from shelfcast.inputs.cells import Cells, count_rows, number_rows, one_row_each
+from shelfcast.inputs.dates import Stamp
 from shelfcast.inputs.numbers import read_numerals
 from shelfcast.inputs.options import EVERY_COLUMN
 from shelfcast.inputs.record import counted, listed
+from shelfcast.inputs.sections import with_sections
 from shelfcast.inputs.table import Table
 
 
@@ -30,8 +33,7 @@ def periods_to_rows(table: Table, value: str) -> Table:
     (('sku', 'date', 'sales'), [3.0, 0.0])
     """
     stamps = {table.columns[at]: s for at, s in layout.period_columns(list(table.headers.values())).items()}
-    dated = [c for c in table.columns if c not in stamps and table.find_all(*names.DATE)[:1] == [c]]
-    if not stamps or any(table.holds_dates(column) for column in dated):
+    if not stamps or _is_long(table, stamps):
         return table
     guessed = [column for column, stamp in stamps.items() if names.PLANNED.search(stamp.words)]
     if value == "sales" and len(guessed) < len(stamps):
@@ -50,6 +52,7 @@ def periods_to_rows(table: Table, value: str) -> Table:
     table = _unfolded(table, list(stamps))
     periods = {period: column for block in measures.values() for period, column in block.items()}
     labels = filled_down(table.drop(*stamps, *_summaries(table.drop(*stamps), after=stamps, whole=table)))
+    labels = with_sections(labels, [table.cells[column] for column in stamps])
     long = labels.take(np.tile(np.arange(len(table)), len(periods)))
     texts = pl.Series([table.header(column) for column in periods.values()])
     dates = Cells(texts, np.repeat(np.arange(len(periods), dtype=np.int32), len(table)))
@@ -64,14 +67,24 @@ def periods_to_rows(table: Table, value: str) -> Table:
     return measures_to_columns(long.take(filled), value)
 
 
+def _is_long(table: Table, stamps: dict[str, Stamp]) -> bool:
+    """Whether rows have a date of their own, so that a column such as "sales w-1" is no period."""
+    rest = table.drop(*stamps)
+    dates = rest.find_all(*names.DATE)[:1]
+    if not any(stamp.year for stamp in stamps.values()) and all(stamp.words for stamp in stamps.values()):
+        dates += rest.drop(*rest.find_all(*chain(*names.LISTING.values()))).columns
+    return any(map(table.holds_dates, dates))
+
+
 def items_to_rows(table: Table, date: str) -> Table:
     """A table with a row per date and a column per item as a long one; any other table as it is."""
-    others = [c for c in table.columns if c != date and c not in table.find_all(*names.CALENDAR)]
+    others = table.drop(date, *table.find_all(*names.CALENDAR)).columns
     totals = [c for c in others if layout.is_total(table.header(c))]
     unknown = [c for c in others if c not in totals and not names.is_known(table.header(c))]
     items = [c for c in unknown if not names.MONEY.search(c) and table.holds_numbers(c)]
     drivers = [c for c in others if names.kind_of(table.header(c)) is not Kind.OTHER]
     evident = len(items) + len(totals) + len(drivers) == len(others) and len(items) >= (2 if totals else 4)
+    evident &= not any(names.UNITS_WORD.search(c) or names.NOT_SOLD.search(c) for c in items)
     if not items or (table.options.target != EVERY_COLUMN and (table.options.target or not evident)):
         return table
     long = table.drop(*items, *totals).take(np.tile(np.arange(len(table)), len(items)))
@@ -124,7 +137,7 @@ def _unfolded(table: Table, periods: list[str]) -> Table:
 
 def _summaries(labels: Table, after: Collection[str], whole: Table) -> list[str]:
     """Totals and averages beside the periods. As attributes they would leak the whole history."""
-    first = min(whole.columns.index(column) for column in after)
+    first = whole.columns.index(next(iter(after)))
     keys = labels.find_all(*labels.options.id, *names.ITEM, *names.LOCATION)
     summaries = [
         column

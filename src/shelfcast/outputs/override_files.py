@@ -16,6 +16,7 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inputs import names
+from shelfcast.inputs.connections import is_url
 from shelfcast.inputs.keys import match_levels, selectors
 from shelfcast.inputs.options import INFER, ReadOptions
 from shelfcast.inputs.record import listed
@@ -48,7 +49,7 @@ _REMARKS = (
     "approved_by",
     "id",
 )
-_LARGEST_FRACTION = 3  # Excel holds 300% as 3
+_LARGEST_FRACTION = 10  # a workbook holds 1,000% as 10, and nobody overrides by that much
 
 
 def read_overrides(source: Source, panel: Panel, options: ReadOptions = INFER) -> tuple[Override, ...]:
@@ -85,7 +86,7 @@ def carried_overrides(folder: str | os.PathLike[str], panel: Panel) -> tuple[Ove
 
 def _own_sheets(source: Source) -> list[str]:
     """The sheets that hold overrides, if the source is a workbook laid out as ours."""
-    if not isinstance(source, str | os.PathLike) or not zipfile.is_zipfile(source):
+    if not isinstance(source, str | os.PathLike) or is_url(source) or not zipfile.is_zipfile(source):
         return []
     import fastexcel
 
@@ -126,16 +127,12 @@ def _amounts(table: Table, column: str, amount: Amount, ours: bool) -> Floats:
     values, signed = table.numbers(column), table.percent(column)
     values[signed] = (100 * values[signed]).round(9)
     size = np.where(signed, np.nan, np.abs(values))
-    in_excel = not ours and bool(re.search(r"\.(xls.?|ods)$", table.name, re.I))
-    small, large = (size > 0) & (size < 1), size > _LARGEST_FRACTION
-    if amount == "percent" and in_excel and small.any() and not large.any():
-        values[~signed] = (100 * values[~signed]).round(9)  # cells formatted as percentages
-    elif amount == "percent" and not ours:
-        doubtful = small | ((size > 0) & in_excel & ~large.any())
-        _refuse(table, column, doubtful, "can be a share or a percentage. Write it as text with a % sign")
-    elif in_excel and table.find(*_EITHER) == column:
-        doubtful = (size % 1 > 0) & ~large
-        _refuse(table, column, doubtful, "can be units or a percentage. Call the column percent or quantity")
+    if not ours and (amount == "percent" or table.find(*_EITHER) == column):
+        table.refuse_hidden_percent(column, (size > 0) & ~(size >= _LARGEST_FRACTION).any())
+    if amount == "percent" and not ours:
+        _refuse(
+            table, column, (size > 0) & (size < 1), "can be a share or a percentage. Write it with a % sign"
+        )
     percent = signed | (amount == "percent")
     _refuse(table, column, percent & (values < -100), "would make demand negative. The least is -100%")
     changes = ~percent & ((values < 0) | table.cells[column].matches(r"^\+"))

@@ -10,14 +10,14 @@ import json
 import os
 import re
 import shutil
-import tempfile
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
@@ -39,10 +39,18 @@ class Published:
 
 
 def publish(
-    folder: Path, files: Writers, record_name: str, record: dict[str, Any], inputs: Collection[Path] = ()
+    folder: Path,
+    files: Writers,
+    record_name: str,
+    record: dict[str, Any],
+    inputs: Collection[Path] = (),
+    alongside: Callable[[], Iterable[Notice]] = tuple,
 ) -> Published:
     """Replace the files that ``record_name`` lists with these. ``inputs`` are never moved or replaced.
 
+    ``alongside`` is called once only the renames are left, so that if it fails, the folder stays as it was.
+
+    >>> import tempfile
     >>> folder = Path(tempfile.mkdtemp())
     >>> publish(folder, {"a.txt": lambda path: path.write_text("one")}, "run.json", {}).files
     ('a.txt', 'run.json')
@@ -55,7 +63,7 @@ def publish(
         digests = {name: _seal(stage / name) for name in files}
         with _locked(folder):
             places, aside, notices = _arrange(folder, [*files, record_name], record_name, inputs)
-            warnings = [*record.get("warnings", ()), *map(asdict, notices)]
+            warnings = [*record.get("warnings", ()), *map(asdict, [*notices, *alongside()])]
             listed = {places[name]: value for name, value in digests.items()}
             text = json.dumps(record | {"warnings": warnings, "files": listed}, indent=2, default=_plain)
             (stage / record_name).write_text(text + "\n", "utf-8")
@@ -74,8 +82,18 @@ def check_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"Cannot write to {folder}: {nearest} is not a folder. Choose another.")
-    with explained(folder), tempfile.TemporaryFile(dir=nearest):
-        pass
+    # On Windows, the tempfile module takes a refusal for a clash of names, and retries almost for ever.
+    probe = nearest / f"{WORK}-{uuid4().hex}"
+    with explained(folder):
+        probe.touch(exist_ok=False)
+        probe.unlink()
+
+
+def new_folder(parent: Path, prefix: str) -> Path:
+    """A folder with its parent's rights. On Windows, files would keep the owner-only rights of `mkdtemp`."""
+    folder = parent / f"{prefix}{uuid4().hex[:12]}"
+    folder.mkdir()
+    return folder
 
 
 @contextmanager
@@ -181,18 +199,18 @@ def _undo(folder: Path) -> None:
 
 @contextmanager
 def staging(folder: Path) -> Iterator[Path]:
-    """A private folder on the same disk. Those that killed runs left behind are cleared away."""
+    """A folder of this run's own, on the same disk. Those that killed runs left behind are cleared away."""
     (folder / WORK).mkdir(parents=True, exist_ok=True)
     with _locked(folder):
         for stale in (folder / WORK).glob("stage-*"):
             with suppress(Timeout):
                 FileLock(stale / "owner", blocking=False).acquire().lock.release()
                 shutil.rmtree(stale, ignore_errors=True)
-        stage = Path(tempfile.mkdtemp(prefix="stage-", dir=folder / WORK))
+        stage = new_folder(folder / WORK, "stage-")
         owner = FileLock(stage / "owner")
         owner.acquire()
     try:
-        yield folder / WORK / stage.name
+        yield stage
     finally:
         owner.release()
         if not (folder / WORK / "journal.json").exists():  # an undo that failed still needs the old files

@@ -13,6 +13,7 @@ from typing import Any, ClassVar
 import polars as pl
 
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.outputs.databases import Stored, store
 from shelfcast.outputs.publishing import Published, Writers, publish
 from shelfcast.outputs.tables import Format, collected, write_table
 
@@ -31,6 +32,7 @@ class Result(ABC):
     notices: tuple[Notice, ...] = ()
     origin: dict[str, Any] = field(default_factory=dict, repr=False)
     published: list[Published] = field(default_factory=list, repr=False, init=False)
+    in_databases: list[Stored] = field(default_factory=list, repr=False, init=False)
 
     @abstractmethod
     def tables(self) -> Mapping[str, pl.DataFrame]:
@@ -65,8 +67,15 @@ class Result(ABC):
 
         return pd.DataFrame({column.name: column.to_numpy() for column in self.to_frame(name)})
 
-    def save(self, out: str | os.PathLike[str], format: Format = "csv") -> Published:
-        """Write everything to a folder: all of it, or on any failure none of it."""
+    def to_database(self, url: str) -> Stored:
+        """Write the tables to an SQL database: all of them, or on any failure none of them."""
+        self.in_databases.append(store(url, self._name, self.sources()))
+        return self.in_databases[-1]
+
+    def save(
+        self, out: str | os.PathLike[str], format: Format = "csv", database: str | None = None
+    ) -> Published:
+        """Write everything to a folder, and the tables to any ``database``. On a failure, neither changes."""
         tables = {f"{name}.{format}": partial(write_table, table) for name, table in self.sources().items()}
         record = {
             "format": RECORD_FORMAT,
@@ -76,11 +85,18 @@ class Result(ABC):
             "warnings": [asdict(notice) for notice in self.notices],
             **self.record(),
         }
-        name = self.record_name or self.origin.get("verb", type(self).__name__.lower())
         files: Writers = {**tables, **self.documents()}
         inputs = self.origin.get("inputs", ())
-        self.published.append(publish(Path(out), files, f"{name}.json", record, inputs))
+
+        def alongside() -> tuple[Notice, ...]:
+            return self.to_database(database).notices if database else ()
+
+        self.published.append(publish(Path(out), files, f"{self._name}.json", record, inputs, alongside))
         return self.published[-1]
+
+    @property
+    def _name(self) -> str:
+        return str(self.record_name or self.origin.get("verb", type(self).__name__.lower()))
 
     def _repr_html_(self) -> str:
         from shelfcast.outputs.display import result_html

@@ -18,7 +18,7 @@ from shelfcast.api.split import gathering
 from shelfcast.api.split.dividing import USUAL_PARTS, Division, divide, largest
 from shelfcast.api.split.executors import executor
 from shelfcast.api.split.gathering import within
-from shelfcast.api.split.sources import Held, Scanned, parquet_rows, source_of
+from shelfcast.api.split.sources import Held, Scanned, source_of, streamable_rows
 from shelfcast.api.split.working import Done, Task, work
 from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import InputError, Notice
@@ -33,7 +33,7 @@ from shelfcast.outputs.overrides import Override, describe
 from shelfcast.outputs.run import Run
 from shelfcast.outputs.split_run import SplitRun, Workspace
 
-SPLIT_ROWS = 25_000_000  # Parquet sales with more rows are split without being asked
+SPLIT_ROWS = 25_000_000  # Parquet or SQL sales with more rows are split without being asked
 _SENT = ("country", "horizon", "effort", "errors", "seed", "model", "quantiles")
 
 
@@ -61,7 +61,7 @@ class Split:
             raise InputError(
                 "A cluster works on parts, so it cannot go with --split none. Leave one of them out."
             )
-        if never or (not asked and parquet_rows(settings.sales) <= SPLIT_ROWS):
+        if never or (not asked and streamable_rows(settings.sales) <= SPLIT_ROWS):
             return None
         if settings.scenario:
             raise InputError(

@@ -1,9 +1,12 @@
 """Where the parts are worked on: one after another here, or on a Dask cluster. Both are a ``map``."""
 
 import logging
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -13,7 +16,8 @@ from shelfcast.core.errors import InputError
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 CONNECT_SECONDS = 10
-WORKERS_SECONDS = 120
+WORKERS_SECONDS = 120  # long enough for a cluster to start a worker, or to replace one that died
+_POLL_SECONDS = 1
 
 
 @contextmanager
@@ -46,12 +50,42 @@ def executor(cluster: str | None) -> Iterator[Map]:
                 "Give its address, such as tcp://10.0.0.5:8786, or use --cluster local."
             ) from None
         try:
-            yield client.get_executor(pure=False).map
+            yield partial(_mapped, client)
         except distributed.KilledWorker:
             raise InputError(
                 "Several workers died on one part, most likely for lack of memory. Give each 4 GB and one "
                 "thread, or choose a --split column with smaller groups."
             ) from None
+        except (CancelledError, distributed.comm.CommClosedError, distributed.client.ClosedClientError):
+            raise _lost() from None
+
+
+def _mapped(client: Any, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
+    """Dask waits for workers without end, so they are counted while each result is awaited."""
+    for future in [client.submit(function, task, pure=False) for task in tasks]:
+        staffed = time.monotonic()
+        while not future.done():
+            with suppress(TimeoutError):
+                future.exception(timeout=_POLL_SECONDS)
+            if _has_workers(client):
+                staffed = time.monotonic()
+            elif time.monotonic() - staffed > WORKERS_SECONDS:
+                raise InputError(
+                    f"The cluster has had no worker for {WORKERS_SECONDS} seconds. Earlier results are "
+                    "unchanged. Start workers and run again."
+                )
+        yield future.result()
+
+
+def _has_workers(client: Any) -> bool:
+    try:
+        return bool(client.nthreads())
+    except (OSError, RuntimeError, AttributeError):  # the last two from a client that has given up
+        raise _lost() from None
+
+
+def _lost() -> InputError:
+    return InputError("The Dask scheduler was lost. Earlier results are unchanged. Start it and run again.")
 
 
 def _on_loopback(distributed: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Where the parts come from: Parquet files that are never held whole, or anything else, read as usual."""
+"""Where the parts come from: Parquet files or SQL tables, which are never held whole, or anything else."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,13 +16,17 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Periods
-from shelfcast.inputs import keys, limits, lines, roles
+from shelfcast.inputs import keys, limits, lines, parquet, roles
+from shelfcast.inputs.databases import Query
 from shelfcast.inputs.items import marked_live, with_items
 from shelfcast.inputs.options import ReadOptions
 from shelfcast.inputs.record import Reading, Record
 from shelfcast.inputs.sales import read_panel
 from shelfcast.inputs.sources import files_of
+from shelfcast.inputs.stray_dates import stray_days
 from shelfcast.inputs.table import Table, read_table
+from shelfcast.inputs.target import choose_target
+from shelfcast.outputs.split_run import Workspace
 
 _PART, _LAST, _VOLUME, _VARIES = " part", " last", " volume", " varies "  # no header keeps a leading space
 _ITEMS_FRAME = "the items table"
@@ -92,6 +96,7 @@ class Scanned:
     """Tidy Parquet sales, of which only an ``outline`` is held: every series, over the last two periods.
 
     ``stored_keys`` are the keys as the files hold them, and ``series`` gives each one's row in the outline.
+    ``copy`` holds the Parquet copy of sales that came from a database.
     """
 
     outline: Reading
@@ -101,6 +106,7 @@ class Scanned:
     stored_keys: pl.DataFrame
     series: Ints
     tables: dict[str, Table]
+    copy: Workspace | None = None
 
     def shares(self, parts: Sequence[Ints], folder: Path) -> list[ScannedShare]:
         """Deal the rows out to files for each part, in one streaming pass."""
@@ -111,27 +117,24 @@ class Scanned:
         routes = self.stored_keys.with_columns(pl.Series(_PART, part_of[self.series])).filter(
             pl.col(_PART) >= 0
         )
-        for number, file in enumerate(self.files):  # files stay apart: where they overlap, the newest wins
-            rows_ = _scan([file]).join(routes.lazy(), on=self.stored_keys.columns, nulls_equal=True)
+        # Exports stay apart, since the newest wins where they overlap. Partitions make one table.
+        groups = [self.files] if parquet.is_partitioned(self.files) else [[file] for file in self.files]
+        names = [f"{number}/{group[0].name}" for number, group in enumerate(groups)]
+        for name, group in zip(names, groups, strict=True):
+            rows_ = parquet.scan(group).join(routes.lazy(), on=self.stored_keys.columns, nulls_equal=True)
             place = pl.PartitionBy(
                 folder,
                 key=_PART,
                 include_key=False,
                 approximate_bytes_per_file=None,
-                file_path_provider=lambda at, name=f"{number}/{file.name}": (
-                    f"{at.partition_keys.item()}/{name}"
-                ),  # type: ignore[misc]
+                file_path_provider=lambda at, name=name: f"{at.partition_keys.item()}/{name}",  # type: ignore[misc]
             )
             rows_.sink_parquet(place, compression="lz4", mkdir=True, maintain_order=False)
         live = np.zeros(len(panel), np.bool_) if panel.live is None else panel.live
         dealt = {what: _dealt(table, panel, part_of[:-1], len(parts)) for what, table in self.tables.items()}
         return [
             ScannedShare(
-                [
-                    path
-                    for n, file in enumerate(self.files)
-                    if (path := folder / f"{part}/{n}/{file.name}").exists()
-                ],
+                [path for name in names if (path := folder / f"{part}/{name}").exists()],
                 panel.items[rows],
                 live[rows],
                 {what: shares[part] for what, shares in dealt.items() if len(shares[part])},
@@ -142,21 +145,28 @@ class Scanned:
         ]
 
 
-def parquet_rows(sales: PathOrFrame) -> int:
-    """How many rows the sales have, if they are Parquet files of one shape; otherwise 0."""
+def streamable_rows(sales: PathOrFrame) -> int:
+    """How many rows the sales have, if they are an SQL table or Parquet files of one shape; otherwise 0."""
+    if query := Query.from_source(sales):
+        return query.count()
     files = files_of(sales)
     with suppress(OSError, pl.exceptions.PolarsError):
-        if files and all(file.suffix.lower() in (".parquet", ".pq") for file in files):
-            alike = len({tuple(_scan([file]).collect_schema().items()) for file in files}) == 1
-            return alike and int(_scan(files).select(pl.len()).collect().item())
+        listed_alone = not isinstance(sales, list | tuple) or not any(map(Query.from_source, sales))
+        if files and listed_alone and all(file.suffix.lower() in parquet.SUFFIXES for file in files):
+            alike = len({tuple(parquet.scan([file]).collect_schema().items()) for file in files}) == 1
+            return alike and int(parquet.scan(files).select(pl.len()).collect().item())
     return 0
 
 
 def source_of(settings: DataSettings, stock: PathOrFrame | None) -> Held | Scanned:
     """Order lines, wide tables and dates as text need the whole reader, and so have to fit in memory."""
-    if parquet_rows(settings.sales):
-        with suppress(_NotTidy):
-            return _scanned(settings, stock)
+    with suppress(_NotTidy):
+        if query := Query.from_source(settings.sales):
+            with Workspace(settings.out) as copy:
+                query.save(file := copy.path / "sales.parquet")
+                return replace(_scanned(settings, [file], stock), copy=copy)
+        if streamable_rows(settings.sales):
+            return _scanned(settings, files_of(settings.sales), stock)
     return Held(read(settings, stock))
 
 
@@ -164,14 +174,8 @@ class _NotTidy(Exception):
     """The files are not plainly a row per key and date."""
 
 
-def _scan(files: Sequence[Path]) -> pl.LazyFrame:
-    scan = pl.scan_parquet(list(files), glob=False, hive_partitioning=False)
-    return scan.cast({pl.Categorical: pl.String, pl.Enum: pl.String})
-
-
-def _scanned(settings: DataSettings, stock: PathOrFrame | None) -> Scanned:
-    files = files_of(settings.sales)
-    scan = _scan(files)
+def _scanned(settings: DataSettings, files: list[Path], stock: PathOrFrame | None) -> Scanned:
+    scan = parquet.scan(files)
     clock, options, labels = _clock_and_columns(scan, settings.completed())
     ids, date, target = list(options.id), pl.col(str(options.date)), pl.col(str(options.target))
     summary = scan.group_by(ids).agg(
@@ -216,16 +220,25 @@ def _clock_and_columns(scan: pl.LazyFrame, options: ReadOptions) -> tuple[Period
     try:
         head = read_table(scan.head(1000).collect(), "sales", options)
         date = roles.choose_date(head)
-        date, target = head.header(date), head.header(roles.choose_target(head, date))
+        date, target = head.header(date), head.header(choose_target(head, date))
         typed = (
             schema.get(date) in (pl.Date, pl.Datetime) and target in schema and schema[target].is_numeric()
         )
-        if not typed or lines.order_column(head) or options.cumulative:
+        if not typed or lines.order_column(head) or options.cumulative or options.only:
             raise _NotTidy
         counted = scan.filter(pl.col(target).cast(pl.Float64).is_not_nan()).select(date).drop_nulls()
-        days = counted.unique().collect(engine="streaming").sort(date)
+        counts = counted.group_by(date).agg(pl.len().alias(_VOLUME)).collect(engine="streaming").sort(date)
+        days = counts.select(date)
         if not 2 <= len(days) == days[date].cast(pl.Date).n_unique() <= limits.MAX_PERIODS:
             raise _NotTidy
+        if (
+            options.stray_dates != "keep"
+            and stray_days(
+                days[date].cast(pl.Date).to_numpy(), counts[_VOLUME].to_numpy().astype(np.int64)
+            ).any()
+        ):
+            raise _NotTidy
+        options = options.completed(stray_dates="keep")  # a part alone could not tell
         latest = scan.filter(pl.col(date).is_between(days[date][max(len(days) - 3, 0)], days[date][-1]))
         sample = read_panel(latest.collect(engine="streaming"), options=options.completed(freq=None))
         calendar = read_panel(days.with_columns(sales=70), options=options.completed(**_CALENDAR_ONLY))

@@ -1,6 +1,5 @@
 """What one worker does with one part: the ordinary pipeline, ending in Parquet files of its own."""
 
-import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from shelfcast.evaluation.folds import Fold
 from shelfcast.inputs.stock import Stock
 from shelfcast.inventory.demand import Standing
 from shelfcast.outputs.overrides import Overridden, Override, apply_overrides
+from shelfcast.outputs.publishing import new_folder
 from shelfcast.outputs.saved_models import SavedModel
 from shelfcast.outputs.tables import write_table
 
@@ -83,7 +83,7 @@ def work(task: Task) -> Done:
             reasons=whole.reasons[task.shown],
         )
     # A folder for each attempt: a worker that was given up for dead may still be writing.
-    attempt = Path(tempfile.mkdtemp(prefix="results-", dir=task.folder))
+    attempt = new_folder(task.folder, "results-")
     files = {}
     for name, table in run.series_tables().items():
         files[name] = attempt / f"{name}.parquet"

@@ -1,0 +1,257 @@
+"""Which column holds the units sold. Where that would be a guess, the user is asked."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Floats
+from shelfcast.core.errors import Choice, InputError
+from shelfcast.inputs import names
+from shelfcast.inputs.cells import Cells
+from shelfcast.inputs.lines import order_column
+from shelfcast.inputs.options import EVERY_COLUMN, ONE_EACH
+from shelfcast.inputs.record import listed
+from shelfcast.inputs.roles import ask, distinct, is_a_measure, named
+from shelfcast.inputs.table import Table
+
+_SAMPLE_ROWS = 20_000  # enough to show what kind of number a column holds
+_EVIDENCE = 10  # fewer rows, or steps, than this show no pattern
+_ONE_EACH = Choice("Each row is one unit", {"target": ONE_EACH})
+_ITEM_COLUMNS = Choice("Each column is an item", {"target": EVERY_COLUMN})
+
+
+def choose_target(table: Table, date: str) -> str:
+    """The column that the user, the profile or its name says, if its figures do not speak against it.
+
+    Without any of these it must be the only column of numbers, in a table with a row for each date and item.
+    """
+    if table.options.target == EVERY_COLUMN:
+        return table.require("sales")
+    if table.options.target == ONE_EACH:
+        return table.require(ONE_EACH)
+    if table.options.target:
+        return named(table, table.options.target, "--target")
+    if declared := table.declared("units"):
+        return declared[0]
+    rest = table.drop(date, *filter(None, map(table.find, table.options.id)))
+    by_name = _by_name(rest)
+    if len(by_name) > 1:
+        ask(table, by_name, "the units sold", "target")
+    if by_name and not (doubt := _doubt(table, date, by_name[0])):
+        if by_name[0] not in rest.find_all(*names.UNITS, *names.SALES):
+            table.note("target", f"'{table.header(by_name[0])}' is the units sold, by its name.")
+        return by_name[0]
+    offered = _candidates(table, date, rest.drop(*by_name))
+    if by_name:
+        numbering = _is_numbering(table, by_name[0]) and by_name[0] not in rest.find_all(*names.UNITS)
+        return ask(
+            table,
+            offered + by_name * (not numbering),
+            "the units sold",
+            "target",
+            doubt,
+            [_ONE_EACH] * numbering,
+        )
+    return _without_a_name(table, date, rest, offered)
+
+
+def with_units(table: Table, date: str) -> Table:
+    """Order lines that have nothing like a quantity are one unit each."""
+    if table.options.target == ONE_EACH and not table.find(ONE_EACH):
+        return table.with_column(ONE_EACH, Cells(pl.ones(len(table), eager=True)))
+    if table.options.target not in (None, names.LINES_AS_UNITS) or table.find(*names.UNITS, *names.SALES):
+        return table
+    bought = order_column(table) or any(map(names.is_personal, table.headers.values()))
+    if not bought or not _has_items(table):
+        return table
+    if any(names.UNITS_WORD.search(c) or not _has_cents(table, c) for c in _measures(table.drop(date))):
+        return table
+    message = "No column gives a quantity, so each line counts as one unit. If one does, give --target."
+    table.note("unit-lines", message, warn=True)
+    return table.with_column(names.LINES_AS_UNITS, Cells(pl.ones(len(table), eager=True)))
+
+
+def _by_name(table: Table) -> list[str]:
+    """Columns whose names speak of units sold. Beside units, "sales" with cents or a currency are money."""
+    units, sales = table.find_all(*names.UNITS), table.find_all(*names.SALES)
+    units = [c for c in units if table.holds_numbers(c)] or ([] if sales else units)
+    if any("sold" in column for column in units):  # what was ordered was ordered from the supplier
+        units = [column for column in units if "order" not in column]
+    counts = [] if units else _worded(table.drop(*sales), names.COUNT_WORD)
+    if counts and sales:
+        rivals = counts if _is_money(table, sales[0]) else list(filter(names.QUANTITY_WORD.search, counts))
+        units = [column for column in rivals if _moves_with(table, column, sales[0])]
+        # Sales with cents that do not follow a count are a weight beside it, or else its price.
+        if (
+            not units
+            and _has_cents(table, sales[0])
+            and (whole := [c for c in rivals if _is_tally(table, c)])
+        ):
+            return [*whole, sales[0]]
+    if units:
+        sales = [c for c in sales if table.holds_numbers(c) and not _is_money(table, c)]
+    return units + sales or counts or _worded(table, names.UNITS_WORD)
+
+
+def _without_a_name(table: Table, date: str, rest: Table, offered: list[str]) -> str:
+    columns = listed(table.headers.values(), 30)
+    if order_column(table) and not _has_items(table):
+        raise InputError(
+            f"{table.name} lists orders, but has no items and no units sold among {columns}. Export the "
+            "order lines, with each one's product and quantity; or name the columns with --id and --target."
+        )
+    labels = [column for column in table.columns if column not in offered and not _is_figure(table, column)]
+    totals = not order_column(table) and distinct(table, [date, *labels]) == len(table)
+    lines = [_ONE_EACH] if labels[1:] and (not totals or len(_measures(rest)) > len(offered)) else []
+    if not offered and not lines:
+        raise InputError(
+            f"{table.name} has no column of units sold among {columns}. Name it with --target, or add one "
+            "called sales."
+        )
+    doubt = _doubt(table, date, offered[0]) if len(offered) == 1 else ""
+    if totals and len(offered) == len(_measures(rest)) == 1 and not doubt:
+        message = f"Forecasting '{table.header(offered[0])}', the only column of figures."
+        table.note("target", message, warn=True)
+        return offered[0]
+    each = [_ITEM_COLUMNS] if len(offered) > 1 and not _taken(rest) else []
+    doubt = doubt or "No column has a known name for the units sold."
+    return ask(table, offered, "the units sold", "target", doubt, [*each, *lines])
+
+
+def _doubt(table: Table, date: str, column: str) -> str:
+    """What speaks against a column being the units sold, if anything. A known name outweighs weak signs."""
+    header = f"'{table.header(column)}'"
+    if not table.holds_numbers(column):
+        return ""  # reading it will name the cell that is no number
+    sample = table.take(np.arange(min(len(table), _SAMPLE_ROWS)))
+    units, sales = (column in table.find_all(*spellings) for spellings in (names.UNITS, names.SALES))
+    counts = units or names.COUNT_WORD.search(column)
+    signed = re.search(r"[$€£¥]", header) or sample.cells[column].matches(r"\p{Sc}").any()
+    if sales:  # some shops sell by weight, so cents alone do not make "sales" money
+        takings = _has_cents(sample, column) and bool(
+            order_column(table) or _is_price_times_units(sample, column)
+        )
+    else:
+        takings = not counts and _is_money(sample, column)
+    if signed or names.CURRENCY.search(column) or takings:
+        return f"{header} looks like money, not units."
+    if not (units or sales) and _is_numbering(sample, column):
+        return f"{header} rises from row to row, as an order or ticket number does."
+    if _copies_a_code(sample, column) or (not (units or sales) and _is_code(sample, date, column)):
+        return f"{header} looks like a code, not units."
+    received = [c for c in table.columns if names.RECEIVED_WORD.search(c) and not _is_dated_or_text(table, c)]
+    if received and not names.SOLD_WORD.search(column) and not sales and not names.MONEY.search(received[0]):
+        return f"Beside '{table.header(received[0])}', {header} may be what was ordered from a supplier."
+    return ""
+
+
+def _candidates(table: Table, date: str, rest: Table) -> list[str]:
+    """Columns of figures that are no numbering or code: whole counts first, and money last."""
+    sample = table.take(np.arange(min(len(table), _SAMPLE_ROWS)))
+    figures = [c for c in _measures(rest) if not _is_numbering(sample, c) and not _is_code(sample, date, c)]
+    return sorted(figures, key=lambda c: (bool(names.NOT_SOLD.search(c)), _is_money(sample, c)))
+
+
+def _has_items(table: Table) -> bool:
+    return bool(table.find(*names.ITEM, *names.DESCRIPTION) or table.declared("item"))
+
+
+def _taken(table: Table) -> list[str]:
+    return table.find_all(*names.ITEM, *names.OTHER_CODE, *names.LOCATION, *names.ORDER, *names.CALENDAR)
+
+
+def _measures(table: Table) -> list[str]:
+    rest = table.drop(*_taken(table), *table.find_all(*names.BARE_NUMBER))
+    return [c for c in rest.columns if is_a_measure(rest, c) and not names.NUMBERING.search(c)]
+
+
+def _worded(table: Table, words: re.Pattern[str]) -> list[str]:
+    """Columns whose names, such as "Bottles sold" or "Total volume", speak of units going out."""
+    worded = [c for c in table.columns if words.search(c) and not names.NOT_SOLD.search(c)]
+    plain = [c for c in worded if not names.MONEY.search(c.replace("total", "")) and not names.RATE.search(c)]
+    return _measures(table.select(*plain))
+
+
+def _is_figure(table: Table, column: str) -> bool:
+    header = table.header(column)
+    return table.holds_numbers(column) and not (names.is_label(header) or names.CODED.search(column))
+
+
+def _is_dated_or_text(table: Table, column: str) -> bool:
+    return (
+        table.holds_dates(column)
+        or not table.holds_numbers(column)
+        or bool(table.cells[column].blank().all())
+    )
+
+
+def _figures(table: Table, column: str) -> Floats:
+    """A column's numbers, read only to judge it, so that nothing is asked or recorded about its cells."""
+    cells = table.cells[column]
+    return cells.spread(table.numerals(column).read(table.options.decimal or "."))
+
+
+def _moves_with(table: Table, count: str, money: str) -> bool:
+    """Whether two columns rise and fall together, as whole units and the money taken for them do."""
+    units, taken = (np.nan_to_num(_figures(table, column)) for column in (count, money))
+    if _has_cents(table, count) or not np.ptp(units) or ((units == 0) != (taken == 0)).mean() > 0.05:
+        return False
+    return bool(np.ptp(taken) and np.corrcoef(units, taken)[0, 1] > 0.3)
+
+
+def _is_tally(table: Table, column: str) -> bool:
+    """Whether a column holds whole numbers that vary within an item, unlike the volume of its pack."""
+    items = table.find_all(*names.ITEM, *names.OTHER_CODE)
+    return distinct(table, [*items, column]) > distinct(table, items) and not _has_cents(table, column)
+
+
+def _has_cents(table: Table, column: str) -> bool:
+    numbers = _figures(table, column)
+    return bool((numbers > np.floor(numbers)).mean() > 0.2)
+
+
+def _is_money(table: Table, column: str) -> bool:
+    priced = names.MONEY.search(column) or table.cells[column].matches(r"\p{Sc}").any()
+    return bool(priced or _has_cents(table, column))
+
+
+def _is_price_times_units(table: Table, column: str) -> bool:
+    if (price := table.find(*names.PRICE)) is None:
+        return False
+    sales, prices = _figures(table, column), _figures(table, price)
+    sold = (sales > 0) & (prices > 0)
+    rest = sales[sold] - (sales[sold] / prices[sold]).round() * prices[sold]
+    return bool(sold.sum() >= _EVIDENCE and (np.abs(rest) < 0.011).mean() > 0.9)
+
+
+def _is_numbering(table: Table, column: str) -> bool:
+    """Whether whole numbers go one way through the rows, in steps of one or tiny beside their size."""
+    numbers = _figures(table, column)
+    steps = np.diff(numbers := numbers[~np.isnan(numbers)])
+    steps = steps[steps != 0]
+    if names.DOCUMENT_WORD.fullmatch(column):
+        return True
+    if len(steps) < _EVIDENCE or (numbers % 1).any():
+        return False
+    one_way = max((steps > 0).mean(), (steps < 0).mean()) > 0.9
+    return bool(one_way and np.median(np.abs(steps)) <= max(1, 0.001 * np.median(numbers)))
+
+
+def _is_code(table: Table, date: str, column: str) -> bool:
+    """Whether the same few whole numbers come on every date, each once, or each always with one item."""
+    dates, values = distinct(table, [date]), distinct(table, [column])
+    if dates < _EVIDENCE or values < 2 or _has_cents(table, column):
+        return False
+    items = table.find_all(*names.ITEM, *names.OTHER_CODE, *names.DESCRIPTION)
+    once_a_date = distinct(table, [date, column]) == len(table) >= 0.9 * dates * values
+    return once_a_date or (bool(items) and not _is_tally(table.select(*items, column), column))
+
+
+def _copies_a_code(table: Table, column: str) -> bool:
+    """Whether a column repeats an item's or order's number, as when an export's columns have slipped."""
+    numbers = _figures(table, column)
+    if len(table) < _EVIDENCE or not (numbers >= 1000).mean() > 0.5:
+        return False
+    codes = [c for c in _taken(table) if c != column and not table.holds_dates(c)]
+    return any((_figures(table, code) == numbers).mean() > 0.9 for code in codes)
