@@ -28,7 +28,7 @@ _LEFT_OUT = {
     "not_sold": ("not-sold", "with a status in --not-sold"),
 }
 MAX_STATUSES = 100  # a column with more values is free text
-_UNKNOWN = "unknown"
+_UNKNOWN, _BLANK = "unknown", "blank"
 
 
 def status_columns(table: Table) -> list[str]:
@@ -45,14 +45,13 @@ def status_columns(table: Table) -> list[str]:
 def paid_lines(rows: Rows) -> Rows:
     """Leave out lines whose status says that they are no sale."""
     table = rows.table
-    columns = [column for column in status_columns(table) if column not in rows.keys]
+    columns = {c: _meanings(rows, c) for c in status_columns(table) if c not in rows.keys}
     flags = table.find_all(*names.CANCELLED)
-    if not columns and not flags:
+    if not any(columns.values()) and not flags:
         return rows
     marked = {meaning: np.zeros(len(rows), np.bool_) for meaning in _LEFT_OUT}
     unknown = {}
-    for column in columns:
-        meant = _meanings(rows, column)
+    for column, meant in columns.items():
         for meaning in marked.keys() & meant.keys():
             marked[meaning] |= meant[meaning]
         unknown[column] = meant.get(_UNKNOWN)
@@ -91,14 +90,17 @@ def _meanings(rows: Rows, column: str) -> dict[str, Bools]:
     ]
     stated = {word: meaning for meaning, some in given for word in _words(some)}
     meanings = np.array([stated.get(word) or _usual_meaning(word) for word in _words(texts)])
-    meant = {str(meaning): (meanings == meaning)[codes] for meaning in np.unique(meanings)}
-    sure = column in table.declared("status") or column in set(table.find_all(*names.STATUS)) - set(
-        table.find_all(*names.LINE_TYPE)
-    )
-    of_the_item = not rows.lines and count_rows([rows.series[0], codes], len(rows)) == rows.series[1]
-    if of_the_item or not (sure or "sale" in meant):  # a draft may be a beer, and a transfer a way to pay
-        meant.pop("not_a_sale", None)
-    if _UNKNOWN in meant and (of_the_item or len(texts) == 1 or not (sure or meant[_UNKNOWN].mean() < 0.5)):
+    vague = set(table.find_all(*names.LINE_TYPE)) - set(table.declared("status"))
+    sure = column in table.find_all(*names.STATUS) and column not in vague
+    present = set(meanings.tolist()) - {_BLANK}
+    if not sure and "sale" not in present:  # a draft may be a beer, and a transfer a way to pay
+        present -= {"not_a_sale", _UNKNOWN}
+    meant = {meaning: (meanings == meaning)[codes] for meaning in present}
+    if meant and not rows.lines and count_rows([rows.series[0], codes], len(rows)) == rows.series[1]:
+        meant = {
+            m: marked for m, marked in meant.items() if m not in ("not_a_sale", _UNKNOWN)
+        }  # the item's own
+    if _UNKNOWN in meant and (len(texts) == 1 or (not sure and meant[_UNKNOWN].sum() > meant["sale"].sum())):
         del meant[_UNKNOWN]
     # Where most payments are pending, the shop is paid on delivery.
     if (
@@ -116,7 +118,7 @@ def _words(texts: pl.Series | Sequence[str]) -> list[str]:
 
 def _usual_meaning(word: str) -> str:
     found = (meaning for meaning, pattern in _MEANINGS.items() if pattern.fullmatch(word))
-    return next(found, _UNKNOWN) if word else "blank"
+    return next(found, _UNKNOWN) if word else _BLANK
 
 
 def _question(rows: Rows, column: str, unknown: Bools) -> Question:
