@@ -2,6 +2,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -14,7 +15,7 @@ import shelfcast
 from shelfcast import InputError
 from shelfcast.api import split
 from shelfcast.api.settings import ForecastSettings
-from shelfcast.api.split import dividing
+from shelfcast.api.split import dividing, executors
 from shelfcast.api.split.sources import Held, Scanned, source_of
 from shelfcast.models import Mean
 from shelfcast.synthetic.shop import generate_shop
@@ -153,6 +154,30 @@ def test_a_cluster_gives_the_local_results_although_a_worker_is_killed(sales, st
     assert Path(model.marker).exists()
     assert_same(clustered, local, *local.tables(), exact=True)
     assert clustered.to_frame("forecast")["date"].min() == date(2025, 10, 13)
+
+
+@pytest.mark.parametrize(("lost", "message"), [("workers", "no worker for"), ("scheduler", "was lost")])
+def test_a_cluster_that_goes_away_ends_the_run_with_a_message(lost, message, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 2)
+    settings = {
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        pytest.importorskip("dask").config.set({"distributed.comm.timeouts.connect": "2s"}),
+        distributed.LocalCluster(n_workers=1, threads_per_worker=1, **settings) as cluster,
+        pytest.raises(InputError, match=message),
+        executors.executor(cluster.scheduler_address) as each,
+    ):
+        monkeypatch.setattr(executors, "WORKERS_SECONDS", 0.5)
+        cluster.sync(cluster.workers[0].close)
+        if lost == "scheduler":
+            monkeypatch.setattr(executors, "WORKERS_SECONDS", 60)
+            threading.Timer(0.3, cluster.sync, [cluster.scheduler.close]).start()
+        list(each(abs, [-1]))
 
 
 def test_without_dask_the_message_names_the_extra(sales, monkeypatch):

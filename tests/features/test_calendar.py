@@ -53,3 +53,25 @@ def test_a_holiday_that_shared_its_past_weeks_with_another_is_not_called_unseen(
     # All Saints' Day fell in the week of Italy's National Unity Day in 2025, and falls on that day in 2026.
     panel = with_holidays(Panel.from_arrays([[5] * 130], "week", date(2024, 4, 8)), "IT", horizon=5)
     assert event_notices(panel, 5) == ()
+
+
+@pytest.mark.parametrize(
+    ("country", "name", "day"),
+    [
+        ("US", "Christmas", date(2021, 12, 25)),
+        ("US", "Christmas", date(2027, 12, 25)),
+        ("ES", "Christmas", date(2022, 12, 25)),
+        ("RS", "Christmas", date(2024, 1, 7)),
+        ("de-augsburg", "Christmas", date(2024, 12, 25)),
+        ("VN", "Spring Festival", date(2023, 1, 22)),
+        ("VN", "Spring Festival", date(2026, 2, 17)),
+        ("KR", "Spring Festival", date(2024, 2, 10)),
+        ("HK", "Spring Festival", date(2023, 1, 22)),
+        ("ES", "Easter", date(2022, 4, 17)),
+        *((country, "Easter", date(2024, 5, 5)) for country in ("UA", "RS", "BY", "ET")),
+    ],
+)
+def test_a_feast_falls_on_its_own_day_not_on_a_day_off_for_it(country, name, day):
+    panel = Panel.from_arrays([[1] * 365], "day", date(day.year, 1, 1))
+    event = with_holidays(panel, country, horizon=0).drivers[0]
+    assert panel.periods.dates()[event.values[0, :365] == event.labels.index(name)].tolist() == [day]

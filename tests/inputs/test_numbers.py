@@ -85,3 +85,10 @@ def test_thousands_typed_as_text_in_a_sheet_are_a_question(tmp_path):
     pl.DataFrame({"sku": ["A", "B"], "on_hand": ["1.500", "800"]}).write_excel(tmp_path / "stock.xlsx")
     with pytest.raises(InputError, match=r"1\.5 or 1500.*--decimal"):
         read_table(tmp_path / "stock.xlsx").numbers("on_hand")
+
+
+@given(st.lists(st.none() | st.from_regex(r"-?[0-9]{1,15}(\.[0-9]{1,4})?", fullmatch=True), min_size=1))
+def test_plain_numbers_read_alike_with_or_without_other_text(texts):
+    alone, among = (read_numerals(pl.Series(["1.200", *texts, *more])) for more in ([], ["€"]))
+    for name in ("with_point", "with_comma", "blank"):
+        np.testing.assert_array_equal(getattr(alone, name), getattr(among, name)[:-1])

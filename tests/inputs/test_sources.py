@@ -173,3 +173,26 @@ def test_time_stamps_keep_their_local_date(read):
     assert (
         read(frame).panel.periods.first == read(pl.from_pandas(frame)).panel.periods.first == date(2024, 1, 1)
     )
+
+
+@pytest.mark.parametrize("name", ["Pâté", "500ml×2", "Ø½×¼", "Añejo"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_valid_utf8_is_never_taken_for_another_encoding(saved, name, encoding):
+    table = read_table(saved("sku,date,sales\n" + f"{name},2024-01-01,1\n" * 50, encoding=encoding))
+    assert set(table.text("sku")) == {name}
+
+
+@pytest.mark.parametrize(("offset", "value", "cause"), [(8, 1, "password"), (10, 9, "Deflate64")])
+def test_zips_that_cannot_be_unpacked_say_why(read, tmp_path, offset, value, cause):
+    with zipfile.ZipFile(path := tmp_path / "export.zip", "w") as archive:
+        archive.writestr("orders.csv", TEXT)
+    data = bytearray(path.read_bytes())
+    data[data.index(b"PK\x01\x02") + offset] = value  # the flags and the method, in the central directory
+    path.write_bytes(data)
+    with pytest.raises(InputError, match=cause):
+        read(path)
+
+
+def test_too_many_columns_are_refused(read):
+    with pytest.raises(InputError, match="over the limit of 21,000"):
+        read("a," * 30_000 + "b\n" + "1," * 30_000 + "2")

@@ -34,7 +34,9 @@ class Cells:
     def of(cls, series: pl.Series) -> "Cells":
         if series.dtype.is_float():
             return cls(series.fill_nan(None))
-        if series.dtype.is_decimal() and (series == series.round(0)).all():  # a float would round a long id
+        if (
+            series.dtype.is_decimal() and _is_whole(series.head(_BLOCK)) and _is_whole(series)
+        ):  # a float would round a long id
             whole = series.cast(pl.Int64, strict=False)
             return (
                 cls(whole)
@@ -164,6 +166,10 @@ class Cells:
             return Cells(self.values, codes, self.written)
         written = None if self.written is None else self.written.filter(used)
         return Cells(self.values.filter(used), (np.cumsum(used) - 1).astype(codes.dtype)[codes], written)
+
+
+def _is_whole(numbers: pl.Series) -> bool:
+    return (numbers == numbers.round(0)).all()
 
 
 def folded(texts: pl.Series) -> pl.Series:

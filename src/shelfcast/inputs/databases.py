@@ -1,5 +1,8 @@
 """A table, view or query of an SQL database, read in batches."""
 
+import math
+import selectors
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,12 +19,15 @@ from shelfcast.inputs.frames import from_values
 from shelfcast.inputs.record import listed
 
 if TYPE_CHECKING:
+    from psycopg.pq.abc import PGconn
     from sqlalchemy import Connection, Select
 
 BATCH_ROWS = 100_000  # a few tens of megabytes as Python's values, and enough to hide each batch's overhead
 _DECIMAL = pl.Decimal(38, 12)  # for PostgreSQL's numbers of no stated scale: 26 digits are left for an id
 _POSTGRESQL_TYPES: dict[str, Any] = {
-    **dict.fromkeys(("int2", "int4", "int8"), pl.Int64),
+    "int2": pl.Int16,
+    "int4": pl.Int32,
+    "int8": pl.Int64,
     **dict.fromkeys(("float4", "float8"), pl.Float64),
     "date": pl.Date,
 }
@@ -161,21 +167,47 @@ def _copied(connection: "Connection", statement: "Select[Any]") -> Iterator[pl.D
     connection.exec_driver_sql("SET LOCAL DateStyle = ISO")
     driver: Any = connection.connection.driver_connection
     described = connection.execute(statement.limit(0))
-    columns = list(described.cursor.description or ())
-    known = (driver.adapters.types.get(column[1]) for column in columns)
-    kinds = [kind.name if kind and kind.oid == c[1] else "" for kind, c in zip(known, columns, strict=True)]
-    types = dict(zip(_distinct([column[0] for column in columns]), kinds, strict=True))
+    columns: list[Any] = list(described.cursor.description or ())
+    kinds = [_type_name(driver.adapters.types.get(column.type_code), column) for column in columns]
+    types = dict(zip(_distinct([column.name for column in columns]), kinds, strict=True))
     compiled = statement.compile(connection)
     # COPY takes no parameters, so the driver quotes their values.
     query = ClientCursor(driver).mogrify(str(compiled), compiled.construct_params())
-    with driver.cursor().copy(f"COPY ({query}) TO STDOUT (FORMAT csv)") as copy:
-        rows: list[bytes] = []
-        for row in copy:
-            rows.append(row)
-            if len(rows) == BATCH_ROWS:
-                yield _parsed(b"".join(rows), types)
-                rows.clear()
-        yield _parsed(b"".join(rows), types)
+    with driver.cursor().copy(f"COPY ({query}) TO STDOUT (FORMAT csv)"):
+        for rows in _received(driver.pgconn):
+            yield _parsed(rows, types)
+
+
+def _type_name(known: Any, column: Any) -> str:
+    if known is None or known.oid != column.type_code:  # the registry gives an array the type of its members
+        return "text"
+    short = known.name == "numeric" and (column.precision or math.inf) <= sys.float_info.dig
+    return "float8" if short else str(known.name)  # a float keeps so many digits exactly
+
+
+def _received(libpq: "PGconn") -> Iterator[bytes]:
+    """The rows of a COPY in batches. psycopg's own loop over them takes several times as long as libpq's."""
+    from psycopg import OperationalError, pq
+
+    rows, receive = bytearray(), libpq.get_copy_data
+    with selectors.DefaultSelector() as selector:
+        selector.register(libpq.socket, selectors.EVENT_READ)
+        size = 0
+        while size >= 0:
+            for _ in range(BATCH_ROWS):
+                size, row = receive(1)
+                while not size:
+                    selector.select()
+                    libpq.consume_input()
+                    size, row = receive(1)
+                if size < 0:
+                    break
+                rows += row
+            yield bytes(rows)
+            rows.clear()
+    for result in list(iter(libpq.get_result, None)):
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise OperationalError(result.get_error_message())
 
 
 def _parsed(rows: bytes, types: dict[str, str]) -> pl.DataFrame:

@@ -165,7 +165,7 @@ def read_dates(
 
 def stamps_of(texts: Sequence[str]) -> list[Stamp | None]:
     """The parts of each text that could be a date."""
-    return [_stamp(text) for text in _untimed(_tidy(pl.Series(texts, dtype=pl.String)))]
+    return [_stamp(text) for text in _untimed(_tidy(pl.Series(texts, dtype=pl.String)))] if texts else []
 
 
 def _tidy(texts: pl.Series) -> pl.Series:

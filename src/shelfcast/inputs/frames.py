@@ -90,7 +90,8 @@ def _column(values: Any) -> pl.Series:
     if kind in "fb":
         return pl.Series(values.to_numpy(np.float64, na_value=np.nan))
     try:
-        codes, distinct = values.factorize()
+        # Arrow cannot factorise its extension types, such as UUID.
+        codes, distinct = (values.astype(object) if "extension" in str(values.dtype) else values).factorize()
     except (TypeError, NotImplementedError):  # lists and the like, which the reader leaves out
         return pl.repeat([], len(values), dtype=pl.List(pl.String), eager=True)
     return from_values([*distinct, None]).gather(codes % (len(distinct) + 1))

@@ -19,6 +19,7 @@ _UNITS = (
 # Thousands come in threes; the Indian lakh has twos before the last three.
 _WITH_POINT = r"^(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})?(?:\.\d*)?(?:e[+-]?\d+)?$"
 _WITH_COMMA = r"^(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)?(?:,\d+)?(?:e[+-]?\d+)?$"
+_PLAIN = r"^-?[0-9]{1,15}(?:\.[0-9]+)?$"
 _LARGEST = 1e15  # beyond it a number is an id or a fault, and sums stop being exact
 
 
@@ -61,6 +62,8 @@ def read_numerals(texts: pl.Series, header: str = "") -> Numerals:
     >>> read_numerals(pl.Series(["€ 1.234,50", "(3)", "12 pcs", "15%", "yes", "1.200"])).read(",").tolist()
     [1234.5, -3.0, 12.0, 0.15, 1.0, 1200.0]
     """
+    if texts.str.contains(_PLAIN).all():
+        return _plain_numerals(texts)
     units = "|".join([_CURRENCY, _UNITS, *(f"{word}?" for word in re.findall("[a-z]{3,}", header.lower()))])
     text, bare = pl.col("text"), pl.col("bare")
     tidy = text.str.normalize("NFKC").str.to_lowercase().str.replace_all("[−–—]", "-").str.strip_chars(" '")
@@ -95,6 +98,15 @@ def read_numerals(texts: pl.Series, header: str = "") -> Numerals:
         )
     )
     return Numerals(*(column.to_numpy() for column in frame))
+
+
+def _plain_numerals(texts: pl.Series) -> Numerals:
+    """Most columns hold only digits and points, and need a tenth of the work."""
+    numbers = texts.cast(pl.Float64).to_numpy()
+    either = texts.str.strip_prefix("-").str.contains(_WITH_COMMA).fill_null(False).to_numpy()
+    undotted = texts.str.replace(".", "", literal=True).cast(pl.Float64).to_numpy()
+    blank = texts.is_null().to_numpy()
+    return Numerals(numbers, np.where(either, undotted, np.nan), blank, np.zeros(len(texts), np.bool_))
 
 
 def typed_numerals(values: pl.Series) -> Numerals:

@@ -149,8 +149,8 @@ class Table:
         if values.dtype != pl.String:
             return values.dtype in (pl.Date, pl.Datetime)
         sample = values.drop_nulls().head(_SAMPLE // 10)
-        sample = sample.set(sample.str.contains(r"^\d+([.,]\d+)?$"), "")
-        return 2 * sum(bool(stamp and stamp.year) for stamp in stamps_of(sample.to_list())) > len(sample)
+        likely = [text for text in sample if not re.fullmatch(r"\D*|-?\d+([.,]\d+)?", text)]
+        return 2 * sum(bool(stamp and stamp.year) for stamp in stamps_of(likely)) > len(sample)
 
     def numbers(self, column: str, lenient: bool = False, dtype: type[np.floating] = np.float64) -> Floats:
         """A column as floats, NaN where blank. A garbled cell is an error; if ``lenient``, most must be."""

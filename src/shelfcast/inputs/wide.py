@@ -81,11 +81,14 @@ def items_to_rows(table: Table, date: str) -> Table:
     others = table.drop(date, *table.find_all(*names.CALENDAR)).columns
     totals = [c for c in others if layout.is_total(table.header(c))]
     unknown = [c for c in others if c not in totals and not names.is_known(table.header(c))]
-    items = [c for c in unknown if not names.MONEY.search(c) and table.holds_numbers(c)]
     drivers = [c for c in others if names.kind_of(table.header(c)) is not Kind.OTHER]
-    evident = len(items) + len(totals) + len(drivers) == len(others) and len(items) >= (2 if totals else 4)
-    evident &= not any(names.UNITS_WORD.search(c) or names.NOT_SOLD.search(c) for c in items)
-    if not items or (table.options.target != EVERY_COLUMN and (table.options.target or not evident)):
+    told = table.options.target == EVERY_COLUMN
+    if not told and (table.options.target or len(unknown) + len(totals) + len(drivers) != len(others)):
+        return table
+    items = [c for c in unknown if not names.MONEY.search(c) and table.holds_numbers(c)]
+    measures = any(names.UNITS_WORD.search(c) or names.NOT_SOLD.search(c) for c in items)
+    evident = len(items) == len(unknown) >= (2 if totals else 4) and not measures
+    if not items or not (told or evident):
         return table
     long = table.drop(*items, *totals).take(np.tile(np.arange(len(table)), len(items)))
     item = np.repeat(np.arange(len(items), dtype=np.int32), len(table))
