@@ -139,6 +139,12 @@ def test_postgresql_types_arrive_exactly(postgresql):
     )
 
 
+def test_a_date_that_never_comes_is_blank(postgresql):
+    query = "SELECT 1 AS n, d::date, d::timestamp AS t FROM unnest(ARRAY['infinity', NULL, '2024-01-31']) d"
+    table = read_table({"url": postgresql, "query": query})
+    assert table.dates("d").tolist() == table.dates("t").tolist() == [None, None, date(2024, 1, 31)]
+
+
 def test_a_sqlite_column_may_change_its_type_between_batches(monkeypatch):
     monkeypatch.setattr(databases, "BATCH_ROWS", 2)
     rows = "(7, NULL), (8, NULL), ('007', 1), ('x', 2), (9, 1.125), (9, 3)"

@@ -71,6 +71,18 @@ def test_ticket_numbers_are_not_units(read, asked, lines, header):
     assert units(read(tickets, **question.choices[0].options)) == len(lines)
 
 
+def test_a_till_with_only_money_is_most_likely_a_unit_a_row(asked, lines):
+    assert labels(asked(lines.drop("moved"))) == ["Each row is one unit", "paid"]
+
+
+def test_a_number_that_never_comes_back_is_no_key(read, asked, lines, totals):
+    assert list(totals(read(lines.select("date", "sku", item_id=pl.int_range(240), qty="moved")))) == [
+        "A",
+        "B",
+    ]
+    assert labels(asked(lines.select("date", what="sku", vch_no="tkt", qty="moved")))[:-1] == ["what"]
+
+
 def test_a_file_without_a_header_is_refused_even_if_a_cell_looks_like_one(read, lines):
     text = lines.select("date", "tkt", pl.col("sku").replace("B", "Basket")).write_csv(include_header=False)
     with pytest.raises(InputError, match="no header"):

@@ -99,10 +99,11 @@ def _parsed(address: str, writing: bool) -> "URL":
         url = sa.make_url(re.sub(r"^postgres://", "postgresql://", address))
     except (sa.exc.ArgumentError, ValueError):
         url = None
-    # The rest of a password with an @ would be taken for the host, and so be shown in the driver's errors.
+    # A faulty address is not repeated, since its password cannot be found and hidden. The rest of a password
+    # with an @ would be taken for the host, and so be shown in the driver's errors.
     if url is None or (url.password is not None and re.match(r"[^@]*@[^?]*@", address.split(":", 2)[2])):
         raise InputError(
-            f"{address} is no database address. Write it like {_EXAMPLES}, with %40 for an @ in the password."
+            f"A database address is written like {_EXAMPLES}, with %40 for an @ in the password."
         )
     if url.get_backend_name() == "sqlite":
         if (path := sqlite_file(address)) is None:

@@ -6,6 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -97,7 +98,11 @@ class Query:
         with transaction(self.url) as connection:
             statement = self._statement(connection)
             fetch = _copied if connection.dialect.driver == "psycopg" else _fetched
-            yield from fetch(connection, statement)
+            try:
+                yield from fetch(connection, statement)
+            except pl.exceptions.PolarsError as error:
+                cause = str(error).partition("\n")[0]
+                raise InputError(f"{self!r} cannot be read ({cause}). Cast that column in a query.") from None
 
     def _statement(self, connection: "Connection") -> "Select[Any]":
         import sqlalchemy as sa
@@ -212,7 +217,11 @@ def _received(libpq: "PGconn") -> Iterator[bytes]:
 
 def _parsed(rows: bytes, types: dict[str, str]) -> pl.DataFrame:
     schema = {name: _POSTGRESQL_TYPES.get(kind, pl.String) for name, kind in types.items()}
-    frame = pl.read_csv(rows, has_header=False, schema=schema) if rows else pl.DataFrame(schema=schema)
+    never = {
+        name: "infinity" for name, kind in types.items() if kind == "date" or kind.startswith("timestamp")
+    }
+    read = partial(pl.read_csv, has_header=False, schema=schema, null_values=never or None)
+    frame = read(rows) if rows else pl.DataFrame(schema=schema)
     return frame.select(_typed(frame[name], kind) for name, kind in types.items())
 
 

@@ -71,9 +71,9 @@ def _check_filled(table: Table, item: str) -> None:
 def _item_key(table: Table, days: Ints, lines: bool) -> list[str]:
     """The item's SKU or code, else another code such as its barcode, else its name."""
     numbering = [c for c in table.find_all("id") if lines or distinct(table, [c]) == len(table)]
-    if lines:  # beside a SKU, an id that never repeats is the line's
-        ids = table.find_all("item_id") if table.find(*names.SKU) else []
-        numbering += [*table.find_all("name"), *(c for c in ids if distinct(table, [c]) == len(table))]
+    numbering += table.find_all("name") if lines else []
+    if table.find(*names.SKU) and distinct(table, [], days) > 1:  # an id that never repeats is the row's
+        numbering += [c for c in table.find_all("item_id") if distinct(table, [c]) == len(table)]
     for tier in (names.ITEM, names.OTHER_CODE, names.DESCRIPTION):
         found = [c for c in table.find_all(*tier) if c not in numbering and not numbers_lines(table, c)]
         found = [column for column in found if table.cells[column].blank().mean() < 0.5]
@@ -141,12 +141,7 @@ def _unnamed_item(table: Table, keys: list[str], days: Ints) -> list[str]:
     candidates = list(
         dict.fromkeys([*_labels(rest), *(c for c in rest.columns if _could_be_a_code(rest, c))])
     )
-    # An item comes back on other days, and an order's or a ticket's number does not.
-    several_days = distinct(table, [], days) > 2
-    candidates = [
-        c for c in candidates if not several_days or distinct(table, [c], days) > 1.1 * distinct(table, [c])
-    ]
-    candidates = [c for c in candidates if not names.STAFF.search(c) and distinct(table, [c]) > 1]
+    candidates = [c for c in _recurring(table, candidates, days) if not names.STAFF.search(c)]
     worded = [c for c in candidates if names.ITEM_WORD.search(c) or c in table.find_all(*names.CATEGORY)]
     worded = [column for column in worded if column in _labels(rest)]
     if len(worded) == 1 or not candidates:
@@ -154,6 +149,15 @@ def _unnamed_item(table: Table, keys: list[str], days: Ints) -> list[str]:
     likely = worded or sorted(candidates, key=lambda c: (table.holds_numbers(c), -distinct(table, [c])))
     none = Choice("None of them is", {"ignore": [*table.options.ignore, *map(table.header, candidates)]})
     return ask(table, likely, "the item", "id", "No column has a known name for the item.", [none], keys)
+
+
+def _recurring(table: Table, columns: list[str], days: Ints) -> list[str]:
+    """An item or a shop comes back on other days, and an order's or a ticket's number does not."""
+    few_days = distinct(table, [], days) <= 2
+    sizes = {column: distinct(table, [column]) for column in columns}
+    return [
+        c for c, size in sizes.items() if size > 1 and (few_days or distinct(table, [c], days) > 1.1 * size)
+    ]
 
 
 def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
@@ -164,6 +168,7 @@ def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
     candidates = [column for column in _labels(table) if column not in keys]
     if distinct(table, keys + candidates, days) < _NEARLY_ALL * len(table):
         candidates += [c for c in table.columns if c not in keys + candidates and _could_be_a_code(table, c)]
+    candidates = _recurring(table, candidates, days)
     if keys:  # a cashier's name or a note would also tell rows apart, but leave series of a row or two
         unnamed = [c for c in candidates if not names.is_label(table.header(c))]
         fleeting = [c for c in unnamed if 3 * distinct(table, [*keys, c]) > len(table)]
@@ -225,7 +230,7 @@ def _is_letters(table: Table, column: str) -> bool:
 
 
 def _could_be_a_code(table: Table, column: str) -> bool:
-    if not is_a_measure(table, column) or names.MONEY.search(column):
+    if not is_a_measure(table, column) or names.MONEY.search(column) or names.UNITS_WORD.search(column):
         return False
     values = table.cells[column].as_text().values
     return 2 * len(values) <= len(table) and bool(values.str.contains(r"^\d+$").all())

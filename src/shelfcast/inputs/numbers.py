@@ -14,7 +14,8 @@ YES, NO = entries("cells", "yes"), entries("cells", "no")
 NOTHING = ("", "-", "--", "na", "n/a", "nan", "null", "none", "nd", "n.d.", "<na>", "\\n", "(blank)")
 _CURRENCY = r"(?:us|hk|[acr])?\p{Sc}|eur|euro|usd|gbp|cny|rmb|chf|jpy|cad|aud|try|tl|kr|元"
 _UNITS = (
-    r"pcs?|pieces?|units?|items?|ea|each|off|pz|pezzi|nr|stk|st|uds?|und?|kg|°c|°f|mm|件|个|箱|双|台|瓶|包|折"
+    r"pcs?|pieces?|units?|items?|ea|each|off|pz|pezzi"
+    r"|nr|nos|stk|st|uds?|und?|kg|°c|°f|mm|件|个|箱|双|台|瓶|包|折"
 )
 # Thousands come in threes; the Indian lakh has twos before the last three.
 _WITH_POINT = r"^(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})?(?:\.\d*)?(?:e[+-]?\d+)?$"

@@ -89,8 +89,6 @@ def date_column(table: Table) -> str | None:
     holding = [c for c in holding if names.ORDERED.search(c)] or holding
     if len(holding) > 1 and not by_name:
         ask(table, holding, "the date", "date")
-    if holding and not by_name and names.NOT_THE_SALE.search(holding[0]):
-        ask(table, holding, "the date", "date", "No column is named as the date of the sale.")
     return next(iter((holding if len(holding) == 1 else []) + by_name + table.find_all(*names.DATE)), None)
 
 
@@ -103,6 +101,8 @@ def choose_date(table: Table) -> str:
             f"{table.name} has no column of dates among {listed(table.headers.values(), 30)}. "
             "Name it with --date, or add one with dates such as 2024-01-31."
         )
+    if names.NOT_THE_SALE.search(column) and column not in table.find_all(*names.DATE):
+        ask(table, [column], "the date", "date", "No column is named as the date of the sale.")
     return column
 
 
@@ -130,7 +130,7 @@ def is_a_measure(table: Table, column: str) -> bool:
     header = table.header(column)
     if names.kind_of(header) is not Kind.OTHER or names.is_personal(header) or names.is_row_number(header):
         return False
-    flags = table.find_all(*names.IN_STOCK, *names.OUT_OF_STOCK, *names.DESCRIPTIVE)
+    flags = table.find_all(*names.IN_STOCK, *names.OUT_OF_STOCK, *names.DESCRIPTIVE, *names.UNIT_SIZE)
     coded = names.CODED.search(column) and not names.UNITS_WORD.search(column)
     return not (coded or column in flags or table.cells[column].blank().all()) and table.holds_numbers(column)
 
@@ -143,22 +143,24 @@ def ask(
     doubt: str = "",
     more: Sequence[Choice] = (),
     beside: Sequence[str] = (),
+    first: Sequence[Choice] = (),
 ) -> NoReturn:
-    """Offer columns, the likeliest first, and then ``more``. A key is offered with the keys ``beside`` it."""
+    """Offer the choices ``first``, the columns, and ``more``. A key goes with the keys ``beside`` it."""
     choices = []
     for column in columns[:_MAX_CHOICES]:
         answer = [*map(table.header, (*beside, column))] if option == "id" else table.header(column)
         choices.append(Choice(table.header(column), {option: answer}, table.cells[column].examples()))
-    sentences = [doubt] if doubt else []
+    sentences = [*filter(None, [doubt]), *map(_offered, first)]
     if choices:
+        which = "which" if columns[1:] else "so"
         sentences.append(f"{listed(map(table.header, columns), _MAX_CHOICES, 'or')} could be {role}.")
-        sentences.append(
-            f"Say {'which' if columns[1:] else 'so'} with --{option}, as in {_typed(choices[0])}."
-        )
-    sentences += [
-        f"If {choice.label[0].lower()}{choice.label[1:]}, give {_typed(choice)}." for choice in more
-    ]
-    raise Question(f"{table.name}: {' '.join(sentences)}", option, [*choices, *more])
+        sentences.append(f"Say {which} with --{option}, as in {_typed(choices[0])}.")
+    sentences += map(_offered, more)
+    raise Question(f"{table.name}: {' '.join(sentences)}", option, [*first, *choices, *more])
+
+
+def _offered(choice: Choice) -> str:
+    return f"If {choice.label[0].lower()}{choice.label[1:]}, give {_typed(choice)}."
 
 
 def _typed(choice: Choice) -> str:

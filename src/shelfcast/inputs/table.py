@@ -14,6 +14,7 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Dates, Floats, Ints
 from shelfcast.core.compiled import in_threads
 from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.core.periods import Freq
 from shelfcast.inputs import frames, layout, names, profiles, sheets
 from shelfcast.inputs.cells import Cells
 from shelfcast.inputs.connections import is_url
@@ -351,11 +352,10 @@ def _plain_cells(series: pl.Series) -> Cells | None:
 
 def _check_shape(table: Table, header: layout.Header) -> None:
     periods = layout.period_columns([*table.headers.values()] * 2)
-    dated = [column for at, column in enumerate(table.columns) if at in periods]
-    under_dates = any(
-        re.search(r"\d", column) and table.holds_dates(column) for column in dated[:2] if len(table)
-    )
-    if table.columns[1:] and (under_dates or (not header.known and dated == [table.columns[0]])):
+    dated = {column: periods[at] for at, column in enumerate(table.columns) if at in periods}
+    dates = [c for c, stamp in dated.items() if stamp.year and (stamp.grain is Freq.DAY or not stamp.words)]
+    under_dates = len(table) and any(map(table.holds_dates, dates[:2]))
+    if table.columns[1:] and (under_dates or (not header.known and list(dated) == [table.columns[0]])):
         raise InputError(
             f"{table.name} seems to have no header: row {header.body} holds {listed(header.cells)}. "
             "Add a first row that names the columns, such as sku, date, sales."

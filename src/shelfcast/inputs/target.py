@@ -9,7 +9,7 @@ from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import Choice, InputError
 from shelfcast.inputs import names
 from shelfcast.inputs.cells import Cells
-from shelfcast.inputs.lines import order_column
+from shelfcast.inputs.lines import order_column, time_column
 from shelfcast.inputs.options import EVERY_COLUMN, ONE_EACH
 from shelfcast.inputs.record import listed
 from shelfcast.inputs.roles import ask, distinct, is_a_measure, named
@@ -38,22 +38,11 @@ def choose_target(table: Table, date: str) -> str:
     by_name = _by_name(rest)
     if len(by_name) > 1:
         ask(table, by_name, "the units sold", "target")
-    if by_name and not (doubt := _doubt(table, date, by_name[0])):
+    if by_name and not _doubt(table, date, by_name[0]):
         if by_name[0] not in rest.find_all(*names.UNITS, *names.SALES):
             table.note("target", f"'{table.header(by_name[0])}' is the units sold, by its name.")
         return by_name[0]
-    offered = _candidates(table, date, rest.drop(*by_name))
-    if by_name:
-        numbering = _is_numbering(table, by_name[0]) and by_name[0] not in rest.find_all(*names.UNITS)
-        return ask(
-            table,
-            offered + by_name * (not numbering),
-            "the units sold",
-            "target",
-            doubt,
-            [_ONE_EACH] * numbering,
-        )
-    return _without_a_name(table, date, rest, offered)
+    return _by_elimination(table, date, rest, next(iter(by_name), None))
 
 
 def with_units(table: Table, date: str) -> Table:
@@ -94,29 +83,37 @@ def _by_name(table: Table) -> list[str]:
     return units + sales or counts or _worded(table, names.UNITS_WORD)
 
 
-def _without_a_name(table: Table, date: str, rest: Table, offered: list[str]) -> str:
-    columns = listed(table.headers.values(), 30)
-    if order_column(table) and not _has_items(table):
+def _by_elimination(table: Table, date: str, rest: Table, doubted: str | None) -> str:
+    """Only the lone column of figures in a table of totals is taken unasked. ``doubted`` has a fit name."""
+    sample, measures, columns = _sample(table), _measures(rest), listed(table.headers.values(), 30)
+    offered = [c for c in measures if not _is_numbering(sample, c) and not _is_code(sample, date, c)]
+    offered = list(dict.fromkeys([*offered, *rest.find_all(*names.UNITS, *names.SALES)]))
+    offered.sort(key=lambda c: (bool(names.NOT_SOLD.search(c)), _is_money(sample, c), c != doubted))
+    labels = [c for c in table.drop(date, *offered).columns if _is_label(table, c)]
+    # A known system's items would have been found by its profile.
+    items = _has_items(table) or (not table.profile.name and any(_could_name_items(table, c) for c in labels))
+    if order_column(table) and not doubted and not items:
         raise InputError(
             f"{table.name} lists orders, but has no items and no units sold among {columns}. Export the "
             "order lines, with each one's product and quantity; or name the columns with --id and --target."
         )
-    labels = [column for column in table.columns if column not in offered and not _is_figure(table, column)]
-    totals = not order_column(table) and distinct(table, [date, *labels]) == len(table)
-    lines = [_ONE_EACH] if labels[1:] and (not totals or len(_measures(rest)) > len(offered)) else []
-    if not offered and not lines:
+    days = np.unique(table.calendar(date, lenient=True).days, return_inverse=True)[1]
+    lines = bool(order_column(table)) or distinct(table, labels, days) < len(table)
+    if not offered and not (lines and labels):
         raise InputError(
             f"{table.name} has no column of units sold among {columns}. Name it with --target, or add one "
             "called sales."
         )
-    doubt = _doubt(table, date, offered[0]) if len(offered) == 1 else ""
-    if totals and len(offered) == len(_measures(rest)) == 1 and not doubt:
-        message = f"Forecasting '{table.header(offered[0])}', the only column of figures."
-        table.note("target", message, warn=True)
-        return offered[0]
-    each = [_ITEM_COLUMNS] if len(offered) > 1 and not _taken(rest) else []
+    suspect = doubted or (offered[0] if len(offered) == 1 else None)
+    doubt = _doubt(table, date, suspect) if suspect else ""
+    if suspect and len(measures) == 1 and not lines and not doubt:
+        table.note("target", f"Forecasting '{table.header(suspect)}', the only column of figures.", warn=True)
+        return suspect
+    others = [_ONE_EACH] if lines and labels else [_ITEM_COLUMNS] if offered[1:] and not labels else []
+    # Lines with nothing but money beside them are most likely a till's, with one unit each.
+    first = others if lines and not doubted and all(_is_money(sample, c) for c in offered) else []
     doubt = doubt or "No column has a known name for the units sold."
-    return ask(table, offered, "the units sold", "target", doubt, [*each, *lines])
+    return ask(table, offered, "the units sold", "target", doubt, [] if first else others, first=first)
 
 
 def _doubt(table: Table, date: str, column: str) -> str:
@@ -124,7 +121,7 @@ def _doubt(table: Table, date: str, column: str) -> str:
     header = f"'{table.header(column)}'"
     if not table.holds_numbers(column):
         return ""  # reading it will name the cell that is no number
-    sample = table.take(np.arange(min(len(table), _SAMPLE_ROWS)))
+    sample = _sample(table)
     units, sales = (column in table.find_all(*spellings) for spellings in (names.UNITS, names.SALES))
     counts = units or names.COUNT_WORD.search(column)
     signed = re.search(r"[$€£¥]", header) or sample.cells[column].matches(r"\p{Sc}").any()
@@ -146,11 +143,8 @@ def _doubt(table: Table, date: str, column: str) -> str:
     return ""
 
 
-def _candidates(table: Table, date: str, rest: Table) -> list[str]:
-    """Columns of figures that are no numbering or code: whole counts first, and money last."""
-    sample = table.take(np.arange(min(len(table), _SAMPLE_ROWS)))
-    figures = [c for c in _measures(rest) if not _is_numbering(sample, c) and not _is_code(sample, date, c)]
-    return sorted(figures, key=lambda c: (bool(names.NOT_SOLD.search(c)), _is_money(sample, c)))
+def _sample(table: Table) -> Table:
+    return table.take(np.arange(min(len(table), _SAMPLE_ROWS)))
 
 
 def _has_items(table: Table) -> bool:
@@ -173,9 +167,19 @@ def _worded(table: Table, words: re.Pattern[str]) -> list[str]:
     return _measures(table.select(*plain))
 
 
-def _is_figure(table: Table, column: str) -> bool:
-    header = table.header(column)
-    return table.holds_numbers(column) and not (names.is_label(header) or names.CODED.search(column))
+def _is_label(table: Table, column: str) -> bool:
+    """Whether a column holds names or codes, as opposed to figures, dates and times."""
+    if column == time_column(table.select(column)) or table.holds_dates(column):
+        return False
+    coded = names.is_label(table.header(column)) or names.CODED.search(column)
+    return bool(coded or not table.holds_numbers(column))
+
+
+def _could_name_items(table: Table, column: str) -> bool:
+    of_the_order = table.find_all(*names.ORDER, *names.STATUS, *names.CUSTOMER, *names.LOCATION)
+    return not (
+        column in of_the_order or names.STAFF.search(column) or names.is_personal(table.header(column))
+    )
 
 
 def _is_dated_or_text(table: Table, column: str) -> bool:
