@@ -16,8 +16,9 @@ ITEMS = pl.DataFrame({"store": ["east", "east", "west", "west"], "sku": ["007", 
 PLAIN = {"sku": ["007", "7"], "on_hand": [5, 8], "lead_time": 2}
 
 
-def read(stock, incoming=None, suppliers=None, freq=Freq.WEEK):
-    panel = Panel.from_arrays(np.full((4, 9), 10), freq, items=ITEMS, key_names=("store", "sku"))
+def read(stock, incoming=None, suppliers=None, freq=Freq.WEEK, **attributes):
+    items = ITEMS.with_columns(pl.Series(name, values * 2) for name, values in attributes.items())
+    panel = Panel.from_arrays(np.full((4, 9), 10), freq, items=items, key_names=("store", "sku"))
     record = Record()
     files = (pl.DataFrame(each) if isinstance(each, dict) else each for each in (stock, incoming, suppliers))
     return read_stock(panel, *files, record=record), {notice.code for notice in record.notices}
@@ -66,7 +67,6 @@ def test_a_bare_lead_time_over_26_weeks_is_a_question():
         ({"shortage_cost": [None, 1]}, "without limit"),
         ({"on_order": [0, 9]}, "--incoming"),
         ({"sku": ["7", "7"]}, "earlier row"),
-        ({"sku": ["7", None]}, "names no item"),
     ],
 )
 def test_a_bad_cell_is_refused_by_its_row(tmp_path, columns, problem):
@@ -142,9 +142,11 @@ def test_bad_supplier_terms_are_refused(columns, problem):
         read(PLAIN | {"supplier": "Mill"}, suppliers={"supplier": "Mill"} | columns)
 
 
-def linked(supplied_by):
+def linked(supplied_by, **attributes):
     stores = ["east", "west", "hub", "plant"]
-    return read({"store": stores, "sku": "7", "on_hand": 0, "lead_time": 1, "supplied_by": supplied_by})[0]
+    return read(
+        {"store": stores, "sku": "7", "on_hand": 0, "lead_time": 1, "supplied_by": supplied_by}, **attributes
+    )[0]
 
 
 def test_supplied_by_links_places_to_any_depth():
@@ -160,3 +162,111 @@ def test_supplied_by_links_places_to_any_depth():
 def test_a_circle_of_supply_is_refused():
     with pytest.raises(InputError, match="circle"):
         linked(["hub", "hub", "plant", "hub"])
+
+
+def test_terms_in_the_items_file_fill_what_the_stock_file_leaves_blank():
+    attributes = {
+        "Price": [9.0, 8.0],
+        "cost": [4.0, 3.0],
+        "vendor": ["Mill", "Farm"],
+        "case pack": ["6", "12"],
+        "lead_time_days": [14.0, 21.0],
+        "supplier_sku": ["01", None],
+        "review": [4.5, 3.5],
+        "volume": ["500ml", "1l"],
+    }
+    stock, codes = read({"sku": ["007", "7"], "on_hand": 0, "unit_cost": [None, 5]}, **attributes)
+    terms = stock.terms
+    assert (terms.price.tolist(), terms.unit_cost.tolist()) == ([9, 8], [4, 5])
+    assert (terms.pack_size.tolist(), terms.lead_time.tolist()) == ([6, 12], [2, 3])
+    assert (stock.suppliers.name.tolist(), stock.supplier_sku.tolist()) == (["Mill", "Farm"], ["01", None])
+    assert (terms.review_period.tolist(), codes) == ([1, 1], set())
+
+
+def test_a_bad_term_in_the_items_file_is_refused_there():
+    with pytest.raises(InputError, match=r"items file.*'moq'.*is negative"):
+        read(PLAIN, moq=[1.0, -1.0])
+
+
+def test_a_warehouse_has_its_items_cost_and_it_alone_has_the_minimum():
+    stock = linked(["hub", "hub", "plant", None], cost=[1.0, 3.0], moq=[5.0, 50.0])
+    assert stock.terms.unit_cost.tolist() == [3] * 4
+    assert stock.terms.moq.tolist() == [50 * (store == "plant") for store in stock.keys["store"]]
+
+
+def test_an_inventory_export_loses_only_the_rows_that_are_no_stock_and_lists_them(tmp_path):
+    (path := tmp_path / "stock.csv").write_text(
+        "Handle,Title,SKU,Unavailable (not editable),Committed (not editable),Available (not editable),"
+        "On hand (current),On hand (new),lead_time_days\n"
+        "a,Vase,007,1,2,7,10,,14\nb,Voucher,,0,0,0,0,,14\nc,Print,7,not stocked,not stocked,not stocked,"
+        "not stocked,,14\n"
+    )
+    record = Record()
+    stock = read_stock(Panel.from_arrays([[5, 6]], items=ITEMS[:1], key_names=("sku",)), path, record=record)
+    assert (stock.on_hand - stock.committed).tolist() == [7]
+    assert [notice.message.split(": ")[-1] for notice in record.notices] == [
+        "'Voucher (row 3)'.",
+        "'7 (row 4)'.",
+    ]
+
+
+def test_what_is_available_is_not_cut_again_by_what_is_committed():
+    stock, _ = read({"sku": ["7"], "available": 8, "committed": 2, "lead_time": 1})
+    assert (stock.on_hand - stock.committed).item() == 8
+
+
+@pytest.mark.parametrize(
+    ("columns", "units"),
+    [
+        ({"received": [180, 0], "status": ["Partially received", "Cancelled"]}, 20),
+        ({"status": ["Not received", "Received"]}, 200),
+        ({"status": ["Open", "Draft"]}, 200),
+        ({"status": [None, "Order cancelled"]}, 200),
+        ({"qty_received": [250, 50], "qty_cancelled": [0, 100]}, 50),
+        ({"received": ["yes", "no"]}, 200),
+        ({"date_received": ["2024-02-20", None]}, 200),
+        ({"open_qty": [5, 6], "received": [195, 194]}, 11),
+    ],
+)
+def test_only_what_is_still_to_come_is_incoming(columns, units):
+    stock, codes = read(PLAIN, {"po": ["P1", "P2"], "sku": "7", "eta": "2024-03-11", "qty": 200} | columns)
+    assert (stock.incoming.quantity.sum(), codes) == (units, set())
+
+
+@pytest.mark.parametrize(
+    ("columns", "problem"),
+    [
+        ({"qty": 5, "status": "Partially received"}, "how much has come"),
+        ({"qty": 5, "status": "Stage 4"}, "not a status"),
+        ({"order": 5, "order_date": "2024-03-04"}, "looks like a schedule"),
+    ],
+)
+def test_an_open_quantity_that_cannot_be_known_is_a_question(columns, problem):
+    with pytest.raises(InputError, match=problem):
+        read(PLAIN, {"sku": ["7"], "arrival_date": "2024-03-11"} | columns)
+
+
+@pytest.mark.parametrize(
+    ("stock", "incoming", "code"),
+    [
+        ({}, {"uom": "case"}, "unused-columns"),
+        ({"end_date": "2024-05-01"}, {}, "unused-columns"),
+        ({"status": ["active", "Discontinued"]}, {}, "withdrawn-items"),
+    ],
+)
+def test_a_column_that_could_change_an_order_and_does_not_is_named(stock, incoming, code):
+    deliveries = {"sku": ["7"], "date": "2024-03-11", "qty": 2} | incoming
+    assert read(PLAIN | stock, deliveries, end_date=[None, date(2030, 1, 1)])[1] == {code}
+
+
+def test_lots_with_their_own_expiry_dates_add_up():
+    lots = {"sku": "7", "on_hand": [3, 4, 5], "best_before": ["2024-03-09", "2024-03-06", None]}
+    stock, _ = read(lots | {"lead_time": 1, "shelf_life_days": 3})
+    assert (stock.on_hand.item(), stock.dated.quantity.tolist()) == (12, [[4, 3]])
+    assert stock.terms.review_period.item() == stock.terms.shelf_life.item() == pytest.approx(3 / 7)
+
+
+def test_a_shelf_life_without_a_unit_is_a_question_unless_sales_are_daily():
+    assert read(PLAIN | {"shelf_life": 3}, freq=Freq.DAY)[0].terms.shelf_life.tolist() == [3, 3]
+    with pytest.raises(InputError, match="shelf_life_days"):
+        read(PLAIN | {"shelf_life": 3})

@@ -7,13 +7,13 @@ from pydantic import Field
 from shelfcast.api.pipeline import forecast_run, horizon_of, read
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.api.split import Split
+from shelfcast.api.supply import SupplySettings
 from shelfcast.api.verb import verb
-from shelfcast.core.errors import Notice
+from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.progress import step
 from shelfcast.inputs.limits import check_horizon
 from shelfcast.inputs.record import counted
-from shelfcast.inputs.stock import read_stock
 from shelfcast.inventory.boldness import AS_ASKED
 from shelfcast.inventory.demand import Standing
 from shelfcast.inventory.options import OrderOptions
@@ -22,12 +22,9 @@ from shelfcast.inventory.tuning import holdout_for, tuned_boldness
 from shelfcast.outputs.run import Run
 
 
-class OrderSettings(ForecastSettings, OrderOptions):
+class OrderSettings(ForecastSettings, SupplySettings, OrderOptions):
     stock: PathOrFrame = Field(description="What is on hand, with each item's lead time and terms.")
     incoming: PathOrFrame | None = Field(default=None, description="What is on order, and when it is due.")
-    suppliers: PathOrFrame | None = Field(
-        default=None, description="Minimum order values, order costs, order weekdays and shutdowns."
-    )
 
 
 @verb(OrderSettings)
@@ -41,10 +38,10 @@ def order(settings: OrderSettings) -> Run:
     (50, datetime.date(2025, 2, 10))
     """
     split = Split.of(settings, settings.stock)
+    if split and settings.bundles is not None:
+        raise InputError("--bundles cannot be used in a run that is split into parts. Give --split none.")
     reading = split.outline if split else read(settings, settings.stock)
-    stock = read_stock(
-        reading.panel, settings.stock, settings.incoming, settings.suppliers, reading.options, reading.record
-    )
+    reading, stock = settings.read_supply(reading, settings.stock, settings.incoming)
     check_limits(stock, settings)
     reading = replace(reading, panel=stock.revive(reading.panel))
     needed = horizon_for(reading.panel, stock, settings)

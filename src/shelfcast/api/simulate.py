@@ -5,11 +5,11 @@ from pydantic import Field
 from shelfcast.api.model_choice import label_of
 from shelfcast.api.pipeline import horizon_of, prepared, read
 from shelfcast.api.settings import ModelSettings
+from shelfcast.api.supply import SupplySettings
 from shelfcast.api.verb import verb
 from shelfcast.core.options import PathOrFrame
 from shelfcast.evaluation.training import train
 from shelfcast.inputs.limits import check_horizon
-from shelfcast.inputs.stock import read_stock
 from shelfcast.inventory.options import OrderOptions, PolicyOptions
 from shelfcast.inventory.ordering import check_limits, horizon_for
 from shelfcast.inventory.replay import Replay, in_whole_periods
@@ -17,11 +17,8 @@ from shelfcast.inventory.simulation import Refitting, simulate_orders, stretch
 from shelfcast.outputs.simulation import Simulated
 
 
-class SimulateSettings(ModelSettings, PolicyOptions):
+class SimulateSettings(ModelSettings, SupplySettings, PolicyOptions):
     stock: PathOrFrame = Field(description="Each item's lead time and terms. Today's counts are not used.")
-    suppliers: PathOrFrame | None = Field(
-        default=None, description="Minimum order values, order costs, order weekdays and shutdowns."
-    )
     periods: int | None = Field(
         default=None,
         ge=1,
@@ -42,16 +39,8 @@ def simulate(settings: SimulateSettings) -> Simulated:
     >>> simulate(sales, stock=stock, model="mean").to_frame().select("policy", "fill_rate").row(0)
     ('shelfcast', 1.0)
     """
-    reading, model = read(settings), settings.chosen_model()
-    stock = read_stock(
-        reading.panel,
-        settings.stock,
-        None,
-        settings.suppliers,
-        reading.options,
-        reading.record,
-        terms_only=True,
-    )
+    reading, stock = settings.read_supply(read(settings), settings.stock, terms_only=True)
+    model = settings.chosen_model()
     options = OrderOptions(**{name: getattr(settings, name) for name in PolicyOptions.model_fields})
     check_limits(stock, options)
     first, scored_from = stretch(reading.panel, stock, settings.periods)

@@ -9,44 +9,32 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Floats, Ints, Texts
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import YEAR_DAYS, Freq
 from shelfcast.inputs import names
-from shelfcast.inputs.by_key import ByKey
 from shelfcast.inputs.incoming import Incoming, read_incoming
-from shelfcast.inputs.keys import Match, attribute_columns, key_columns, match_keys, match_on, report
+from shelfcast.inputs.keys import Match, attribute_columns, key_columns, match_keys, match_on, report, respelt
 from shelfcast.inputs.options import INFER, ReadOptions
 from shelfcast.inputs.record import Record, counted, listed
 from shelfcast.inputs.sources import Source
-from shelfcast.inputs.stock_columns import amounts, column_of, durations, refuse, shares, spellings, warn
+from shelfcast.inputs.stock_columns import amounts, column_of, name_unused, refuse, spellings, warn
+from shelfcast.inputs.stock_terms import Terms, TermTables, read_terms
 from shelfcast.inputs.suppliers import Suppliers, read_suppliers
 from shelfcast.inputs.supply_links import chain_levels, sources
 from shelfcast.inputs.table import Table, read_table
 
-USUAL_HOLDING_RATE = 0.25  # of the unit cost, a year
-_PLACES = (*names.LOCATION, "bin", "shelf", "lot", "batch", "库位", "批次", "lotto")
-
-
-@dataclass(frozen=True, eq=False)
-class Terms(ByKey):
-    """How each key is bought. Times count periods, as does ``holding_cost``. NaN is "not given"."""
-
-    lead_time: Floats
-    lead_in_days: Bools
-    lead_time_std: Floats
-    review_period: Floats
-    service_level: Floats
-    fill_rate: Floats
-    holding_cost: Floats
-    shortage_cost: Floats
-    pack_size: Floats
-    moq: Floats
-    unit_cost: Floats
-    price: Floats
-    salvage_value: Floats
-    order_cost: Floats
-    transport_cost: Floats
-    volume: Floats
-    max_stock: Floats
+_PLACES = (
+    *names.LOCATION,
+    "bin",
+    "shelf",
+    "lot",
+    "lot_number",
+    "batch",
+    "batch_number",
+    "库位",
+    "批次",
+    "lotto",
+)
+_NOT_STOCKED = r"(?i)^(not stocked|not tracked|untracked)$"
+_WITHDRAWN = r"(?i)^(discontinued|inactive|archived|delisted|obsolete|blocked|停售|下架|停产|dismesso)$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +44,7 @@ class Stock:
     of_series:  each series' row, or -1. Several series share a row where one warehouse serves many stores.
     source:     the row that supplies each row, or -1 for an outside supplier.
     on_hand:    as counted, so it may be negative.
+    dated:      the units on hand that have an expiry date, each with the last day on which it can be sold.
     places:     each row's place in the file, for messages.
     """
 
@@ -67,6 +56,8 @@ class Stock:
     terms: Terms
     suppliers: Suppliers
     incoming: Incoming
+    dated: Incoming
+    supplier_sku: Texts
     places: Texts
 
     def __len__(self) -> int:
@@ -114,6 +105,8 @@ class Stock:
             terms=self.terms.select(rows),
             suppliers=self.suppliers.select(rows),
             incoming=self.incoming.select(rows),
+            dated=self.dated.select(rows),
+            supplier_sku=self.supplier_sku[rows],
             places=self.places[rows],
         )
 
@@ -127,10 +120,11 @@ def read_stock(
     record: Record | None = None,
     *,
     terms_only: bool = False,
+    kits: pl.Series | None = None,
 ) -> Stock:
     """Read the stock, incoming and suppliers files against a panel's keys.
 
-    With ``terms_only``, counts are neither needed nor read.
+    With ``terms_only``, counts are neither needed nor read. The rows of ``kits`` are left out.
 
     >>> file = pl.DataFrame({"item": ["0"], "on_hand": [12], "lead_time_days": [14]})
     >>> read_stock(Panel.from_arrays([[5, 6, 4]]), file).terms.lead_time.tolist()
@@ -138,12 +132,19 @@ def read_stock(
     """
     record = Record() if record is None else record
     table = read_table(stock, "stock", options, record)
+    table = _stocked_rows(table, panel, kits) if len(table) else table
     if not len(table):
         raise InputError(f"{table.name} has no rows. It needs one for each item, with on_hand and lead_time.")
     match = _match(table, panel)
     kept = np.unique(match.of_row, return_index=True)[1]
-    on_hand, committed = np.zeros((2, len(kept))) if terms_only else _counts(table, match)
-    supplier = _labels(table, panel, match, "supplier").gather(kept)
+    on_hand, committed, dated = (
+        (np.zeros(len(kept)), np.zeros(len(kept)), Incoming.nothing(len(kept)))
+        if terms_only
+        else _counts(table, match)
+    )
+    source = sources(table.take(kept), match.keys, _supplied_by(table, panel, match).gather(kept))
+    tables = TermTables.from_match(table, panel, match, source)
+    supplier = tables.text("supplier").gather(kept)
     vendors = Suppliers.without_terms(supplier.fill_null("").to_numpy().astype(object))
     if suppliers is not None:
         if supplier.is_null().all():
@@ -151,23 +152,71 @@ def read_stock(
                 f"A suppliers file is given, but {table.name} names none. Add a column 'supplier'."
             )
         vendors = read_suppliers(read_table(suppliers, "suppliers", options, record), supplier, panel.freq)
-    terms = _one_row_each(table, _terms(table, panel.freq, vendors.select(match.of_row)), match, kept)
-    source = sources(table.take(kept), match.keys, _labels(table, panel, match, "supplied_by").gather(kept))
+    terms = read_terms(tables, panel.freq, vendors.select(match.of_row), source[match.of_row] < 0)
     deliveries = Incoming.nothing(len(kept))
     if incoming is not None:
         deliveries = read_incoming(read_table(incoming, "incoming", options, record), panel, match.keys)
-    elif not terms_only and (column := table.find(*spellings("on_order"))):
+    elif not terms_only and (column := column_of(table, "on_order")):
         problem = "is on order, with no date. List it in a file of keys, date and quantity for --incoming."
         refuse(table, column, table.numbers(column) > 0, problem)
-    _report(table, panel, match, match.found | (chain_levels(source) > 0), terms_only)
-    places = np.array([table.where(row) for row in kept], dtype=object)
-    return Stock(match.keys, match.of_series, source, on_hand, committed, terms, vendors, deliveries, places)
+    result = Stock(
+        keys=match.keys,
+        of_series=match.of_series,
+        source=source,
+        on_hand=on_hand,
+        committed=committed,
+        terms=_one_row_each(table, terms, match, kept),
+        suppliers=vendors,
+        incoming=deliveries,
+        dated=dated,
+        supplier_sku=tables.text("supplier_sku").gather(kept).to_numpy().astype(object),
+        places=np.array([table.where(row) for row in kept], dtype=object),
+    )
+    _report(table, panel, match, match.found | (result.levels > 0), terms_only)
+    return result
+
+
+def _stocked_rows(table: Table, panel: Panel, kits: pl.Series | None) -> Table:
+    """Without the rows that are no stock to order for: those with no item, not stocked, or of a kit."""
+    keys = _key_columns(table, panel)
+    items = [column for name, column in keys.items() if name != panel.location]
+    labels = [*items, *table.find_all(*names.DESCRIPTION, "handle")]
+
+    def without(table: Table, rows: Bools, code: str, what: str) -> Table:
+        if rows.any():
+            found = np.flatnonzero(rows)[:11].tolist()
+            words = (next(filter(None, (table.cell(row, column) for column in labels)), "") for row in found)
+            shown = (
+                f"{word} (row {table.rows[row]})".strip() for word, row in zip(words, found, strict=True)
+            )
+            message = f"Left out {counted(rows.sum(), 'row')} {what}: {listed(shown, 10)}."
+            table.note(code, message, rows.sum(), warn=True)
+        return table.take(~rows)
+
+    if items:
+        nameless = np.all([table.cells[column].blank() for column in items], axis=0)
+        table = without(table, nameless, "blank-keys", "without an item")
+    if (column := table.find(*spellings("on_hand"))) and table.cells[column].is_text:
+        table = without(table, table.cells[column].matches(_NOT_STOCKED), "not-stocked", "not stocked")
+    if kits is not None and kits.name in keys:
+        is_kit = respelt(table.text(keys[kits.name]), kits).is_in(kits.implode()).fill_null(False).to_numpy()
+        table = without(table, is_kit, "kit-stock", "of kits, as only their parts are counted and ordered")
+    return table
+
+
+def _without_sources(table: Table) -> Table:
+    """A supplier's name or code for an item is no key, however much it looks like one."""
+    return table.drop(*table.find_all("supplied_by", *spellings("supplier"), *spellings("supplier_sku")))
+
+
+def _key_columns(table: Table, panel: Panel) -> dict[str, str]:
+    plain = _without_sources(table)
+    return key_columns(plain, panel) or attribute_columns(plain, panel, codes_only=True)
 
 
 def _match(table: Table, panel: Panel) -> Match:
     """By the panel's keys; where they are missing or leave rows alike, by attributes such as a style too."""
-    plain = table.drop(*table.find_all("supplied_by", *spellings("supplier")))
-    columns = key_columns(plain, panel) or attribute_columns(plain, panel, codes_only=True)
+    plain, columns = _without_sources(table), _key_columns(table, panel)
     for column in columns.values():
         refuse(table, column, table.cells[column].blank(), "names no item. Fill it in, or remove the row.")
     match = match_on(table, panel, columns)
@@ -179,89 +228,39 @@ def _match(table: Table, panel: Panel) -> Match:
     return match if columns else match_keys(plain, panel)
 
 
-def _counts(table: Table, match: Match) -> tuple[Floats, Floats]:
-    """Units on hand and committed. Rows for one key add up if they are at different places."""
+def _counts(table: Table, match: Match) -> tuple[Floats, Floats, Incoming]:
+    """Units on hand, committed and dated. Rows for one key add up if their place or expiry date differs."""
     column = table.require(*spellings("on_hand"))
     on_hand = amounts(table, "on_hand", signed=True)
     refuse(table, column, np.isnan(on_hand), "is no count. Give the units in stock, or 0 if there are none.")
-    places = [table.text(place) for place in table.find_all(*_PLACES) if place not in match.sources]
+    expiry = column_of(table, "expiry_date")
+    apart = [*table.find_all(*_PLACES), *([expiry] if expiry else [])]
+    places = [table.text(place) for place in apart if place not in match.sources]
     lines = pl.DataFrame([pl.Series("", match.of_row), *places])
     again = ~lines.select(pl.struct(pl.nth(range(lines.width))).is_first_distinct()).to_series().to_numpy()
     refuse(table, None, again, "this item is on an earlier row too. Keep one row, with its whole count.")
-    shared = np.bincount(match.of_row)[match.of_row] > 1
+    shared = (np.bincount(match.of_row)[match.of_row] > 1) & (expiry is None)
     warn(table, shared, "stock-added-up", "Added up the stock of places that the sales do not tell apart")
-    committed = np.nan_to_num(amounts(table, "committed"))
+    committed, unavailable = (np.nan_to_num(amounts(table, name)) for name in ("committed", "unavailable"))
+    # What is 'available' is already net of what is committed or unavailable.
+    on_hand = on_hand + committed if column == table.find("available") else on_hand - unavailable
     held, promised = (np.asarray(np.bincount(match.of_row, units), float) for units in (on_hand, committed))
-    return held, promised
+    days = table.dates(expiry) if expiry else np.full(len(table), np.datetime64("NaT"), "M8[D]")
+    dated = ~np.isnat(days) & (on_hand > 0)
+    return held, promised, Incoming.of(match.of_row[dated], days[dated], on_hand[dated], len(held))
 
 
-def _labels(table: Table, panel: Panel, match: Match, name: str) -> pl.Series:
-    """A text for each row: from the table, or else from the items file."""
-    if column := column_of(table, name):
+def _supplied_by(table: Table, panel: Panel, match: Match) -> pl.Series:
+    """For each row, the place that supplies it: from the table, or else from the items file."""
+    if column := column_of(table, "supplied_by"):
         return table.text(column)
-    labels = pl.Series([None] * (match.of_row.max() + 1), dtype=pl.String)
-    for attribute in names.find({column: column for column in panel.items.columns}, spellings(name))[:1]:
+    places = pl.Series([None] * (match.of_row.max() + 1), dtype=pl.String)
+    if "supplied_by" in panel.items.columns:
         named = np.flatnonzero(match.of_series >= 0)
-        labels = labels.scatter(match.of_series[named], panel.items[attribute].cast(pl.String).gather(named))
-    return labels.gather(match.of_row)
-
-
-def _terms(table: Table, freq: Freq, suppliers: Suppliers) -> Terms:
-    lead_time, in_days = durations(table, "lead_time", freq)
-    own = ~np.isnan(lead_time)
-    lead_time = np.where(own, lead_time, suppliers.lead_time)
-    problem = (
-        f"there is no lead time. Give lead_time (in {freq}s) or lead_time_days, here or for its supplier."
-    )
-    refuse(table, None, np.isnan(lead_time), problem)
-    review = durations(table, "review_period", freq)[0]
-    problem = "the review period is under a day. Give the time between two orders, or leave it blank."
-    refuse(table, None, review * freq.days < 0.999, problem)
-    pack_size, unit_cost = amounts(table, "pack_size"), amounts(table, "unit_cost")
-    warn(table, pack_size == 0, "zero-pack", "A pack size of 0 is read as no pack")
-    terms = Terms(
-        lead_time=lead_time,
-        lead_in_days=np.where(own, in_days, suppliers.lead_in_days),
-        lead_time_std=np.nan_to_num(durations(table, "lead_time_std", freq)[0]),
-        review_period=np.nan_to_num(review, nan=max(1, 7 / freq.days)),
-        service_level=shares(table, "service_level"),
-        fill_rate=shares(table, "fill_rate"),
-        holding_cost=_holding_cost(table, unit_cost, freq),
-        shortage_cost=amounts(table, "shortage_cost"),
-        pack_size=np.where(pack_size > 0, pack_size, np.nan),
-        moq=np.nan_to_num(amounts(table, "moq")),
-        unit_cost=unit_cost,
-        price=amounts(table, "price"),
-        salvage_value=np.nan_to_num(amounts(table, "salvage_value")),
-        order_cost=np.nan_to_num(amounts(table, "order_cost")),
-        transport_cost=np.nan_to_num(amounts(table, "transport_cost")),
-        volume=amounts(table, "volume"),
-        max_stock=amounts(table, "max_stock"),
-    )
-    _check_costs(table, terms, suppliers)
-    return terms
-
-
-def _holding_cost(table: Table, unit_cost: Floats, freq: Freq) -> Floats:
-    rate = amounts(table, "holding_rate")
-    problem = "the holding_rate is a share of the unit_cost, which is missing. Give it, or a holding_cost."
-    given = amounts(table, "holding_cost")
-    refuse(table, None, (rate > 0) & np.isnan(unit_cost) & np.isnan(given), problem)
-    yearly = np.nan_to_num(np.where(rate > 2, rate / 100, rate), nan=USUAL_HOLDING_RATE)  # 25 means 25%
-    return np.where(np.isnan(given), yearly * unit_cost * freq.days / YEAR_DAYS, given)
-
-
-def _check_costs(table: Table, terms: Terms, suppliers: Suppliers) -> None:
-    unweighed = ~(terms.holding_cost > 0)
-    remedy = "Give a holding_cost or a unit_cost above 0."
-    problem = f"a shortage_cost with no cost of holding stock would buy without limit. {remedy}"
-    refuse(table, None, ~np.isnan(terms.shortage_cost) & unweighed, problem)
-    problem = f"an order cost has no cost of holding stock to be weighed against. {remedy}"
-    refuse(table, None, (terms.order_cost + suppliers.order_cost > 0) & np.isnan(terms.holding_cost), problem)
-    problem = "its supplier has a minimum order value, but the item has no unit_cost. Give one."
-    refuse(table, None, (suppliers.min_order_value > 0) & np.isnan(terms.unit_cost), problem)
-    problem = "the salvage_value is not below the unit_cost, so that leftovers would earn money. Lower it."
-    refuse(table, None, (terms.salvage_value > 0) & (terms.salvage_value >= terms.unit_cost), problem)
+        places = places.scatter(
+            match.of_series[named], panel.items["supplied_by"].cast(pl.String).gather(named)
+        )
+    return places.gather(match.of_row)
 
 
 def _one_row_each(table: Table, terms: Terms, match: Match, kept: Ints) -> Terms:
@@ -281,12 +280,10 @@ def _report(table: Table, panel: Panel, match: Match, found: Bools, terms_only: 
             f"No stock is given for {counted(len(missing), 'series')}, such as {examples}: none is ordered."
         )
         table.record.warn("no-stock-data", table.name, message, len(missing))
-    used = {role.column for role in table.record.columns if role.file == table.name}
-    counts = (*spellings("on_hand"), *spellings("committed"), *spellings("on_order"))
-    harmless = (*names.DESCRIPTIVE, *names.REMARKS, *names.ACTIVE, *_PLACES, *(counts if terms_only else ()))
-    known = table.find_all(*panel.items.columns, *harmless)
-    if unused := [
-        header for column, header in table.headers.items() if header not in used and column not in known
-    ]:
-        message = f"Orders take no account of {listed(unused, 10)}. Check the spelling if they should."
-        table.record.warn("unused-columns", table.name, message, len(unused))
+    if (column := table.find(*names.ACTIVE)) and table.cells[column].is_text:
+        what = f"'{table.header(column)}' stops no order. Give withdrawn items an end_date in the items file"
+        warn(table, table.cells[column].matches(_WITHDRAWN), "withdrawn-items", what)
+    counts = ("on_hand", "committed", "unavailable", "on_order", "expiry_date") if terms_only else ()
+    described = panel.attributes.columns
+    others = (spelling for name in counts for spelling in spellings(name))
+    name_unused(table, (*described, *names.ACTIVE, *_PLACES, "available", *others))

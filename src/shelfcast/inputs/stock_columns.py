@@ -1,21 +1,33 @@
 """The columns of the stock, suppliers and incoming files: their spellings and their allowed values."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Texts
 from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Freq
 from shelfcast.inputs import names
-from shelfcast.inputs.record import counted
+from shelfcast.inputs.record import counted, listed
 from shelfcast.inputs.table import Table
 
 LONGEST_BARE_LEAD_DAYS = 26 * 7
 LONGEST_DAYS = 730
+LONGEST_SHELF_LIFE_DAYS = 36_525
 LARGEST_AMOUNT = 1e12
+YES = r"(?i)^(1|1\.0|true|yes|y|x|si|sì|sí|ja|oui|sim|是)$"
 
 _OTHER_SPELLINGS = {
     "on_hand": " ".join(names.STOCK_LEVEL)
     + " current_stock quantity_on_hand available quantity qty 现有库存",
+    "unavailable": "damaged quarantined 不可用库存",
+    "expiry_date": "expiry expires expires_on expiration_date exp_date best_before best_before_date use_by "
+    "use_by_date sell_by 有效期至 到期日 过期日期 scadenza data_scadenza",
+    "shelf_life": "保质期",
+    "waste_cost": "spoilage_cost",
+    "release": "released release_minimum",
+    "supplier_sku": "vendor_sku supplier_item supplier_item_code supplier_part_number vendor_part_number "
+    "供应商货号 codice_fornitore",
     "committed": "reserved allocated qty_committed 占用库存 锁定库存 impegnato",
     "on_order": "incoming in_transit qty_on_order 在途 在途库存 在途数量 ordinato",
     "lead_time": "lead_time_periods lt 提前期 交期 tempo_consegna",
@@ -42,7 +54,18 @@ _OTHER_SPELLINGS = {
     "shutdown_from": "shutdown_start closed_from 停工开始 chiusura_dal",
     "shutdown_to": "shutdown_end shutdown_until closed_to closed_until 停工结束 chiusura_al",
     "shutdown_dates": "shutdown shutdowns closed_dates",
-    "quantity": "qty units on_order incoming open_quantity qty_on_order 数量 在途数量 quantita qta",
+    "quantity": "qty units on_order incoming open_quantity qty_on_order ordered qty_ordered "
+    "quantity_ordered ordered_qty ordered_quantity order_qty order_quantity 数量 在途数量 quantita qta",
+    "outstanding": "open_quantity open_qty qty_open outstanding_qty outstanding_quantity qty_outstanding "
+    "remaining remaining_qty remaining_quantity qty_remaining 未到货数量 未交数量 residuo",
+    "received": "qty_received received_qty quantity_received received_quantity units_received delivered "
+    "qty_delivered delivered_qty delivered_quantity 已收数量 已到货数量 ricevuto",
+    "cancelled": "canceled qty_cancelled cancelled_qty cancelled_quantity qty_canceled canceled_qty "
+    "cancelled_at canceled_at 取消数量 annullato",
+    "received_date": "date_received received_at received_on 收货日期",
+    "bundle": "kit bundle_sku kit_sku parent parent_sku assembly 套装 组合",
+    "component": "component_sku part part_sku child child_sku sku item 组件 子件 componente",
+    "component_quantity": "qty units quantity_per qty_per component_qty 数量 用量",
 }
 _DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": Freq.MONTH.days, "天": 1.0, "天数": 1.0, "giorni": 1.0}
 
@@ -82,6 +105,19 @@ def warn(table: Table, rows: Bools, code: str, what: str) -> None:
         table.record.warn(code, table.name, message, count)
 
 
+def name_unused(table: Table, harmless: Iterable[str]) -> None:
+    """Point out the columns that hold something and have no role, unless they cannot change an order."""
+    used = {role.column for role in table.record.columns if role.file == table.name}
+    known = table.find_all(*names.DESCRIPTIVE, *names.REMARKS, *names.OTHER_CODE, "handle", *harmless)
+    if unused := [
+        header
+        for column, header in table.headers.items()
+        if header not in used and column not in known and not table.cells[column].blank().all()
+    ]:
+        message = f"Orders take no account of {listed(unused, 10)}. Check the spelling if they should."
+        table.record.warn("unused-columns", table.name, message, len(unused))
+
+
 def amounts(table: Table, name: str, column: str | None = None, signed: bool = False) -> Floats:
     """A column of numbers, NaN where a cell or the whole column is missing."""
     if (column := column or column_of(table, name)) is None:
@@ -104,19 +140,21 @@ def shares(table: Table, name: str) -> Floats:
 def durations(table: Table, name: str, freq: Freq) -> tuple[Floats, Bools]:
     """A length of time in periods, and where it was given in days or weeks instead."""
     stems = [*spellings(name), name.removesuffix("_period")]
+    limit = LONGEST_SHELF_LIFE_DAYS if name == "shelf_life" else LONGEST_DAYS
     periods, in_days, with_unit = np.full(len(table), np.nan), np.zeros(len(table), np.bool_), []
     for unit, days in _DAYS_IN.items():
         for column in table.find_all(*(f"{stem}{joint}{unit}" for stem in stems for joint in ("_", "_in_"))):
             given = amounts(table, name, column) * days
-            refuse(
-                table, column, given > LONGEST_DAYS, f"is over the limit of {LONGEST_DAYS} days. Check it."
-            )
+            refuse(table, column, given > limit, f"is over the limit of {limit:,} days. Check it.")
             table.record.role(table.name, table.header(column), f"{name}, in {unit}")
             fresh = np.isnan(periods) & ~np.isnan(given)
             periods[fresh], in_days[fresh] = given[fresh] / freq.days, unit != f"{freq}s"
             with_unit.append(column)
     if unitless := column_of(table.drop(*with_unit), name):
         bare = np.where(np.isnan(periods), amounts(table, name, unitless), np.nan)
+        if name == "shelf_life":  # labels give it in days or months, seldom in the periods of the sales
+            problem = "has no unit. Rename the column shelf_life_days, shelf_life_weeks or shelf_life_months."
+            refuse(table, unitless, (bare > 0) & (freq is not Freq.DAY), problem)
         longest = LONGEST_BARE_LEAD_DAYS + 1 if name == "lead_time" else LONGEST_DAYS + 1
         question = (
             f"counts {freq}s, which makes over {longest // 7} weeks. Is it meant in days? If so, rename the "

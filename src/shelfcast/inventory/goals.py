@@ -7,7 +7,7 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats, known_mean, ratio
 from shelfcast.core.distribution import normal_scores
 from shelfcast.inputs.by_key import ByKey
-from shelfcast.inputs.stock import Terms
+from shelfcast.inputs.stock_terms import Terms
 from shelfcast.inventory.options import DEFAULT_SERVICE_LEVEL, PolicyOptions
 from shelfcast.inventory.shortfall import weighted_level
 from shelfcast.inventory.timing import Cycles

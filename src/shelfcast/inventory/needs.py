@@ -8,7 +8,7 @@ from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.distribution import SCORES, normal_scores
 from shelfcast.inputs.by_key import ByKey
-from shelfcast.inputs.stock import Terms
+from shelfcast.inputs.stock_terms import Terms
 from shelfcast.inputs.suppliers import Suppliers
 from shelfcast.inventory.demand import Demand, closing_rate, demand_by
 from shelfcast.inventory.goals import LINGERING, Checks, Goal, as_normal, fractile_of, scores_of, target_of

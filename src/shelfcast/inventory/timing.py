@@ -14,7 +14,8 @@ from shelfcast.core.arrays import Dates, Floats
 from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Periods
 from shelfcast.inputs.by_key import ByKey
-from shelfcast.inputs.stock import Stock, Terms
+from shelfcast.inputs.stock import Stock
+from shelfcast.inputs.stock_terms import Terms
 from shelfcast.inputs.suppliers import Suppliers
 
 SLACK = 1e-6  # of a period or a day: what rounding may add to a time
