@@ -76,6 +76,10 @@ class Stock:
             top = np.where(self.source[top] >= 0, self.source[top], top)
         return top
 
+    @property
+    def perishable(self) -> Bools:
+        return np.asarray(np.isfinite(self.terms.shelf_life) | (self.dated.quantity > 0).any(axis=1))
+
     def sum_series(self, values: Floats | Bools) -> Floats:
         """A value of each series, added up by key."""
         return np.asarray(np.bincount(self.of_series + 1, values, len(self) + 1)[1:], float)

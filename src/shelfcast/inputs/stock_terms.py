@@ -181,7 +181,7 @@ def _holding_cost(tables: TermTables, unit_cost: Floats, freq: Freq) -> Floats:
 
 
 def _check_costs(table: Table, terms: Terms, suppliers: Suppliers) -> None:
-    unweighed = ~(terms.holding_cost > 0)
+    unweighed = ~(terms.holding_cost > 0) & ~(np.isfinite(terms.shelf_life) & (terms.waste_cost > 0))
     remedy = "Give a holding_cost or a unit_cost above 0."
     problem = f"a shortage_cost with no cost of holding stock would buy without limit. {remedy}"
     refuse(table, None, ~np.isnan(terms.shortage_cost) & unweighed, problem)

@@ -31,7 +31,7 @@ class Boldness:
 
     def of(self, stock: Stock, rate: Floats) -> Floats:
         """Each key's factor, given its demand in a period."""
-        by_service = np.where(fast(stock, rate), self.fast, self.slow)
+        by_service = np.select([stock.perishable, fast(stock, rate)], [1.0, self.fast], self.slow)
         return np.where(np.isnan(stock.terms.shortage_cost), by_service, self.costs)
 
     def notices(self) -> list[Notice]:

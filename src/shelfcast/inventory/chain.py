@@ -4,7 +4,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, group_sums
 from shelfcast.inventory.demand import Demand
-from shelfcast.inventory.needs import DRAWS_AT_ONCE, Needs
+from shelfcast.inventory.needs import Needs
 from shelfcast.inventory.timing import SLACK
 
 
@@ -14,21 +14,22 @@ def pass_up(demand: Demand, needs: Needs, orders: Floats, rows: Ints, sources: I
     A key's first order is known. Each later one is what it plans, plus however much more than expected it
     has sold by then. So a warehouse sees end demand, pooled, and net of the stock that each store has.
     """
-    periods, head = demand.mean.shape[1], demand.head.horizon
+    periods = demand.mean.shape[1]
     placed = np.where(needs.open, np.floor(needs.setting.cycles.ordered[:, :-1] + SLACK), np.inf)
     latest = (placed[:, None, :] <= np.arange(periods)[:, None]).sum(axis=2) - 1
     so_far = orders.cumsum(axis=1)
     planned = np.where(so_far > 0, np.maximum(so_far, needs.required), needs.required)
     planned[:, 0] = so_far[:, 0]
-    planned = np.where(latest >= 0, np.take_along_axis(planned, latest.clip(0), axis=1), 0)
+    planned = np.where(
+        (latest >= 0) & ~needs.on_hold[:, None], np.take_along_axis(planned, latest.clip(0), axis=1), 0
+    )
     certain = np.where(latest >= 0, so_far[:, :1], 0)
     start = int(needs.setting.position.start)
     decided = np.where(latest > 0, np.take_along_axis(placed, latest.clip(0), axis=1), start).astype(np.int64)
-    size = max(1, DRAWS_AT_ONCE // (demand.count * head))
-    for first in range(0, len(rows), size):
-        block = slice(first, first + size)
+    for block in demand.blocks(rows):
+        head = demand.sampling.periods[rows[block[0]]]
         surprise = demand.paths(rows[block]) - needs.mean[block, :head, None].astype(np.float32)
-        surprise[:, :start] = 0
+        surprise[:, :start] = surprise[needs.on_hold[block]] = 0
         surprise = (surprise.cumsum(axis=1) - surprise)[
             np.arange(len(surprise))[:, None], decided[block, :head]
         ]
@@ -39,7 +40,9 @@ def pass_up(demand: Demand, needs: Needs, orders: Floats, rows: Ints, sources: I
             demand.requests[source] = (demand.requests.get(source, 0) + total).astype(np.float32)
     expected = np.maximum.accumulate(np.maximum(planned, certain), axis=1)
     np.add.at(demand.mean, sources, np.diff(expected, axis=1, prepend=0))
-    unplanned = np.where(needs.setting.open & ~needs.open, needs.setting.cycles.ordered[:, :-1], np.inf)
+    np.add.at(demand.variance, sources, demand.std(rows) ** 2)
+    unseen = needs.setting.open & ~needs.open & ~needs.on_hold[:, None]
+    unplanned = np.where(unseen, needs.setting.cycles.ordered[:, :-1], np.inf)
     np.minimum.at(demand.visible, sources, unplanned.min(axis=1))
     np.logical_and.at(demand.whole, sources, needs.whole)
     # A store that goes short first uses up its safety stock, and asks for that again.

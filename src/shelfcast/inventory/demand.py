@@ -12,8 +12,10 @@ from shelfcast.core.panel import Panel
 from shelfcast.inputs.by_key import ByKey
 from shelfcast.inputs.stock import Stock
 from shelfcast.inventory.remarks import Remarks
+from shelfcast.inventory.sampling import even_paths
 
 _PRICE_PERIODS = 100
+_DRAWS_AT_ONCE = 2_000_000
 _RATE_DAYS = 28  # the end of the forecast, from which demand is carried on past it
 
 
@@ -49,12 +51,12 @@ class Drawn:
     """Sample paths of one forecast, kept for the next policy to ask until the ``room`` is used up."""
 
     room: int = 0  # in draws
-    kept: dict[tuple[int, int, int, bytes], Floats] = field(default_factory=dict)
+    kept: dict[tuple[int, int, int, bool, bytes], Floats] = field(default_factory=dict)
 
-    def paths(self, forecast: Forecast, rows: Ints, count: int, seed: int) -> Floats:
-        key = forecast.horizon, count, seed, rows.tobytes()
+    def paths(self, forecast: Forecast, rows: Ints, count: int, seed: int, joint: bool) -> Floats:
+        key = forecast.horizon, count, seed, joint, rows.tobytes()
         if (paths := self.kept.get(key)) is None:
-            paths = forecast.paths(rows, count, seed)
+            paths = forecast.paths(rows, count, seed) if joint else even_paths(forecast, rows, count, seed)
             if paths.size <= self.room:
                 self.kept[key], self.room = paths, self.room - paths.size
         return paths
@@ -126,49 +128,80 @@ def _pooled(forecast: Forecast, groups: Ints, stock: Stock, seed: int) -> Foreca
     return own
 
 
+@dataclass(frozen=True, eq=False)
+class Sampling(ByKey):
+    """How many ``periods`` and paths (``count``) are drawn for each key. The keys of supply chains are drawn
+    ``jointly``, as a warehouse adds up those of its stores."""
+
+    periods: Ints
+    count: Ints
+    jointly: Bools
+
+
 @dataclass(eq=False)
 class Demand:
     """The draws of a market's first periods, and what warehouses are asked for as the keys below are planned.
 
     mean:      keys by all periods of the forecast.
+    variance:  by warehouse, that of the demand on the keys below it in each period.
     visible:   the time up to which each key's demand is known.
     patience:  how many units of unmet demand will wait.
     """
 
-    head: Forecast
-    count: int
+    forecast: Forecast
+    sampling: Sampling
     seed: int
     mean: Floats
     whole: Bools
     visible: Floats
     patience: Floats
     drawn: Drawn
+    variance: Floats
     requests: dict[int, Floats] = field(default_factory=dict)
+    _heads: dict[int, Forecast] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, market: Market, periods: int, count: int, seed: int, backorders: bool) -> "Demand":
+    def of(cls, market: Market, sampling: Sampling, seed: int, backorders: bool) -> "Demand":
         forecast = market.forecast
-        visible = np.full(len(forecast), float(forecast.horizon))
-        patience = np.full(len(forecast), np.inf if backorders else 0.0)
         return cls(
-            forecast.head(periods),
-            count,
-            seed,
-            forecast.mean.copy(),
-            forecast.whole.copy(),
-            visible,
-            patience,
-            market.drawn,
+            forecast=forecast,
+            sampling=sampling,
+            seed=seed,
+            mean=forecast.mean.copy(),
+            whole=forecast.whole.copy(),
+            visible=np.full(len(forecast), float(forecast.horizon)),
+            patience=np.full(len(forecast), np.inf if backorders else 0.0),
+            drawn=market.drawn,
+            variance=np.zeros(forecast.mean.shape),
         )
 
+    def blocks(self, rows: Ints) -> list[Ints]:
+        """Places in ``rows``, in blocks that are sampled alike and whose paths fit in memory together."""
+        own = self.sampling.select(rows)
+        kinds = (own.periods * (own.count.max() + 1) + own.count) * 2 + own.jointly
+        alike = (np.flatnonzero(kinds == kind) for kind in np.unique(kinds))
+        return [
+            block
+            for places in alike
+            for draws in [len(places) * own.periods[places[0]] * own.count[places[0]]]
+            for block in np.array_split(places, min(-(-draws // _DRAWS_AT_ONCE), len(places)))
+        ]
+
     def paths(self, rows: Ints) -> Floats:
-        paths = self.drawn.paths(self.head, rows, self.count, self.seed)
-        if self.requests:
+        """The paths of one of the `blocks`."""
+        periods, count, jointly = (each[rows[0]].item() for each in vars(self.sampling).values())
+        head = self._heads.setdefault(periods, self.forecast.head(periods))
+        paths = self.drawn.paths(head, rows, count, self.seed, jointly)
+        if self.requests and jointly:
             paths = paths.copy()  # the drawn ones may be kept for another policy
             for place, row in enumerate(rows.tolist()):
                 if row in self.requests:
                     paths[place] += self.requests[row]
         return paths
+
+    def std(self, rows: Ints) -> Floats:
+        """Keys by all periods of the forecast."""
+        return np.asarray(np.sqrt(self.forecast.select(rows).std ** 2 + self.variance[rows]))
 
 
 def closing_rate(mean: Floats, period_days: float) -> Floats:

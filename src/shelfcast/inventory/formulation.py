@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
+from shelfcast.core.compiled import kernel
 from shelfcast.inventory.lot_sizing import in_packs
-from shelfcast.inventory.needs import SMALLEST_PART, Needs
+from shelfcast.inventory.needs import HALF_YEAR_DAYS, SMALLEST_PART, Needs
 from shelfcast.inventory.options import PolicyOptions
 from shelfcast.inventory.programme import Deliveries, Limits, Lots, Programme
 from shelfcast.inventory.timing import SLACK
 
-TOP_UP_DAYS = 182  # the most demand that is bought ahead to reach a minimum or to save an order
 _NEARER_FIRST = 0.9  # a shortage one cycle later counts for this much: it is less sure, and can yet be mended
 _RUN_OFF = (
     (0.0, 1 / 6),
@@ -21,22 +21,20 @@ _BELOW, _ABOVE = np.array([0, 0.02, 0.25, 0.5, 0.75, 0.93]), np.array([0.2, 0.6,
 _TARGET = len(_BELOW) - 1
 
 
-def pack_of(needs: Needs) -> Floats:
-    given = needs.setting.terms.pack_size
-    return np.where(np.isnan(given), np.where(needs.whole, 1, SMALLEST_PART), given)
-
-
 def lots_of(needs: Needs, scarce: bool = False, run_off: bool = False) -> Lots:
     """Each key's own costs. If money or room is ``scarce``, keys compete for it by what a lost sale is worth.
 
     With ``run_off``, closed cycles follow in which stock beyond the last need is sold off.
     """
-    setting, pack, open_ = needs.setting, pack_of(needs), needs.open
+    setting, pack, open_ = needs.setting, needs.pack, needs.open
     terms, goal = setting.terms, setting.goal
     least = np.maximum(in_packs(terms.moq, pack), 1)
     rate = np.where(goal.holding_cost > 0, goal.holding_cost, goal.stake * 1e-4 * setting.period_days)
     holding = rate[:, None] * np.maximum(np.diff(setting.cycles.arrives), SLACK) * open_
     holding[:, 0] += goal.leftover_cost * open_[:, 0]
+    holding += (goal.waste_cost * (needs.risk.sellable < needs.risk.target[:, None]).mean(axis=1))[
+        :, None
+    ] * open_
     offsets, shares = _steps(needs)
     harm = _harm(needs, shares, holding, _firmness(needs, rate, least * pack, scarce))
     if scarce:
@@ -78,15 +76,24 @@ def _steps(needs: Needs) -> tuple[Floats, Floats]:
     draws, fractile = needs.risk.draws, needs.risk.fractile.clip(0.01, 0.999)[:, None]
     edges = np.hstack([fractile * _BELOW, fractile + (1 - fractile) * _ABOVE])
     place = edges * draws.shape[1]
-    before = np.minimum(place.astype(np.int64), draws.shape[1] - 1)
-    sums, own = (
-        np.take_along_axis(each, before, axis=1) for each in (draws.cumsum(axis=1, dtype=float), draws)
-    )
-    offsets = np.diff(sums - own * (before + 1 - place)) / np.diff(place) - needs.required[:, :1]
+    offsets = np.empty((len(draws), place.shape[1] - 1))
+    _means_between(np.ascontiguousarray(draws), place, offsets)
+    offsets -= needs.required[:, :1]
     # Under the lowest draw every unit is as sure to sell. A faint step there makes keys share what is scarce.
     offsets[:, 0] = np.minimum(offsets[:, 0], offsets[:, 1] - np.maximum(needs.need + offsets[:, 1], 0) / 2)
     side = np.sign(np.arange(offsets.shape[1]) - _TARGET)
     return np.round(np.where(offsets * side > 0, offsets, 0), 6), np.diff(edges)
+
+
+@kernel
+def _means_between(draws: Floats, places: Floats, means: Floats) -> None:
+    """The mean of each key's sorted draws between each two places, which may fall inside a draw."""
+    for key in range(len(draws)):
+        for step in range(means.shape[1]):
+            low, high, total = places[key, step], places[key, step + 1], 0.0
+            for draw in range(int(low), min(int(high) + 1, draws.shape[1])):
+                total += draws[key, draw] * (min(high, draw + 1) - max(low, draw))
+            means[key, step] = total / (high - low)
 
 
 def _harm(needs: Needs, shares: Floats, holding: Floats, firmness: Floats) -> Floats:
@@ -115,7 +122,7 @@ def _firmness(needs: Needs, holding: Floats, smallest: Floats, scarce: bool) -> 
         )
     for_minimum = ratio(suppliers.min_order_value, terms.unit_cost, 0)
     shared = (
-        suppliers.order_cost + holding * (periods + TOP_UP_DAYS / needs.setting.period_days) * for_minimum
+        suppliers.order_cost + holding * (periods + HALF_YEAR_DAYS / needs.setting.period_days) * for_minimum
     )
     return np.asarray(20 * (own + shared) / unit)
 
@@ -134,12 +141,17 @@ def _unrecorded_loss(needs: Needs, pack: Floats, floor: Ints) -> Floats:
 
 def _most(needs: Needs, pack: Floats, least: Ints, floor: Ints, held: Floats) -> Ints:
     setting, required = needs.setting, _last_required(needs)
-    planned_until = np.where(needs.open, setting.cycles.until, 0).max(axis=1)
-    spare_time = (
-        np.clip(setting.ends - planned_until, 0, TOP_UP_DAYS / setting.period_days) * ~setting.goal.last
+    cycles, pack_size = setting.cycles, pack[:, None]
+    half_year_on = cycles.arrives[:, :-1] + HALF_YEAR_DAYS / setting.period_days
+    spans = setting.expected_by(needs.mean, np.hstack([cycles.until, half_year_on]))
+    ahead = np.subtract(*np.hsplit(spans, 2)[::-1]).clip(0) * ~setting.goal.last[:, None]
+    wanted = np.maximum.accumulate(
+        np.where(needs.open, needs.required + ahead, needs.required[:, :1]), axis=1
     )
-    wanted = required + needs.rate * spare_time
-    most = np.where(required > 0, in_packs(wanted, pack) + least - 1, wanted // pack)[:, None]
+    most = np.where(
+        required[:, None] > 0, in_packs(wanted, pack_size) + least[:, None] - 1, wanted // pack_size
+    )
+    most = np.minimum(most, np.floor(needs.fresh / pack_size + 1e-6))
     fitting = np.floor((setting.terms.max_stock[:, None] - held) / pack[:, None] + 1e-6)
     most = np.where(needs.open, np.fmin(most, fitting), most)
     return np.asarray(np.maximum(most, np.pad(floor[:, :-1], ((0, 0), (1, 0)))).astype(np.int64))
@@ -147,7 +159,7 @@ def _most(needs: Needs, pack: Floats, least: Ints, floor: Ints, held: Floats) ->
 
 def _run_off(needs: Needs, holding: Floats, columns: dict[str, Any]) -> dict[str, Any]:
     """Cycles that charge for holding what lies beyond the last need, so that top-ups go to what sells."""
-    starts, lengths = np.array(_RUN_OFF).T * TOP_UP_DAYS / needs.setting.period_days
+    starts, lengths = np.array(_RUN_OFF).T * HALF_YEAR_DAYS / needs.setting.period_days
     tail = {name: np.repeat(part[:, -1:], len(_RUN_OFF), axis=1) for name, part in columns.items()}
     zero = np.maximum(_last_required(needs)[:, None] + needs.rate[:, None] * starts, 0)
     charged = holding[:, None] * lengths * ~needs.setting.goal.last[:, None]

@@ -8,15 +8,13 @@ from shelfcast.core.arrays import Bools, Floats, known_mean, ratio
 from shelfcast.core.distribution import normal_scores
 from shelfcast.inputs.by_key import ByKey
 from shelfcast.inputs.stock_terms import Terms
+from shelfcast.inventory.lost_sales import lost_sale_factor
 from shelfcast.inventory.options import DEFAULT_SERVICE_LEVEL, PolicyOptions
 from shelfcast.inventory.shortfall import weighted_level
 from shelfcast.inventory.timing import Cycles
 
 # The cycles of holding charged for a unit that is still surplus in each later cycle, the last for all others.
 LINGERING = np.array([1.0, 1.0, 1.0, 1.0, 3.0])
-# A sale saved now leaves less for the cycles whose orders are already placed. So each cycle of lead time,
-# up to three, lowers a lost sale's worth by this factor, which replays of four data sets agree on.
-_PIPELINE_DISCOUNT = 0.83
 _MOST_INNER_CHECKS = 6
 
 
@@ -25,6 +23,8 @@ class Goal(ByKey):
     """A key is priced if it has a ``shortage_cost``. Others have a ``fill_rate`` or ``service_level``.
 
     last:           no order follows this one, and each unit left over loses ``leftover_cost``.
+    waste_cost:     what each unit loses that expires unsold.
+    capped:         it weighs waste against its margin, but asks for no more than its ``service_level``.
     stake:          what a lost sale is worth, for ranking one item against another.
     boldness:       multiplies the odds of having enough. Tuning sets it; 1 takes the goal at its word.
     """
@@ -35,6 +35,8 @@ class Goal(ByKey):
     holding_cost: Floats
     last: Bools
     leftover_cost: Floats
+    waste_cost: Floats
+    capped: Bools
     stake: Floats
     boldness: Floats
 
@@ -61,16 +63,20 @@ def goal_of(
     margin = np.maximum(price - terms.unit_cost, 0)
     by_margin = last & np.isnan(terms.shortage_cost) & (terms.unit_cost > 0) & (not asked)
     own = ~np.isnan(terms.service_level) | ~np.isnan(terms.fill_rate)
+    waste_cost = np.where(np.isfinite(terms.shelf_life) & ~last, np.nan_to_num(terms.waste_cost), 0)
+    capped = (waste_cost > 0) & (margin > 0) & np.isnan(terms.shortage_cost) & ~own & (not asked)
     stake = terms.shortage_cost
     for fallback in (np.where(margin > 0, margin, np.nan), terms.unit_cost, price):
         stake = np.where(stake > 0, stake, fallback)
     return Goal(
         service_level=np.nan_to_num(terms.service_level, nan=options.service_level or DEFAULT_SERVICE_LEVEL),
         fill_rate=np.where(own, terms.fill_rate, options.fill_rate or np.nan),
-        shortage_cost=np.where(by_margin, margin, terms.shortage_cost),
+        shortage_cost=np.where(by_margin | capped, margin, terms.shortage_cost),
         holding_cost=np.nan_to_num(terms.holding_cost),
         last=last,
         leftover_cost=np.where(last, np.nan_to_num(terms.unit_cost - terms.salvage_value), 0),
+        waste_cost=waste_cost,
+        capped=capped,
         stake=np.where(stake > 0, stake, known_mean(np.where(stake > 0, stake, np.nan), otherwise=1.0)),
         boldness=np.where(last, 1.0, boldness),
     )
@@ -81,13 +87,15 @@ class Checks(ByKey):
     """The times in the first cycle at which a unit's fate is looked at. The last is the cycle's end.
 
     One more unit pays until the ``weights`` of the checks at which it is still unsold reach ``threshold``.
-    ``lingering`` is the cost of each later cycle in which it is more than would be wanted then.
+    ``lingering`` is the cost of each later cycle in which it is more than would be wanted then, keys by the
+    `LINGERING` cycles. ``waste`` is the weight of its expiring unsold.
     """
 
     times: Floats
     weights: Floats
     threshold: Floats
     lingering: Floats
+    waste: Floats
 
     @property
     def fractile(self) -> Floats:
@@ -95,27 +103,32 @@ class Checks(ByKey):
         return ratio(self.threshold, self.weights.sum(axis=1), 0)
 
 
-def checks_of(goal: Goal, cycles: Cycles, backorders: bool, textbook: bool) -> Checks:
+def checks_of(goal: Goal, cycles: Cycles, shelf_life: Floats, backorders: bool, textbook: bool) -> Checks:
     """Holding is paid at each period's end. A lost sale is paid for once, and a backorder in each period."""
-    arrival, length = cycles.arrives[:, :1], np.diff(cycles.arrives[:, :2])
-    if not goal.priced.any():
-        return Checks(arrival + length, np.ones_like(length), np.ones(len(length)), np.zeros(len(length)))
-    inner = int(np.clip(np.ceil(length[goal.priced].max()) - 1, 0, _MOST_INNER_CHECKS))
-    before_last = np.maximum(length - 1, 0)
+    arrival, life = cycles.arrives[:, :1], shelf_life[:, None]
+    length = np.minimum(np.diff(cycles.arrives[:, :2]), life)
+    inner = np.clip(np.ceil(length) - 1, 0, _MOST_INNER_CHECKS) * goal.priced[:, None]
+    places, before_last = np.arange(inner.max()), np.maximum(length - 1, 0)
+    step = ratio(before_last, inner, 0)
     times = np.hstack(
-        [np.minimum(0.5 + before_last * (np.arange(inner) + 0.5) / max(inner, 1), length), length]
+        [np.where(places < inner, np.minimum(0.5 + step * (places + 0.5), length), length), length]
     )
-    spans = np.hstack([np.repeat(before_last / max(inner, 1), inner, axis=1), length - before_last])
+    spans = np.hstack([step * (places < inner), length - before_last])
     shortage, holding = np.nan_to_num(goal.shortage_cost * goal.boldness)[:, None], goal.holding_cost[:, None]
-    ongoing = ~goal.last[:, None] & (not textbook)
-    if not backorders:
-        shortage *= _PIPELINE_DISCOUNT ** (
-            ongoing * ratio(arrival - cycles.ordered[:, :1], length, 0).clip(0, 3)
-        )
-    short = shortage * np.where(backorders & ~goal.last[:, None], spans, np.arange(inner + 1) == inner)
+    ongoing, lives = ~goal.last[:, None] & (not textbook), ratio(life, length, 1)
+    waste = goal.waste_cost
+    if not backorders and goal.priced.any():
+        # A leftover reaches no more cycles than it lives for.
+        overlap = np.minimum(ratio(arrival - cycles.ordered[:, :1], length, 0), lives - 1) * ongoing
+        factor = lost_sale_factor(ratio(shortage, holding * length, np.inf)[:, 0], overlap[:, 0])
+        shortage, waste = shortage * factor[:, None], waste * factor  # it is holding that weighs more
+    short = shortage * np.where(
+        backorders & ~goal.last[:, None], spans, np.arange(len(places) + 1) == len(places)
+    )
     weights = holding * spans + short
     weights[:, -1] += goal.leftover_cost
-    return Checks(arrival + times, weights, short.sum(axis=1), (holding * length * ongoing)[:, 0])
+    lingering = holding * length * ongoing * np.clip(lives - 1 - np.arange(len(LINGERING)), 0, LINGERING)
+    return Checks(arrival + times, weights, short.sum(axis=1), lingering, waste)
 
 
 def as_normal(shortfalls: Floats) -> Floats:
@@ -127,11 +140,19 @@ def as_normal(shortfalls: Floats) -> Floats:
     )
 
 
-def target_of(goal: Goal, checks: Checks, shortfalls: Floats, ordered: Floats, demand: Floats) -> Floats:
+def target_of(
+    goal: Goal,
+    checks: Checks,
+    shortfalls: Floats,
+    ordered: Floats,
+    demand: Floats,
+    sellable: Floats | None = None,
+) -> Floats:
     """The order that meets each goal, negative where there is stock to spare.
 
     ``ordered`` is the sorted shortfall at the cycle's end, and ``demand`` is what is expected before the
-    arrival, in the cycle, and in each of the `LINGERING` cycles.
+    arrival, in the cycle, and in each of the `LINGERING` cycles. ``sellable`` are draws of the most that
+    could be ordered without adding to the waste.
     """
     count = ordered.shape[1]
     rank = np.ceil(bolder(goal.service_level, goal.boldness) * count - 1e-9).astype(np.int64) - 1
@@ -142,21 +163,28 @@ def target_of(goal: Goal, checks: Checks, shortfalls: Floats, ordered: Floats, d
         worst = ordered[filled, ::-1].cumsum(axis=1, dtype=np.float64)
         target[filled] = ((worst - allowed) / np.arange(1, count + 1)).max(axis=1)
     if (priced := goal.priced).any():
-        best = _cheapest(checks.select(priced), shortfalls[priced], demand[priced])
+        own = checks.select(priced)
+        values, weights = _outcomes(own, shortfalls[priced], demand[priced])
+        if sellable is not None:
+            values = np.concatenate([values, sellable[priced, None]], axis=1)
+            weights = np.column_stack([weights, own.waste])
+        best = weighted_level(values, weights, own.threshold)
+        best = np.where(goal.capped[priced], np.minimum(best, target[priced]), best)
         target[priced] = np.where(checks.threshold[priced] > 0, best, np.minimum(best, 0))
     return target
 
 
-def _cheapest(checks: Checks, shortfalls: Floats, demand: Floats) -> Floats:
-    """A leftover costs nothing more if the next order can simply be smaller. It goes on costing where it is
-    more than a later cycle's own demand and safety stock: for slow sellers, and after a peak."""
+def _outcomes(checks: Checks, shortfalls: Floats, demand: Floats) -> tuple[Floats, Floats]:
+    """The draws that a unit is set against, and the weight of each.
+
+    A leftover costs nothing more if the next order can simply be smaller. It goes on costing where it is
+    more than a later cycle's own demand and safety stock: for slow sellers, and after a peak.
+    """
     last, later = shortfalls[:, -1], demand[:, 2:]
     spread = last.std(axis=1)[:, None] * ratio(later, demand[:, :2].sum(axis=1, keepdims=True), 1) ** 0.75
     wanted = later.cumsum(axis=1) + scores_of(checks.fractile.clip(0.5, 0.999))[:, None] * spread
     values = np.concatenate([shortfalls, last[:, None] + wanted[..., None].astype(np.float32)], axis=1)
-    return weighted_level(
-        values, np.hstack([checks.weights, checks.lingering[:, None] * LINGERING]), checks.threshold
-    )
+    return values, np.hstack([checks.weights, checks.lingering])
 
 
 def scores_of(chances: Floats) -> Floats:

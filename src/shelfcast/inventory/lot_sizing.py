@@ -26,17 +26,52 @@ def in_packs(units: Floats, pack: Floats) -> Ints:
 
 def round_lots(lots: Lots, required: Floats) -> Ints:
     """Order each cycle's need in that cycle, rounded up or down to whichever costs less."""
-    plan, level = np.zeros(lots.open.shape, np.int64), np.zeros(len(lots), np.int64)
-    most = np.minimum.accumulate(lots.most[:, ::-1], axis=1)[:, ::-1]
-    for cycle in range(lots.cycles):
-        wanted = np.maximum(in_packs(required[:, cycle], lots.pack) - level, 0) * lots.open[:, cycle]
-        up = np.minimum(np.maximum(wanted, lots.least * (wanted > 0)), most[:, cycle] - level)
-        up, down = (np.where(packs >= lots.least, packs, 0) for packs in (up, up - 1))
-        rounded = up * lots.pack > required[:, cycle] - level * lots.pack + 1e-6
-        lower = rounded & (lots.stock_cost(cycle, level + down) < lots.stock_cost(cycle, level + up))
-        plan[:, cycle] = np.where(lower, down, up)
-        level = np.maximum(level + plan[:, cycle], lots.floor[:, cycle])
+    plan, most = (
+        np.zeros(lots.open.shape, np.int64),
+        np.minimum.accumulate(lots.most[:, ::-1], axis=1)[:, ::-1],
+    )
+    by_item = (
+        lots.pack,
+        lots.least,
+        lots.open,
+        most,
+        lots.floor,
+        lots.holding,
+        lots.steps,
+        lots.harm,
+        required,
+    )
+    arrays: list[Any] = [np.ascontiguousarray(each) for each in (*by_item, plan)]
+    _round(*arrays)
     return plan
+
+
+@kernel
+def _round(
+    pack: Floats,
+    least: Ints,
+    is_open: Bools,
+    most: Ints,
+    floor: Ints,
+    holding: Floats,
+    steps: Floats,
+    harm: Floats,
+    required: Floats,
+    plan: Ints,
+) -> None:
+    for item in range(len(plan)):
+        level, size = 0, pack[item]
+        for cycle in range(plan.shape[1]):
+            wanted = int(np.ceil(required[item, cycle] / size - 1e-6)) - level if is_open[item, cycle] else 0
+            up = min(max(wanted, least[item]), most[item, cycle] - level) if wanted > 0 else 0
+            up, down = up if up >= least[item] else 0, up - 1 if up > least[item] else 0
+            saving = holding[item, cycle] * (up - down) * size
+            for step in range(steps.shape[2]):
+                missing = steps[item, cycle, step] - (level + down) * size
+                saving -= harm[item, cycle, step] * min(max(missing, 0.0), (up - down) * size)
+            rounded = (level + up) * size > required[item, cycle] + 1e-6
+            plan[item, cycle] = down if rounded and saving > 0 else up
+            level = max(level + plan[item, cycle], floor[item, cycle])
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ def horizon_for(panel: Panel, stock: Stock, options: OrderOptions) -> int:
     )
     # A long review period is a plan in itself: there is no need to look years ahead.
     year_on = timetable.until[:, 0] + panel.freq.year
-    return int(np.ceil(reach(stock, np.minimum(timetable.until[:, -1], year_on)) - SLACK))
+    return int(np.ceil(reach(stock, np.minimum(timetable.until[:, -1], year_on)).max() - SLACK))
 
 
 def plan_orders(

@@ -6,22 +6,33 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.arrays import Bools, Floats, Ints, ratio
+from shelfcast.core.compiled import in_blocks
 from shelfcast.core.errors import InputError
+from shelfcast.core.forecast import Forecast
 from shelfcast.inputs.stock import Stock
 from shelfcast.inventory.boldness import AS_ASKED, Boldness
 from shelfcast.inventory.chain import pass_up
-from shelfcast.inventory.demand import Demand, Market, demand_by
-from shelfcast.inventory.formulation import lots_of, pack_of
-from shelfcast.inventory.goals import checks_of, goal_of
+from shelfcast.inventory.demand import Demand, Market, Sampling, demand_by
+from shelfcast.inventory.formulation import lots_of
+from shelfcast.inventory.goals import Checks, checks_of, goal_of
 from shelfcast.inventory.lot_sizing import LotSizer, round_lots
-from shelfcast.inventory.needs import KEPT_DRAWS, Needs, Setting, needs_of
+from shelfcast.inventory.needs import Needs, Setting
 from shelfcast.inventory.options import OrderOptions
 from shelfcast.inventory.position import Position
+from shelfcast.inventory.requirements import needs_of
 from shelfcast.inventory.timing import SLACK, Clock, Cycles, cycles, reach
 
 MOST_CYCLES = 26
-_DRAWS_IN_ALL, _MOST_DRAWS = 40_000_000, 4096
+# Paths for a key: as a rule; in a supply chain; and where demand is lumpy or the lead time uncertain. The
+# first puts a normal quantile within 0.05 standard deviations, and takes a third of a run's time.
+_DRAWS, _CHAIN_DRAWS, _MOST_DRAWS = 512, 1024, 4096
+# Paths that have to lie beyond a key's target: a promised one, and the cheapest, around which cost is flat.
+_BEYOND_TARGET, _BEYOND_CHEAPEST = 20, 5
+_LUMPY_TIMES, _LUMPY_UNITS = (
+    8,
+    20,
+)  # the top of a period's distribution passes both: times the mean, and units
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,14 +75,14 @@ def draft_orders(
             stock.terms, options, last, market.price, boldness.of(stock, forecast.mean.mean(axis=1))
         ),
         internal=stock.source >= 0,
+        perishable=stock.perishable,
         period_days=clock.periods.freq.days,
     )
     textbook = options.safety_stock == "normal"
-    checks = checks_of(setting.goal, timetable, options.backorders, textbook)
-    periods = int(
-        np.clip(np.ceil(reach(stock, checks.times[:, -1]) - SLACK), position.start + 1, forecast.horizon)
+    checks = checks_of(setting.goal, timetable, stock.terms.shelf_life, options.backorders, textbook)
+    demand = Demand.of(
+        market, _sampling(setting, checks, stock, forecast, most_draws), seed, options.backorders
     )
-    demand = Demand.of(market, periods, _draws(setting, periods, most_draws), seed, options.backorders)
     by_level = [np.flatnonzero(stock.levels == level) for level in range(stock.levels.max() + 1)]
     parts, orders = [], np.zeros(setting.open.shape)
     for rows in by_level:
@@ -117,17 +128,36 @@ def timetable_of(
     return replace(timetable, arrives=arrives), last
 
 
-def _draws(setting: Setting, periods: int, most: int) -> int:
-    """As many paths as are quick to draw, and enough for a few to lie beyond the highest service level."""
-    affordable = min(_DRAWS_IN_ALL / (len(setting.ends) * periods), most)
-    wanted = min(max(affordable, 5 / (1 - setting.goal.service_level.max()), KEPT_DRAWS), _MOST_DRAWS)
-    return int(2 ** np.floor(np.log2(wanted)))
+def _sampling(setting: Setting, checks: Checks, stock: Stock, forecast: Forecast, most: int) -> Sampling:
+    """Each key's paths follow from its own terms and forecast, so that no other key changes its need."""
+    goal, chained = setting.goal, (stock.source >= 0) | (stock.levels > 0)
+    periods = np.ceil(reach(stock, checks.times[:, -1]) - SLACK)
+    np.maximum.at(periods, stock.families, periods.copy())
+    periods = np.clip(periods[stock.families], int(setting.position.start) + 1, forecast.horizon).astype(
+        np.int64
+    )
+    ahead = np.arange(forecast.horizon) < periods[:, None]
+    top, mean = ((each * ahead).sum(axis=1) / periods for each in (forecast.grid[..., -1], forecast.mean))
+    rough = (top > np.maximum(_LUMPY_TIMES * mean, _LUMPY_UNITS)) | (stock.terms.lead_time_std > 0)
+    count = np.minimum(np.select([chained, rough], [_CHAIN_DRAWS, _MOST_DRAWS], _DRAWS), most)
+    wanted = np.where(
+        goal.priced & ~goal.capped,
+        ratio(_BEYOND_CHEAPEST, 1 - checks.fractile, _MOST_DRAWS),
+        _BEYOND_TARGET / (1 - np.where(np.isnan(goal.fill_rate), goal.service_level, goal.fill_rate)),
+    )
+    count = 2 ** np.ceil(np.log2(wanted.clip(count, _MOST_DRAWS)))
+    np.maximum.at(count, stock.families, count.copy())
+    return Sampling(periods, count[stock.families].astype(np.int64), chained)
 
 
 def _alone(needs: Needs) -> Floats:
     """Without an order cost, nothing is gained by buying ahead on a forecast: each need is simply rounded."""
-    plan = round_lots(lots_of(needs), needs.required)
+
+    def rounded(block: slice) -> Ints:
+        return round_lots(lots_of(needs.select(block)), needs.required[block])
+
+    plan = np.concatenate(in_blocks(rounded, len(needs.mean), 2048))
     if (lumped := needs.setting.terms.order_cost > 0).any():
         lots = lots_of(needs.select(lumped), run_off=True)
         plan[lumped] = LotSizer.of(lots).cheapest()[0][:, : plan.shape[1]]
-    return np.asarray(plan * pack_of(needs)[:, None])
+    return np.asarray(plan * needs.pack[:, None])

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from shelfcast.core.arrays import Floats, ratio
+from shelfcast.inventory.ageing import sell_oldest_first
 from shelfcast.inventory.boldness import AS_ASKED, Boldness
 from shelfcast.inventory.chain import share_out
+from shelfcast.inventory.demand import demand_by
 from shelfcast.inventory.goals import bolder, goal_of, scores_of
-from shelfcast.inventory.lot_sizing import in_packs
-from shelfcast.inventory.needs import SMALLEST_PART
+from shelfcast.inventory.needs import in_lots, pack_of
 from shelfcast.inventory.options import OrderOptions
 from shelfcast.inventory.planning import MOST_CYCLES, draft_orders, looks_ahead
 from shelfcast.inventory.position import Position
@@ -76,18 +77,25 @@ class Rule(ABC):
 
     def order(self, review: Review, position: Position, shelves: Shelves) -> tuple[Floats, Floats]:
         stock, asked = review.stock, np.zeros(len(review.stock))
-        pack = np.where(review.market.forecast.whole, 1, SMALLEST_PART)
-        pack = np.where(np.isnan(stock.terms.pack_size), pack, stock.terms.pack_size)
+        pack = pack_of(stock.terms, review.market.forecast.whole)
         allowed = review.due & ~review.market.barred & (stock.terms.lead_time < review.market.ends)
         for level in range(stock.levels.max() + 1):
             reorder_at, up_to = self.levels(review, self._outlook(review, shelves, asked))
-            held = position.free + position.incoming - from_below(stock, asked)
+            held = (
+                position.free
+                + position.incoming
+                - from_below(stock, asked)
+                - self.written_off(review, position)
+            )
             wanted = (
                 np.rint((up_to - held) / np.minimum(pack, 1)) * np.minimum(pack, 1) * (held <= reorder_at)
             )
-            packs = np.where(allowed & (wanted > 0), in_packs(np.maximum(wanted, stock.terms.moq), pack), 0)
-            asked = np.where(stock.levels == level, packs * pack, asked)
+            asked = np.where(stock.levels == level, in_lots(wanted, pack, stock.terms.moq) * allowed, asked)
         return self._within_limits(review, position, asked, pack), asked
+
+    def written_off(self, review: Review, position: Position) -> Floats | float:
+        """The stock that the rule does not count on."""
+        return 0.0
 
     def _outlook(self, review: Review, shelves: Shelves, asked: Floats) -> Outlook:
         stock, recent, (mean, variance) = review.stock, review.recent, review.exposure
@@ -107,8 +115,10 @@ class Rule(ABC):
             )
             recent = recent - from_below(stock, recent) + window.mean(axis=1)
         variance = variance + (mean / periods * terms.lead_time_std) ** 2
-        goal = goal_of(terms, self.options)
-        by_cost = goal.shortage_cost / (goal.shortage_cost + goal.holding_cost * terms.review_period)
+        goal = goal_of(terms, self.options, price=review.market.price)
+        overage = goal.holding_cost * terms.review_period
+        overage += goal.waste_cost * np.minimum(terms.review_period / terms.shelf_life, 1)
+        by_cost = goal.shortage_cost / (goal.shortage_cost + overage)
         fractile = np.where(
             goal.priced, by_cost, np.where(np.isnan(goal.fill_rate), goal.service_level, goal.fill_rate)
         )
@@ -149,6 +159,21 @@ class NormalSafetyStock(Rule):
     def levels(self, review: Review, outlook: Outlook) -> tuple[Floats, Floats]:
         level = outlook.mean + scores_of(bolder(outlook.fractile, np.array(self.setting))) * outlook.std
         return level, level
+
+
+class EstimatedAgeing(NormalSafetyStock):
+    """The normal safety stock, without the stock that would expire before the cycle's last period if demand
+    were as expected. This is the rule known as estimated withdrawal and ageing (EWA)."""
+
+    def written_off(self, review: Review, position: Position) -> Floats:
+        terms, batches, mean = review.stock.terms, position.batches, review.market.forecast.mean
+        by_arrival, by_expiry = (
+            demand_by(mean, times)[..., None] for times in (batches.arrives, batches.expires)
+        )
+        patience = np.full(len(mean), np.inf if self.options.backorders else 0)
+        first, last = sell_oldest_first(batches.units, by_arrival, by_expiry, patience)
+        early = batches.expires < (terms.lead_time + terms.review_period)[:, None]
+        return np.asarray(((batches.units - (last - first)[..., 0]) * early).sum(axis=1))
 
 
 class MinMax(NormalSafetyStock):

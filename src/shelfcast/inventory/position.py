@@ -7,8 +7,9 @@ import numpy as np
 from shelfcast.core.arrays import Floats
 from shelfcast.inputs.by_key import ByKey
 from shelfcast.inputs.stock import Stock
+from shelfcast.inventory.ageing import Batches
 from shelfcast.inventory.remarks import Remarks
-from shelfcast.inventory.timing import Clock
+from shelfcast.inventory.timing import SLACK, Clock
 
 STALE_DAYS = 28  # a delivery this late, and later than its lead time, is no longer expected
 
@@ -17,13 +18,16 @@ STALE_DAYS = 28  # a delivery this late, and later than its lead time, is no lon
 class Position(ByKey):
     """``free`` is on hand at time ``start`` and not promised; it is negative where units are owed.
 
-    ``arriving`` is keys by periods, on sale from each period's start. ``later`` comes after the last.
+    ``arriving`` is keys by periods, on sale from each period's start. ``later`` comes after the last,
+    beginning at the time ``later_from``. ``batches`` holds all of it again for the keys whose goods expire.
     """
 
     start: float
     free: Floats
     arriving: Floats
     later: Floats
+    later_from: Floats
+    batches: Batches
 
     @property
     def supply(self) -> Floats:
@@ -51,4 +55,26 @@ def position_of(stock: Stock, clock: Clock, start: float, backorders: bool, rema
     arriving = np.zeros((len(stock), horizon + 1))
     period = np.clip(clock.periods.position_of(due), int(start), horizon)
     np.add.at(arriving, (np.arange(len(stock))[:, None], period), quantity * ~stale)
-    return Position(start, on_hand - stock.committed, arriving[:, :-1], arriving[:, -1])
+    arrives = np.maximum(clock.time_of(due), start)
+    later_from = np.where((period == horizon) & (quantity > 0), arrives, np.inf).min(axis=1, initial=np.inf)
+    batches, perishable = _batches(stock, clock, start, on_hand, remarks), stock.perishable
+    batches = batches.with_orders(arrives, stock.terms.shelf_life, quantity * ~stale * perishable[:, None])
+    batches = batches.less(stock.committed - np.minimum(on_hand, 0), start)
+    return Position(start, on_hand - stock.committed, arriving[:, :-1], arriving[:, -1], later_from, batches)
+
+
+def _batches(stock: Stock, clock: Clock, start: float, on_hand: Floats, remarks: Remarks) -> Batches:
+    """The perishable stock on hand. Units without a date are taken to have come with the last delivery, a
+    review period ago, and to have at least half of their life left."""
+    terms, dated, days = stock.terms, stock.dated, clock.periods.freq.days
+    expires = clock.time_of(
+        np.where(dated.quantity > 0, dated.due + np.timedelta64(1, "D"), clock.date_of(start))
+    )
+    expired = np.asarray(((dated.quantity > 0) & (expires <= start)).any(axis=1))
+    remarks.warn(expired, "expired-stock", "expired stock not counted", "Write it off, or correct its date.")
+    left = (
+        np.ceil(np.maximum(terms.shelf_life - terms.review_period, terms.shelf_life / 2) * days - SLACK)
+        / days
+    )
+    units = np.column_stack([dated.quantity, (on_hand - dated.quantity.sum(axis=1)) * stock.perishable])
+    return Batches.in_order(np.full(units.shape, start), np.column_stack([expires, start + left]), units)

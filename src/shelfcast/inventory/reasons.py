@@ -8,7 +8,6 @@ import polars as pl
 from shelfcast.core.arrays import Floats, Ints, Texts
 from shelfcast.inputs.stock import Stock
 from shelfcast.inventory import outlook
-from shelfcast.inventory.formulation import pack_of
 from shelfcast.inventory.needs import Needs
 from shelfcast.inventory.planning import Draft
 from shelfcast.inventory.timing import last_order_time
@@ -131,7 +130,7 @@ def keyed(keys: pl.DataFrame, rows: Ints, columns: dict[str, Any]) -> pl.DataFra
 
 def _units(values: Floats, needs: Needs) -> Floats | Ints:
     """Whole numbers where all goods are sold whole."""
-    whole = needs.whole.all() and not (pack_of(needs) % 1).any() and not (values % 1).any()
+    whole = needs.whole.all() and not (needs.pack % 1).any() and not (values % 1).any()
     return values.astype(np.int64) if whole else values.round(6)
 
 

@@ -12,7 +12,9 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.states import State
+from shelfcast.inputs.incoming import Incoming
 from shelfcast.inputs.stock import Stock
+from shelfcast.inventory.ageing import Batches
 from shelfcast.inventory.demand import Drawn, Market, Standing, demand_by, market_of
 from shelfcast.inventory.position import Position
 from shelfcast.inventory.remarks import Remarks
@@ -60,6 +62,7 @@ class Shelves:
     coming:   by period, the units that go on sale in it.
     left:     keys by periods: the stock less the period's demand, negative where that was not enough.
     asked:    by period of review, orders before a warehouse's stock was shared out. ``ordered`` is after.
+    received: by period, the perishable units that went on sale in it, and ``wasted`` those that expired.
     """
 
     stock: Floats
@@ -67,9 +70,11 @@ class Shelves:
     coming: dict[int, Floats] = field(default_factory=dict)
     asked: dict[int, Floats] = field(default_factory=dict)
     ordered: dict[int, Floats] = field(default_factory=dict)
+    received: dict[int, Floats] = field(default_factory=dict)
+    wasted: dict[int, Floats] = field(default_factory=dict)
 
     def by_period(self, units: dict[int, Floats], periods: range) -> Floats:
-        """``coming``, ``asked`` or ``ordered`` as keys by periods."""
+        """One of the records above as keys by periods."""
         spread = np.zeros((len(self.stock), len(periods)), order="F")
         for period in units.keys() & periods:
             spread[:, period - periods.start] = units[period]
@@ -85,6 +90,7 @@ class Record:
     ordered: Floats
     missed: Floats
     on_hand: Floats
+    wasted: Floats
 
 
 class Policy(Protocol):
@@ -137,6 +143,15 @@ class Replay:
     def periods(self) -> int:
         return int(self.demand.shape[1])
 
+    @property
+    def ageing(self) -> bool:
+        return self._longest_life > 0
+
+    @cached_property
+    def _longest_life(self) -> int:
+        life = self.stock.terms.shelf_life
+        return int(life[np.isfinite(life)].max(initial=0))
+
     @cached_property
     def reviewed(self) -> Bools:
         """The periods that begin with a forecast."""
@@ -158,11 +173,13 @@ class Replay:
 
     def record(self, shelves: Shelves, periods: slice = slice(None)) -> Record:
         left, span = shelves.left[:, periods], range(self.periods)[periods]
+        wasted = shelves.by_period(shelves.wasted, span)
         return Record(
             asked=shelves.by_period(shelves.asked, span),
             ordered=shelves.by_period(shelves.ordered, span),
             missed=np.clip(0 - left, 0, self.demand[:, periods]),
-            on_hand=left if self.backorders else np.maximum(left, 0),
+            on_hand=(left if self.backorders else np.maximum(left, 0)) - wasted,
+            wasted=wasted,
         )
 
     def _review(
@@ -184,14 +201,17 @@ class Replay:
         """Today's count says nothing of the past, so all policies start with what is expected to sell."""
         periods = self.stock.terms.lead_time + self.stock.terms.review_period
         stock = np.ceil(with_those_below(self.stock, review.exposure[0] / periods) * periods - SLACK)
-        return Shelves(stock, np.zeros_like(self.demand))
+        return Shelves(stock, np.zeros_like(self.demand), received={0: stock} if self.ageing else {})
 
     def _order(self, policy: Policy, review: Review, shelves: Shelves) -> None:
         period, horizon = review.period, review.market.forecast.horizon
         coming = shelves.by_period(
             shelves.coming, range(period, max([period + horizon, *shelves.coming]) + 1)
         )
-        position = Position(0.0, shelves.stock, coming[:, :horizon], coming[:, horizon:].sum(axis=1))
+        later, batches = coming[:, horizon:].sum(axis=1), self._batches(shelves, period, coming)
+        position = Position(
+            0.0, shelves.stock, coming[:, :horizon], later, np.full(len(later), horizon), batches
+        )
         order, asked = (units * review.due for units in policy.order(review, position, shelves))
         shelves.ordered[period] = order
         shelves.asked[period] = order if np.array_equal(order, asked) else asked  # as a rule, one array
@@ -199,6 +219,17 @@ class Replay:
             arriving = order * (self.arrival[:, period] == arrival)
             shelves.coming[arrival] = shelves.coming.get(arrival, 0) + arriving
         shelves.stock = shelves.stock - from_below(self.stock, order)
+
+    def _batches(self, shelves: Shelves, period: int, coming: Floats) -> Batches:
+        """As the oldest are sold first, what is on the shelf is what came last."""
+        if not self.ageing:
+            return Batches.nothing(len(self.stock))
+        life = self.stock.terms.shelf_life[:, None]
+        received = shelves.by_period(shelves.received, range(max(period - self._longest_life, 0), period + 1))
+        newer = np.minimum(received[:, ::-1].cumsum(axis=1), shelves.stock.clip(0)[:, None])
+        units = np.hstack([np.diff(newer, axis=1, prepend=0), coming]) * np.isfinite(life)
+        came = np.concatenate([-np.arange(newer.shape[1]), np.arange(coming.shape[1])]) + np.zeros(life.shape)
+        return Batches.in_order(came.clip(0), came + life, units).less(-shelves.stock.clip(max=0), 0)
 
     def _observe(self, period: int, expected: Floats, counts_from: Ints) -> None:
         recorded = _recorded_demand(self.panel, self.first + period)
@@ -213,20 +244,36 @@ class Replay:
         self.scored[:, period] = counts & (period >= counts_from)
 
     def _sell(self, shelves: Shelves, period: int) -> None:
-        left = shelves.stock + shelves.coming.pop(period, 0) - self.demand[:, period]
+        arrived = shelves.coming.pop(period, np.zeros(len(self.stock)))
+        left = shelves.stock + arrived - self.demand[:, period]
         shelves.left[:, period], shelves.stock = left, left if self.backorders else np.maximum(left, 0)
+        if self.ageing:
+            life = self.stock.terms.shelf_life
+            shelves.received[period] = shelves.received.get(period, 0) + arrived
+            shelves.received.pop(period - self._longest_life, None)
+            good = sum(units * (came + life > period + 1) for came, units in shelves.received.items())
+            shelves.wasted[period] = np.where(np.isfinite(life), np.maximum(left - good, 0), 0)
+            shelves.stock = shelves.stock - shelves.wasted[period]
 
 
 def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
-    """Sales are known by the period, so lead times are rounded up and review periods to the nearest."""
+    """Sales are known by the period, so lead times are rounded up, and review periods and shelf lives to the
+    nearest. No buyer is there to release a large minimum, so all count as released."""
     terms = replace(
         stock.terms,
         lead_time=np.ceil(stock.terms.lead_time - 0.05).clip(0),
         lead_in_days=np.zeros(len(stock), np.bool_),
         review_period=np.rint(stock.terms.review_period).clip(1),
+        shelf_life=np.rint(stock.terms.shelf_life).clip(1),
+        released=np.ones(len(stock), np.bool_),
     )
     weekdays = stock.suppliers.weekdays | (freq is not Freq.DAY)
-    return replace(stock, terms=terms, suppliers=replace(stock.suppliers, weekdays=weekdays))
+    return replace(
+        stock,
+        terms=terms,
+        dated=Incoming.nothing(len(stock)),
+        suppliers=replace(stock.suppliers, weekdays=weekdays),
+    )
 
 
 def from_below(stock: Stock, values: Floats) -> Floats:

@@ -5,7 +5,7 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.inventory.replay import Record, Replay, Shelves, from_below, with_those_below
 
-COSTS = ("holding_cost", "shortage_cost", "order_cost")
+COSTS = ("holding_cost", "shortage_cost", "order_cost", "waste_cost")
 _SCORED_SHARE = 0.75  # of its periods, for a review cycle to count
 
 
@@ -22,7 +22,9 @@ def tallies(
     placed = record.ordered * scored
     orders = (placed > 0).sum(axis=1)
     cycles, served = _cycles(replay, replay.cycle[:, periods], missed, scored)
-    return {
+    wasted = (record.wasted * scored).sum(axis=1)
+    waste = {"waste_cost": np.nan_to_num(terms.waste_cost) * wasted, "waste": wasted} if replay.ageing else {}
+    return waste | {
         "holding_cost": terms.holding_cost * held,
         "shortage_cost": np.where(short > 0, shortage_cost * short, shortage_cost * 0),
         "order_cost": terms.order_cost * orders
@@ -39,7 +41,7 @@ def tallies(
 
 def figures(sums: dict[str, Floats]) -> dict[str, Floats]:
     """Cost, service and stock from the tallies of each key, or of all together."""
-    parts = {name: sums[name] for name in COSTS}
+    parts = {name: sums[name] for name in COSTS if name in sums}
     return {
         "cost": np.round(np.sum(list(parts.values()), axis=0), 2),
         **{name: part.round(2) for name, part in parts.items()},
@@ -47,7 +49,7 @@ def figures(sums: dict[str, Floats]) -> dict[str, Floats]:
         "fill_rate": (1 - ratio(sums["missed"], sums["demand"])).round(4),
         "stock": sums["stock"].round(2),
         "orders": sums["orders"].astype(np.int64),
-    }
+    } | ({"waste": sums["waste"].round(2)} if "waste" in sums else {})
 
 
 def in_all(sums: dict[str, Floats]) -> dict[str, Floats]:

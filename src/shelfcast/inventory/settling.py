@@ -7,7 +7,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.inventory.chain import share_out
-from shelfcast.inventory.formulation import pack_of, programme_of, shares_deliveries
+from shelfcast.inventory.formulation import programme_of, shares_deliveries
 from shelfcast.inventory.needs import Needs
 from shelfcast.inventory.options import PolicyOptions
 from shelfcast.inventory.planning import Draft
@@ -43,7 +43,7 @@ def _jointly(
     needs: Needs, orders: Floats, options: PolicyOptions, thorough: bool
 ) -> tuple[Floats, Solution | None, bool]:
     """Change the orders to meet the suppliers' terms, and then the limits if those bind."""
-    deadline, pack = time.monotonic() + options.time_limit, pack_of(needs)[:, None]
+    deadline, pack = time.monotonic() + options.time_limit, needs.pack[:, None]
     programme, solution = programme_of(needs, options, scarce=False), None
     plan: Ints = np.zeros(programme.lots.open.shape, np.int64)
     plan[:, : orders.shape[1]] = np.rint(orders / pack)
@@ -69,7 +69,7 @@ def _rationed(draft: Draft, orders: Floats) -> Floats:
     rows = np.flatnonzero((today > 0) & short[draft.source])
     if not len(rows):
         return orders
-    pack, orders = pack_of(needs)[rows], orders.copy()
+    pack, orders = needs.pack[rows], orders.copy()
     given = share_out(
         needs.risk.draws[rows],
         today[rows],

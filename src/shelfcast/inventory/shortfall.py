@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats
+from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.compiled import kernel
 
 
@@ -68,6 +68,26 @@ def shortfall(
     return Shortfall(until, before)
 
 
+def demand_until(
+    paths: Floats, times: Floats, delayed_by: Ints, late: Floats | None, lumpiness: Floats, whole: Bools
+) -> Floats:
+    """Keys by times by paths: the demand from the first period until each time, or until the paths end.
+
+    ``delayed_by`` says for each column of times which of the two delays in ``late`` moves it; -1 for neither.
+    """
+    found = np.empty((*times.shape, paths.shape[2]), np.float32)
+    _add_up(
+        np.ascontiguousarray(paths, np.float32),
+        np.array(times, np.float64, order="C"),
+        np.array(delayed_by, np.int64),
+        np.zeros((len(paths), 1, 2)) if late is None else np.array(late, np.float64, order="C"),
+        np.array(lumpiness, np.float64),
+        np.array(whole, np.bool_),
+        found,
+    )
+    return found
+
+
 def weighted_level(values: Floats, weights: Floats, threshold: Floats) -> Floats:
     """Per key, the least ``q`` at which the weighted sum of the checkpoints' chances of ``values <= q``
     reaches the threshold. This is where one more unit stops paying.
@@ -98,9 +118,7 @@ def _run_down(
     periods, count = paths.shape[1:]
     sums, deliveries = np.zeros((periods + 1, count)), np.empty(periods + 1, np.int64)
     for key in range(len(paths)):
-        for period in range(periods):
-            for draw in range(count):
-                sums[period + 1, draw] = sums[period, draw] + paths[key, period, draw]
+        _accumulate(paths[key], sums)
         # Demand only grows, so the stock is lowest just before a delivery or at a checkpoint.
         expected = 0
         for period in range(int(start) + 1, periods):
@@ -126,6 +144,34 @@ def _run_down(
                 before[key, draw], lost, worst = worst, max(worst - patience[key], 0.0), -np.inf
                 if deliveries[coming] == time:
                     stocked, coming = supply[key, deliveries[coming]], coming + 1
+
+
+@kernel
+def _add_up(
+    paths: Floats,
+    times: Floats,
+    delayed_by: Ints,
+    late: Floats,
+    lumpiness: Floats,
+    whole: Bools,
+    found: Floats,
+) -> None:
+    periods, count = paths.shape[1:]
+    sums = np.zeros((periods + 1, count))
+    for key in range(len(paths)):
+        _accumulate(paths[key], sums)
+        for at, which in enumerate(delayed_by):
+            for draw in range(count):
+                delay = late[key, draw if late.shape[1] > 1 else 0, which] if which >= 0 else 0.0
+                time = min(max(times[key, at] + delay, 0.0), periods)
+                found[key, at, draw] = _demand_by(sums, draw, time, lumpiness[key], whole[key])
+
+
+@kernel
+def _accumulate(paths: Floats, sums: Floats) -> None:
+    for period in range(len(paths)):
+        for draw in range(paths.shape[1]):
+            sums[period + 1, draw] = sums[period, draw] + paths[period, draw]
 
 
 @kernel

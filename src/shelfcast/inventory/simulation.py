@@ -20,13 +20,13 @@ from shelfcast.inventory.boldness import Boldness
 from shelfcast.inventory.demand import Standing, prices_of
 from shelfcast.inventory.options import OrderOptions
 from shelfcast.inventory.planning import looks_ahead
-from shelfcast.inventory.policies import MinMax, NormalSafetyStock, Shelfcast, WeeksOfCover
+from shelfcast.inventory.policies import EstimatedAgeing, MinMax, NormalSafetyStock, Shelfcast, WeeksOfCover
 from shelfcast.inventory.reasons import keyed
 from shelfcast.inventory.replay import Forecaster, Policy, Record, Replay, Shelves
 from shelfcast.inventory.results import Simulation
 from shelfcast.inventory.tuning import FEWEST_REVIEWS, TRIALS, Tuner, periods_to_replay
 
-OURS, NORMAL = "shelfcast", "normal safety stock"
+OURS, NORMAL, EWA = "shelfcast", "normal safety stock", "estimated withdrawal and ageing"
 USUAL_DAYS, FEWEST_CYCLES = 182, 12
 _FACTORS, _WEEKS = (0.2, *TRIALS, 5.0), (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
 
@@ -79,6 +79,9 @@ def _play(
         **{("(s, S)", x): MinMax(options, x, jointly=False) for x in _FACTORS},
         **{(NORMAL, x): NormalSafetyStock(options, x, jointly=False) for x in _FACTORS},
     }
+    if replay.ageing:
+        main[EWA] = EstimatedAgeing(options)
+        curve |= {(EWA, x): EstimatedAgeing(options, x, jointly=False) for x in _FACTORS}
     # As in `order`, the buffer is tuned without limits: what a budget cuts is no fault of the buffer.
     tuner = Tuner(replay, replace(ours, jointly=False) if looks_ahead(replay.stock, options) else ours)
     policies = [*main.values(), *curve.values(), *([] if tuner.policy is ours else [tuner.policy])]
@@ -126,7 +129,7 @@ def _history(replay: Replay, record: Record, first: int) -> pl.DataFrame:
         "sold": sold,
         "order": record.ordered,
         "on_hand": record.on_hand,
-    }
+    } | ({"waste": record.wasted} if replay.ageing else {})
     columns: dict[str, Any] = {
         "date": np.tile(dates, keys),
         "level": np.repeat(replay.stock.levels, len(dates)),
@@ -156,8 +159,10 @@ def _headline(replay: Replay, scored_from: int, policies: pl.DataFrame) -> str:
             if row[name] is not None
         )
         cost = [] if row["cost"] is None else [f"cost {row['cost']:,.2f}"]
+        stock = f"{counted(row['stock'], 'unit')} in stock"
+        waste = f" and {row['waste']:,.0f} wasted" if "waste" in row else ""
         lines.append(
-            f"{row['policy']}: {', '.join([*cost, *shares])}, with {counted(row['stock'], 'unit')} in stock."
+            f"{row['policy']}: {', '.join([*cost, *shares])}, with {stock}{waste}."
         )
     return "\n".join(lines)
 

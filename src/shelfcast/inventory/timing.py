@@ -19,6 +19,7 @@ from shelfcast.inputs.stock_terms import Terms
 from shelfcast.inputs.suppliers import Suppliers
 
 SLACK = 1e-6  # of a period or a day: what rounding may add to a time
+AGEING_CYCLES = 4  # of a shelf life that sample paths follow; the rest of it is extrapolated from them
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,16 @@ def delays(terms: Terms, scores: Floats) -> Floats:
     )
 
 
-def reach(stock: Stock, until: Floats) -> float:
-    """How far ahead demand matters. A warehouse serves orders that themselves look further ahead."""
-    below = np.zeros(len(stock))
+def reach(stock: Stock, until: Floats) -> Floats:
+    """How far ahead each key's demand matters. A warehouse serves orders that themselves look further ahead,
+    and whether goods expire depends on the cycles after their own."""
+    below, life = np.zeros(len(stock)), stock.terms.shelf_life
+    ageing = np.where(np.isfinite(life), np.minimum(life, AGEING_CYCLES * stock.terms.review_period), 0)
     own = stock.terms.lead_time + stock.terms.review_period + longest_delay(stock.terms)
     for level in range(stock.levels.max(initial=0)):
         rows = np.flatnonzero((stock.levels == level) & (stock.source >= 0))
         np.maximum.at(below, stock.source[rows], (own + below)[rows])
-    return float((until + longest_delay(stock.terms) + below).max())
+    return np.asarray(until + longest_delay(stock.terms) + below + ageing)
 
 
 def _shutdowns(suppliers: Suppliers) -> list[tuple[Floats, Floats]]:

@@ -122,7 +122,7 @@ class Tuner:
 
         def cost(shelves: Shelves, span: slice) -> float:
             sums = tallies(self.replay, shelves, periods=span)
-            return float(sum(sums[part][priced].sum() for part in COSTS))
+            return float(sum(sums[part][priced].sum() for part in COSTS if part in sums))
 
         return cheapest_factor(np.array([[cost(shelves, span) for span in spans] for shelves in trials]))
 
@@ -150,10 +150,12 @@ def _typical(periods: Floats) -> int:
 
 
 def _allowed(stock: Stock, options: OrderOptions) -> tuple[Floats, Bools]:
-    """The share that each key may miss, 0 where it has costs; and whether that is a share of units."""
+    """The share that each key may miss, 0 with costs or a shelf life; and whether it is a share of units."""
     goal = goal_of(stock.terms, options)
     by_units = ~np.isnan(goal.fill_rate)
-    return (1 - np.where(by_units, goal.fill_rate, goal.service_level)) * ~goal.priced, by_units
+    return (1 - np.where(by_units, goal.fill_rate, goal.service_level)) * ~(
+        goal.priced | stock.perishable
+    ), by_units
 
 
 def _sample(stock: Stock, seed: int) -> Ints:

@@ -6,7 +6,7 @@ import polars as pl
 from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import Notice
 from shelfcast.inputs.record import counted
-from shelfcast.inventory.formulation import pack_of, shares_deliveries
+from shelfcast.inventory.formulation import shares_deliveries
 from shelfcast.inventory.lot_sizing import in_packs
 from shelfcast.inventory.needs import Needs
 from shelfcast.inventory.options import PolicyOptions
@@ -51,7 +51,7 @@ def remark_on(
     needs: Needs, decision: Decision, order: Floats, options: PolicyOptions, remarks: Remarks
 ) -> None:
     """Note why each order is not simply its need."""
-    setting, need, pack = needs.setting, needs.need, pack_of(needs)
+    setting, need, pack = needs.setting, needs.need, needs.pack
     terms, goal, is_open = setting.terms, setting.goal, needs.open[:, 0]
     ended = setting.cycles.arrives[:, 0] >= setting.ends - SLACK
     remarks.note(ended, "ends before an order could arrive")
