@@ -47,3 +47,22 @@ def test_a_steady_seller_silent_for_twenty_weeks_is_reordered_only_if_marked_act
     stock = stock.with_columns(active=pl.lit("yes")) if active else stock
     order = shelfcast.order(sales, stock=stock, model="mean").to_frame()["order"][1]
     assert order > 200 if active else order == 0
+
+
+def test_last_weeks_orders_are_this_weeks_incoming(sales, stock):
+    stock = stock.with_columns(on_hand=0)
+    first = shelfcast.order(sales, stock=stock, model="mean", out="out").to_frame()
+    second = shelfcast.order(sales, stock=stock, incoming="out/orders.csv", model="mean").to_frame()
+    assert second["incoming"].to_list() == first["order"].to_list()
+    assert (first["order"].min() > 0, second["order"].max()) == (True, pytest.approx(0, abs=1))
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_line_that_has_jumped_since_the_last_run_is_for_review(sales, stock, named):
+    stock = stock.with_columns(on_hand=pl.Series([*[0] * (len(stock) - 1), 5000]))
+    shelfcast.order(sales, stock=stock, model="mean", out="out")
+    place = {"last_run": "out"} if named else {"out": "out"}
+    lines = shelfcast.order(sales, stock=stock.with_columns(on_hand=0), model="mean", **place).to_frame()
+    assert lines["review"].to_list() == [""] * 11 + ["over twice what the last run ordered or scheduled"]
+    with pytest.raises(ValueError, match="--last-run"):
+        shelfcast.order(sales, stock=stock, model="mean", last_run="elsewhere")

@@ -1,6 +1,6 @@
 """Small shops whose demand distribution is known, so that the right order is too."""
 
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -19,11 +19,13 @@ from shelfcast.inventory.ordering import check_limits, plan_orders
 TODAY = date(2025, 3, 3)  # a Monday, and the first day forecast
 
 
-def history(count, freq=Freq.WEEK, whole=True, **items):
+def history(count, freq=Freq.WEEK, whole=True, sales=None, **items):
+    """Ten a period for eight periods, or the given ``sales``, which are weekly."""
     first = {Freq.DAY: date(2025, 2, 23), Freq.WEEK: date(2025, 1, 6), Freq.MONTH: date(2024, 7, 1)}[freq]
     table = pl.DataFrame({"item": [str(row) for row in range(count)]} | items)
     keys = tuple(name for name in ("place", "item") if name in table.columns)
-    sales = np.full((count, 8), 10.0 if whole else 10.5)
+    first = first if sales is None else TODAY - timedelta(weeks=len(sales))
+    sales = np.full((count, 8), 10.0 if whole else 10.5) if sales is None else np.tile(sales, (count, 1))
     return Panel.from_arrays(sales, freq, first, items=table, key_names=keys)
 
 

@@ -1,16 +1,24 @@
 """What one item needs: timing, targets and costs."""
 
-from datetime import date
+from dataclasses import replace
+from datetime import date, timedelta
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks.exact_policies import Case
 from shelfcast.core.errors import InputError
+from shelfcast.core.forecast import Forecast
 from shelfcast.core.periods import Freq
-from tests.inventory.shops import codes, history, line, orders
+from shelfcast.inputs.stock import read_stock
+from shelfcast.inventory.demand import Standing
+from shelfcast.inventory.options import OrderOptions
+from shelfcast.inventory.ordering import plan_orders
+from tests.inventory.shops import TODAY, codes, history, line, orders
 
 BY_WEIGHT = history(1, whole=False)
 
@@ -141,12 +149,72 @@ def test_supplier_weekdays_and_shutdowns_move_the_dates():
 
 
 @given(st.integers(0, 120), st.integers(0, 4), st.integers(1, 3), st.sampled_from([0.6, 0.9, 0.98]))
-def test_a_lines_reasons_add_up_to_its_need(on_hand, lead_time, review, level):
-    stock = {"on_hand": on_hand, "lead_time": lead_time, "review_period": review}
-    found = line(stock, 20, 12, service_level=level)
-    total = found["demand"] + found["safety_stock"] - on_hand - found["lost_before_arrival"]
-    assert found["need"] == pytest.approx(max(total, 0), abs=0.02)
-    assert line(stock | {"on_hand": on_hand + 5}, 20, 12, service_level=level)["order"] <= found["order"]
+def test_more_stock_never_means_a_larger_order(on_hand, lead_time, review, level):
+    stock = {"on_hand": [on_hand, on_hand + 5], "lead_time": lead_time, "review_period": review}
+    fewer, more = orders(stock, 20, 12, service_level=level).table["order"]
+    assert more <= fewer
+
+
+def test_an_items_need_is_the_same_alone_and_among_many_unlike_it():
+    kinds = [
+        {},
+        {"shortage_cost": 2, "holding_cost": 0.1, "review_period": 2},
+        {"shortage_cost": 90, "holding_cost": 0.1, "review_period": 6},
+        {"service_level": 0.999, "lead_time": 5},
+        {"lead_time_std": 0.5},
+        {"shelf_life_weeks": 2, "unit_cost": 1, "price": 3},
+        {"fill_rate": 0.97},
+    ]
+    lines = [{"on_hand": 150, "lead_time": 2} | kind for kind in kinds]
+    together = orders(pl.DataFrame([*lines, *[lines[0]] * 3000]), 90, 40).table
+    together = together.sort(pl.col("item").cast(int))["need"][: len(kinds)]
+    assert together.to_list() == [line(pl.DataFrame([each]), 90, 40)["need"] for each in lines]
+
+
+@pytest.mark.parametrize("variation", [0.3, 2.5])
+def test_the_need_is_the_forecasts_own_quantile_of_total_demand(variation):
+    panel, mean = history(8), np.linspace(50, 150, 6) * np.ones((8, 1))
+    forecast = Forecast.from_moments(panel, mean, variation * mean)
+    forecast = replace(forecast, persistence=np.linspace(0, 0.9, 8))
+    stock = read_stock(panel, panel.keys.with_columns(on_hand=0, lead_time=0, review_period=6))
+    need = plan_orders(forecast, Standing.of(panel), stock, OrderOptions()).table["need"].to_numpy()
+    totals = forecast.totals([0.95], paths=16_384)
+    errors = (need - totals.quantiles[:, -1, 0]) / totals.std[:, -1]
+    assert np.sqrt(np.mean(errors**2)) < 0.06
+
+
+@pytest.mark.parametrize(
+    "case", [Case(0, 2, 1, 4, mean=5, variance=5.01), Case(0, 1, 1, 19, mean=5, variance=5.01)]
+)
+def test_with_lost_sales_and_a_lead_time_the_cost_is_within_a_hundredth_of_the_optimum(case):
+    """The newsvendor's order costs 3% more in the first case."""
+    ours, least = case.costs()
+    assert ours < 1.01 * least
+
+
+@pytest.mark.parametrize(
+    ("terms", "options"),
+    [
+        ({"lead_time": 6, "on_hand": 300}, {}),
+        ({"lead_time": 2, "on_hand": 200}, {"backorders": True}),
+        ({"lead_time": 3, "on_hand": 100, "holding_cost": 0.2, "shortage_cost": 2}, {}),
+    ],
+)
+def test_a_later_order_is_what_will_be_ordered_then_if_demand_is_as_expected(terms, options):
+    schedule = orders(terms, 100, 40, horizon=14, **options).schedule["order"].to_list()
+    placed, on_hand, lead = [], terms["on_hand"], terms["lead_time"]
+    for week in range(5):
+        due = [TODAY + timedelta(weeks=earlier + lead - week) for earlier in range(week)]
+        incoming = {"item": "0", "date": due[-lead:], "quantity": placed[-lead:]} if week else None
+        placed.append(line(terms | {"on_hand": on_hand}, 100, 40, incoming=incoming, **options)["order"])
+        on_hand = max(on_hand + (placed[week - lead] if week >= lead else 0) - 100, 0)
+    assert np.cumsum(schedule[:5]) == pytest.approx(np.cumsum(placed), abs=12)
+
+
+def test_before_a_launch_later_orders_have_the_safety_stock_of_their_own_demand():
+    mean = np.array([0.0, 0, 0, 100, 100, 100])
+    first = orders({"on_hand": 0, "lead_time": 0}, mean, mean / 5).schedule["order"][0]
+    assert first == pytest.approx(stats.norm.ppf(0.95, 100, 20), abs=1)
 
 
 def test_a_negative_count_is_zero_unless_units_are_owed():

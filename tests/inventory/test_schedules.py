@@ -57,7 +57,7 @@ def test_a_budget_goes_to_the_better_margin_and_says_what_was_given_up():
     result = orders(stock, budget=60)
     assert result.table["order"].to_list() == [2, 10]
     assert "Given up today: 8 units of 1 item" in result.notices[0].message
-    assert result.table["note"][0] == "cut to meet the budget or storage limit"
+    assert result.table["note"][0] == "cut to meet the budget"
 
 
 def test_a_peak_that_one_budget_cannot_buy_is_bought_ahead():

@@ -1,5 +1,7 @@
 """The report and the workbook are written on every run, so no input may trip them."""
 
+import json
+import re
 from datetime import date
 
 import numpy as np
@@ -89,3 +91,41 @@ def test_a_planned_promotion_is_no_exception_but_an_override_is(tmp_path):
     assert run.forecast.mean[0].min() > 100
     _, *rows = openpyxl.load_workbook(tmp_path / "plan.xlsx")["Exceptions"].values
     assert [(row[0], row[-1].split()[-1]) for row in rows] == [("s1", "overridden")]
+
+
+def test_exceptions_are_a_shortlist_by_money_and_the_workbook_has_the_spend(tmp_path):
+    sales = shop(np.tile(NOISE[:1, :30] + 20, (50, 1)))
+    stock = (
+        sales.select("sku")
+        .unique(maintain_order=True)
+        .with_columns(
+            on_hand=pl.Series([0] * 48 + [400] * 2),
+            lead_time=2,
+            price=pl.Series(np.arange(50, 0, -1)),
+            unit_cost=0.1,
+        )
+    )
+    run = shelfcast.order(sales, stock=stock, model="mean", out=tmp_path)
+    book = openpyxl.load_workbook(tmp_path / "plan.xlsx")
+    assert {row[0] for row in book["Exceptions"].values} == {"sku", *(f"s{n}" for n in (*range(18), 48, 49))}
+    assert "The largest 18 of 48" in (tmp_path / "report.html").read_text("utf-8")
+    header, *rows = book["Spend"].values
+    assert sum(row[header.index("Spend")] for row in rows) == pytest.approx(
+        run.to_frame("schedule")["value"].sum()
+    )
+
+
+@pytest.mark.parametrize("review_days", [1, 7])
+def test_order_lines_sold_by_the_day_are_shown_by_the_week_if_bought_weekly(tmp_path, review_days):
+    sales = shop(NOISE, "1d").filter(pl.col("sales") > 4)
+    stock = pl.DataFrame(
+        {"sku": ["s0", "s1", "s2"], "on_hand": 0, "lead_time": 3, "review_days": review_days}
+    )
+    run = shelfcast.order(sales, stock=stock, model="mean", horizon=16, out=tmp_path)
+    book, page = openpyxl.load_workbook(tmp_path / "plan.xlsx"), (tmp_path / "report.html").read_text("utf-8")
+    days = run.forecast.periods.dates().astype(str).tolist()
+    shown = json.loads(re.search(r'"dates": ?(\[.*?\])', page)[1])
+    assert (shown, "By week" in book) == ((days[:14:7], True) if review_days == 7 else (days, False))
+    if review_days == 7:
+        weeks = np.array([row[1:] for row in book["By week"].values][1:])
+        assert weeks == pytest.approx(run.forecast.mean[:, :14].reshape(3, 2, 7).sum(axis=2), abs=1e-3)

@@ -16,8 +16,7 @@ class ByKey:
 
     def select(self, rows: Ints | Bools | slice) -> Self:
         chosen = np.flatnonzero(rows) if isinstance(rows, np.ndarray) and rows.dtype == np.bool_ else rows
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: _cut(part, chosen) for name, part in parts.items()})
+        return type(self)(**{name: _cut(getattr(self, name), chosen) for name in self.__dataclass_fields__})
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

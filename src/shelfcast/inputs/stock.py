@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Floats, Ints, Texts
+from shelfcast.core.arrays import Bools, Floats, Ints, Texts, group_sums
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.inputs import names
@@ -83,6 +83,21 @@ class Stock:
     def sum_series(self, values: Floats | Bools) -> Floats:
         """A value of each series, added up by key."""
         return np.asarray(np.bincount(self.of_series + 1, values, len(self) + 1)[1:], float)
+
+    def from_below(self, values: Floats) -> Floats:
+        """For each key, the sum over the keys that it supplies directly."""
+        sums, below = np.zeros(values.shape), self.source >= 0
+        if below.any():
+            totals = group_sums(values[below], self.source[below])
+            sums[: len(totals)] = totals
+        return sums
+
+    def with_those_below(self, values: Floats) -> Floats:
+        """For each key, its own value and those of all keys further down its chain."""
+        total = values
+        for _ in range(self.levels.max()):
+            total = values + self.from_below(total)
+        return total
 
     def any_series(self, marked: Bools) -> Bools:
         return self.sum_series(marked) > 0

@@ -61,7 +61,7 @@ class TermTables:
 
     @classmethod
     def from_match(cls, table: Table, panel: Panel, match: Match, source: Ints) -> "TermTables":
-        by_key = _attributes_by_key(panel, match.of_series, source)
+        by_key = attributes_by_key(panel.attributes.drop(panel.key_names), match.of_series, source)
         items = replace(
             table,
             name="the items file",
@@ -103,10 +103,9 @@ class TermTables:
         return self.items.drop(*worded)
 
 
-def _attributes_by_key(panel: Panel, of_series: Ints, source: Ints) -> pl.DataFrame:
+def attributes_by_key(attributes: pl.DataFrame, of_series: Ints, source: Ints) -> pl.DataFrame:
     """Each key has the mean cost and price of its series, and otherwise the first value that they give. A
     warehouse has the attributes of a place that it supplies."""
-    attributes = panel.attributes.drop(panel.key_names)
     if not attributes.width:
         return attributes
     money = names.among(attributes.columns, [*spellings("price"), *spellings("unit_cost")])

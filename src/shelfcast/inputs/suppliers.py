@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -33,6 +34,11 @@ class Suppliers(ByKey):
     shutdowns: Dates
     lead_time: Floats
     lead_in_days: Bools
+
+    @cached_property
+    def numbers(self) -> Ints:
+        """A number from 0 for each key, the same for all of one supplier."""
+        return pl.Series(self.name, dtype=pl.String).rank("dense").to_numpy().astype(np.int64) - 1
 
     @classmethod
     def without_terms(cls, names: Texts) -> "Suppliers":

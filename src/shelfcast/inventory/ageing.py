@@ -60,9 +60,8 @@ def sell_oldest_first(
     first, last = np.empty_like(by_arrival), np.empty_like(by_arrival)
     served = np.zeros((len(units), by_arrival.shape[2]), by_arrival.dtype)
     for batch in range(units.shape[1]):
-        first[:, batch] = np.maximum(
-            served, (by_arrival[:, batch] - patience[:, None]) * (units[:, [batch]] > 0)
-        )
+        on_sale = np.where(units[:, [batch]] > 0, by_arrival[:, batch] - patience[:, None], 0)
+        first[:, batch] = np.maximum(served, on_sale)
         served = last[:, batch] = np.clip(
             by_expiry[:, batch], first[:, batch], first[:, batch] + units[:, [batch]]
         )

@@ -7,6 +7,7 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.errors import Notice
 from shelfcast.inputs.stock import Stock
+from shelfcast.inventory.goals import bolder
 
 _LOTS_IN_A_CYCLE = 10
 _WORTH_A_NOTICE = 0.2  # as a logarithm
@@ -17,8 +18,8 @@ class Boldness:
     """Factors on the odds of having enough: for keys with costs, and for the slow and the `fast` ones of
     those with a service level or fill rate.
 
-    >>> Boldness(costs=0.8).notices()[0].message.split(". ")[0]
-    'After a replay of the recent history, items with costs get a smaller buffer (odds x 0.80)'
+    >>> Boldness(costs=0.8).notices(0.95)[0].message.split(", ")[1]
+    'items with costs are ordered as if a lost sale cost 20% less. --no-tune turns this off.'
     """
 
     costs: float = 1.0
@@ -34,13 +35,14 @@ class Boldness:
         by_service = np.select([stock.perishable, fast(stock, rate)], [1.0, self.fast], self.slow)
         return np.where(np.isnan(stock.terms.shortage_cost), by_service, self.costs)
 
-    def notices(self) -> list[Notice]:
-        factors = {"items with costs": self.costs, "slow sellers": self.slow, "fast sellers": self.fast}
-        changes = [
-            f"{kind} get a {'larger' if factor > 1 else 'smaller'} buffer (odds x {factor:.2f})"
-            for kind, factor in factors.items()
-            if abs(np.log(factor)) > _WORTH_A_NOTICE
-        ]
+    def notices(self, target: float) -> list[Notice]:
+        """The changes that matter, told for an item whose service level or fill rate is ``target``."""
+        change = f"{abs(self.costs - 1):.0%} {'more' if self.costs > 1 else 'less'}"
+        told = [(self.costs, f"items with costs are ordered as if a lost sale cost {change}")]
+        for kind, factor in {"slow": self.slow, "fast": self.fast}.items():
+            aim = bolder(np.array(target), np.array(factor))
+            told.append((factor, f"{kind} sellers aim at {aim:.1%} in order to reach {100 * target:.4g}%"))
+        changes = [words for factor, words in told if abs(np.log(factor)) > _WORTH_A_NOTICE]
         message = f"After a replay of the recent history, {' and '.join(changes)}. --no-tune turns this off."
         return [Notice("buffer-tuned", message)] if changes else []
 

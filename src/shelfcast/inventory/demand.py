@@ -6,15 +6,19 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
+from shelfcast.core.compiled import kernel
 from shelfcast.core.drivers import Kind
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.inputs.by_key import ByKey
+from shelfcast.inputs.item_labels import labels_of
 from shelfcast.inputs.stock import Stock
+from shelfcast.inventory.past_sales import PastSales
 from shelfcast.inventory.remarks import Remarks
 from shelfcast.inventory.sampling import even_paths
 
 _PRICE_PERIODS = 100
+_NEVER = 1e6  # periods, in place of an infinite time
 _DRAWS_AT_ONCE = 2_000_000
 _RATE_DAYS = 28  # the end of the forecast, from which demand is carried on past it
 
@@ -25,12 +29,15 @@ class Standing(ByKey):
 
     unlaunched:  it never sold, and has no launch date.
     ends:        the time at which it is delisted; infinite if never.
+    labels:      its ``description`` and ``category``.
     """
 
     unlaunched: Bools
     dormant: Bools
     ends: Floats
     price: Floats
+    sold: PastSales
+    labels: pl.DataFrame
 
     @classmethod
     def of(cls, panel: Panel) -> "Standing":
@@ -43,6 +50,8 @@ class Standing(ByKey):
             dormant=panel.dormant,
             ends=np.nan_to_num(panel.listing("end_date"), nan=np.inf) + 1 - periods,
             price=price,
+            sold=PastSales.from_panel(panel),
+            labels=labels_of(panel),
         )
 
 
@@ -215,8 +224,21 @@ def demand_by(mean: Floats, times: Floats, rate: Floats | float = 0.0) -> Floats
     >>> demand_by(np.array([[10.0, 20.0]]), np.array([[0.5, 1.5, 9.0]])).tolist()
     [[5.0, 20.0, 30.0]]
     """
-    past = np.reshape(rate, (-1, 1)) * (times - mean.shape[1]).clip(0, 1e6)
-    times = np.clip(times, 0, mean.shape[1])
-    period = np.minimum(times.astype(np.int64), mean.shape[1] - 1)
-    own, through = (np.take_along_axis(values, period, axis=1) for values in (mean, mean.cumsum(axis=1)))
-    return np.asarray(through - own * (period + 1 - times) + past)
+    found, rates = np.empty(times.shape), np.zeros(len(mean)) + rate
+    _add_up_to(np.require(mean, np.float64, ["C", "W"]), np.array(times, np.float64, order="C"), rates, found)
+    return found
+
+
+@kernel
+def _add_up_to(mean: Floats, times: Floats, rate: Floats, found: Floats) -> None:
+    periods = mean.shape[1]
+    sums = np.zeros(periods + 1)
+    for key in range(len(mean)):
+        for period in range(periods):
+            sums[period + 1] = sums[period] + mean[key, period]
+        for at in range(times.shape[1]):
+            time = min(max(times[key, at], 0.0), _NEVER)
+            period = min(int(time), periods)
+            found[key, at] = sums[period] + (time - period) * (
+                mean[key, period] if period < periods else rate[key]
+            )

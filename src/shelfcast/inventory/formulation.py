@@ -116,10 +116,8 @@ def _firmness(needs: Needs, holding: Floats, smallest: Floats, scarce: bool) -> 
     periods, unit = needs.mean.shape[1], np.where(needs.whole, 1, SMALLEST_PART)
     own = terms.order_cost + (terms.transport_cost + holding * periods) * smallest
     if scarce:
-        _, supplier, items = np.unique(suppliers.name.astype(str), return_inverse=True, return_counts=True)
-        return np.asarray(
-            20 * stake * max(np.median((own + suppliers.order_cost / items[supplier]) / stake), 1)
-        )
+        items = np.bincount(suppliers.numbers)[suppliers.numbers]
+        return np.asarray(20 * stake * max(np.median((own + suppliers.order_cost / items) / stake), 1))
     for_minimum = ratio(suppliers.min_order_value, terms.unit_cost, 0)
     shared = (
         suppliers.order_cost + holding * (periods + HALF_YEAR_DAYS / needs.setting.period_days) * for_minimum
@@ -177,9 +175,8 @@ def _run_off(needs: Needs, holding: Floats, columns: dict[str, Any]) -> dict[str
 def _deliveries(needs: Needs, lots: Lots, value: Floats) -> Deliveries:
     suppliers, of_order = needs.setting.suppliers, np.full(lots.open.shape, -1)
     items, cycles = np.nonzero(needs.open & shares_deliveries(needs)[:, None])
-    supplier = np.unique(suppliers.name.astype(str), return_inverse=True)[1]
     day = np.rint(needs.setting.cycles.ordered[items, cycles] * needs.setting.period_days).astype(np.int64)
-    _, first, numbers = np.unique(supplier[items] * (day.max(initial=0) + 1) + day, True, True)
+    _, first, numbers = np.unique(suppliers.numbers[items] * (day.max(initial=0) + 1) + day, True, True)
     of_order[items, cycles] = numbers
     return Deliveries(
         of_order, value, suppliers.order_cost[items[first]], suppliers.min_order_value[items[first]]

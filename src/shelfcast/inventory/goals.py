@@ -163,28 +163,28 @@ def target_of(
         worst = ordered[filled, ::-1].cumsum(axis=1, dtype=np.float64)
         target[filled] = ((worst - allowed) / np.arange(1, count + 1)).max(axis=1)
     if (priced := goal.priced).any():
-        own = checks.select(priced)
-        values, weights = _outcomes(own, shortfalls[priced], demand[priced])
-        if sellable is not None:
-            values = np.concatenate([values, sellable[priced, None]], axis=1)
-            weights = np.column_stack([weights, own.waste])
-        best = weighted_level(values, weights, own.threshold)
+        rows = slice(None) if priced.all() else priced
+        best = _cheapest(
+            checks.select(rows), shortfalls[rows], demand[rows], None if sellable is None else sellable[rows]
+        )
         best = np.where(goal.capped[priced], np.minimum(best, target[priced]), best)
         target[priced] = np.where(checks.threshold[priced] > 0, best, np.minimum(best, 0))
     return target
 
 
-def _outcomes(checks: Checks, shortfalls: Floats, demand: Floats) -> tuple[Floats, Floats]:
-    """The draws that a unit is set against, and the weight of each.
-
-    A leftover costs nothing more if the next order can simply be smaller. It goes on costing where it is
-    more than a later cycle's own demand and safety stock: for slow sellers, and after a peak.
-    """
-    last, later = shortfalls[:, -1], demand[:, 2:]
-    spread = last.std(axis=1)[:, None] * ratio(later, demand[:, :2].sum(axis=1, keepdims=True), 1) ** 0.75
-    wanted = later.cumsum(axis=1) + scores_of(checks.fractile.clip(0.5, 0.999))[:, None] * spread
-    values = np.concatenate([shortfalls, last[:, None] + wanted[..., None].astype(np.float32)], axis=1)
-    return values, np.hstack([checks.weights, checks.lingering])
+def _cheapest(checks: Checks, shortfalls: Floats, demand: Floats, sellable: Floats | None) -> Floats:
+    """A leftover costs nothing more if the next order can simply be smaller. It goes on costing where it is
+    more than a later cycle's own demand and safety stock: for slow sellers, and after a peak."""
+    count, later = shortfalls.shape[1], demand[:, 2:]
+    growth = ratio(later, demand[:, :2].sum(axis=1, keepdims=True), 1)
+    spread = shortfalls[:, -1].std(axis=1)[:, None] * growth**0.75
+    wanted = later.cumsum(axis=1) + scores_of(checks.fractile.clip(0.5, 0.999).round(3))[:, None] * spread
+    which = [*range(count), *[count - 1] * len(LINGERING)]
+    shifts, weights = np.pad(wanted, ((0, 0), (count, 0))), np.hstack([checks.weights, checks.lingering])
+    if sellable is not None:
+        shortfalls, which = np.concatenate([shortfalls, sellable[:, None]], axis=1), [*which, count]
+        shifts, weights = np.pad(shifts, ((0, 0), (0, 1))), np.column_stack([weights, checks.waste])
+    return weighted_level(shortfalls, np.array(which), shifts, weights, checks.threshold)
 
 
 def scores_of(chances: Floats) -> Floats:
@@ -197,7 +197,10 @@ def fractile_of(goal: Goal, checks: Checks, ordered: Floats, target: Floats) -> 
     """The chance of having enough at which one more unit stops paying, as the target implies it."""
     nominal = np.where(goal.priced, checks.fractile, bolder(goal.service_level, goal.boldness))
     edge = target.astype(ordered.dtype)[:, None]
-    return np.asarray(np.clip(nominal, (ordered < edge).mean(axis=1), (ordered <= edge).mean(axis=1)))
+    under, up_to = (
+        np.count_nonzero(each, axis=1) / ordered.shape[1] for each in (ordered < edge, ordered <= edge)
+    )
+    return np.asarray(np.clip(nominal, under, up_to))
 
 
 def bolder(chance: Floats, boldness: Floats) -> Floats:

@@ -50,7 +50,9 @@ def _table() -> tuple[Floats, Floats]:
     for _ in range(_LONGEST):
         nearer, spread = spread, np.sqrt(1 + variance * spread**2)
         # The next order is placed with one more cycle's news of the leftover that it can count on.
-        has_left, left, left_variance = _leftover((z * spread + np.sqrt(spread**2 - nearer**2) * news) / nearer)
+        has_left, left, left_variance = _leftover(
+            (z * spread + np.sqrt(spread**2 - nearer**2) * news) / nearer
+        )
         # After a stock-out there is none, and that order has to serve its cycle alone.
         recovers = _cdf(z * np.sqrt(1 + left_variance * nearer**2) - left * nearer)
         runs_out = chances * (1 - has_left)

@@ -104,6 +104,11 @@ class Needs(ByKey):
         return pack_of(self.setting.terms, self.whole)
 
     @property
+    def smallest(self) -> Floats:
+        """The smallest order that the pack and the minimum allow."""
+        return in_lots(self.pack, self.pack, self.setting.terms.moq)
+
+    @property
     def wanted(self) -> Bools:
         """Whether there is a first cycle to order for, be the order on hold or not."""
         return np.asarray(self.setting.open[:, 0])
@@ -158,4 +163,4 @@ def in_lots(units: Floats, pack: Floats, moq: Floats) -> Floats:
     >>> in_lots(np.array([0.0, 1.0, 25.0]), np.array([6.0]), np.array([10.0])).tolist()
     [0.0, 12.0, 30.0]
     """
-    return np.asarray(np.ceil(np.maximum(units, moq) / pack - 1e-6) * pack * (units > SLACK))
+    return np.asarray(np.ceil((np.maximum(units, moq) - SLACK) / pack) * pack * (units > SLACK))

@@ -1,20 +1,27 @@
 """From a forecast and the stock to orders."""
 
+from functools import partial
+
 import numpy as np
 
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.inputs.stock import Stock
 from shelfcast.inputs.stock_columns import refuse_keys
+from shelfcast.inputs.stock_terms import attributes_by_key
 from shelfcast.inventory import reasons, verdicts
+from shelfcast.inventory.adjustments import adjustments_of
 from shelfcast.inventory.boldness import AS_ASKED, Boldness
 from shelfcast.inventory.demand import Standing, market_of
-from shelfcast.inventory.options import OrderOptions
+from shelfcast.inventory.options import DEFAULT_SERVICE_LEVEL, OrderOptions
+from shelfcast.inventory.outlook import Outlook
 from shelfcast.inventory.planning import draft_orders, looks_ahead, timetable_of
 from shelfcast.inventory.position import position_of
 from shelfcast.inventory.remarks import Remarks
 from shelfcast.inventory.results import Orders
+from shelfcast.inventory.review import LastRun, reasons_to_review
 from shelfcast.inventory.settling import decide
+from shelfcast.inventory.spend import spend_by_month
 from shelfcast.inventory.splitting import split_buys
 from shelfcast.inventory.timing import SLACK, Clock, reach
 
@@ -61,6 +68,7 @@ def plan_orders(
     options: OrderOptions,
     *,
     boldness: Boldness = AS_ASKED,
+    last_run: LastRun | None = None,
     seed: int = 0,
 ) -> Orders:
     """What to order now and later. The forecast reaches at least as far as `horizon_for` says.
@@ -78,23 +86,41 @@ def plan_orders(
     position = position_of(stock, clock, clock.start(options.as_of), options.backorders, remarks)
     draft = draft_orders(market, stock, position, options, boldness=boldness, seed=seed)
     decision, needs = decide(draft, options), draft.needs
-    order = decision.orders[:, 0] * needs.due
-    verdicts.remark_on(needs, decision, order, options, remarks)
-    lines = reasons.order_lines(draft, stock, order, remarks.notes(len(stock)))
+    order, made = decision.orders[:, 0] * needs.due, adjustments_of(draft, decision, options)
+    verdicts.remark_on(draft, decision, made, options, remarks)
+    labels, sold = (
+        attributes_by_key(standing.labels, stock.of_series, stock.source),
+        standing.sold.by_key(stock),
+    )
+    cover = Outlook(needs, order[:, None]).runs_out(after=needs.setting.cycles.arrives[:, 0])
+    about = {
+        "description": labels["description"],
+        "recent_sales": sold.recent,
+        "review": reasons_to_review(needs, order, made, sold, last_run),
+        "note": remarks.notes(len(stock)),
+    }
+    lines = reasons.order_lines(draft, stock, order, made, cover, about)
     by_supplier = np.argsort(
         lines["supplier"].rank("dense").fill_null(len(lines) + 1).to_numpy(), kind="stable"
     )
+    outside = lines["supplier"].gather(stock.families)
     return Orders(
         table=lines[by_supplier],
         schedule=reasons.schedule_lines(draft, decision.orders),
         suppliers=reasons.supplier_lines(draft, lines),
-        projection=reasons.projection_lines(draft, decision.orders),
         split=split_buys(forecast, market.of_series, needs, order, seed),
         rows=np.append(by_supplier.argsort(), -1)[stock.of_series],
-        headline=verdicts.headline(needs, lines),
+        internal=needs.setting.internal[by_supplier],
+        missed=np.minimum(needs.risk.before, needs.expected_by(needs.setting.cycles.arrives[:, 0]))[
+            by_supplier
+        ],
+        review_days=float(np.median(stock.terms.review_period) * clock.periods.freq.days),
+        headline=verdicts.headline(needs, lines, made),
+        project=partial(reasons.projection_lines, draft, decision.orders),
+        add_up=partial(spend_by_month, draft, decision.orders, labels["category"], outside),
         notices=(
-            *boldness.notices(),
-            *verdicts.programme_notices(needs, decision, order, options),
+            *boldness.notices(options.fill_rate or options.service_level or DEFAULT_SERVICE_LEVEL),
+            *verdicts.programme_notices(needs, decision, made, order, options),
             *remarks.notices(stock.keys),
         ),
         gap=decision.solution.gap if decision.solution else 0.0,

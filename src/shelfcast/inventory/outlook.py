@@ -1,10 +1,13 @@
 """The stock if demand is as expected: when it runs out, how long it lasts, what is too much."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 
 from shelfcast.core.arrays import Floats, ratio
 from shelfcast.core.distribution import normal_scores
-from shelfcast.inventory.demand import demand_by
+from shelfcast.inventory.ageing import Batches, sell_oldest_first
 from shelfcast.inventory.needs import Needs
 from shelfcast.inventory.timing import SLACK
 
@@ -12,64 +15,106 @@ OVERSTOCK_DAYS = 91  # stock that outlasts this much demand, and its own cycle, 
 FURTHEST_DAYS = 3650
 
 
-def stockout_time(needs: Needs) -> Floats:
-    """When the stock and the incoming orders first fail to meet demand; infinite if they never do."""
-    position = needs.setting.position
-    return _time_of_passing(needs, position.supply, position.later)
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """What happens to the stock with these new ``orders``: units, keys by the first so many cycles."""
 
+    needs: Needs
+    orders: Floats
 
-def cover_time(needs: Needs) -> Floats:
-    """When demand has used up the stock and all incoming orders, whenever those arrive."""
-    position = needs.setting.position
-    everything = np.broadcast_to((position.free + position.incoming)[:, None], needs.mean.shape)
-    return _time_of_passing(needs, everything, np.zeros(len(everything)))
+    @cached_property
+    def arriving(self) -> Floats:
+        """Keys by periods, with a last column for all that comes after the forecast."""
+        position, times = self.needs.setting.position, self._arrivals + SLACK
+        return np.asarray(
+            np.column_stack([position.arriving, position.later]) + self._by_period(times, self.orders)
+        )
 
+    @cached_property
+    def waste(self) -> Floats:
+        """Like `arriving`: the units that expire unsold."""
+        batches, unsold = self._unsold
+        return self._by_period(batches.expires - SLACK, unsold)
 
-def _time_of_passing(needs: Needs, supply: Floats, later: Floats) -> Floats:
-    start, horizon = needs.setting.position.start, needs.mean.shape[1]
-    missing = needs.coming.cumsum(axis=1) - supply
-    passed = (missing > SLACK) & (np.arange(horizon) >= int(start))
-    period, rows = passed.argmax(axis=1), np.arange(len(passed))
-    within = np.maximum(
-        period + 1 - ratio(missing[rows, period], needs.mean[rows, period], 1).clip(0, 1), start
-    )
-    beyond = horizon + ratio(later - missing[:, -1], needs.rate, np.inf)
-    in_sight = beyond < np.minimum(needs.setting.ends, FURTHEST_DAYS / needs.setting.period_days)
-    return np.where(passed.any(axis=1), within, np.where(in_sight, beyond, np.inf))
+    @cached_property
+    def closing(self) -> Floats:
+        """The stock at each period's end; negative where units are missed or owed."""
+        return self._closing(self.arriving - self.waste)
 
+    def runs_out(self, after: Floats | None = None) -> Floats:
+        """When the stock first fails to meet demand, from now or ``after`` some time; infinite if never."""
+        needs, (batches, unsold) = self.needs, self._unsold
+        position, horizon = needs.setting.position, needs.mean.shape[1]
+        after = np.full(len(needs.mean), position.start) if after is None else after
+        # What will expire unsold serves no demand, so it is left out from the start.
+        sellable = self.arriving - self._by_period(batches.arrives + SLACK, unsold)
+        closing = self._closing(sellable) if unsold.any() else self.closing
+        passed = (closing < -SLACK) & (np.arange(horizon) + 1 > after[:, None] + SLACK)
+        period, rows = passed.argmax(axis=1), np.arange(len(passed))
+        within = period + 1 - ratio(-closing[rows, period], needs.mean[rows, period], 1).clip(0, 1)
+        beyond = horizon + ratio(closing[:, -1].clip(0), needs.rate, np.inf)
+        in_time = (beyond >= position.later_from) | (after >= horizon)
+        beyond += np.where(in_time, ratio(sellable[:, -1], needs.rate, 0), 0)
+        in_sight = beyond < np.minimum(needs.setting.ends, FURTHEST_DAYS / needs.setting.period_days)
+        time = np.where(passed.any(axis=1), within, np.where(in_sight, beyond, np.inf))
+        gone = np.where(needs.setting.perishable, batches.expires.max(axis=1, initial=0), np.inf)
+        return np.maximum(np.minimum(time, gone), after)
 
-def expected_until(needs: Needs, until: Floats) -> Floats:
-    """Demand from the stock count to a time, which may lie past the forecast."""
-    times = np.stack(
-        [np.full(len(until), needs.setting.position.start), np.minimum(until, needs.setting.ends)], axis=1
-    )
-    return np.asarray(np.diff(demand_by(needs.mean, times, needs.rate))[:, 0].clip(0))
+    def excess(self) -> Floats:
+        """What is left over the safety stock after a quarter. Deliveries due later than that do not count."""
+        needs, setting, horizon = self.needs, self.needs.setting, self.needs.mean.shape[1]
+        until = np.maximum(
+            setting.position.start + OVERSTOCK_DAYS / setting.period_days, setting.cycles.until[:, 0]
+        )
+        due = np.column_stack(
+            [np.arange(horizon) < until[:, None] - SLACK, setting.position.later_from < until]
+        )
+        supply = setting.position.free + (self.arriving * due).sum(axis=1)
+        wanted = needs.expected_by(until) + np.maximum(needs.safety[:, 0], 0)
+        return np.asarray(np.floor(np.maximum(supply - wanted, 0)))
 
+    @property
+    def _arrivals(self) -> Floats:
+        return self.needs.setting.cycles.arrives[:, : self.orders.shape[1]]
 
-def excess(needs: Needs) -> Floats:
-    setting = needs.setting
-    until = np.maximum(
-        setting.position.start + OVERSTOCK_DAYS / setting.period_days, setting.cycles.until[:, 0]
-    )
-    wanted = expected_until(needs, until) + np.maximum(needs.safety[:, 0], 0)
-    return np.asarray(np.floor(np.maximum(setting.position.free + setting.position.incoming - wanted, 0)))
+    @cached_property
+    def _unsold(self) -> tuple[Batches, Floats]:
+        needs, setting = self.needs, self.needs.setting
+        if not setting.perishable.any():
+            return setting.position.batches, setting.position.batches.units
+        new = self.orders * setting.perishable[:, None]
+        batches = setting.position.batches.with_orders(self._arrivals, setting.terms.shelf_life, new)
+        by_arrival, by_expiry = (
+            setting.expected_by(needs.mean, t)[..., None] for t in (batches.arrives, batches.expires)
+        )
+        first, last = sell_oldest_first(
+            batches.units, by_arrival, by_expiry, np.where(needs.patient, np.inf, 0)
+        )
+        return batches, (batches.units - (last - first)[..., 0]).round(6) * np.isfinite(batches.expires)
+
+    def _by_period(self, times: Floats, units: Floats) -> Floats:
+        keys, horizon = self.needs.mean.shape
+        periods = np.clip(times, int(self.needs.setting.position.start), horizon).astype(np.int64)
+        places = np.arange(keys)[:, None] * (horizon + 1) + periods
+        return (
+            np.bincount(places.ravel(), units.ravel(), keys * (horizon + 1))
+            .reshape(keys, -1)
+            .astype(float, copy=False)
+        )
+
+    def _closing(self, arriving: Floats) -> Floats:
+        return np.asarray(self.needs.opening_stock(arriving) - self.needs.coming)
 
 
 def projection(needs: Needs, orders: Floats) -> dict[str, Floats]:
     """Keys by periods: the closing stock under the schedule, with its deciles, and without any new order."""
-    position, arrives = needs.setting.position, needs.setting.cycles.arrives
-    keys, horizon = needs.mean.shape
-    new = np.zeros((keys, horizon + 1))
-    periods = np.minimum((arrives[:, :-1] + SLACK).astype(np.int64), horizon)
-    np.add.at(new, (np.arange(keys)[:, None], periods), orders)
-    arriving = position.arriving + new[:, :-1]
-    left = needs.opening_stock(arriving) - needs.coming
+    planned, without = Outlook(needs, orders), Outlook(needs, orders[:, :0])
+    start, left = needs.setting.position.start, planned.closing
     # Later orders make up for earlier surprises, so the stock is never less certain than at a cycle's end.
-    settled = np.maximum(arrives[:, 1:2] - position.start, SLACK)
-    grown = np.sqrt(np.clip((np.arange(horizon) + 1 - position.start) / settled, 0, 1))
+    settled = np.maximum(needs.setting.cycles.arrives[:, 1:2] - start, SLACK)
+    grown = np.sqrt(np.clip((np.arange(left.shape[1]) + 1 - start) / settled, 0, 1))
     spread = normal_scores([0.9])[0] * needs.risk.draws.std(axis=1)[:, None] * grown
-    without = needs.opening_stock(position.arriving) - needs.coming
-    stocks = {"stock": left, "low": left - spread, "high": left + spread, "stock_without": without}
-    return {"demand": needs.coming, "arriving": arriving} | {
-        name: each.clip(0) for name, each in stocks.items()
-    }
+    stocks = {"stock": left, "low": left - spread, "high": left + spread, "stock_without": without.closing}
+    flows = {"demand": needs.coming, "arriving": planned.arriving[:, :-1]}
+    flows |= {"waste": planned.waste[:, :-1]} if needs.setting.perishable.any() else {}
+    return flows | {name: each.clip(0) for name, each in stocks.items()}

@@ -23,7 +23,7 @@ from shelfcast.inventory.position import Position
 from shelfcast.inventory.requirements import needs_of
 from shelfcast.inventory.timing import SLACK, Clock, Cycles, cycles, reach
 
-MOST_CYCLES = 26
+MOST_CYCLES, MOST_CYCLES_ALONE = 26, 53  # scheduled where orders depend on later ones, and where they do not
 # Paths for a key: as a rule; in a supply chain; and where demand is lumpy or the lead time uncertain. The
 # first puts a normal quantile within 0.05 standard deviations, and takes a third of a run's time.
 _DRAWS, _CHAIN_DRAWS, _MOST_DRAWS = 512, 1024, 4096
@@ -56,12 +56,13 @@ def draft_orders(
     *,
     boldness: Boldness = AS_ASKED,
     seed: int = 0,
-    most_cycles: int = MOST_CYCLES,
+    most_cycles: int | None = None,
     most_draws: int = _MOST_DRAWS,
 ) -> Draft:
     """Plan each level of the chain for its own customers and for the orders of the levels below it."""
     forecast, clock = market.forecast, Clock(market.forecast.periods)
     fitting = int((forecast.horizon - position.start) / stock.terms.review_period.min()) + 1
+    most_cycles = most_cycles or (MOST_CYCLES if looks_ahead(stock, options) else MOST_CYCLES_ALONE)
     count = 1 if options.season else fitting if stock.levels.any() else min(fitting, most_cycles)
     timetable, last = timetable_of(clock, stock, position.start, count, options, market)
     setting = Setting(

@@ -15,7 +15,7 @@ from shelfcast.inventory.needs import in_lots, pack_of
 from shelfcast.inventory.options import OrderOptions
 from shelfcast.inventory.planning import MOST_CYCLES, draft_orders, looks_ahead
 from shelfcast.inventory.position import Position
-from shelfcast.inventory.replay import Review, Shelves, from_below
+from shelfcast.inventory.replay import Review, Shelves
 from shelfcast.inventory.settling import decide
 
 _DRAWS = 512
@@ -84,7 +84,7 @@ class Rule(ABC):
             held = (
                 position.free
                 + position.incoming
-                - from_below(stock, asked)
+                - stock.from_below(asked)
                 - self.written_off(review, position)
             )
             wanted = (
@@ -102,18 +102,18 @@ class Rule(ABC):
         terms, periods = stock.terms, stock.terms.lead_time + stock.terms.review_period
         if stock.levels.any():
             cycle = int(terms.review_period[stock.levels > 0].max())
-            received = from_below(
-                stock, np.column_stack([shelves.by_period(shelves.asked, range(review.period)), asked])
+            received = stock.from_below(
+                np.column_stack([shelves.by_period(shelves.asked, range(review.period)), asked])
             )
             # Before the replay began, it is taken to have been asked for just what was sold.
-            earlier = np.repeat(from_below(stock, recent)[:, None], cycle * _ORDERS_REMEMBERED, axis=1)
+            earlier = np.repeat(stock.from_below(recent)[:, None], cycle * _ORDERS_REMEMBERED, axis=1)
             window = np.hstack([earlier, received])[:, -earlier.shape[1] :]
             by_cycle = window.reshape(len(stock), _ORDERS_REMEMBERED, cycle).sum(axis=2)
             mean, variance = (
                 mean + window.mean(axis=1) * periods,
                 variance + by_cycle.var(axis=1) * periods / cycle,
             )
-            recent = recent - from_below(stock, recent) + window.mean(axis=1)
+            recent = recent - stock.from_below(recent) + window.mean(axis=1)
         variance = variance + (mean / periods * terms.lead_time_std) ** 2
         goal = goal_of(terms, self.options, price=review.market.price)
         overage = goal.holding_cost * terms.review_period
@@ -132,7 +132,7 @@ class Rule(ABC):
             cut = order * self.options.budget / (cost @ order) // pack * pack
             order = np.where(inside, order, cut * (cut >= terms.moq))
         if self.jointly and stock.suppliers.min_order_value.any():
-            supplier = np.unique(stock.suppliers.name.astype(str), return_inverse=True)[1]
+            supplier = stock.suppliers.numbers
             order *= inside | (
                 np.bincount(supplier, cost * order)[supplier] >= stock.suppliers.min_order_value
             )

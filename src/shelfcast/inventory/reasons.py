@@ -1,56 +1,82 @@
 """The tables of an order run, in which each line explains itself."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, Ints, Texts
+from shelfcast.core.arrays import Floats, Ints
 from shelfcast.inputs.stock import Stock
-from shelfcast.inventory import outlook
+from shelfcast.inventory.adjustments import Adjustments
 from shelfcast.inventory.needs import Needs
+from shelfcast.inventory.outlook import Outlook, projection
 from shelfcast.inventory.planning import Draft
-from shelfcast.inventory.timing import last_order_time
+from shelfcast.inventory.timing import SLACK, last_order_time
 
 
-def order_lines(draft: Draft, stock: Stock, order: Floats, notes: Texts) -> pl.DataFrame:
-    """A row per key: today's order and why."""
+def order_lines(
+    draft: Draft, stock: Stock, order: Floats, made: Adjustments, cover: Floats, about: dict[str, Any]
+) -> pl.DataFrame:
+    """A row per key: today's order and why. ``cover`` is the time at which the order is used up, and
+    ``about`` has each key's ``description``, ``recent_sales``, ``review`` and ``note``."""
     needs, clock = draft.needs, draft.clock
     setting, risk, terms = needs.setting, needs.risk, needs.setting.terms
-    cycles, start, open_ = setting.cycles, setting.position.start, np.where(needs.open[:, 0], 1, np.nan)
-    runs_out, demand = outlook.stockout_time(needs), outlook.expected_until(needs, cycles.until[:, 0])
-    # What the need leaves at the cycle's end, by the forecast's mean, so that a line's reasons add up.
-    spare = (
-        needs.required[:, 0] + needs.held[:, 0] + outlook.expected_until(needs, cycles.arrives[:, 0]) - demand
-    )
+    cycles, start, open_ = setting.cycles, setting.position.start, np.where(needs.wanted, 1, np.nan)
+    without = Outlook(needs, np.zeros((len(order), 0)))
+    runs_out, units = without.runs_out(), _unit_format(needs)
     columns = {
-        "order": _units(order, needs),
-        "need": _units(needs.need, needs),
+        "order": units(order),
+        "need": units(needs.need),
+        **({} if "description" in draft.keys.columns else {"description": about["description"]}),
         "supplier": supplier_names(draft),
-        "order_value": (order * terms.unit_cost).round(2),
+        "supplier_sku": pl.Series(stock.supplier_sku.tolist(), dtype=pl.String),
+        "order_value": (order * _price_paid(needs)).round(2),
+        "review": pl.Series(about["review"], dtype=pl.String),
+        "recent_sales": units(about["recent_sales"]),
+        "cover_days_after": ((cover - cycles.arrives[:, 0]) * setting.period_days * open_).round(1),
         "order_date": clock.date_of(cycles.ordered[:, 0]),
         "arrival_date": clock.date_of(cycles.arrives[:, 0]),
-        "covers_until": clock.last_date_before(cycles.until[:, 0] * open_),
-        "on_hand": _units(stock.on_hand, needs),
-        "committed": _units(stock.committed, needs),
-        "incoming": _units(setting.position.incoming, needs),
-        "demand": demand.round(2),
-        "safety_stock": (spare * needs.open[:, 0]).clip(0).round(2),
-        "cover_days": ((outlook.cover_time(needs) - start) * setting.period_days).round(1),
+        "covers_until": clock.last_date_before(setting.covered[:, 0] * open_),
+        **_need_terms(needs, stock),
+        **{name: units(each) for name, each in vars(made).items()},
+        "cover_days": ((runs_out - start) * setting.period_days).round(1),
         "stockout_chance": risk.chance.round(3),
         "stockout_date": clock.date_of(runs_out),
         "last_order_day": clock.date_of(last_order_time(clock, terms, setting.suppliers, runs_out * open_)),
         "sales_at_risk": risk.at_risk.round(2),
         "value_at_risk": (risk.at_risk * draft.price).round(2),
-        "lost_before_arrival": risk.before.round(2),
-        "excess": _units(outlook.excess(needs), needs),
+        "excess": units(without.excess()),
+        "expected_waste": np.where(setting.perishable, risk.waste + _wasted(needs, order), np.nan).round(2),
         "service_level": (service_with(needs, order) * open_).round(3),
         "expected_cost": (_expected_cost(needs, order) * open_).round(2),
         "unit_cost": terms.unit_cost,
         "price": draft.price.round(4),
-        "note": pl.Series(notes, dtype=pl.String),
+        "note": pl.Series(about["note"], dtype=pl.String),
     }
     return keyed(draft.keys, np.arange(len(order)), columns)
+
+
+def _need_terms(needs: Needs, stock: Stock) -> dict[str, Floats | Ints]:
+    """The terms whose sum is the need. The safety stock is what the need leaves at the cycle's end."""
+    setting, position, units = needs.setting, needs.setting.position, _unit_format(needs)
+    until = setting.covered[:, 0]
+    demand = needs.expected_by(until).round(2)
+    in_time = (position.arriving * (np.arange(needs.mean.shape[1]) < until[:, None] - SLACK)).sum(axis=1)
+    # The mean of the sample paths may stray from the forecast's, which is the demand that the line shows.
+    lost = np.minimum(needs.risk.lost, needs.expected_by(setting.cycles.arrives[:, 0])).round(2)
+    expiring = needs.risk.expiring.round(2)
+    safety = needs.required[:, 0] + position.free + in_time + lost - expiring - demand
+    return {
+        "on_hand": units(position.free + stock.committed),
+        "committed": units(stock.committed),
+        "incoming": units(position.incoming),
+        "incoming_later": units(position.incoming - in_time),
+        "expiring": expiring,
+        "demand": demand,
+        "lost_before_arrival": lost,
+        "safety_stock": (safety * needs.wanted).round(6) + 0,
+    }
 
 
 def schedule_lines(draft: Draft, orders: Floats) -> pl.DataFrame:
@@ -59,9 +85,9 @@ def schedule_lines(draft: Draft, orders: Floats) -> pl.DataFrame:
     columns = {
         "order_date": draft.clock.date_of(setting.cycles.ordered[rows, cycle]),
         "arrival_date": draft.clock.date_of(setting.cycles.arrives[rows, cycle]),
-        "order": _units(orders[rows, cycle], draft.needs),
+        "order": _unit_format(draft.needs)(orders[rows, cycle]),
         "supplier": supplier_names(draft).gather(rows),
-        "value": (orders[rows, cycle] * setting.terms.unit_cost[rows]).round(2),
+        "value": (orders[rows, cycle] * _price_paid(draft.needs)[rows]).round(2),
     }
     return keyed(draft.keys, rows, columns).sort(
         "order_date", "supplier", nulls_last=True, maintain_order=True
@@ -90,9 +116,7 @@ def supplier_lines(draft: Draft, lines: pl.DataFrame) -> pl.DataFrame:
 
 def projection_lines(draft: Draft, orders: Floats) -> pl.DataFrame:
     first, dates = int(draft.needs.setting.position.start), draft.clock.periods.dates()
-    columns = {
-        name: each[:, first:].ravel() for name, each in outlook.projection(draft.needs, orders).items()
-    }
+    columns = {name: each[:, first:].ravel() for name, each in projection(draft.needs, orders).items()}
     rows = np.repeat(np.arange(len(orders)), len(dates) - first)
     return keyed(draft.keys, rows, {"date": np.tile(dates[first:], len(orders))} | columns)
 
@@ -114,32 +138,54 @@ def service_with(needs: Needs, order: Floats) -> Floats:
 
 def missed_with(needs: Needs, order: Floats) -> Floats:
     """The units expected to be missed in the first cycle."""
-    return np.asarray(
-        np.maximum(needs.risk.draws - order[:, None].astype(np.float32), 0).mean(axis=1, dtype=float)
-    )
+    return np.asarray(np.maximum(needs.risk.draws - order[:, None].astype(np.float32), 0).mean(axis=1), float)
 
 
 def keyed(keys: pl.DataFrame, rows: Ints, columns: dict[str, Any]) -> pl.DataFrame:
     """Columns beside their rows' keys. A number that is not finite is left blank."""
-    table = pl.DataFrame(columns)
-    table = table.with_columns(pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64)))
+    floats = {
+        name: each
+        for name, each in columns.items()
+        if isinstance(each, np.ndarray) and each.dtype.kind == "f"
+    }
+    finite = {name: np.where(np.isinf(each), np.nan, each) for name, each in floats.items()}
+    table = pl.DataFrame(columns | finite, nan_to_null=True)
     if not keys.width:
         return table
     return keys[rows].rename({name: f"{name}_key" for name in keys.columns if name in columns}).hstack(table)
 
 
-def _units(values: Floats, needs: Needs) -> Floats | Ints:
-    """Whole numbers where all goods are sold whole."""
-    whole = needs.whole.all() and not (needs.pack % 1).any() and not (values % 1).any()
-    return values.astype(np.int64) if whole else values.round(6)
+def _unit_format(needs: Needs) -> Callable[[Floats], Floats | Ints]:
+    """Gives whole numbers where all goods are sold whole."""
+    whole = needs.whole.all() and not (needs.pack % 1).any()
+    return lambda units: (
+        np.rint(units).astype(np.int64)
+        if whole and abs(units - np.rint(units)).max(initial=0) < SLACK
+        else units.round(6) + 0
+    )
+
+
+def _price_paid(needs: Needs) -> Floats:
+    """The unit cost, and NaN for moves inside the chain, on which nothing is spent."""
+    return np.where(needs.setting.internal, np.nan, needs.setting.terms.unit_cost)
+
+
+def _wasted(needs: Needs, order: Floats) -> Floats:
+    """The units of today's order that are expected to expire."""
+    if not needs.setting.perishable.any():
+        return np.zeros(len(order))
+    return np.asarray(np.maximum(order[:, None] - needs.risk.sellable, 0).mean(axis=1))
 
 
 def _expected_cost(needs: Needs, order: Floats) -> Floats:
-    """Holding, shortage, leftovers, ordering and transport in the first cycle; NaN without costs."""
-    setting, missed = needs.setting, missed_with(needs, order)
-    goal, times = setting.goal, setting.cycles.arrives
-    length, left = times[:, 1] - times[:, 0], order - needs.uncovered[:, 0] + missed
-    sold = outlook.expected_until(needs, times[:, 1]) - outlook.expected_until(needs, times[:, 0]) - missed
+    """Holding, shortage, leftovers, waste, ordering and transport in the first cycle; NaN without costs."""
+    setting, goal = needs.setting, needs.setting.goal
+    if not goal.priced.any():
+        return np.full(len(order), np.nan)
+    arrival, until, missed = setting.cycles.arrives[:, 0], setting.covered[:, 0], missed_with(needs, order)
+    length, left = until - arrival, order - needs.uncovered[:, 0] + missed
+    sold = needs.expected_by(until) - needs.expected_by(arrival) - missed
     holding = goal.holding_cost * (left * length + sold.clip(0) * np.maximum(length - 1, 0) / 2)
     buying = setting.terms.order_cost * (order > 0) + setting.terms.transport_cost * order
-    return np.asarray(holding + goal.leftover_cost * left + goal.shortage_cost * missed + buying)
+    unsold = goal.leftover_cost * left + goal.waste_cost * _wasted(needs, order)
+    return np.asarray(holding + unsold + goal.shortage_cost * missed + buying)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, known_mean, latest_known
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, latest_known
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
@@ -42,7 +42,7 @@ class Review:
         """Each key's mean demand per period over the last quarter, with that of all the keys below it."""
         window = self.history.freq.periods_in(RECENT_DAYS, at_least=3)
         rates = known_mean(latest_known(self.history.demand[:, -4 * window :], window), otherwise=0)
-        return with_those_below(self.stock, self.stock.sum_series(rates))
+        return self.stock.with_those_below(self.stock.sum_series(rates))
 
     @cached_property
     def exposure(self) -> tuple[Floats, Floats]:
@@ -200,7 +200,7 @@ class Replay:
     def _opening(self, review: Review) -> Shelves:
         """Today's count says nothing of the past, so all policies start with what is expected to sell."""
         periods = self.stock.terms.lead_time + self.stock.terms.review_period
-        stock = np.ceil(with_those_below(self.stock, review.exposure[0] / periods) * periods - SLACK)
+        stock = np.ceil(self.stock.with_those_below(review.exposure[0] / periods) * periods - SLACK)
         return Shelves(stock, np.zeros_like(self.demand), received={0: stock} if self.ageing else {})
 
     def _order(self, policy: Policy, review: Review, shelves: Shelves) -> None:
@@ -218,7 +218,7 @@ class Replay:
         for arrival in np.unique(self.arrival[order > 0, period]).tolist():
             arriving = order * (self.arrival[:, period] == arrival)
             shelves.coming[arrival] = shelves.coming.get(arrival, 0) + arriving
-        shelves.stock = shelves.stock - from_below(self.stock, order)
+        shelves.stock = shelves.stock - self.stock.from_below(order)
 
     def _batches(self, shelves: Shelves, period: int, coming: Floats) -> Batches:
         """As the oldest are sold first, what is on the shelf is what came last."""
@@ -274,23 +274,6 @@ def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
         dated=Incoming.nothing(len(stock)),
         suppliers=replace(stock.suppliers, weekdays=weekdays),
     )
-
-
-def from_below(stock: Stock, values: Floats) -> Floats:
-    """For each key, the sum over the keys that it supplies directly."""
-    sums, below = np.zeros(values.shape), stock.source >= 0
-    if below.any():
-        totals = group_sums(values[below], stock.source[below])
-        sums[: len(totals)] = totals
-    return sums
-
-
-def with_those_below(stock: Stock, values: Floats) -> Floats:
-    """For each key, its own value and those of all keys further down its chain."""
-    total = values
-    for _ in range(stock.levels.max()):
-        total = values + from_below(stock, total)
-    return total
 
 
 def _recorded_demand(panel: Panel, period: int) -> Floats:

@@ -163,10 +163,7 @@ def _cheaper_lot(setting: Setting, risk: Risk, wanted: Floats, pack: Floats) -> 
 def _too_large(needs: Needs) -> Bools:
     """The keys whose smallest order is over half a year's demand, and mostly not needed."""
     setting, terms = needs.setting, needs.setting.terms
-    arrival, smallest = (
-        setting.cycles.arrives[:, 0],
-        in_lots(np.ones(len(needs.mean)) * SMALLEST_PART, needs.pack, terms.moq),
-    )
+    arrival, smallest = setting.cycles.arrives[:, 0], needs.smallest
     half_year = needs.expected_by(arrival + HALF_YEAR_DAYS / setting.period_days) - needs.expected_by(arrival)
     steps = np.diff(np.maximum.accumulate(needs.required.clip(0) * needs.open, axis=1), axis=1, prepend=0)
     largest = np.maximum(steps.max(axis=1), needs.whole)

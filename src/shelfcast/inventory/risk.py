@@ -39,7 +39,17 @@ def risk_of(setting: Setting, checks: Checks, demand: Demand, rows: Ints, textbo
         found, aged = _aged(setting, checks, demand, rows, paths, waiting, late, lumpiness)
     else:
         arrival, aged = setting.cycles.arrives[:, 0], None
-        found = shortfall(paths, position.supply, position.start, arrival, checks.times, waiting, late=late, lumpiness=lumpiness, whole=demand.whole[rows])
+        found = shortfall(
+            paths,
+            position.supply,
+            position.start,
+            arrival,
+            checks.times,
+            waiting,
+            late=late,
+            lumpiness=lumpiness,
+            whole=demand.whole[rows],
+        )
     shortfalls = as_normal(found.until) if textbook else found.until
     ordered, by_cycle = np.sort(shortfalls[:, -1], axis=1), _by_cycle(setting, demand.mean[rows])
     target = target_of(setting.goal, checks, shortfalls, ordered, by_cycle, aged.harmless if aged else None)
@@ -72,7 +82,7 @@ def _aged(
     late: Floats | None,
     lumpiness: Floats,
 ) -> tuple[Shortfall, _Waste]:
-    """`shortfall` for goods that expire. Deliveries that are due within the cycle are sold before this one."""
+    """`shortfall` for goods that expire. Deliveries due within the cycle are sold before this one."""
     batches, start, mean = setting.position.batches, setting.position.start, demand.mean[rows]
     arrival, end = setting.cycles.arrives[:, :1], checks.times[:, -1:]
     expiry, length = arrival + setting.terms.shelf_life[:, None], np.diff(setting.cycles.arrives[:, :2])

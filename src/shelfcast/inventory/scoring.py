@@ -3,7 +3,7 @@
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
-from shelfcast.inventory.replay import Record, Replay, Shelves, from_below, with_those_below
+from shelfcast.inventory.replay import Record, Replay, Shelves
 
 COSTS = ("holding_cost", "shortage_cost", "order_cost", "waste_cost")
 _SCORED_SHARE = 0.75  # of its periods, for a review cycle to count
@@ -71,14 +71,14 @@ def bullwhip(replay: Replay, shelves: Shelves, first: int) -> Floats:
         chained = (stock.source >= 0) | (stock.levels > 0)
         return group_sums(by_cycle.var(axis=1) * chained, stock.levels)
 
-    return ratio(variance(replay.record(shelves).asked), variance(with_those_below(stock, replay.demand)))
+    return ratio(variance(replay.record(shelves).asked), variance(stock.with_those_below(replay.demand)))
 
 
 def served_demand(replay: Replay, record: Record) -> tuple[Floats, Floats]:
     """What each key was asked for in each period, by customers and keys below it, and what it delivered."""
     stock = replay.stock
-    asked = replay.demand + from_below(stock, record.asked)
-    return asked, replay.demand - record.missed + from_below(stock, record.ordered)
+    asked = replay.demand + stock.from_below(record.asked)
+    return asked, replay.demand - record.missed + stock.from_below(record.ordered)
 
 
 def _cycles(replay: Replay, cycle: Ints, missed: Floats, scored: Bools) -> tuple[Floats, Floats]:
@@ -100,7 +100,7 @@ def _shared(replay: Replay, placed: Floats) -> Floats:
     suppliers = replay.stock.suppliers
     if not suppliers.order_cost.any():
         return np.zeros(len(placed))
-    supplier, lines = np.unique(suppliers.name.astype(str), return_inverse=True)[1], placed > 0
+    supplier, lines = suppliers.numbers, placed > 0
     lines &= (replay.stock.source < 0)[:, None]
     together = np.zeros((supplier.max() + 1, placed.shape[1]))
     np.add.at(together, supplier, lines)

@@ -7,6 +7,8 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.compiled import kernel
 
+_PRECISION = 0.004  # units, which is under half of the smallest part that is ordered
+
 
 @dataclass(frozen=True, eq=False)
 class Shortfall:
@@ -88,16 +90,27 @@ def demand_until(
     return found
 
 
-def weighted_level(values: Floats, weights: Floats, threshold: Floats) -> Floats:
-    """Per key, the least ``q`` at which the weighted sum of the checkpoints' chances of ``values <= q``
-    reaches the threshold. This is where one more unit stops paying.
+def weighted_level(values: Floats, which: Ints, shifts: Floats, weights: Floats, threshold: Floats) -> Floats:
+    """Per key, the least ``q`` at which the weighted sum of several chances reaches the threshold. This is
+    where one more unit stops paying.
 
-    >>> weighted_level(np.arange(10.0).reshape(1, 1, 10), np.array([[4.0]]), np.array([3.0])).tolist()
-    [7.0]
+    ``values`` is keys by outcomes by draws. Chance ``c`` is that of outcome ``which[c]``, moved by
+    ``shifts[:, c]``, being at most ``q``.
+
+    >>> values, one = np.arange(10.0).reshape(1, 1, 10), np.ones((1, 1))
+    >>> weighted_level(values, np.array([0]), one, 4 * one, np.array([3.0])).tolist()
+    [8.0]
     """
     levels = np.empty(len(values))
-    weights, threshold = np.array(weights, np.float64, order="C"), np.array(threshold, np.float64)
-    _bisect(np.ascontiguousarray(values, np.float32), weights, threshold, levels)
+    _bisect(
+        np.ascontiguousarray(values, np.float32),
+        np.stack([values.min(axis=2), values.max(axis=2)]).astype(np.float32),
+        np.array(which, np.int64),
+        np.array(shifts, np.float32, order="C"),
+        np.array(weights, np.float64, order="C"),
+        np.array(threshold, np.float64),
+        levels,
+    )
     return levels
 
 
@@ -187,24 +200,33 @@ def _demand_by(sums: Floats, draw: int, time: float, lumpiness: float, whole: bo
 
 
 @kernel
-def _bisect(values: Floats, weights: Floats, threshold: Floats, levels: Floats) -> None:
-    checks, count = values.shape[1:]
+def _bisect(
+    values: Floats,
+    extremes: Floats,
+    which: Ints,
+    shifts: Floats,
+    weights: Floats,
+    threshold: Floats,
+    levels: Floats,
+) -> None:
+    count = values.shape[2]
     for key in range(len(values)):
-        low, high = values[key, 0, 0], values[key, 0, 0]
-        for check in range(checks):
-            for draw in range(count):
-                low, high = min(low, values[key, check, draw]), max(high, values[key, check, draw])
-        low -= np.float32(1)
-        for _ in range(22):
+        low, high = np.float32(np.inf), np.float32(-np.inf)
+        for check, outcome in enumerate(which):
+            low = min(low, extremes[0, key, outcome] + shifts[key, check] - np.float32(1))
+            high = max(high, extremes[1, key, outcome] + shifts[key, check])
+        while high - low > max(_PRECISION, 1e-6 * abs(high)):
             middle, reached = (low + high) / np.float32(2), 0.0
-            for check in range(checks):
-                under = 0
-                for draw in range(count):
-                    under += values[key, check, draw] <= middle
-                reached += weights[key, check] * under / count
+            for check, outcome in enumerate(which):
+                edge, draws, under = middle - shifts[key, check], values[key, outcome], np.int32(0)
+                if weights[key, check] > 0 and edge >= extremes[0, key, outcome]:
+                    for draw in range(count):
+                        under = np.int32(under + (draws[draw] <= edge))
+                    reached += weights[key, check] * under / count
             low, high = (low, middle) if reached >= threshold[key] * (1 - 1e-9) else (middle, high)
-        for check in range(checks):
-            for draw in range(count):
-                if low < values[key, check, draw] <= high:
-                    low = values[key, check, draw]
-        levels[key] = low
+        levels[key] = high
+        for check, outcome in enumerate(which):
+            if high >= extremes[0, key, outcome] + shifts[key, check]:
+                for value in values[key, outcome]:
+                    if low < value + shifts[key, check] < levels[key]:
+                        levels[key] = value + shifts[key, check]

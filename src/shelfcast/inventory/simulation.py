@@ -161,9 +161,7 @@ def _headline(replay: Replay, scored_from: int, policies: pl.DataFrame) -> str:
         cost = [] if row["cost"] is None else [f"cost {row['cost']:,.2f}"]
         stock = f"{counted(row['stock'], 'unit')} in stock"
         waste = f" and {row['waste']:,.0f} wasted" if "waste" in row else ""
-        lines.append(
-            f"{row['policy']}: {', '.join([*cost, *shares])}, with {stock}{waste}."
-        )
+        lines.append(f"{row['policy']}: {', '.join([*cost, *shares])}, with {stock}{waste}.")
     return "\n".join(lines)
 
 

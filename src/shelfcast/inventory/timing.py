@@ -5,6 +5,7 @@ A time counts periods from the start of the forecast, and may fall inside a peri
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -34,12 +35,20 @@ class Clock:
 
     periods: Periods
 
+    @cached_property
+    def _first_day(self) -> float:
+        return float(self.periods.starts(0).astype(np.int64))
+
     def day(self, time: ArrayLike) -> Floats:
+        if not self.periods.freq.months:
+            return np.asarray(self._first_day + np.asarray(time) * self.periods.freq.days)
         period = np.floor(time)
         first, after = (self.periods.starts(period + step).astype(np.int64) for step in (0, 1))
         return np.asarray(first + (time - period) * (after - first))
 
     def time(self, day: ArrayLike) -> Floats:
+        if not self.periods.freq.months:
+            return np.asarray(np.round((np.asarray(day) - self._first_day) / self.periods.freq.days, 9))
         period = self.periods.position_of(np.floor(day).astype(np.int64).astype("M8[D]"))
         first, after = (self.periods.starts(period + step).astype(np.int64) for step in (0, 1))
         return np.asarray(np.round(period + (np.asarray(day) - first) / (after - first), 9))

@@ -86,6 +86,7 @@ TRACES: dict[str, dict[str, dict[str, Any]]] = {
         "mean": line("Forecast", INK, mode="lines+markers"),
     },
 }
+BANDS = {"lowest": 0.025, "low": 0.1, "high": 0.9, "highest": 0.975}  # each edge's quantile
 PAST = ("sales", "fitted", "tested", "out_of_stock")  # these end with the history; others ahead
 
 

@@ -14,8 +14,9 @@ from shelfcast.features.life_cycle import launch_periods
 from shelfcast.inventory.results import Orders
 from shelfcast.learned.launches.look_alikes import LookAlikes
 from shelfcast.outputs.digest.exceptions import stock_keys
-from shelfcast.outputs.figures import Figure, timeline
+from shelfcast.outputs.figures import BANDS, Figure, timeline
 from shelfcast.outputs.run import Run
+from shelfcast.outputs.weeks import Weeks
 
 ROOMY_CELLS = 2_000_000  # a larger history goes without prices, and with backtests for fitted values
 _STOCK = {"stock": "stock", "arriving": "arriving", "stock_low": "low", "stock_high": "high"}
@@ -31,13 +32,13 @@ def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str
         missing = np.where(states <= State.SOLD_NONE, np.fmax(1 - panel.in_stock[rows, start:], 0), missing)
     promoted = panel.promoted(forecast.horizon)[rows, start:]
     promoted[:, : -forecast.horizon] &= states != State.NOT_LISTED
-    bands = np.moveaxis(forecast.select(rows).quantiles([0.025, 0.1, 0.9, 0.975]), 2, 0)
+    bands = np.moveaxis(forecast.select(rows).quantiles(list(BANDS.values())), 2, 0)
     arrays = {
         "sales": sales,
         "out_of_stock": np.where(missing > 0, missing, np.nan),
         "promoted": np.where(promoted, 1.0, np.nan),
         "mean": forecast.mean[rows],
-        **dict(zip(("lowest", "low", "high", "highest"), bands, strict=True)),
+        **dict(zip(BANDS, bands, strict=True)),
     }
     roomy = panel.sales.size <= ROOMY_CELLS
     for driver in panel.drivers_of(Kind.PRICE)[: 1 if roomy else 0]:
@@ -65,8 +66,11 @@ def shown_sales(panel: Panel, rows: Ints | slice, start: int) -> Floats:
     return np.where(open_for_sale, np.nan_to_num(panel.sales[rows, start:]), np.nan)
 
 
-def run_chart(run: Run, chart: str, arrays: Mapping[str, Floats]) -> Figure:
+def run_chart(run: Run, chart: str, arrays: Mapping[str, Floats], weeks: Weeks | None = None) -> Figure:
+    """With ``weeks``, the arrays of demand are by week."""
     names = [scenario.name for scenario in run.scenarios]
+    if weeks and chart == "demand":
+        return timeline(chart, weeks.history, len(weeks.ahead), arrays, names)
     return timeline(chart, run.panel.periods, run.forecast.horizon, arrays, names)
 
 

@@ -1,24 +1,30 @@
 """plan.xlsx: the run as sheets to work in, which can be read back as overrides."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import polars as pl
 
+from shelfcast.inputs.item_labels import grouping_columns, name_column
+from shelfcast.inventory.adjustments import Adjustments
 from shelfcast.outputs.digest import Digest
 from shelfcast.outputs.digest.exceptions import stock_keys
-from shelfcast.outputs.digest.overview import grouping_columns, name_column
 from shelfcast.outputs.digest.wording import title
 from shelfcast.outputs.override_files import AS_WRITTEN, DECIMALS, FORECAST_SHEET, RULES_SHEET
 from shelfcast.outputs.overrides import AMOUNTS, ENDED
 from shelfcast.outputs.run import Run
 from shelfcast.outputs.spreadsheet import Sheet, write_sheets
 from shelfcast.outputs.tables import beside_keys
+from shelfcast.outputs.weeks import Weeks
 
 _PERCENT, _SIGNED, _MONEY = "0%", "+0.0%;-0.0%;0.0%", "#,##0.00"
 _FORMATS = {
     **dict.fromkeys(("Stockout chance", "Service level", "Coverage"), _PERCENT),
     **dict.fromkeys(("WAPE", "MAPE", "Pinball"), "0.0%"),
-    **dict.fromkeys(("Order value", "Unit cost", "Price", "MASE", "RMSSE", "NRMSE"), _MONEY),
+    **dict.fromkeys(
+        ("Order value", "Value", "Spend", "Closing stock", "Unit cost", "Price", "MASE", "RMSSE", "NRMSE"),
+        _MONEY,
+    ),
     **dict.fromkeys(("Value at stake", "Value at risk", "Revenue", "Revenue change"), "#,##0"),
     "Bias": _SIGNED,
 }
@@ -42,6 +48,7 @@ _HOW_TO = (
 def write_workbook(digest: Digest, path: Path) -> None:
     run = digest.run
     sheets = [*_orders(digest), _forecast(digest), _exceptions(digest), _overrides(run), *_accuracy(digest)]
+    sheets += _plans(run)
     if run.scenarios:
         sheets.append(_sheet("Scenarios", pl.DataFrame(), run.to_frame("scenarios")))
     about = [
@@ -72,16 +79,35 @@ def _described(run: Run, groups: int = 1) -> pl.DataFrame:
 
 
 def _orders(digest: Digest) -> list[Sheet]:
-    """By supplier, with the lines that need no order last."""
+    """By supplier, each one's lines to review first. Lines that need no order come last."""
     if not (orders := digest.run.orders):
         return []
     keys = stock_keys(orders)
-    body = orders.table.drop(keys.columns)
-    if (name := name_column(digest.run.panel)) and name not in keys:
-        keys = keys.with_columns(digest.stock_lines["name"].alias(name))
-    known = body.select(column.name for column in body if column.count())
-    lines = body.select(pl.arg_sort_by(pl.col("order") == 0, "supplier", maintain_order=True)).to_series()
-    return [_sheet("Orders", keys[lines], known[lines], ("Order",))]
+    body = orders.table.drop(keys.columns).drop("description", strict=False)
+    if (name := name_column(digest.run.panel)) and name not in keys and "description" in orders.table:
+        keys = keys.with_columns(orders.table["description"].alias(name))
+    rare = ("incoming_later", "expiring", *(field.name for field in fields(Adjustments)))
+    known = body.select(c.name for c in body if c.count() and (c.name not in rare or (c != 0).any()))
+    passed = pl.col("review") == ""
+    first = pl.arg_sort_by((pl.col("order") == 0) & passed, "supplier", passed, maintain_order=True)
+    lines = body.select(first).to_series()
+    return [_sheet("Orders", keys[lines], known[lines], ("Order", "Review"))]
+
+
+def _plans(run: Run) -> list[Sheet]:
+    """The spend by month, and the forecast by week where that is how it is bought."""
+    if not run.orders:
+        return []
+    spend = run.orders.spend.with_columns(
+        pl.col("month").dt.strftime("%Y-%m"),
+        complete=pl.when("complete").then(pl.lit("yes")).otherwise(pl.lit("no")),
+    )
+    sheets = [_sheet("Spend", pl.DataFrame(), spend.select(c.name for c in spend if c.count()), ("Spend",))]
+    if weeks := Weeks.shown_in(run):
+        dates = weeks.ahead.dates().astype(str).tolist()
+        body = pl.DataFrame(weeks.summed(run.forecast.mean).round(DECIMALS), dates, orient="row")
+        sheets.append(_sheet("By week", _described(run), body))
+    return sheets
 
 
 def _forecast(digest: Digest) -> Sheet:

@@ -105,10 +105,10 @@ def test_search_sort_open_a_series_and_come_back(run, visit):
     assert {"fitted", "scenario 0"} <= set(drawn)
     stock = result.orders.projection.filter(sku="TEE-297")["stock"][:4]
     assert traces(page, 1)["stock"] == pytest.approx(stock.to_list(), abs=0.006)
-    sums = page.locator(".facts li:has(~ .sum) b").all_inner_texts()
-    *terms, need = (float(text.translate(NUMERALS)) for text in sums)
-    assert need == result.to_frame("orders").filter(sku="TEE-297")["need"].item()
-    assert sum(terms) == pytest.approx(need, abs=0.5)
+    line = result.to_frame("orders").filter(sku="TEE-297")
+    for total, terms in {"need": "li:has(~ .need)", "order": ":is(.need, .need ~ li:has(~ .sum))"}.items():
+        shown = page.locator(f".facts {terms} b").all_inner_texts()
+        assert sum(float(text.translate(NUMERALS)) for text in shown) == pytest.approx(line[total].item())
 
     page.click("text=← Back")
     expect(page.get_by_role("searchbox")).to_have_value("tee-29 tops")
@@ -122,7 +122,8 @@ def test_the_first_page_leads_to_filtered_lists(run, visit):
     expect(page.get_by_role("status")).to_have_text("100 of 300")
     page.click("nav >> text=To do")
     page.locator(".figure", has_text="Overstocked").click()
-    expect(page.get_by_role("status")).to_contain_text("150 of")
+    expect(page.get_by_role("status")).to_contain_text(" of 30")
+    expect(page.locator(ROWS).first).to_contain_text("Overstocked")
     page.click("nav >> text=To do")
     page.get_by_role("link", name="Tops & tees").click()
     expect(page.get_by_role("status")).to_have_text("150 of 300")

@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from shelfcast.outputs.digest.accuracy import Accuracy, accuracy_of
-from shelfcast.outputs.digest.exceptions import find_exceptions, stock_lines
+from shelfcast.outputs.digest.exceptions import find_exceptions, shortlist, stock_lines
 from shelfcast.outputs.digest.overview import overview_of
 from shelfcast.outputs.run import Run
 
@@ -20,8 +20,13 @@ class Digest:
         return overview_of(self.run)
 
     @cached_property
-    def exceptions(self) -> pl.DataFrame:
+    def all_exceptions(self) -> pl.DataFrame:
         return find_exceptions(self.run, self.overview, self.stock_lines)
+
+    @cached_property
+    def exceptions(self) -> pl.DataFrame:
+        """The shortlist."""
+        return shortlist(self.all_exceptions, len(self.run.panel))
 
     @cached_property
     def stock_lines(self) -> pl.DataFrame:

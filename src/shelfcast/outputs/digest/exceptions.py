@@ -7,6 +7,7 @@ import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, known_mean, ratio
 from shelfcast.core.panel import Panel
+from shelfcast.inventory.outlook import OVERSTOCK_DAYS
 from shelfcast.inventory.results import Orders
 from shelfcast.outputs.digest.overview import labels
 from shelfcast.outputs.digest.wording import amounts, days, stretch
@@ -16,6 +17,9 @@ RECENT_DAYS = 28
 SHARP = 1.5  # times higher or lower
 DEVIATIONS = 3.0
 RISKED_SHARE = 0.1  # of the demand that an order covers: a smaller expected loss is ordinary
+# A shortlist is what one person can go through: this share of the series, within these counts.
+SHORTLIST_SHARE, SHORTEST, LONGEST = 0.1, 20, 200
+ALWAYS_LISTED = 3  # of each issue, so that a large one hides no other
 
 
 class Issue(StrEnum):
@@ -47,6 +51,19 @@ def find_exceptions(run: Run, overview: pl.DataFrame, stock: pl.DataFrame) -> pl
     return table.sort(order, -pl.col("value"), -pl.col("units"), "label", nulls_last=True)
 
 
+def shortlist(exceptions: pl.DataFrame, series: int) -> pl.DataFrame:
+    """Those with most money at stake. Where an item has no price, its units count at the usual one."""
+    usual = (pl.col("value") / pl.col("units")).fill_nan(None).median().fill_null(1)
+    stake = pl.col("value").fill_null(pl.col("units") * usual).fill_null(0)
+    leading = stake.rank("ordinal", descending=True).over("issue") <= ALWAYS_LISTED
+    ranked = exceptions.with_row_index(" place").with_columns(
+        leading.alias(" leading"), stake.alias(" stake")
+    )
+    room = int(np.clip(SHORTLIST_SHARE * series, SHORTEST, LONGEST))
+    kept = ranked.sort(" leading", " stake", descending=True, maintain_order=True).head(room)
+    return kept.sort(" place").select(exceptions.columns)
+
+
 _COLUMNS = ("issue", "series", "stocked", "label", "name", "units", "value", "detail")
 
 
@@ -65,12 +82,16 @@ def stock_lines(orders: Orders, overview: pl.DataFrame) -> pl.DataFrame:
         .select("series", "name", "list_price", pl.col("stocked").cast(pl.UInt32))
     )
     keys = stock_keys(orders)
-    lines = orders.table.drop(keys.columns).with_columns(labels(keys)).with_row_index("stocked")
+    lines = (
+        orders.table.drop(keys.columns)
+        .with_columns(labels(keys), internal=orders.internal, missed=orders.missed)
+        .with_row_index("stocked")
+    )
     return lines.join(largest, on="stocked", how="left", maintain_order="left")
 
 
 def _of_stock(lines: pl.DataFrame) -> list[pl.DataFrame]:
-    price, lost = pl.coalesce("price", "list_price"), pl.col("lost_before_arrival")
+    price, lost = pl.coalesce("price", "list_price"), pl.col("missed")
     too_late = pl.col("stockout_date") < pl.col("arrival_date")
     when = (
         pl.when(pl.col("on_hand") <= pl.col("committed").fill_null(0))
@@ -85,7 +106,13 @@ def _of_stock(lines: pl.DataFrame) -> list[pl.DataFrame]:
         value=lost * price,
         detail=pl.format("{}; a new order arrives {}", when, days(pl.col("arrival_date"))).fill_null(when),
     )
-    cover = pl.when(pl.col("cover_days") < 365).then(amounts(pl.col("cover_days") / 7) + " weeks of cover")
+    lasts = pl.col("cover_days") >= OVERSTOCK_DAYS  # otherwise the excess is in what is on order
+    cover = (
+        pl.when(~lasts, pl.col("incoming") > 0)
+        .then(amounts(pl.col("incoming")) + " on order")
+        .when(pl.col("cover_days") < 365)
+        .then(amounts(pl.col("cover_days") / 7) + " weeks of cover")
+    )
     overstock = lines.filter(pl.col("excess") >= 1).with_columns(
         issue=pl.lit(Issue.OVERSTOCK.value),
         units=pl.col("excess"),

@@ -4,15 +4,11 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats, ratio
-from shelfcast.core.panel import Panel
-from shelfcast.inputs.names import normalise
+from shelfcast.inputs.item_labels import grouping_columns as grouping_columns
+from shelfcast.inputs.item_labels import name_column
 from shelfcast.outputs.run import Run
 from shelfcast.outputs.scenarios import unit_prices
 from shelfcast.outputs.tables import quantile_name
-
-MOST_GROUPS = 100
-_NAMES = ("name", "title", "description", "descrizione", "nome", "名称", "标题", "品名")
-_CATEGORIES = ("cat", "dep", "famil", "group", "class", "type", "repart", "类", "brand")
 
 
 def overview_of(run: Run) -> pl.DataFrame:
@@ -68,22 +64,3 @@ def labels(keys: pl.DataFrame) -> pl.Series:
         for text in [pl.nth(place).cast(pl.String)]
     ]
     return keys.select(pl.concat_str(parts, separator=" · ", ignore_nulls=True).alias("label")).to_series()
-
-
-def name_column(panel: Panel) -> str | None:
-    """The attribute that says in words what an item is."""
-    texts = [c.name for c in panel.attributes.drop(panel.key_names) if c.dtype == pl.String]
-    named = (name for word in _NAMES for name in texts if normalise(name).endswith(word))
-    return next((name for name in named if name not in grouping_columns(panel)[:1]), None)
-
-
-def grouping_columns(panel: Panel) -> list[str]:
-    """The keys and attributes that totals can usefully be shown by, the likeliest category first."""
-    sizes = {column.name: column.n_unique() for column in panel.attributes if not column.dtype.is_numeric()}
-    useful = [name for name, size in sizes.items() if 1 < size <= min(MOST_GROUPS, len(panel) / 2)]
-
-    def likeness(name: str) -> tuple[int, bool, int]:
-        hints = [place for place, word in enumerate(_CATEGORIES) if word in normalise(name)]
-        return min(hints, default=len(_CATEGORIES)), name not in panel.key_names, sizes[name]
-
-    return sorted(useful, key=likeness)

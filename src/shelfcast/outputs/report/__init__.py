@@ -21,6 +21,7 @@ from shelfcast.outputs.report.lists import MOST_ROWS, listings
 from shelfcast.outputs.report.packing import SPARK_PERIODS, pack_arrays, pack_table, sparklines
 from shelfcast.outputs.run import Run
 from shelfcast.outputs.timelines import run_chart, series_timelines, shown_sales, total_timelines
+from shelfcast.outputs.weeks import Weeks
 
 if TYPE_CHECKING:
     from shelfcast.outputs.explanation import Explanation
@@ -42,15 +43,17 @@ def write_report(digest: Digest, path: Path, explanation: "Explanation | None" =
     arrays = series_timelines(run, charted, max(HISTORY_CELLS // len(charted), 30))
     if explanation:
         arrays |= {name: values[charted] for name, values in explanation.parts.items()}
+    if weeks := Weeks.shown_in(run):
+        arrays = weeks.timelines(arrays) | weeks.bands(run.forecast, charted, run.seed)
     blocks = dict(_blocks(arrays, PACKED_BYTES - sum(map(len, packed.values()))))
     blank = {name: np.zeros(values.shape[1]) for name, values in arrays.items()}
     settings = {
         "block": BLOCK,
         "span": stretch(run.forecast.horizon, panel.freq),
-        "dates": run.forecast.periods.dates().astype(str).tolist(),
+        "dates": (weeks.ahead if weeks else run.forecast.periods).dates().astype(str).tolist(),
         "lists": {listing.name: listing.layout() for listing in lists},
-        "charts": {chart: run_chart(run, chart, blank) for chart in figures.TRACES},
-        "figures": _figures(digest) | (explanation.figures() if explanation else {}),
+        "charts": {chart: run_chart(run, chart, blank, weeks) for chart in figures.TRACES},
+        "figures": _figures(digest, weeks) | (explanation.figures() if explanation else {}),
         "tones": front_page.TONES,
         "reasons": _reasons(run, places),
     }
@@ -86,11 +89,16 @@ def _blocks(arrays: Mapping[str, Floats], room: int) -> Iterator[tuple[str, str]
         yield f"block-{number}", block
 
 
-def _figures(digest: Digest) -> dict[str, figures.Figure]:
+def _figures(digest: Digest, weeks: Weeks | None) -> dict[str, figures.Figure]:
     run = digest.run
-    found = {"total": run_chart(run, "demand", total_timelines(run))}
+
+    def total(shown: int) -> figures.Figure:
+        arrays = total_timelines(run, shown=shown)
+        return run_chart(run, "demand", weeks.timelines(arrays) if weeks else arrays, weeks)
+
+    found = {"total": total(0)}
     if run.scenarios:
-        found["scenarios"] = run_chart(run, "demand", total_timelines(run, shown=run.forecast.horizon))
+        found["scenarios"] = total(run.forecast.horizon)
     if digest.accuracy.models is not None:
         rules = {name: folds for name, folds in run.baselines.items() if name != run.model}
         found["horizon"] = figures.error_by_horizon({run.model: run.folds} | rules)

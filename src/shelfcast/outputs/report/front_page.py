@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import group_sums
+from shelfcast.inputs.item_labels import grouping_columns
 from shelfcast.outputs.digest import Digest
 from shelfcast.outputs.digest.exceptions import Issue, stakes
-from shelfcast.outputs.digest.overview import grouping_columns
 from shelfcast.outputs.report.lists import attribute_columns
 from shelfcast.outputs.report.packing import SPARK_PERIODS, sparklines
 
@@ -22,6 +22,8 @@ def contents(digest: Digest) -> dict[str, Any]:
     """The values that front_page.html shows."""
     return {
         "suppliers": _suppliers(digest),
+        "review": _review(digest),
+        "shown_lines": SHOWN_LINES,
         "shown_suppliers": SHOWN_SUPPLIERS,
         "exceptions": list(_exceptions(digest)),
         "totals": _summed(digest.overview.with_columns(group=0)).row(0, named=True),
@@ -34,7 +36,7 @@ def _suppliers(digest: Digest) -> list[dict[str, Any]]:
     """Each supplier with something to order, the largest order first, and its top lines."""
     if not digest.run.orders:
         return []
-    lines = digest.stock_lines.filter(pl.col("order") > 0)
+    lines = digest.stock_lines.filter(pl.col("order") > 0, ~pl.col("internal"))
     lines = lines.sort("order_value", "order", "label", descending=[True, True, False], nulls_last=True)
     totals = lines.group_by("supplier").agg(
         lines=pl.len(),
@@ -46,17 +48,27 @@ def _suppliers(digest: Digest) -> list[dict[str, Any]]:
     return totals.sort(-pl.col("value"), -pl.col("units"), "supplier", nulls_last=True).to_dicts()
 
 
+def _review(digest: Digest) -> pl.DataFrame | None:
+    """The order lines to look at, from the most money. A held line counts by its need."""
+    if not digest.run.orders:
+        return None
+    units = pl.max_horizontal("order", "need")
+    lines = digest.stock_lines.filter(pl.col("review") != "")
+    return lines.sort(-units * pl.col("unit_cost"), -units, "label", nulls_last=True)
+
+
 def _exceptions(digest: Digest) -> Iterator[dict[str, Any]]:
     """Each issue that was looked for, with its size and its first few lines."""
     for issue in Issue:
-        rows = digest.exceptions.filter(pl.col("issue") == issue.value)
+        rows, listed = (t.filter(issue=issue.value) for t in (digest.all_exceptions, digest.exceptions))
         if len(rows) or (digest.run.orders and issue in (Issue.RUNS_OUT, Issue.OVERSTOCK)):
             sums = rows.select(_total("units"), _total("value")).row(0, named=True)
-            top = rows.head(SHOWN_LINES).to_dicts()
+            top = listed.head(SHOWN_LINES).to_dicts()
             yield {
                 "issue": issue.value,
                 "stakes": stakes(issue, digest.run),
                 "count": len(rows),
+                "listed": len(listed),
                 "tone": TONES[issue],
                 "top": top,
                 **sums,

@@ -1,15 +1,16 @@
 """The report's searchable lists: their rows, and how each column is shown."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Ints
+from shelfcast.inputs.item_labels import grouping_columns, name_column
+from shelfcast.inventory.adjustments import Adjustments
 from shelfcast.outputs.digest import Digest
-from shelfcast.outputs.digest.overview import grouping_columns, name_column
 from shelfcast.outputs.digest.wording import stretch, title
 from shelfcast.outputs.run import Run
 
@@ -129,8 +130,10 @@ def _orders(lines: pl.DataFrame, groups: tuple[Column, ...]) -> Listing:
         Column("arrival_date", "Arrives", "date"),
         Column("on_hand", "On hand", "amount"),
         Column("incoming", "Incoming", "amount"),
-        Column("cover_days", "Days of cover", "amount"),
+        Column("recent_sales", "Sold lately", "amount"),
         Column("stockout_date", "Runs out", "date"),
+        Column("cover_days_after", "Days of cover after", "amount"),
+        Column("review", "Review", "text"),
     )
     facts = (
         supplier,
@@ -139,11 +142,22 @@ def _orders(lines: pl.DataFrame, groups: tuple[Column, ...]) -> Listing:
         Column("service_level", "Service level with the order", "chance"),
         Column("stockout_chance", "Chance of running out without it", "chance"),
         Column("last_order_day", "Last day to order in time", "date"),
+        Column("expected_waste", "Units expected to expire", "amount"),
     )
     reasons = ("demand", "safety_stock", "committed", "lost_before_arrival", "need", "note")
+    terms = [
+        name
+        for name in ("incoming_later", "expiring", *(f.name for f in fields(Adjustments)))
+        if (lines[name] != 0).any()
+    ]
     kept = dict.fromkeys(
-        ["series", "name", *reasons, *(column.key for column in (*columns, *facts, *groups))]
+        ["series", "name", *reasons, *terms, *(column.key for column in (*columns, *facts, *groups))]
     )
-    rows = lines.select(*kept).with_columns(pl.col("note").replace("", None))
+    rows = lines.select(*kept).with_columns(
+        pl.col("note", "review").replace("", None),
+        checked=pl.when(pl.col("review") != "").then(pl.lit("Review")),
+    )
     sort = "order_value" if rows["order_value"].count() else "order"
-    return Listing("orders", rows, columns, sort, (supplier, *groups[:2]), facts)
+    return Listing(
+        "orders", rows, columns, sort, (supplier, Column("checked", "Check", "text"), *groups[:2]), facts
+    )

@@ -28,24 +28,39 @@ function keyFigures(item, order) {
   ]);
 }
 
-// The order as a sum. A last term holds what the others leave over, so that it adds up as shown.
+// The order as a sum: first the terms of the need, then what lies between that and the order.
 function orderSum(order) {
-  const terms = [
+  const rounded = (terms) => terms.map(([title, units]) => [title, Math.round(100 * (units ?? 0)) / 100 || 0]);
+  const ofNeed = rounded([
     ["Demand until the cover ends", order.demand],
     ["Safety stock", order.safety_stock],
     ["On hand", -order.on_hand],
     ["Committed to customers", order.committed],
-    ["Already on order", -order.incoming],
-    ["Likely missed before the order arrives", -order.lost_before_arrival],
-  ].map(([title, units]) => [title, Number(FORMATS.amount(units ?? 0).replaceAll(",", ""))]);
-  const rest = terms.reduce((left, [, units]) => left - units, order.need);
+    ["On order, and due in time", (order.incoming_later ?? 0) - order.incoming],
+    ["Expires unsold", order.expiring],
+    ["Likely lost before the order arrives", -order.lost_before_arrival],
+  ]);
+  const rest = ofNeed.reduce((left, [, units]) => left - units, order.need);
+  const ofOrder = rounded([
+    ["Rounding to packs", order.pack_rounding],
+    ["The item's minimum", order.item_minimum],
+    ["The supplier's minimum", order.supplier_minimum],
+    ["Bought ahead", order.bought_ahead],
+    ["Left for a later order", order.postponed],
+    ["Held for you to release", order.held],
+    ["Cut for the budget", order.budget_cut],
+    ["Cut for room", order.room_cut],
+    ["More than its source has", order.source_cut],
+  ]);
+  const exact = (units) => Math.abs(units).toLocaleString("en", { maximumFractionDigits: 2 });
   const line = (title, text, className = "") => element("li", { className }, title, element("b", {}, text));
-  const term = ([title, units], at) =>
-    (!at || Math.abs(units) >= 0.005) && line(title, `${units < 0 ? "− " : at ? "+ " : ""}${FORMATS.amount(Math.abs(units))}`);
+  const term = ([title, units]) => Math.abs(units) >= 0.005 && line(title, `${units < 0 ? "−" : "+"} ${exact(units)}`);
   return [
-    ...[...terms, [order.need > 0 || rest < 0 ? "Rounding and other" : "To spare", rest]].map(term),
-    line("Need", shown("amount", order.need), "sum"),
-    line("Order, after packs and minimums", shown("amount", order.order), "sum"),
+    line(ofNeed[0][0], exact(ofNeed[0][1])),
+    ...[...ofNeed.slice(1), [rest > 0 ? "To spare" : "Not to be ordered", order.need > 0 ? 0 : rest]].map(term),
+    line("Need", exact(order.need), "sum need"),
+    ...ofOrder.map(term),
+    line("Order", exact(order.order), "sum"),
   ];
 }
 
@@ -54,7 +69,8 @@ function orderCards(item, order, stockChart) {
     .filter(({ key }) => order[key] !== null)
     .map(({ key, title, kind }) => element("li", {}, title, element("b", {}, shown(kind, order[key]))));
   const pooled = order.label === item.label ? "" : ` The stock is that of ${order.label}.`;
-  const why = remark(`In units.${pooled}${order.note ? ` Note: ${order.note}.` : ""}`);
+  const said = (title, text) => (text ? ` ${title}: ${text}.` : "");
+  const why = remark(`In units.${pooled}${said("Review", order.review)}${said("Note", order.note)}`);
   return element("div", { className: "pair" }, [
     card("Why this order", why, element("ul", { className: "lines facts" }, orderSum(order), facts)),
     card("Projected stock", remark("At the end of each period, with the deliveries that are planned."), stockChart),

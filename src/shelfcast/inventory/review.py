@@ -1,0 +1,80 @@
+"""The few order lines that a person should look at before they are sent, and why."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, Texts
+from shelfcast.inputs.by_key import ByKey
+from shelfcast.inventory.adjustments import Adjustments
+from shelfcast.inventory.needs import Needs
+from shelfcast.inventory.past_sales import PastSales
+from shelfcast.inventory.remarks import Remarks
+
+# These are set so that an order for steady demand, with its safety stock, passes every check.
+_FAR = 2.0  # times what a line is compared with
+_FEW_UNITS = 5  # a difference that is chance, however many times over it is
+_OFF_SEASON = 0.25  # of the rate before, after a season
+_SEASON_WEEKS = 4  # the stretches that show whether a season has ended
+_SURPLUS_DAYS = 42  # of demand: rounding that is sold off sooner ties up too little to look at
+
+
+@dataclass(frozen=True, eq=False)
+class LastRun(ByKey):
+    """For each key, the largest order that the last run placed or scheduled for about now, and its safety
+    stock. Both are NaN where that run did not have the key."""
+
+    order: Floats
+    safety_stock: Floats
+
+
+def reasons_to_review(
+    needs: Needs, order: Floats, made: Adjustments, past: PastSales, last: LastRun | None
+) -> Texts:
+    """Each key's reasons, or "" if it has none."""
+    setting, found, ordered = needs.setting, Remarks(), order > 0
+    arrival, days = setting.cycles.arrives[:, 0], setting.period_days
+    found.note(needs.on_hold & (needs.need > 0), "held: its minimum or pack is over half a year's demand")
+    found.note((made.held < 0) & ~needs.on_hold, "held: its supplier's minimum is over half a year's demand")
+    peak = past.peak(setting.covered[:, 0] - setting.position.start)
+    far_above = np.minimum(order, needs.need) > _FAR * peak + _FEW_UNITS
+    found.note(far_above & (peak > 0), "over twice what it has ever sold in such a stretch")
+    found.note(ordered & _after_season(needs, order, past), "arrives after its season")
+    ends = np.where(np.isfinite(setting.ends), setting.ends, arrival)
+    until_end = needs.expected_by(ends) - needs.expected_by(arrival)
+    unsold = np.isfinite(setting.ends) & (order > _FAR * until_end + _FEW_UNITS * needs.whole)
+    found.note(unsold, "most of it would be left at its end date")
+    surplus = made.pack_rounding + made.item_minimum + made.supplier_minimum
+    until = setting.covered[:, 0]
+    lasting = surplus > needs.expected_by(until + _SURPLUS_DAYS / days) - needs.expected_by(until)
+    mostly = ordered & (2 * surplus > order) & (lasting | (order > _FAR * needs.risk.sellable.mean(axis=1)))
+    causes = {"a pack": made.pack_rounding, "its minimum": made.item_minimum}
+    causes["its supplier's minimum"] = made.supplier_minimum
+    largest = np.argmax(list(causes.values()), axis=0)
+    for number, cause in enumerate(causes):
+        found.note(mostly & (largest == number), f"mostly {cause}")
+    if last is not None:
+        usual = np.fmax(last.order, needs.smallest)
+        jumped = order > np.maximum(_FAR * usual, usual + last.safety_stock) + _FEW_UNITS
+        found.note(jumped, "over twice what the last run ordered or scheduled")
+    return found.notes(len(order))
+
+
+def _after_season(needs: Needs, order: Floats, past: PastSales) -> Bools:
+    """Where demand falls away by the arrival, last year or in the forecast, and the order is far above it."""
+    setting, per_week = needs.setting, 7 / needs.setting.period_days
+    arrival, span = setting.cycles.arrives[:, 0], _SEASON_WEEKS * 7 / needs.setting.period_days
+    start = np.full(len(order), setting.position.start)
+    stretches = np.maximum((setting.covered[:, 0] - arrival) / span, 1)
+
+    def fallen(before: Floats, after: Floats) -> Bools:
+        collapsed = after + _FEW_UNITS < _OFF_SEASON * before
+        return np.asarray(collapsed & (order > _FAR * after * stretches + _FEW_UNITS))
+
+    firsts = arrival / per_week - _SEASON_WEEKS, start / per_week - _SEASON_WEEKS, start / per_week
+    before = np.fmax.reduce([past.year_ago(first, _SEASON_WEEKS) for first in firsts])
+    # A season buy may arrive in the lull before its season, so the best of what it covers counts.
+    middle = (arrival + setting.covered[:, 0] - span).clip(2 * arrival) / 2
+    after = np.fmax(*(past.year_ago(time / per_week, _SEASON_WEEKS) for time in (arrival, middle)))
+    coming = (needs.expected_by(arrival + span * stretches) - needs.expected_by(arrival)) / stretches
+    return fallen(before, after) | fallen(needs.expected_by(start + span), coming)
