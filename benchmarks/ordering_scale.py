@@ -37,14 +37,21 @@ class Shop:
         )
 
 
-def shop(items: int, suppliers: int = 0, freq: Freq = Freq.WEEK, seed: int = 0, **columns: float) -> Shop:
+def shop(
+    items: int,
+    suppliers: int = 0,
+    freq: Freq = Freq.WEEK,
+    seed: int = 0,
+    cycles: int = CYCLES,
+    **columns: float,
+) -> Shop:
     """Items of very different size, with a peak in the ninth week, packs and minimums.
 
     Each supplier's minimum is one to three weeks of its items' demand, so it binds. Its items were last
     delivered together, so they run low at about the same time.
     """
     random, in_week = np.random.default_rng(seed), round(7 / freq.days)
-    weeks = np.arange((LEAD_WEEKS + CYCLES) * in_week if suppliers or in_week == 1 else 5 * in_week) / in_week
+    weeks = np.arange((LEAD_WEEKS + cycles) * in_week if suppliers or in_week == 1 else 5 * in_week) / in_week
     rate, cost = random.lognormal(2.3, 1.0, items), random.lognormal(2.3, 0.7, items).round(2)
     peak = 1 + random.uniform(0, 1.2, (items, 1)) * np.exp(-(((weeks - 8) / 1.5) ** 2))
     mean = rate[:, None] / in_week * peak * random.lognormal(0, 0.15, (items, len(weeks)))

@@ -70,9 +70,11 @@ def test_a_replay_moves_the_buffer_against_the_forecasts_bias(mean, low, high):
     assert low < tuned_boldness(panel, Believes(mean), FIRST, stock, OrderOptions()).costs < high
 
 
-def test_a_few_items_are_too_little_evidence_to_tune_on():
-    panel, stock = shop(5, 13, lead_time=2, holding_cost=0.2, shortage_cost=1)
-    assert tuned_boldness(panel, Believes(50), FIRST, stock, OrderOptions()).costs == 1
+@pytest.mark.parametrize(("items", "terms"), [(21, {"holding_cost": 0.2, "shortage_cost": 1}), (82, {})])
+def test_a_shop_that_is_just_large_enough_to_tune_on_is_hardly_tuned(items, terms):
+    panel, stock = shop(items, 13, lead_time=2, **terms)
+    factors = vars(tuned_boldness(panel, Believes(80), FIRST, stock, OrderOptions())).values()
+    assert 1 < max(factors) < 1.07
 
 
 @settings(max_examples=12)

@@ -1,17 +1,26 @@
 """The programme's solvers against brute force, on costs worked out here from the definition."""
 
 import itertools
+import subprocess
+import sys
 import time
 
+import highspy
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 from benchmarks.ordering_scale import shop
+from benchmarks.pages import ROOT
+from shelfcast.inventory import settling, solver
+from shelfcast.inventory.aggregation import Aggregate
+from shelfcast.inventory.columns import Master
 from shelfcast.inventory.highs import solve_exactly
 from shelfcast.inventory.lot_sizing import LotSizer
-from shelfcast.inventory.programme import Deliveries, Limits, Lots, Programme
+from shelfcast.inventory.programme import Deliveries, Limits, Lots, Programme, Solution
+from shelfcast.inventory.relaxation import Coupling
 from shelfcast.inventory.solver import by_prices, solve
+from tests.inventory.shops import orders
 
 ITEMS, CYCLES, MOST = 2, 3, 4
 
@@ -102,27 +111,76 @@ def test_with_no_time_left_both_solvers_still_give_an_allowed_plan():
     programme = random_programme(1)
     costs, hurried = brute_force(programme), by_prices(programme, deadline=0)
     assert hurried.timed_out
-    for found in (hurried, solve_exactly(programme, 0, 0.0, None, 1)):
+    for found in (hurried, solve_exactly(programme, 0, 0.0, hurried, 1), solve(programme, 0)):
         assert found.bound - 1e-6 <= min(costs.values()) <= costs[found.plan.tobytes()]
 
 
-def test_a_budget_that_suffices_only_if_spent_early_leaves_no_shortage():
-    chain = shop(600, 30)
-    assert chain.orders(budget=1.1 * chain.weekly_spend, time_limit=600).gap < 0.06
+def tight_programme(monkeypatch, items, suppliers, budget, seed, cycles):
+    """The programme of a generated shop whose weekly budget is this share of its usual spend."""
+    found = []
+
+    def keep(programme, *_):
+        found.append(programme)
+        return Solution(np.zeros(programme.lots.open.shape, np.int64), 0.0, 0.0)
+
+    monkeypatch.setattr(settling, "solve", keep)
+    chain = shop(items, suppliers, seed=seed, cycles=cycles)
+    chain.orders(budget=budget * chain.weekly_spend)
+    return found[-1]
 
 
-def test_small_suppliers_near_their_minimums_keep_their_deliveries_under_a_budget():
-    chain = shop(300, 60, seed=5)
-    first, again = (chain.orders(budget=1.1 * chain.weekly_spend, time_limit=limit) for limit in (600, 6000))
-    assert first.gap < 0.15
-    assert first.schedule.equals(again.schedule)
+@pytest.mark.parametrize("few_deliveries", [1000, 0], ids=["by branching", "by diving"])
+def test_under_a_tight_budget_suppliers_take_turns_that_prices_alone_miss(monkeypatch, few_deliveries):
+    programme, deadline = tight_programme(monkeypatch, 60, 5, 1.0, 0, 9), time.monotonic() + 600
+    monkeypatch.setattr(solver, "_FEW_DELIVERIES", few_deliveries)
+    found = by_prices(programme, deadline, thorough=False)
+    monkeypatch.setattr(solver, "GOOD_ENOUGH", 1)
+    assert programme.allows(found.plan)
+    assert found.bound <= found.cost < 0.7 * by_prices(programme, deadline).cost
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4, 5, 7, 8])
+def test_no_plan_is_under_the_bounds_of_the_aggregate_or_of_column_generation(seed):
+    programme, deadline = random_programme(seed), time.monotonic() + 600
+    costs, master = brute_force(programme), Master(Coupling.of(programme))
+    assert Aggregate.from_programme(programme, 0).by_branching(deadline, 100)[1] <= min(costs.values()) + 1e-6
+    best = np.frombuffer(min(costs, key=costs.get), np.int64).reshape(ITEMS, CYCLES)
+    made = programme.deliveries.total(best) > 0
+    mixed = master.solve(made, programme.deliveries.spread(made, 1) > 0, deadline)
+    assert (
+        0.6 * min(costs.values())
+        < mixed.bound + programme.deliveries.cost @ made
+        <= min(costs.values()) + 1e-6
+    )
+
+
+def test_a_solve_by_the_caller_with_other_threads_changes_no_order():
+    code = """
+import highspy
+from tests.inventory.shops import orders
+highs = highspy.Highs()
+highs.setOptionValue("output_flag", False)
+highs.setOptionValue("threads", 2)
+highs.addVar(0, 1)
+highs.run()
+found = orders({"on_hand": 0, "lead_time": 0, "unit_cost": 1}, [10, 10, 40], budget=20)
+print(found.table["order"].item(), round(found.gap, 6))
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True)
+    assert done.stdout.split() == ["20", "0.0"]
+
+
+def test_an_error_of_highs_is_never_a_plan(monkeypatch):
+    monkeypatch.setattr(highspy.Highs, "run", lambda _: highspy.HighsStatus.kError)
+    found = orders({"on_hand": 0, "lead_time": 0, "unit_cost": 1}, [10, 10, 40], budget=20)
+    assert found.schedule["order"].to_list() == [20, 20, 20]
 
 
 @pytest.mark.parametrize("budget", [None, 0.9, 1.3])
 def test_a_search_that_runs_out_of_time_still_buys_most_of_what_is_needed(budget):
     chain = shop(300, 10)
     limit = {"budget": budget * chain.weekly_spend} if budget else {}
-    orders = chain.orders(time_limit=1e-6, **limit)
+    found = chain.orders(time_limit=1e-6, **limit)
     costs = chain.stock.keys.with_columns(unit_cost=chain.stock.terms.unit_cost)
-    lines = orders.schedule.join(costs, on="item")
+    lines = found.schedule.join(costs, on="item")
     assert lines["order"] @ lines["unit_cost"] > 0.7 * 13 * chain.weekly_spend

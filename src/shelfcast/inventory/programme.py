@@ -5,7 +5,6 @@ far, plus the demand that it has lost, so that ``level * pack - uncovered`` is i
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -104,6 +103,10 @@ class Deliveries:
         """Each delivery's value, at the items and cycles that are part of it."""
         return np.asarray(np.append(values, otherwise)[self.of_order])
 
+    def any_of(self, numbers: Ints) -> Bools:
+        """The deliveries that are among these numbers."""
+        return np.isin(np.arange(len(self)), numbers)
+
     def too_small(self, plan: Ints) -> Bools:
         worth = self.total(plan * self.value[:, None])
         return np.asarray((self.total(plan) > 0) & (worth < self.minimum * (1 - TOLERANCE)))
@@ -145,17 +148,6 @@ class Programme:
     def allows(self, plan: Ints) -> bool:
         broken = self.deliveries.too_small(plan).any() or self.exceeded(plan).any()
         return bool(self.lots.allows(plan).all() and not broken)
-
-    @cached_property
-    def groups(self) -> tuple[Ints, Ints]:
-        """A number for each item and each delivery, the same for all that only the limits do not separate."""
-        from scipy.sparse import coo_array, csgraph
-
-        items, cycles = np.nonzero(self.deliveries.of_order >= 0)
-        count, ends = len(self.lots), (items, len(self.lots) + self.deliveries.of_order[items, cycles])
-        links = coo_array((np.ones(len(items)), ends), shape=(count + len(self.deliveries),) * 2)
-        numbers = csgraph.connected_components(links, directed=False)[1]
-        return numbers[:count], numbers[count:]
 
     def part(self, items: Ints) -> "Programme":
         """Some of the items, with their deliveries and without the limits."""

@@ -63,7 +63,7 @@ class Coupling:
 class Relaxation:
     """Prices that climb towards the best bound. Deliveries can be fixed, to lead the way to a real plan.
 
-    prices:  of each delivery's minimum, then of each limit. Those of the limits stay put while ``frozen``.
+    prices:  of each delivery's minimum, then of each limit.
     shares:  each order's share of its delivery's cost.
     made:    how often each delivery has been made of late, from 0 to 1.
     fixed:   1 or 0 for a delivery that is to be made or not, and NaN for the others.
@@ -71,7 +71,7 @@ class Relaxation:
 
     def __init__(self, coupling: Coupling) -> None:
         lots, deliveries = coupling.programme.lots, coupling.programme.deliveries
-        self.coupling, self.prices, self.frozen = coupling, np.zeros(len(coupling.scale)), False
+        self.coupling, self.prices = coupling, np.zeros(len(coupling.scale))
         self.made, self.fixed = np.zeros(len(deliveries)), np.full(len(deliveries), np.nan)
         self.plan: Ints = np.zeros(lots.open.shape, np.int64)
         at_stake = (lots.holding * lots.open).mean(axis=1) * lots.pack * lots.most.max(axis=1) + 1e-12
@@ -82,31 +82,24 @@ class Relaxation:
         )
         self._strides, self._signs = self._scale.copy(), np.zeros(len(self._scale))
 
-    @property
-    def limits_worth(self) -> float:
-        """What the limits are worth at their prices. The bound is the sum of the groups', less this."""
-        count = len(self.made)
-        return float(self.prices[count:] @ self.coupling.bound(self.made)[count:])
-
-    def step(self, pace: float) -> Floats:
-        """Plan at the present prices, then move them. Returns each group's bound, given what is fixed."""
+    def step(self, pace: float) -> float:
+        """Plan at the present prices, then move them. Returns the bound, given what is fixed."""
         coupling, deliveries = self.coupling, self.coupling.programme.deliveries
-        free, (of_item, of_delivery), fees = np.isnan(self.fixed), coupling.programme.groups, self._fees
+        free, fees, count = np.isnan(self.fixed), self._fees, len(self.made)
+        worth = self.prices[count:] @ coupling.bound(self.made)[count:]
         self.plan, costs = self._cheapest(self.fixed)
         made = np.where(free, deliveries.total(self.shares * (self.plan > 0)), self.fixed)
         self.made += max(pace, 0.1) * (made - self.made)
         self.shares = self._normalised(self.shares * np.exp(2 * pace * (self.plan > 0)) + 1e-5)
         excess = coupling.matrix @ coupling.usage(self.plan).ravel() - coupling.bound(made)
         self._price_minimums(excess[: len(made)], pace)
-        if not self.frozen:
-            self._price_limits(excess[len(made) :], pace)
-        bounds = np.bincount(np.append(of_item, of_delivery), np.append(costs, fees * (self.fixed == 1)))
-        return np.asarray(bounds, float)
+        self._price_limits(excess[len(made) :], pace)
+        return float(costs.sum() + fees @ (self.fixed == 1) - worth)
 
     def pays(self, chosen: Ints) -> Bools:
         """Whether its items gain more from each delivery than it costs. No two may share an item."""
         costs, deliveries = [], self.coupling.programme.deliveries
-        marked = np.isin(np.arange(len(deliveries)), chosen)
+        marked = deliveries.any_of(chosen)
         for value in (0, 1):
             costs.append(self._cheapest(np.where(marked, value, self.fixed))[1])
         gains = deliveries.total(deliveries.spread(marked) * (costs[0] - costs[1])[:, None])

@@ -11,6 +11,7 @@ from shelfcast.inventory.relaxation import Coupling
 from shelfcast.inventory.trimming import enough, taken_by, trimmed
 
 _SETTLING, _PRESSING, _POLISHING = 50, 60, 20  # rounds of each stage
+_HALVINGS = 6  # of a top-up, after which it is under a thirtieth of what is lacking
 _HURRIED = 5  # rounds of pressing made in one
 _ATTEMPTS = 4  # each after the first gives up the deliveries that stood in the way
 
@@ -53,6 +54,20 @@ class _Search:
         )
         self._offer(self._nudged())
 
+    def fill(self) -> None:
+        """Use up what the limits have to spare: offer each order larger by what its item lacks later on, then
+        by half of that, and so on."""
+        lots = self.lots
+        wanted = np.ceil(np.where(lots.harm > 0, lots.steps, 0).max(axis=2) / lots.pack[:, None]) * lots.open
+        for cycle in np.flatnonzero(lots.open.any(axis=0)).tolist():
+            lacking = (wanted - lots.levels(self.plan))[:, cycle:].max(axis=1).clip(0) * self.allowed[
+                :, cycle
+            ]
+            for halvings in range(min(int(lacking.max()).bit_length() + 1, _HALVINGS)):
+                plan = self.plan.copy()
+                plan[:, cycle] += np.ceil(lacking / 2**halvings).astype(np.int64)
+                self._offer(np.where(lots.allows(plan)[:, None], plan, self.plan))
+
     def _nudged(self) -> Ints:
         """One order of each item made larger or smaller, half of the time at the cost of its next one."""
         plan, items, random = self.plan.copy(), np.arange(len(self.plan)), self.random
@@ -94,6 +109,8 @@ def repaired(coupling: Coupling, plan: Ints, made: Bools, prices: Floats, deadli
     for number in range(_POLISHING):
         if time.monotonic() < deadline:
             search.improve(prices * (1 - number % 5 / 4))
+    if programme.limits and time.monotonic() < deadline:
+        search.fill()
     return trimmed(programme, search.plan)
 
 

@@ -215,7 +215,7 @@ def _bisect(
         for check, outcome in enumerate(which):
             low = min(low, extremes[0, key, outcome] + shifts[key, check] - np.float32(1))
             high = max(high, extremes[1, key, outcome] + shifts[key, check])
-        while high - low > max(_PRECISION, 1e-6 * abs(high)):
+        while high - low > _PRECISION + 1e-6 * abs(high):
             middle, reached = (low + high) / np.float32(2), 0.0
             for check, outcome in enumerate(which):
                 edge, draws, under = middle - shifts[key, check], values[key, outcome], np.int32(0)

@@ -1,89 +1,135 @@
 """Solve a purchasing programme: by HiGHS where it is small, and else by prices on what items share."""
 
 import time
-from copy import deepcopy
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, ratio
-from shelfcast.inventory.branching import Forest
+from shelfcast.inventory.aggregation import Aggregate
+from shelfcast.inventory.columns import Master
 from shelfcast.inventory.highs import solve_exactly
+from shelfcast.inventory.linear_model import SolverError
 from shelfcast.inventory.programme import Programme, Solution
 from shelfcast.inventory.relaxation import Coupling, Relaxation
 from shelfcast.inventory.repair import repaired
 
-GOOD_ENOUGH = 0.005  # the gap at which a plan is not worth searching on from
+GOOD_ENOUGH = 0.02  # the gap at which other deliveries are not worth trying
 SMALL = 30  # orders to decide, up to which HiGHS proves a plan the best in a moment
 MIDDLING = 250  # and up to which it improves on a plan in a few seconds
-_BRANCHES = 40
-_POOR, _MARGINS = 0.03, (0.08, 0.04, 0.16)  # past this gap, deliveries are chosen again with limits to spare
+_FEW_DELIVERIES, _NODES = 160, 100  # up to which HiGHS chooses among them in seconds, in so many branches
+_FEW_ITEMS = 1000  # up to which exact prices take no longer than a climb
+# The shares of its smallest order that an item may hold on average, likeliest first.
+_ROUNDINGS = (0.4, 0.8)
 _CLIMB, _SETTLE = np.geomspace(0.4, 0.01, 120), np.geomspace(0.3, 0.08, 8)
 
 
 def solve(programme: Programme, deadline: float, thorough: bool = True) -> Solution:
+    """Where HiGHS fails, the plan is that of the prices, which need nothing from it."""
     size = programme.lots.open.sum()
     if size <= SMALL:
-        return solve_exactly(programme, deadline, 0.0, None, 5000)
+        with suppress(SolverError):
+            return solve_exactly(programme, deadline, 0.0, None, 5000)
     best = by_prices(programme, deadline, thorough)
     if thorough and size <= MIDDLING and best.gap > 1e-3 and not best.timed_out:
-        return solve_exactly(programme, deadline, 1e-3, best, 100)
+        with suppress(SolverError):
+            return solve_exactly(programme, deadline, 1e-3, best, 100)
     return best
 
 
 def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> Solution:
-    """Raise the bound and find a plan near it. If they stay apart, branch to improve both."""
+    """Raise the bound and find a plan near it. If limits keep the two apart, try other deliveries."""
     relaxation, start = Relaxation(Coupling.of(programme)), time.monotonic()
     best = Solution(relaxation.plan, programme.cost(relaxation.plan), 0.0)
+    if programme.limits:
+        relaxation.fixed[(_budgets(programme) > programme.limits.bound[:, None]).any(axis=0)] = 0
     for pace in _CLIMB:
-        worth = relaxation.limits_worth
-        best = replace(best, bound=max(best.bound, relaxation.step(pace).sum() - worth))
+        best = replace(best, bound=max(best.bound, relaxation.step(pace)))
         if time.monotonic() > start + 0.35 * (deadline - start):
             return replace(_dived(relaxation, best, deadline), timed_out=True)
-    climbed = time.monotonic()
-    best = _dived(_copy(relaxation), best, deadline)
-    reserve = 1.5 * (time.monotonic() - climbed)
-    for margin in _MARGINS[: None if thorough else 1] if programme.limits else ():
-        if best.gap <= _POOR:
-            break
-        if time.monotonic() > deadline - reserve:
-            return replace(best, timed_out=True)
-        best = _dived(_tightened(relaxation, margin), best, deadline, relaxation.coupling)
-    if thorough and best.gap > GOOD_ENOUGH and len(programme.deliveries):
-        searched = _copy(relaxation)
-        searched.frozen = True
-        forest = Forest(searched, np.max([searched.step(_CLIMB[-1]) for _ in range(3)], axis=0))
-        for _ in range(_BRANCHES):
-            if time.monotonic() > deadline - reserve:
-                best = replace(best, timed_out=True)
-            if best.gap <= GOOD_ENOUGH or best.timed_out or not forest.grow():
-                break
-            best = replace(best, bound=max(best.bound, forest.bound))
-        forest.load_best(relaxation)
-        if best.gap > GOOD_ENOUGH and _affordable(programme, _budgets(programme), relaxation.fixed):
-            best = _dived(relaxation, best, deadline)
-    return best
+    best = _dived(relaxation, best, deadline)
+    if programme.limits is None or best.timed_out:
+        return best
+    search = _DeliverySearch(relaxation, best, deadline)
+    with suppress(SolverError):
+        search.run(_ROUNDINGS if thorough else _ROUNDINGS[:1])
+    return search.best
 
 
-def _copy(relaxation: Relaxation) -> Relaxation:
-    return deepcopy(relaxation, {id(relaxation.coupling): relaxation.coupling})
+class _DeliverySearch:
+    """Tries other sets of deliveries, and keeps the ``best`` plan and bound."""
+
+    def __init__(self, relaxation: Relaxation, best: Solution, deadline: float) -> None:
+        self.relaxation, self.coupling, self.best, self.deadline = (
+            relaxation,
+            relaxation.coupling,
+            best,
+            deadline,
+        )
+        self.programme = self.coupling.programme
+        self.master: Master | None = None
+
+    def run(self, roundings: tuple[float, ...]) -> None:
+        deliveries = self.programme.deliveries
+        if self._worth_going_on() and len(self.programme.lots) <= _FEW_ITEMS:
+            self.master = Master(self.coupling)
+            no_terms = np.zeros(len(deliveries), np.bool_)
+            self._prove(self.master.solve(no_terms, self.programme.lots.open, self.deadline).bound)
+            self._try(deliveries.total(self.best.plan) > 0)
+        for rounding in roundings:
+            if not self._worth_going_on() or not (
+                aggregate := Aggregate.from_programme(self.programme, rounding)
+            ):
+                return
+            half_time = (time.monotonic() + self.deadline) / 2
+            few = len(deliveries) <= _FEW_DELIVERIES
+            made, bound = (
+                aggregate.by_branching(half_time, _NODES) if few else (aggregate.by_diving(half_time), 0)
+            )
+            self.best = replace(self.best, timed_out=time.monotonic() > half_time or self.best.timed_out)
+            if made is not None:
+                self._try(made)
+        # Only without rounding does the aggregate give a bound, which is lower still than its bound with it.
+        if (
+            self._worth_going_on()
+            and bound > self.best.bound
+            and (plain := Aggregate.from_programme(self.programme, 0))
+        ):
+            self._prove(plain.by_branching(self.deadline, _NODES)[1])
+
+    def _worth_going_on(self) -> bool:
+        if self.best.gap > GOOD_ENOUGH and time.monotonic() > self.deadline:
+            self.best = replace(self.best, timed_out=True)
+        return self.best.gap > GOOD_ENOUGH and time.monotonic() <= self.deadline
+
+    def _prove(self, bound: float) -> None:
+        self.best = replace(self.best, bound=max(self.best.bound, bound))
+
+    def _try(self, made: Bools) -> None:
+        """Plan the items for these deliveries, unless their bound shows that it cannot pay."""
+        deliveries, relaxation = self.programme.deliveries, self.relaxation
+        if self.master:
+            fees, allowed = float(deliveries.cost @ made), deliveries.spread(made, 1) > 0
+            mixed = self.master.solve(made, allowed, self.deadline, self.best.cost - fees)
+            bound, plan, prices = mixed.bound + fees, mixed.plan, mixed.prices
+        else:
+            relaxation.fixed[:] = made
+            paces = (pace for pace in _CLIMB[::2] if time.monotonic() < self.deadline)
+            bound = max(map(relaxation.step, paces), default=np.inf)
+            plan, prices = relaxation.plan, relaxation.prices
+        if bound < self.best.cost:
+            self.best = _better(
+                self.programme, self.best, repaired(self.coupling, plan, made, prices, self.deadline)
+            )
 
 
-def _tightened(relaxation: Relaxation, margin: float) -> Relaxation:
-    """Deliveries chosen for the whole of a limit may, once rounded, leave no plan that keeps it."""
-    tight, programme = _copy(relaxation), relaxation.coupling.programme
-    limits = programme.limits and replace(programme.limits, bound=programme.limits.bound * (1 - margin))
-    tight.coupling = replace(tight.coupling, programme=replace(programme, limits=limits))
-    for pace in _CLIMB[40::2]:
-        tight.step(pace)
-    return tight
+def _better(programme: Programme, best: Solution, plan: Ints) -> Solution:
+    return replace(best, plan=plan, cost=cost) if (cost := programme.cost(plan)) < best.cost else best
 
 
-def _dived(relaxation: Relaxation, best: Solution, deadline: float, real: Coupling | None = None) -> Solution:
-    """Fix the deliveries in the order of time, letting the prices settle in between, then repair the plan.
-
-    The repair keeps the ``real`` limits, if the relaxation has others.
-    """
+def _dived(relaxation: Relaxation, best: Solution, deadline: float) -> Solution:
+    """Fix the deliveries in the order of time, letting the prices settle in between, then repair the plan."""
     programme, hurry = relaxation.coupling.programme, (time.monotonic() + deadline) / 2
     budgets = _budgets(programme)
     while True:
@@ -96,12 +142,8 @@ def _dived(relaxation: Relaxation, best: Solution, deadline: float, real: Coupli
             relaxation.fixed[delivery] = value
             if not _affordable(programme, budgets, relaxation.fixed):
                 relaxation.fixed[delivery] = 0
-    plan = repaired(
-        real or relaxation.coupling, relaxation.plan, relaxation.fixed == 1, relaxation.prices, deadline
-    )
-    if (cost := programme.cost(plan)) < best.cost:
-        best = replace(best, plan=plan, cost=cost)
-    return replace(best, timed_out=best.timed_out or time.monotonic() > hurry)
+    plan = repaired(relaxation.coupling, relaxation.plan, relaxation.fixed == 1, relaxation.prices, deadline)
+    return replace(_better(programme, best, plan), timed_out=time.monotonic() > hurry)
 
 
 def _next_deliveries(programme: Programme, made: Floats, free: Bools) -> Ints:

@@ -6,6 +6,7 @@ by how far its stock-outs were from those allowed.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -25,7 +26,9 @@ from shelfcast.inventory.scoring import COSTS, tallies
 TRIALS = (0.6, 1.0, 1 / 0.6)  # the factors whose costs are compared
 REVIEWS, FEWEST_REVIEWS = 10, 4  # scored in a replay
 _SAMPLE = 400  # series, about
-_FEWEST_PRICED, _FEWEST_MISSES = 20, 4  # keys with costs, and stock-outs allowed in a review, to tune at all
+# The keys with costs, and the stock-outs allowed in a review, under which a replay is mostly chance. Tuning
+# grows from nothing there to its full effect at twice as many, so that one more item changes little.
+_FEWEST_PRICED, _FEWEST_MISSES = 20, 4
 _DOUBT = 0.25  # how far off the logarithm of the cheapest odds is thought to be, before the replay
 _FLATTEST = 0.08  # the least share by which cost rises with the square of that logarithm
 _GAIN = 1.2  # of the feedback, over the reviews that an order takes to show its effect; more would swing
@@ -84,10 +87,12 @@ class Tuner:
         if (self.replay.periods - done) % review:
             return
         if _tunes_costs(stock):
-            boldness = replace(boldness, costs=self._cheapest(done, review, trials))
+            weight = _weight(np.count_nonzero(~np.isnan(stock.terms.shortage_cost)), _FEWEST_PRICED)
+            boldness = replace(boldness, costs=self._cheapest(done, review, trials) ** weight)
         allowed, missed = self._latest_misses(done, own)
         quick = fast(stock, self.replay.demand[:, :done].mean(axis=1))
         gain = _GAIN / max(_typical(stock.terms.lead_time) / review + 1, 3)
+        gain *= _weight(_allowed(stock, self.policy.options)[0].sum(), _FEWEST_MISSES)
 
         def moved(factor: float, keys: Bools, least: float) -> float:
             expected = allowed[keys].sum()
@@ -96,10 +101,8 @@ class Tuner:
                 np.clip(factor * np.exp(gain * excess / (expected + _FEWEST_MISSES)), least, _HIGHEST)
             )
 
-        if _allowed(stock, self.policy.options)[0].sum() >= _FEWEST_MISSES:
-            slow = moved(boldness.slow, ~quick, 1.0)
-            boldness = replace(boldness, slow=slow, fast=moved(boldness.fast, quick, _LOWEST))
-        self.policy.boldness = boldness
+        slow = moved(boldness.slow, ~quick, 1.0)
+        self.policy.boldness = replace(boldness, slow=slow, fast=moved(boldness.fast, quick, _LOWEST))
 
     def _latest_misses(self, done: int, own: Shelves) -> tuple[Floats, Floats]:
         """Each key's stock-outs since the last call: those that its target allows, and those that it had."""
@@ -139,6 +142,10 @@ def cheapest_factor(costs: Floats) -> float:
     shifts = (low - high) / (4 * width * bend)
     trust = _DOUBT**2 / (_DOUBT**2 + shifts.var() / (len(shifts) - 1))
     return float(np.exp(np.clip(trust * shifts.mean(), -3 * _DOUBT, 3 * _DOUBT)))
+
+
+def _weight(evidence: SupportsFloat, fewest: float) -> float:
+    return min(max(float(evidence) / fewest - 1, 0.0), 1.0)
 
 
 def _tunes_costs(stock: Stock) -> bool:
