@@ -22,7 +22,7 @@ _CERTAIN = 5.0  # standard deviations above zero, past which stock cannot run ou
 
 @dataclass(frozen=True, eq=False)
 class CycleDemand(ByKey):
-    """Arrays are per key, keys by periods (``mean``, ``std``, ``supply``) or keys by cycles.
+    """Arrays are per key, keys by periods (the first four) or keys by cycles.
 
     risk_from:   the time from which surprises in demand reach the cycle's end.
     uncovered:   all orders so far that leave no stock at the cycle's end, if demand is as expected.
@@ -101,8 +101,8 @@ def _roll_forward(
                     if near < period and mean[key, near] > 0:
                         growth = mean[key, period] / mean[key, near]
                         spread = min(spread, std[key, near] * math.sqrt(growth * math.sqrt(growth)))
-                    lasting = spread * math.sqrt(persistence[key]) * risky
-                    variance += spread**2 * (1 - persistence[key]) * risky + lasting * (
+                    lasting = spread * math.sqrt(persistence[key, near]) * risky
+                    variance += spread**2 * (1 - persistence[key, near]) * risky + lasting * (
                         lasting + 2 * covariance
                     )
                     covariance += lasting

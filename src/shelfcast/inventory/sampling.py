@@ -20,12 +20,14 @@ def even_paths(forecast: Forecast, rows: Ints, count: int, seed: int) -> Floats:
     """Like `Forecast.paths`, but the draws of different series cannot be added up."""
     scores = _even_scores(forecast.horizon, count, float(forecast.memory), seed)
     paths = np.empty((len(rows), forecast.horizon, count), np.float32)
-    grid, persistence = (
-        np.array(forecast.grid[rows], np.float32),
-        forecast.persistence[rows].astype(np.float32),
-    )
-    _read_grids(grid, forecast.whole[rows], persistence, scores, paths)
+    grid, persistence = np.array(forecast.grid[rows], np.float32), persistence_of(forecast, rows)
+    _read_grids(grid, forecast.whole[rows], np.array(persistence, np.float32, order="C"), scores, paths)
     return paths
+
+
+def persistence_of(forecast: Forecast, rows: Ints) -> Floats:
+    """Series by periods."""
+    return np.broadcast_to(forecast.persistence[rows].reshape(len(rows), -1), (len(rows), forecast.horizon))
 
 
 @lru_cache(maxsize=256)
@@ -60,8 +62,9 @@ def _even_scores(periods: int, count: int, memory: float, seed: int) -> Floats:
 def _read_grids(grid: Floats, whole: Bools, persistence: Floats, scores: Floats, paths: Floats) -> None:
     last, first, per_step = np.int32(grid.shape[2] - 2), np.float32(FIRST_SCORE), np.float32(1 / SCORE_STEP)
     for row in range(len(grid)):
-        lasting, passing = np.sqrt(persistence[row]), np.sqrt(np.float32(1) - persistence[row])
         for period in range(grid.shape[1]):
+            share = persistence[row, period]
+            lasting, passing = np.sqrt(share), np.sqrt(np.float32(1) - share)
             values, out = grid[row, period], paths[row, period]
             for draw in range(len(out)):
                 place = (
