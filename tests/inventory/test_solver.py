@@ -134,7 +134,7 @@ def test_under_a_tight_budget_suppliers_take_turns_that_prices_alone_miss(monkey
     programme, deadline = tight_programme(monkeypatch, 60, 5, 1.0, 0, 9), time.monotonic() + 600
     monkeypatch.setattr(solver, "_FEW_DELIVERIES", few_deliveries)
     found = by_prices(programme, deadline, thorough=False)
-    monkeypatch.setattr(solver, "GOOD_ENOUGH", 1)
+    monkeypatch.setattr(Aggregate, "from_programme", lambda *_: None)
     assert programme.allows(found.plan)
     assert found.bound <= found.cost < 0.7 * by_prices(programme, deadline).cost
 

@@ -155,4 +155,4 @@ def _lumpiness(demand: Demand, rows: Ints, periods: int) -> Floats:
     spread = (forecast.grid[rows, :periods, high] - forecast.grid[rows, :periods, low]).sum(axis=1)
     variation = ratio(spread / (SCORES[high] - SCORES[low]), forecast.mean[rows, :periods].sum(axis=1), 0)
     square = variation**2 * (1 - persistence_of(forecast, rows)[:, :periods].mean(axis=1))
-    return np.sqrt(square / (1 + square))
+    return np.asarray(np.sqrt(square / (1 + square)))

@@ -2,7 +2,9 @@
 
 import time
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -21,7 +23,7 @@ MIDDLING = 250  # and up to which it improves on a plan in a few seconds
 _FEW_DELIVERIES, _NODES = 160, 100  # up to which HiGHS chooses among them in seconds, in so many branches
 _FEW_ITEMS = 1000  # up to which exact prices take no longer than a climb
 # The shares of its smallest order that an item may hold on average, likeliest first.
-_ROUNDINGS = (0.4, 0.8)
+_ROUNDINGS = (0.4, 0.1, 0.8)
 _CLIMB, _SETTLE = np.geomspace(0.4, 0.01, 120), np.geomspace(0.3, 0.08, 8)
 
 
@@ -39,7 +41,7 @@ def solve(programme: Programme, deadline: float, thorough: bool = True) -> Solut
 
 
 def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> Solution:
-    """Raise the bound and find a plan near it. If limits keep the two apart, try other deliveries."""
+    """Raise the bound, then plan the items for one set of deliveries after another until a plan is near it."""
     relaxation, start = Relaxation(Coupling.of(programme)), time.monotonic()
     best = Solution(relaxation.plan, programme.cost(relaxation.plan), 0.0)
     if programme.limits:
@@ -48,80 +50,76 @@ def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> S
         best = replace(best, bound=max(best.bound, relaxation.step(pace)))
         if time.monotonic() > start + 0.35 * (deadline - start):
             return replace(_dived(relaxation, best, deadline), timed_out=True)
-    best = _dived(relaxation, best, deadline)
-    if programme.limits is None or best.timed_out:
-        return best
+    if programme.limits is None:
+        return _dived(relaxation, best, deadline)
     search = _DeliverySearch(relaxation, best, deadline)
-    with suppress(SolverError):
-        search.run(_ROUNDINGS if thorough else _ROUNDINGS[:1])
+    # The aggregate model is far better under a tight budget, and the dive a little better under a loose one.
+    first, *others = (partial(search.aggregated, rounding) for rounding in _ROUNDINGS)
+    for step in (first, search.dive, *others, search.prove) if thorough else (first, search.dive):
+        if search.best.gap <= GOOD_ENOUGH and search.best.plan.any():
+            break
+        if time.monotonic() > deadline and search.best.plan.any():
+            return replace(search.best, timed_out=True)
+        with suppress(SolverError):
+            step()
     return search.best
 
 
 class _DeliverySearch:
-    """Tries other sets of deliveries, and keeps the ``best`` plan and bound."""
+    """Tries sets of deliveries under limits, and keeps the ``best`` plan and bound."""
 
     def __init__(self, relaxation: Relaxation, best: Solution, deadline: float) -> None:
-        self.relaxation, self.coupling, self.best, self.deadline = (
-            relaxation,
-            relaxation.coupling,
-            best,
-            deadline,
-        )
-        self.programme = self.coupling.programme
-        self.master: Master | None = None
+        self.climbed, self.best, self.deadline = relaxation, best, deadline
+        self.coupling, self.programme = relaxation.coupling, relaxation.coupling.programme
+        self.few = len(self.programme.deliveries) <= _FEW_DELIVERIES
 
-    def run(self, roundings: tuple[float, ...]) -> None:
-        deliveries = self.programme.deliveries
-        if self._worth_going_on() and len(self.programme.lots) <= _FEW_ITEMS:
-            self.master = Master(self.coupling)
-            no_terms = np.zeros(len(deliveries), np.bool_)
-            self._prove(self.master.solve(no_terms, self.programme.lots.open, self.deadline).bound)
-            self._try(deliveries.total(self.best.plan) > 0)
-        for rounding in roundings:
-            if not self._worth_going_on() or not (
-                aggregate := Aggregate.from_programme(self.programme, rounding)
-            ):
-                return
-            half_time = (time.monotonic() + self.deadline) / 2
-            few = len(deliveries) <= _FEW_DELIVERIES
-            made, bound = (
-                aggregate.by_branching(half_time, _NODES) if few else (aggregate.by_diving(half_time), 0)
-            )
-            self.best = replace(self.best, timed_out=time.monotonic() > half_time or self.best.timed_out)
-            if made is not None:
-                self._try(made)
-        # Only without rounding does the aggregate give a bound, which is lower still than its bound with it.
-        if (
-            self._worth_going_on()
-            and bound > self.best.bound
-            and (plain := Aggregate.from_programme(self.programme, 0))
-        ):
-            self._prove(plain.by_branching(self.deadline, _NODES)[1])
+    @cached_property
+    def master(self) -> Master | None:
+        return Master(self.coupling) if len(self.programme.lots) <= _FEW_ITEMS else None
 
-    def _worth_going_on(self) -> bool:
-        if self.best.gap > GOOD_ENOUGH and time.monotonic() > self.deadline:
-            self.best = replace(self.best, timed_out=True)
-        return self.best.gap > GOOD_ENOUGH and time.monotonic() <= self.deadline
+    def aggregated(self, rounding: float) -> None:
+        if (aggregate := Aggregate.from_programme(self.programme, rounding)) is None:
+            return
+        half_time = (time.monotonic() + self.deadline) / 2
+        made = aggregate.by_branching(half_time, _NODES)[0] if self.few else aggregate.by_diving(half_time)
+        self.best = replace(self.best, timed_out=self.best.timed_out or time.monotonic() > half_time)
+        if made is not None:
+            self._try(made)
 
-    def _prove(self, bound: float) -> None:
-        self.best = replace(self.best, bound=max(self.best.bound, bound))
+    def dive(self) -> None:
+        before, self.best = self.best, _dived(self._relaxation(), self.best, self.deadline)
+        if self.best.cost < before.cost and self.best.gap > GOOD_ENOUGH and self.master:
+            self._try(self.programme.deliveries.total(self.best.plan) > 0)
+
+    def prove(self) -> None:
+        """Two more bounds: that of the limits alone at their exact prices, and the aggregate model's."""
+        if self.master:
+            no_terms = np.zeros(len(self.programme.deliveries), np.bool_)
+            bound = self.master.solve(no_terms, self.programme.lots.open, self.deadline).bound
+            self.best = replace(self.best, bound=max(self.best.bound, bound))
+        if self.few and (aggregate := Aggregate.from_programme(self.programme, 0.0)):
+            bound = aggregate.by_branching(self.deadline, _NODES)[1]
+            self.best = replace(self.best, bound=max(self.best.bound, bound))
+
+    def _relaxation(self) -> Relaxation:
+        return deepcopy(self.climbed, {id(self.coupling): self.coupling})
 
     def _try(self, made: Bools) -> None:
         """Plan the items for these deliveries, unless their bound shows that it cannot pay."""
-        deliveries, relaxation = self.programme.deliveries, self.relaxation
+        deliveries = self.programme.deliveries
         if self.master:
             fees, allowed = float(deliveries.cost @ made), deliveries.spread(made, 1) > 0
             mixed = self.master.solve(made, allowed, self.deadline, self.best.cost - fees)
             bound, plan, prices = mixed.bound + fees, mixed.plan, mixed.prices
         else:
+            relaxation, half_time = self._relaxation(), (time.monotonic() + self.deadline) / 2
             relaxation.fixed[:] = made
-            paces = (pace for pace in _CLIMB[::2] if time.monotonic() < self.deadline)
-            bound = max(map(relaxation.step, paces), default=np.inf)
+            paces = (pace for pace in _CLIMB[::2] if time.monotonic() < half_time)
+            bound = max(map(relaxation.step, paces), default=0.0)
             plan, prices = relaxation.plan, relaxation.prices
         if bound < self.best.cost:
-            self.best = _better(
-                self.programme, self.best, repaired(self.coupling, plan, made, prices, self.deadline)
-            )
+            plan = repaired(self.coupling, plan, made, prices, self.deadline)
+            self.best = _better(self.programme, self.best, plan)
 
 
 def _better(programme: Programme, best: Solution, plan: Ints) -> Solution:
@@ -143,7 +141,7 @@ def _dived(relaxation: Relaxation, best: Solution, deadline: float) -> Solution:
             if not _affordable(programme, budgets, relaxation.fixed):
                 relaxation.fixed[delivery] = 0
     plan = repaired(relaxation.coupling, relaxation.plan, relaxation.fixed == 1, relaxation.prices, deadline)
-    return replace(_better(programme, best, plan), timed_out=time.monotonic() > hurry)
+    return replace(_better(programme, best, plan), timed_out=best.timed_out or time.monotonic() > hurry)
 
 
 def _next_deliveries(programme: Programme, made: Floats, free: Bools) -> Ints:
