@@ -1,6 +1,7 @@
 """Solve a purchasing programme: by HiGHS where it is small, and else by prices on what items share."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
@@ -41,7 +42,7 @@ def solve(programme: Programme, deadline: float, thorough: bool = True) -> Solut
 
 
 def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> Solution:
-    """Raise the bound, then plan the items for one set of deliveries after another until a plan is near it."""
+    """Raise the bound, then plan the items for one set of deliveries after another, until a plan is near."""
     relaxation, start = Relaxation(Coupling.of(programme)), time.monotonic()
     best = Solution(relaxation.plan, programme.cost(relaxation.plan), 0.0)
     if programme.limits:
@@ -54,8 +55,9 @@ def by_prices(programme: Programme, deadline: float, thorough: bool = True) -> S
         return _dived(relaxation, best, deadline)
     search = _DeliverySearch(relaxation, best, deadline)
     # The aggregate model is far better under a tight budget, and the dive a little better under a loose one.
-    first, *others = (partial(search.aggregated, rounding) for rounding in _ROUNDINGS)
-    for step in (first, search.dive, *others, search.prove) if thorough else (first, search.dive):
+    steps: list[Callable[[], None]] = [partial(search.aggregated, rounding) for rounding in _ROUNDINGS]
+    steps.insert(1, search.dive)
+    for step in [*steps, search.prove] if thorough else steps[:2]:
         if search.best.gap <= GOOD_ENOUGH and search.best.plan.any():
             break
         if time.monotonic() > deadline and search.best.plan.any():
