@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from benchmarks.pages import markdown
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
@@ -22,6 +24,7 @@ from shelfcast.inventory.ordering import plan_orders
 from shelfcast.inventory.results import Orders
 
 LEAD_WEEKS, CYCLES = 2, 13
+BUDGETED, SHARES = ((100, 5), (5_000, 100)), (1.1, 1.0, 0.9)
 
 
 @dataclass(frozen=True)
@@ -82,36 +85,39 @@ def shop(
 
 
 def timed(case: str, work: Callable[[], Orders]) -> dict[str, object]:
-    wall, cpu = time.perf_counter(), time.process_time()
-    orders = work()
-    return {
-        "case": case,
-        "seconds": round(time.perf_counter() - wall, 1),
-        "CPU_seconds": round(time.process_time() - cpu, 1),
-        "gap": f"{orders.gap:.2%}",
+    cpu, orders = time.process_time(), work()
+    return {"case": case, "CPU_seconds": time.process_time() - cpu, "gap": f"{orders.gap:.1%}"}
+
+
+def unconstrained() -> pl.DataFrame:
+    costs = {"holding_cost": 0.2, "shortage_cost": 1.0}
+    shops = {
+        "1 item, again": shop(1),
+        "30,000 weekly series": shop(30_000),
+        "30,000 weekly series, with costs": shop(30_000, **costs),
+        "30,000 daily series": shop(30_000, freq=Freq.DAY),
     }
+    for first in (shop(60, **costs), shop(60, freq=Freq.DAY), shop(1)):
+        first.orders()  # compiles
+    return pl.DataFrame([timed(case, each.orders) for case, each in shops.items()]).drop("gap")
+
+
+def budgets() -> pl.DataFrame:
+    """The time limit is lifted, so that a busy machine finds the same plans."""
+    rows = []
+    for items, suppliers in BUDGETED:
+        chain = shop(items, suppliers)
+        for share in SHARES:
+            work = partial(chain.orders, budget=share * chain.weekly_spend, time_limit=6000)
+            rows.append(
+                timed(f"{items:,} items, {suppliers} suppliers, {share:.0%} of the usual spend", work)
+            )
+    return pl.DataFrame(rows)
 
 
 def tables(data: Path) -> dict[str, pl.DataFrame]:
-    costs = {"holding_cost": 0.2, "shortage_cost": 1.0}
-    shop(60, 3, **costs).orders(budget=1000)  # compiles
-    weekly, priced, daily = shop(30_000), shop(30_000, **costs), shop(30_000, freq=Freq.DAY)
-    chain = shop(5_000, 100)
-    cases = {
-        "30,000 weekly series": weekly.orders,
-        "30,000 weekly series, with costs": priced.orders,
-        "30,000 daily series": daily.orders,
-        "5,000 items, 100 suppliers, a binding budget": lambda: chain.orders(
-            budget=1.35 * chain.weekly_spend
-        ),
-        "the same, with a budget a tenth over the usual demand": lambda: chain.orders(
-            budget=1.1 * chain.weekly_spend
-        ),
-        "the same, with a budget a tenth under it": lambda: chain.orders(budget=0.9 * chain.weekly_spend),
-    }
-    return {"ordering_scale": pl.DataFrame([timed(case, work) for case, work in cases.items()])}
+    return {"unconstrained": unconstrained(), "budgets": budgets()}
 
 
 if __name__ == "__main__":
-    with pl.Config(tbl_rows=-1, tbl_width_chars=160, fmt_str_lengths=60):
-        print(tables(Path())["ordering_scale"])
+    print(*map(markdown, tables(Path()).values()), sep="\n")

@@ -66,3 +66,13 @@ def test_a_line_that_has_jumped_since_the_last_run_is_for_review(sales, stock, n
     assert lines["review"].to_list() == [""] * 11 + ["over twice what the last run ordered or scheduled"]
     with pytest.raises(ValueError, match="--last-run"):
         shelfcast.order(sales, stock=stock, model="mean", last_run="elsewhere")
+
+
+def test_a_lone_series_is_ordered_and_published_without_a_key(sales):
+    lone, stock = (
+        sales.filter(store="east", sku="B").select("date", "sales"),
+        {"on_hand": [0], "lead_time": 0},
+    )
+    for _ in range(2):
+        run = shelfcast.order(lone, stock=pl.DataFrame(stock), model="mean", out="out")
+    assert 40 < pl.read_csv("out/orders.csv")["order"].item() == run.to_frame()["need"].item() < 60

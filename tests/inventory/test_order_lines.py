@@ -145,6 +145,11 @@ def test_a_line_shows_its_description_recent_sales_and_cover_after_the_order():
     assert (found["recent_sales"], found["cover_days_after"]) == (40, 24.5)
 
 
+def test_sales_lost_before_an_arrival_inside_a_period_take_nothing_from_the_order():
+    result = orders({"on_hand": 10, "lead_time_days": 3, "pack_size": 100}, 70)
+    assert (result.table["cover_days_after"].item(), result.projection["stock"][0]) == (10, pytest.approx(60))
+
+
 def test_a_delivery_that_is_far_off_is_neither_cover_nor_excess():
     incoming = {"item": ["0"], "date": ["2025-08-01"], "quantity": [1000]}
     found = line({"on_hand": 20, "lead_time": 2}, incoming=incoming)

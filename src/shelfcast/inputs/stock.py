@@ -116,7 +116,7 @@ class Stock:
         place = np.full(len(self) + 1, -1)
         place[rows] = np.arange(len(rows))
         return Stock(
-            keys=self.keys[rows] if self.keys.width else self.keys,
+            keys=self.keys[rows],
             of_series=place[self.of_series[series]],
             source=place[self.source[rows]],
             on_hand=self.on_hand[rows],
@@ -179,7 +179,7 @@ def read_stock(
         problem = "is on order, with no date. List it in a file of keys, date and quantity for --incoming."
         refuse(table, column, table.numbers(column) > 0, problem)
     result = Stock(
-        keys=match.keys,
+        keys=match.keys if match.keys.width else panel.keys,  # a lone series needs no key in the file
         of_series=match.of_series,
         source=source,
         on_hand=on_hand,

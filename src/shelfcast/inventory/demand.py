@@ -124,10 +124,7 @@ def prices_of(standing: Standing, stock: Stock) -> Floats:
 
 
 def _pooled(forecast: Forecast, groups: Ints, stock: Stock, seed: int) -> Forecast:
-    keys, inside = (
-        stock.keys if stock.keys.width else pl.DataFrame({"all": [""]}),
-        np.flatnonzero(groups >= 0),
-    )
+    keys, inside = stock.keys, np.flatnonzero(groups >= 0)
     if np.bincount(groups[inside]).max(initial=0) > 1:
         return forecast.pooled(groups, keys, seed)
     series = np.full(len(stock), -1)

@@ -41,20 +41,28 @@ class Outlook:
         """The stock at each period's end; negative where units are missed or owed."""
         return self._closing(self.arriving - self.waste)
 
+    @cached_property
+    def unserved(self) -> Floats:
+        """By period, the demand that finds no stock; negative where stock is left that will still sell."""
+        return -(self._closing(self._sellable) if self._unsold[1].any() else self.closing)
+
+    @cached_property
+    def _sellable(self) -> Floats:
+        """`arriving`, without what will expire unsold, as that serves no demand."""
+        batches, unsold = self._unsold
+        return self.arriving - self._by_period(batches.arrives + SLACK, unsold)
+
     def runs_out(self, after: Floats | None = None) -> Floats:
         """When the stock first fails to meet demand, from now or ``after`` some time; infinite if never."""
-        needs, (batches, unsold) = self.needs, self._unsold
+        needs, batches, closing = self.needs, self._unsold[0], -self.unserved
         position, horizon = needs.setting.position, needs.mean.shape[1]
         after = np.full(len(needs.mean), position.start) if after is None else after
-        # What will expire unsold serves no demand, so it is left out from the start.
-        sellable = self.arriving - self._by_period(batches.arrives + SLACK, unsold)
-        closing = self._closing(sellable) if unsold.any() else self.closing
         passed = (closing < -SLACK) & (np.arange(horizon) + 1 > after[:, None] + SLACK)
         period, rows = passed.argmax(axis=1), np.arange(len(passed))
         within = period + 1 - ratio(-closing[rows, period], needs.mean[rows, period], 1).clip(0, 1)
         beyond = horizon + ratio(closing[:, -1].clip(0), needs.rate, np.inf)
         in_time = (beyond >= position.later_from) | (after >= horizon)
-        beyond += np.where(in_time, ratio(sellable[:, -1], needs.rate, 0), 0)
+        beyond += np.where(in_time, ratio(self._sellable[:, -1], needs.rate, 0), 0)
         in_sight = beyond < np.minimum(needs.setting.ends, FURTHEST_DAYS / needs.setting.period_days)
         time = np.where(passed.any(axis=1), within, np.where(in_sight, beyond, np.inf))
         gone = np.where(needs.setting.perishable, batches.expires.max(axis=1, initial=0), np.inf)
@@ -103,7 +111,25 @@ class Outlook:
         )
 
     def _closing(self, arriving: Floats) -> Floats:
-        return np.asarray(self.needs.opening_stock(arriving) - self.needs.coming)
+        return np.asarray(self.needs.opening_stock(arriving + self._missed) - self.needs.coming)
+
+    @cached_property
+    def _missed(self) -> Floats | float:
+        """The sales lost in the first order's own period before it arrives, which take nothing from it."""
+        needs, arrival = self.needs, self._arrivals[:, :1]
+        if not self.orders[:, :1][arrival % 1 > SLACK].any():
+            return 0.0
+        period = arrival.astype(np.int64).clip(max=needs.mean.shape[1] - 1)
+        closing, mean = (
+            np.take_along_axis(each, period, axis=1)
+            for each in (Outlook(needs, self.orders[:, :0]).unserved, needs.mean)
+        )
+        lost = (
+            (closing - mean * (period + 1 - arrival)).clip(0)
+            * (self.orders[:, :1] > 0)
+            * ~needs.patient[:, None]
+        )
+        return self._by_period(arrival, lost)
 
 
 def projection(needs: Needs, orders: Floats) -> dict[str, Floats]:

@@ -150,8 +150,6 @@ def keyed(keys: pl.DataFrame, rows: Ints, columns: dict[str, Any]) -> pl.DataFra
     }
     finite = {name: np.where(np.isinf(each), np.nan, each) for name, each in floats.items()}
     table = pl.DataFrame(columns | finite, nan_to_null=True)
-    if not keys.width:
-        return table
     return keys[rows].rename({name: f"{name}_key" for name in keys.columns if name in columns}).hstack(table)
 
 

@@ -53,5 +53,5 @@ class Remarks:
 
 def _message(remark: Remark, keys: pl.DataFrame) -> str:
     rows = np.flatnonzero(remark.rows)
-    examples = f" ({listed((' / '.join(key) for key in keys[rows[:4]].rows()), 3)})" if keys.width else ""
+    examples = f" ({listed((' / '.join(key) for key in keys[rows[:4]].rows()), 3)})"
     return f"{counted(len(rows), 'item')}{examples}: {remark.note}. {remark.remedy}".strip()

@@ -18,7 +18,7 @@ def read_last_run(folder: Path, stock: Stock, today: date, period_days: float) -
     keys = stock.keys.columns
     try:
         orders, schedule = (_lines(folder, name, keys) for name in ("orders", "schedule"))
-        ours = pl.DataFrame({" id": series_ids(stock.keys) if keys else [""]})
+        ours = pl.DataFrame({" id": series_ids(stock.keys)})
         ours = ours.with_columns(pl.Series(" days", stock.terms.review_period * period_days))
         soon = (pl.col("order_date").cast(pl.Date) - today).dt.total_days() <= pl.col(" days")
         scheduled = schedule.join(ours, on=" id").filter(soon).group_by(" id").agg(scheduled=pl.max("order"))
@@ -40,5 +40,5 @@ def _lines(folder: Path, stem: str, keys: list[str]) -> pl.DataFrame:
     path = path if path.is_file() else path.with_suffix(".parquet")
     table = read_back(path, text=[*keys, *(f"{key}_key" for key in keys)])
     names = [f"{key}_key" if f"{key}_key" in table.columns else key for key in keys]
-    ids = series_ids(table.select(names)) if keys else [""] * len(table)
+    ids = series_ids(table.select(names))
     return table.drop(names).with_columns(pl.Series(" id", ids, pl.String))
