@@ -1,4 +1,4 @@
-"""Reading real exports: totals by item against plain Polars, and the time for a large CSV file."""
+"""Reading real exports: totals by item against plain Polars, and the time for 13 million rows."""
 
 import argparse
 import time
@@ -10,13 +10,14 @@ import numpy as np
 import polars as pl
 
 from shelfcast.inputs.sales import read_panel
+from shelfcast.outputs.databases import store
 
 FEES = ["AMAZONFEE", "B", "BANK CHARGES", "C2", "CRUK", "D", "DOT", "M", "POST", "S", "m"]
 
 
-def tables(data: Path) -> dict[str, pl.DataFrame]:
+def tables(data: Path, database: str | None = None) -> dict[str, pl.DataFrame]:
     with TemporaryDirectory() as folder:
-        return {"totals": totals(data, Path(folder)), "timings": timings(data, Path(folder))}
+        return {"totals": totals(data, Path(folder)), "timings": timings(data, Path(folder), database)}
 
 
 def totals(data: Path, scratch: Path) -> pl.DataFrame:
@@ -79,10 +80,14 @@ def references(data: Path, scratch: Path) -> dict[Path, pl.DataFrame]:
     }
 
 
-def timings(data: Path, scratch: Path) -> pl.DataFrame:
+def timings(data: Path, scratch: Path, database: str | None) -> pl.DataFrame:
+    """A ``database`` is given the table m5_full. The CPU seconds leave out those of its server."""
     path = scratch / "m5_full.csv"
     pl.scan_parquet(data / "m5_full/sales.parquet").with_columns(pl.col("date").dt.date()).sink_csv(path)
     readers: dict[str, Callable[[Path], object]] = {"polars.read_csv": pl.read_csv, "read_panel": read_panel}
+    if database:
+        store(database, "benchmark", {"m5_full": pl.scan_csv(path, try_parse_dates=True)})
+        readers["read_panel, PostgreSQL"] = lambda _: read_panel(f"{database}#m5_full")
     runs = []
     for name, reader in 2 * list(readers.items()):
         wall, cpu = time.perf_counter(), time.process_time()
@@ -95,7 +100,8 @@ def timings(data: Path, scratch: Path) -> pl.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    for table in tables(parser.parse_args().data).values():
+    parser.add_argument("--database", help="the URL of a PostgreSQL database to time as well")
+    for table in tables(**vars(parser.parse_args())).values():
         print(table)
 
 

@@ -34,4 +34,4 @@ def test_a_period_holds_its_own_first_day_date_and_last_day(freq, first, ending,
     periods = Periods(freq, first, 5, ending)
     days = np.array([periods.starts(position), periods.dates(position), periods.ends(position)])
     assert periods.position_of(days).tolist() == [position] * 3
-    assert periods.position_of(days[2] + 1) == position + 1
+    assert periods.position_of(days[2] + np.timedelta64(1, "D")) == position + 1

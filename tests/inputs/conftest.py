@@ -63,7 +63,7 @@ def weekly():
 
     def table(step=7, first="2024-01-01", **series):
         rows = [
-            (sku, (np.datetime64(first) + step * week).item(), units)
+            (sku, (np.datetime64(first) + np.timedelta64(step * week, "D")).item(), units)
             for sku, sales in series.items()
             for week, units in enumerate(sales)
             if units is not None

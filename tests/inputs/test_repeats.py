@@ -10,7 +10,7 @@ from shelfcast.core.errors import InputError
 @pytest.fixture
 def lines():
     random = np.random.default_rng(0)
-    days = np.sort(np.datetime64("2024-01-01") + random.integers(0, 30, 300))
+    days = np.sort(np.datetime64("2024-01-01") + random.integers(0, 30, 300).astype("m8[D]"))
     return pl.DataFrame(
         {"date": days, "sku": random.choice(list("ABCDEFGHIJ"), 300), "qty": random.integers(1, 9, 300)}
     )
@@ -75,5 +75,5 @@ def test_a_file_for_each_shop_is_a_question(read, saved, weekly, totals):
 
 def test_till_lines_of_one_unit_each_add_up(read):
     counts = np.random.default_rng(0).integers(1, 4, 60)
-    days = np.repeat(np.datetime64("2024-01-01") + np.arange(60), counts)
+    days = np.repeat(np.datetime64("2024-01-01") + np.arange(60).astype("m8[D]"), counts)
     assert read(pl.DataFrame({"date": days, "sku": "A", "qty": 1})).panel.sales.tolist() == [counts.tolist()]

@@ -22,7 +22,7 @@ def test_units_and_visits_add_up_while_prices_and_flags_are_averaged(read, weekl
 
 @given(st.lists(st.integers(1, 50), min_size=91, max_size=91), st.sampled_from(["week", "month", "quarter"]))
 def test_whole_periods_keep_the_total(units, freq):
-    days = pl.DataFrame({"date": np.datetime64("2024-01-01") + np.arange(91), "sales": units})
+    days = pl.DataFrame({"date": np.datetime64("2024-01-01") + np.arange(91).astype("m8[D]"), "sales": units})
     assert read_panel(days, options=ReadOptions(freq=freq, cumulative=False)).panel.sales.sum() == sum(units)
 
 

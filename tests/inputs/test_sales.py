@@ -114,7 +114,7 @@ def test_any_order_of_rows_gives_the_same_panel(read):
             {
                 "store": random.integers(0, 3, 400),
                 "sku": random.choice(list("ABC"), 400),
-                "date": np.datetime64("2024-01-01") + random.integers(0, 20, 400),
+                "date": np.datetime64("2024-01-01") + random.integers(0, 20, 400).astype("m8[D]"),
                 "qty": random.random(400),
                 "price": random.random(400) + 1,
                 "description": random.choice(["x", "y"], 400),

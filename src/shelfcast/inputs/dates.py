@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -209,6 +210,7 @@ def ends_of(text: str) -> tuple[str, str] | None:
     return None
 
 
+@lru_cache(maxsize=4096)  # a wide table's headers are looked at several times
 def _stamp(text: str) -> Stamp | None:
     """A range of days stands for its first one."""
     if len(text) > 60:

@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from xml.etree import ElementTree
 
 import polars as pl
@@ -134,25 +134,28 @@ def _rewritten(data: bytes, change: Callable[[bytes], bytes]) -> bytes:
 
 
 def _cells(attribute: bytes) -> re.Pattern[bytes]:
-    """Cells with an attribute: the tag's name, its attributes, any formula, the value's tag and the value."""
+    """A cell from one of its attributes on. The groups are the attributes, the value's tag and the value."""
     formula = rb"\s*(?:<%bf\b[^>]*>(?:[^<]*</%bf>)?\s*)?" % (_TAG, _TAG)
-    return re.compile(
-        rb"<(%bc)(?=[^>]* %b)( [^>]*)(?<!/)>%b<(%bv)>([^<]+)" % (_TAG, attribute, formula, _TAG)
-    )
+    return re.compile(rb"( %b[^<>]*)(?<!/)>%b<(%bv)>([^<]+)" % (attribute, formula, _TAG))
 
 
 def _as_shown(styles: list[int]) -> Callable[[bytes], bytes]:
     def shown(cell: re.Match[bytes]) -> bytes:
-        attributes = cell[2].replace(b' t="n"', b"")
-        if b' t="' in attributes or not re.fullmatch(rb"-?[\d.]+([eE][-+]?\d\d?)?", cell[4]):
-            return cell[0]
-        number = Decimal(f"{100 * float(cell[4]):.12g}")
-        return b'<%b%b t="str"><%b>%b%%' % (cell[1], attributes, cell[3], f"{number:f}".encode())
+        tag = cell.string[cell.string.rfind(b"<", 0, cell.start()) : cell.end(1)]
+        text = None if b' t="' in tag else _percentage(cell[3])
+        return b'%b t="str"><%b>%b' % (cell[1], cell[2], text) if text else cell[0]
 
     pattern = _cells(b's="(?:%b)"' % "|".join(map(str, styles)).encode())
-    return lambda sheet: pattern.sub(shown, sheet)
+    return lambda sheet: pattern.sub(shown, sheet.replace(b' t="n"', b""))  # a number needs no type
+
+
+@lru_cache(maxsize=4096)
+def _percentage(number: bytes) -> bytes | None:
+    if not re.fullmatch(rb"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?", number):
+        return None
+    return f"{Decimal(f'{100 * float(number):.12g}'):f}%".encode()
 
 
 def _without_errors(sheet: bytes) -> bytes:
     """Every error becomes #N/A, which fastexcel knows and reads as a blank."""
-    return _cells(b't="e"').sub(rb"<\1\2><\3>#N/A", sheet)
+    return _cells(b't="e"').sub(rb"\1><\2>#N/A", sheet)
