@@ -203,7 +203,7 @@ def staging(folder: Path) -> Iterator[Path]:
     (folder / WORK).mkdir(parents=True, exist_ok=True)
     with _locked(folder):
         for stale in (folder / WORK).glob("stage-*"):
-            with suppress(Timeout):
+            with suppress(Timeout, FileNotFoundError):  # its run is at work, or is just removing it
                 FileLock(stale / "owner", blocking=False).acquire().lock.release()
                 shutil.rmtree(stale, ignore_errors=True)
         stage = new_folder(folder / WORK, "stage-")
