@@ -5,12 +5,17 @@ from enum import StrEnum
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, carry_forward, known_mean, widen
+from shelfcast.core.arrays import Bools, Floats, Ints, carry_forward, known_mean, widen
 from shelfcast.core.compiled import in_blocks, kernel
 from shelfcast.core.periods import Freq, Periods
 
 REGULAR_PRICE_DAYS = 91
 REGULAR_PRICE_RANK = 0.7  # above the median, since some items are on offer half of the time
+# A new price starts to count as regular after a fortnight, the length of a usual offer, and counts in full
+# after another.
+OFFER_DAYS = 14
+SAME_PRICE = 0.04  # prices within this share of each other are one price, as averages of a till's lines are
+UNIT_CHANGE = 7.0  # a price that jumps by this factor is in another currency or for another pack
 
 
 class Kind(StrEnum):
@@ -48,7 +53,7 @@ class Driver:
     def select(self, rows: Ints | slice) -> "Driver":
         return self if self.shared else replace(self, values=self.values[rows])
 
-    def filled(self, history: Periods, horizon: int) -> Floats:
+    def filled(self, history: Periods, horizon: int, on_promotion: Bools | None = None) -> Floats:
         """Values for the history and ``horizon`` more periods, with the usual value where none was given.
 
         NaN remains in drivers known only for the past, and in series for which nothing is known at all.
@@ -56,14 +61,23 @@ class Driver:
         values = widen(self.values, len(history) + horizon)
         if not self.known or not np.isnan(values).any():
             return values
-        return np.where(np.isnan(values), self.usual(history, horizon), values).astype(np.float32, copy=False)
+        usual = self.usual(history, horizon, on_promotion)
+        return np.where(np.isnan(values), usual, values).astype(np.float32, copy=False)
 
-    def usual(self, history: Periods, horizon: int) -> Floats:
-        """What is assumed without a plan: the regular price, no promotion, seasonal weather."""
+    def usual(self, history: Periods, horizon: int, on_promotion: Bools | None = None) -> Floats:
+        """What is assumed without a plan: the regular price, no promotion, seasonal weather.
+
+        The latest price of a series that is ``on_promotion`` is never taken for its new regular price.
+        """
         width = len(history) + horizon
         past = widen(self.values, len(history))
         if self.kind is Kind.PRICE:
             regular = np.pad(regular_price(past, history.freq), ((0, 0), (0, horizon)), mode="edge")
+            if horizon:
+                offered = np.zeros(len(past), np.bool_)
+                if on_promotion is not None:
+                    offered |= on_promotion if len(on_promotion) == len(past) else on_promotion.any()
+                regular[:, -horizon:] = _price_ahead(past, regular, offered, history.freq)[:, None]
             late = np.isnan(regular[:, 0])  # before its first price, a series has the next one given
             first_given = carry_forward(widen(self.values[late], width)[:, ::-1])[:, ::-1]
             regular[late] = np.where(np.isnan(regular[late]), carry_forward(first_given), regular[late])
@@ -87,6 +101,56 @@ def regular_price(prices: Floats, freq: Freq) -> Floats:
     window = freq.periods_in(REGULAR_PRICE_DAYS, at_least=4)
     in_blocks(lambda rows: _rolling_rank(prices[rows], window, regular[rows]), len(prices), 2048)
     return regular
+
+
+def in_one_unit(prices: Floats, history: int) -> Floats:
+    """Prices with each jump by `UNIT_CHANGE` undone, so that all are in the unit of the latest.
+
+    The plan is taken at its word, unless its first price shows that the history's last was in another unit.
+
+    >>> in_one_unit(np.array([[10, 8, 1000, 1000, 50]], np.float32), history=4).tolist()
+    [[1250.0, 1000.0, 1000.0, 1000.0, 50.0]]
+    """
+    converted = np.array(prices, np.float32, order="C")
+    _undo_jumps(converted, history)
+    return converted
+
+
+@kernel
+def _undo_jumps(prices: Floats, history: int) -> None:
+    for row in range(len(prices)):
+        later, factor, planned = np.nan, 1.0, False
+        for t in range(prices.shape[1] - 1, -1, -1):
+            if np.isnan(prices[row, t]):
+                continue
+            price = max(prices[row, t], 1e-3)
+            if t < history and (later > UNIT_CHANGE * price or (price > UNIT_CHANGE * later and not planned)):
+                factor *= later / price
+            later, planned, prices[row, t] = price, t >= history, price * factor
+
+
+def _price_ahead(prices: Floats, regular: Floats, offered: Bools, freq: Freq) -> Floats:
+    """The regular price, moved to the latest one as that outlasts the series' earlier offers."""
+    ahead, offer = regular[:, prices.shape[1] - 1].copy(), freq.periods_in(OFFER_DAYS)
+    _follow_lasting(np.array(prices, np.float32, order="C"), regular, offered, offer, ahead)
+    return ahead
+
+
+@kernel
+def _follow_lasting(prices: Floats, regular: Floats, offered: Bools, offer: int, ahead: Floats) -> None:
+    for row in range(len(prices)):
+        price, before, since, latest, longest = np.nan, np.nan, 0, 0, offer
+        for t in range(prices.shape[1]):
+            if np.isnan(prices[row, t]):
+                continue
+            if not abs(prices[row, t] - price) <= SAME_PRICE * price:
+                if price < before * (1 - SAME_PRICE) and prices[row, t] >= before * (1 - SAME_PRICE):
+                    longest = max(longest, latest + 1 - since)  # an offer, since the price came back
+                before, since = regular[row, max(t - 1, 0)], t
+            price, latest = prices[row, t], t
+        share = min(max(latest + 1 - since - longest, 0) / offer, 1.0)
+        if share > 0 and not offered[row]:
+            ahead[row] += share * (price - ahead[row])
 
 
 @kernel

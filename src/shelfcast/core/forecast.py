@@ -10,14 +10,17 @@ import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, Texts, known_mean, latest_known, ratio
 from shelfcast.core.compiled import in_blocks
-from shelfcast.core.distribution import LEVELS, SCORES, WEIGHTS, at_scores, grid_from_moments, normal_scores
+from shelfcast.core.distribution import LEVELS, at_scores, grid_from_moments, normal_scores
 from shelfcast.core.kinship import Kinship
+from shelfcast.core.moments import moments, with_mean
 from shelfcast.core.panel import Panel, series_ids
 from shelfcast.core.paths import draw
-from shelfcast.core.periods import Periods
+from shelfcast.core.periods import Freq, Periods
 
 _DRAWS_AT_ONCE = 2_000_000
 _MOST_MAGNIFIED = 100
+# How much of a lasting error is left a period later.
+MEMORY = {Freq.DAY: 0.985, Freq.WEEK: 0.95, Freq.MONTH: 0.92, Freq.QUARTER: 0.92, Freq.YEAR: 0.92}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +38,7 @@ class Forecast:
 
     mean:         the expected demand, series by periods.
     grid:         float32 quantiles at `distribution.LEVELS`, series by periods by levels.
-    persistence:  per series, the share of its error that lasts from one period into the next,
+    persistence:  the share of each period's error that lasts into the next; it may be given per series,
     memory:       and how much of that share is left a period later.
     kinship:      how the errors of two series move together, given their keys and attributes (``traits``).
 
@@ -55,6 +58,10 @@ class Forecast:
     traits: pl.DataFrame
     memory: float = 0.95
     kinship: Kinship = field(default_factory=Kinship)
+
+    def __post_init__(self) -> None:
+        if self.persistence.ndim == 1:
+            object.__setattr__(self, "persistence", self.persistence[:, None] + np.zeros(self.mean.shape))
 
     @classmethod
     def from_grid(cls, panel: Panel, mean: Floats, grid: Floats) -> "Forecast":
@@ -93,12 +100,7 @@ class Forecast:
 
     @cached_property
     def std(self) -> Floats:
-        def spread(rows: slice) -> Floats:
-            centred = self.grid[rows] - self.grid[rows, :, 10:11].astype(np.float64)
-            return np.asarray((centred - (centred @ WEIGHTS)[..., None]) ** 2 @ WEIGHTS)
-
-        variance = np.concatenate(in_blocks(spread, len(self), 1024))
-        return np.asarray(np.sqrt(variance / (SCORES**2 @ WEIGHTS)))
+        return np.asarray(np.sqrt(moments(self.grid, self.whole)[1]))
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """Series by periods by levels."""
@@ -141,7 +143,7 @@ class Forecast:
             np.zeros((len(keys), self.horizon)),
             np.zeros((len(keys), *self.grid.shape[1:]), np.float32),
         )
-        persistence, ranks = np.zeros(len(keys)), (LEVELS * count).astype(np.int64)
+        persistence, ranks = np.zeros(mean.shape), (LEVELS * count).astype(np.int64)
         lags = np.abs(np.subtract.outer(*[np.arange(self.horizon)] * 2))
         shared = self.kinship.in_groups(self.traits[inside], groups[inside], self.std[inside].mean(axis=1))
 
@@ -169,7 +171,7 @@ class Forecast:
             keys=keys,
             traits=keys,
             mean=mean,
-            grid=grid,
+            grid=with_mean(grid, whole, mean),
             whole=whole,
             notes=notes,
             persistence=persistence.clip(0, 1),
@@ -180,8 +182,8 @@ class Forecast:
 
     def head(self, horizon: int) -> "Forecast":
         """The first periods only."""
-        mean, grid = self.mean[:, :horizon], self.grid[:, :horizon]
-        return replace(self, periods=self.periods.resized(mean.shape[1]), mean=mean, grid=grid)
+        cut = {name: getattr(self, name)[:, :horizon] for name in ("mean", "grid", "persistence")}
+        return replace(self, periods=self.periods.resized(min(horizon, self.horizon)), **cut)
 
     def with_rows(self, rows: Ints, other: "Forecast") -> "Forecast":
         """These rows replaced by all those of ``other``."""
@@ -191,14 +193,14 @@ class Forecast:
         return replace(self, **fields)
 
     def with_mean(self, mean: Floats) -> "Forecast":
-        """The distributions scaled to another mean. One that was next to nothing has no shape worth
-        magnifying, and gets a Poisson's spread."""
+        """The distributions scaled until ``mean`` is their own mean, and so that of their sample paths. One
+        that was next to nothing has no shape worth magnifying, and gets a Poisson's spread."""
         mean = np.maximum(mean, 0)
-        fresh = ~(self.mean * _MOST_MAGNIFIED > mean) & (mean > 0)
+        fresh = ~((self.mean * _MOST_MAGNIFIED > mean) & (self.grid[..., -1] > 0)) & (mean > 0)
         grid = self.grid * ratio(mean, self.mean * ~fresh, 0).astype(np.float32)[..., None]
         if fresh.any():
             grid[fresh] = grid_from_moments(mean[fresh], np.sqrt(mean[fresh]))
-        return replace(self, mean=mean, grid=grid)
+        return replace(self, mean=mean, grid=with_mean(grid, self.whole, mean))
 
     def noted(self, rows: Bools | Ints, note: str) -> "Forecast":
         """A remark added to some series' notes."""

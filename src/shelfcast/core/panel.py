@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, widen
 from shelfcast.core.drivers import Driver, Kind
-from shelfcast.core.freaks import cap_freaks
+from shelfcast.core.outliers import cap_outliers
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.core.states import LEAST_IN_STOCK, Evidence, Gaps, Inferred, State, infer
 
@@ -32,8 +32,8 @@ class Panel:
     location:  the key column that names the shop or warehouse, if one does.
     live:      series that the plan, items or stock show to be on sale, however long they were silent.
 
-    >>> panel = Panel.from_arrays([[80, 82, np.nan, 79, 81]], Freq.WEEK)
-    >>> State(panel.states[0, 2]).name, panel.until(2).demand.tolist()
+    >>> panel = Panel.from_arrays([[80, 82, 78, np.nan, 79, 81, 80]], Freq.WEEK)
+    >>> State(panel.states[0, 3]).name, panel.until(2).demand.tolist()
     ('UNKNOWN', [[80.0, 82.0]])
     """
 
@@ -99,7 +99,16 @@ class Panel:
 
     def filled(self, driver: Driver, horizon: int = 0) -> Floats:
         """A read-only view of `Driver.filled` with a row for every series."""
-        return np.broadcast_to(driver.filled(self.periods, horizon), (len(self), len(self.periods) + horizon))
+        values = driver.filled(self.periods, horizon, self.on_promotion)
+        return np.broadcast_to(values, (len(self), len(self.periods) + horizon))
+
+    @cached_property
+    def on_promotion(self) -> Bools:
+        """Series that are flagged as promoted in the last period, and whose price is so not a new one."""
+        flagged, last = np.zeros(len(self), np.bool_), len(self.periods) - 1
+        for driver in self.drivers_of(Kind.PROMOTION, Kind.DISCOUNT):
+            flagged |= (driver.values[:, last : last + 1] > 0).any(axis=1)
+        return flagged
 
     @property
     def states(self) -> NDArray[np.uint8]:
@@ -109,7 +118,7 @@ class Panel:
     @property
     def demand(self) -> Floats:
         """What models learn from: NaN unless the period shows demand, with part-period stock-outs scaled up
-        and freak orders capped."""
+        and outliers capped."""
         return self._cleaned[0]
 
     @property
@@ -173,7 +182,7 @@ class Panel:
         shut = self._inferred.closed_weekdays[:, self.periods.weekdays(ahead)]
         for driver in self.drivers_of(Kind.OPEN):
             shut &= np.isnan(widen(driver.values, len(self.periods) + horizon)[:, ahead])
-        return self._listed(ahead) & ~shut & ~self._closed(horizon)[:, ahead]
+        return self.listed(ahead) & ~shut & ~self._closed(horizon)[:, ahead]
 
     def until(self, count: int) -> "Panel":
         """The first ``count`` periods, as they were known then. Later known-ahead values become the plan."""
@@ -227,14 +236,14 @@ class Panel:
         for driver in self.drivers_of(Kind.PROMOTION, Kind.DISCOUNT):
             active |= self.filled(driver, horizon) > 0
         for driver in self.drivers_of(Kind.PRICE):
-            active |= widen(driver.values, active.shape[1]) <= 0.9 * driver.usual(self.periods, horizon)
+            regular = driver.usual(self.periods, horizon, self.on_promotion)
+            active |= widen(driver.values, active.shape[1]) <= 0.9 * regular
         return active
 
-    def _listed(self, positions: Ints) -> Bools:
-        return ~(
-            (positions < self.listing("launch_date")[:, None])
-            | (positions > self.listing("end_date")[:, None])
-        )
+    def listed(self, positions: Ints) -> Bools:
+        """For each series, whether each period lies between its ``launch_date`` and its ``end_date``."""
+        launch, end = self.listing("launch_date")[:, None], self.listing("end_date")[:, None]
+        return ~((positions < launch) | (positions > end))
 
     def _closed(self, horizon: int) -> Bools:
         closed = np.zeros((len(self), len(self.periods) + horizon), np.bool_)
@@ -250,7 +259,8 @@ class Panel:
             absent=self.absent,
             in_stock=self.in_stock,
             closed=self._closed(0),
-            listed=self._listed(np.arange(len(self.periods))),
+            events=self._eventful(),
+            listed=self.listed(np.arange(len(self.periods))),
             has_launch=~np.isnan(self.listing("launch_date")),
             live=np.zeros(len(self), np.bool_) if self.live is None else np.array(self.live),
             locations=self.groups([self.location] if self.location else []),
@@ -265,10 +275,14 @@ class Panel:
         )
         if self.in_stock is not None:
             demand /= np.nan_to_num(self.in_stock, nan=1).clip(LEAST_IN_STOCK, 1)
-        explained = self.promoted()
+        return demand, cap_outliers(demand, self.promoted() | self._eventful(), self.freq.year)
+
+    def _eventful(self) -> Bools:
+        """Where an event falls; one row if all series share their events."""
+        events = np.zeros((1, len(self.periods)), np.bool_)
         for driver in self.drivers_of(Kind.EVENT):
-            explained |= self.filled(driver) > 0
-        return demand, cap_freaks(demand, explained, self.freq.year)
+            events = events | (driver.filled(self.periods, 0) > 0)
+        return events
 
 
 def series_ids(keys: pl.DataFrame) -> tuple[str, ...]:

@@ -23,7 +23,7 @@ def draw(
     their company changes a draw."""
     bank = _bank(grid.shape[1], count, memory, seed)
     out = np.empty((*grid.shape[:2], count), np.float32)
-    grid, persistence = np.array(grid, np.float32, order="C"), np.array(persistence, np.float32)
+    grid, persistence = np.array(grid, np.float32, order="C"), np.array(persistence, np.float32, order="C")
     _draw(grid, np.array(whole), np.array(tags, np.int64), persistence, np.float32(shared), bank, out)
     return out
 
@@ -54,8 +54,8 @@ def _draw(
                 other = (state >> 8) % (draw + 1)
                 order[draw] = order[other]
                 order[other] = draw
-        lasting, passing = np.sqrt(persistence[row]), np.sqrt(1 - persistence[row])
         for period in range(grid.shape[1]):
+            lasting, passing = np.sqrt(persistence[row, period]), np.sqrt(1 - persistence[row, period])
             scores, values = bank[period], grid[row, period]
             for draw in range(count):
                 score = lasting * (common * scores[0, draw] + own * scores[1, lasting_at[draw]])

@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.core.compiled import in_blocks, kernel
-from shelfcast.core.periods import Freq, Periods
+from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
 
 LEAST_IN_STOCK = 0.25  # a smaller share of a period says too little about the rest of it
 DORMANT_DAYS = 56
+SEASON_DAYS = 91  # a longer silence may be an off season, unless another year sold on its dates
 IMPLAUSIBLE_GAP = 1e-3  # the chance of a silence under which absent rows are not read as zeros
 IMPLAUSIBLE_ZEROS = 1e-6  # the same for zeros that the file spells out
 USUAL_ZERO_SHARE = 0.15  # a series that is silent this often simply is intermittent
+MIN_SALES = 8  # a silence is judged on at least this many sales beside it, however long ago they were
+HOLIDAY_DAYS = 3  # a silence this short that falls on an event is the event's doing
 
 
 class State(IntEnum):
@@ -44,6 +47,7 @@ class Evidence:
     absent: Bools
     in_stock: Floats | None
     closed: Bools
+    events: Bools
     listed: Bools
     has_launch: Bools
     live: Bools
@@ -65,12 +69,15 @@ def infer(evidence: Evidence) -> Inferred:
     closed_weekdays = _closed_weekdays(states, evidence)
     if closed_weekdays.any():
         states[closed_weekdays[:, evidence.periods.weekdays()] & (states == State.SOLD_NONE)] = State.CLOSED
+    holidays = _holiday_closures(states, evidence)
     if evidence.gaps is Gaps.AUTO:
         _mark_silent_locations(states, evidence)
     stock_known = evidence.in_stock is not None
     absent = evidence.absent & (evidence.gaps is Gaps.AUTO)
     doubt_zeros = not stock_known and evidence.gaps is not Gaps.ZERO
-    rates = _judge(states, evidence.sales, absent, evidence.live, evidence.has_launch, evidence, doubt_zeros)
+    live, has_launch = evidence.live, evidence.has_launch
+    rates = _judge(states, evidence.sales, absent, live, has_launch, evidence, doubt_zeros, SEASON_DAYS)
+    states[holidays & (states != State.NOT_LISTED)] = State.SOLD_NONE
     return Inferred(states, rates, closed_weekdays)
 
 
@@ -102,13 +109,30 @@ def _closed_weekdays(states: NDArray[np.uint8], evidence: Evidence) -> Bools:
     return np.asarray(never(counts) | never(group_sums(counts, evidence.locations))[evidence.locations])
 
 
+def _holiday_closures(states: NDArray[np.uint8], evidence: Evidence) -> Bools:
+    """Days without a sale that fall on an event, with a sale soon before and after. They teach its effect."""
+    if evidence.periods.freq is not Freq.DAY or not evidence.events.any():
+        return np.zeros((1, 1), np.bool_)
+    sold = np.pad(states == State.SOLD, ((0, 0), (HOLIDAY_DAYS, HOLIDAY_DAYS)))
+    near = [sold[:, shift : shift + states.shape[1]] for shift in range(2 * HOLIDAY_DAYS + 1)]
+    between = np.any(near[:HOLIDAY_DAYS], axis=0) & np.any(near[-HOLIDAY_DAYS:], axis=0)
+    return np.asarray(evidence.events & (states == State.SOLD_NONE) & between)
+
+
 def _mark_silent_locations(states: NDArray[np.uint8], evidence: Evidence) -> None:
-    """A location without a single row in a period where it should have many has lost its feed."""
-    rows = group_sums(~evidence.absent, evidence.locations)
-    open_for_sale = group_sums(states <= State.SOLD_NONE, evidence.locations) > 0
-    judged = np.where(open_for_sale, rows == 0, State.CLOSED).astype(np.uint8)
+    """A location that sells nothing at all in periods where it should sell much was shut, or lost its feed.
+
+    A lone series with written zeros is no such evidence: it may have stopped selling.
+    """
+    sold = states == State.SOLD
+    rows, selling, units, open_for_sale = (
+        group_sums(cells, evidence.locations)
+        for cells in (~evidence.absent, sold, evidence.sales * sold, states <= State.SOLD_NONE)
+    )
+    seen = np.where(selling.max(axis=1, keepdims=True) > 1, units, rows)
+    judged = np.where(open_for_sale > 0, seen == 0, State.CLOSED).astype(np.uint8)
     no = np.zeros(len(rows), np.bool_)
-    _judge(judged, rows, rows == 0, no, ~no, evidence, doubt_zeros=False)
+    _judge(judged, seen, seen == 0, no, ~no, evidence, doubt_zeros=False, season_days=YEAR_DAYS)
     states[(judged == State.UNKNOWN)[evidence.locations] & (states == State.SOLD_NONE)] = State.UNKNOWN
 
 
@@ -120,9 +144,11 @@ def _judge(
     has_launch: Bools,
     evidence: Evidence,
     doubt_zeros: bool,
+    season_days: float,
 ) -> Floats:
     freq, rates = evidence.periods.freq, np.full(len(states), np.nan)
-    spans = freq.periods_in(56, at_least=12), freq.periods_in(DORMANT_DAYS, at_least=4), freq.year
+    window, dormant_after = freq.periods_in(56, at_least=12), freq.periods_in(DORMANT_DAYS, at_least=4)
+    spans = window, dormant_after, freq.periods_in(season_days), freq.year
     sales, absent = np.ascontiguousarray(sales), np.ascontiguousarray(absent)
 
     def work(rows: slice) -> None:
@@ -143,6 +169,7 @@ def _judge_silences(
     doubt_zeros: bool,
     window: int,
     dormant_after: int,
+    season: int,
     year: int,
     former_rate: Floats,
 ) -> None:
@@ -162,14 +189,16 @@ def _judge_silences(
                 continue
             end = stop - 1
             leading, trailing = start == 0, end == width
-            before, rate = (
-                (0.0, 0.0) if leading else _zero_chance(stated, sales[row], start - 1, back, window)
-            )
+            # Before a first sale, a launch needs no more proof than the sales after it.
+            before, rate, doubt = 0.0, 0.0, not leading
+            if not leading:
+                before, rate = _silence_chance(stated, sales[row], start - 1, back, window, zeros, doubt)
             limit = IMPLAUSIBLE_GAP if absences == zeros else IMPLAUSIBLE_ZEROS
-            if before**zeros > limit:
+            if before > limit:
                 continue
-            after = 0.0 if trailing else _zero_chance(stated, sales[row], end, on, window)[0]
-            if after**zeros > limit or _off_season(stated, start, end, year):
+            after = 0.0 if trailing else _silence_chance(stated, sales[row], end, on, window, zeros, doubt)[0]
+            long = not leading and not trailing and end - start > season
+            if after > limit or _off_season(stated, start, end, year, long):
                 continue
             if trailing and zeros >= dormant_after and not live[row]:
                 former_rate[row] = rate
@@ -187,12 +216,16 @@ def _judge_silences(
 
 
 @kernel
-def _zero_chance(
-    stated: NDArray[np.uint8], sales: Floats, at: int, step: int, window: int
+def _silence_chance(
+    stated: NDArray[np.uint8], sales: Floats, at: int, step: int, window: int, zeros: int, doubt: bool
 ) -> tuple[float, float]:
-    """The chance of a zero, and the mean, in the ``window`` periods of evidence on one side of a silence."""
+    """The chance of so many ``zeros`` in a row, and the mean, going by the sales on one side of them.
+
+    With ``doubt``, the rate of sales has a gamma distribution that is as narrow as their number warrants.
+    The sale at the silence's edge does not count, since every silence has one.
+    """
     seen, sold, total, roots, least = 0, 0, 0.0, 0.0, 1.0
-    while 0 <= at < len(stated) and seen < window:
+    while 0 <= at < len(stated) and (seen < window or sold < MIN_SALES):
         seen += stated[at] <= State.SOLD_NONE
         if stated[at] == State.SOLD:
             sold, total, roots = sold + 1, total + sales[at], roots + math.sqrt(sales[at])
@@ -202,12 +235,18 @@ def _zero_chance(
     # A negative binomial zero. Its dispersion comes from square roots, which promotion peaks barely move.
     dispersion = 4 * (1 - roots * roots / (sold * total)) + 1 / sold
     chance = (1 + dispersion * mean / least) ** (-1 / dispersion)
-    return max(chance, silent if silent > USUAL_ZERO_SHARE else 0.0), mean
+    chance = max(chance, silent if silent > USUAL_ZERO_SHARE else 0.0, 1e-300)
+    if not doubt:
+        return chance**zeros, mean
+    rate = -math.log(chance)  # of purchases in a period
+    purchases = (sold - 1) * max(rate, 1.0)
+    return (1 + zeros * rate / max(purchases, 1.0)) ** -purchases, mean
 
 
 @kernel
-def _off_season(stated: NDArray[np.uint8], start: int, end: int, year: int) -> bool:
-    """Whether the series, between its sales, was nearly as silent a year earlier or later."""
+def _off_season(stated: NDArray[np.uint8], start: int, end: int, year: int, presumed: bool) -> bool:
+    """Whether the series, between its sales, was nearly as silent a year earlier or later. If no other year
+    has those dates, the answer is what is ``presumed``."""
     if year == 1 or end - start >= year:
         return False
     for shift in (-year, year):
@@ -218,4 +257,5 @@ def _off_season(stated: NDArray[np.uint8], start: int, end: int, year: int) -> b
             sold_before = sold_before or stated[t] == State.SOLD
         if (sold_before or start + shift <= 0) and 2 * seen >= end - start and 3 * zeros >= 2 * seen:
             return True
-    return False
+        presumed = presumed and 4 * (seen - zeros) < end - start
+    return presumed

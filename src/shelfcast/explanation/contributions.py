@@ -67,8 +67,9 @@ def _at_usual(driver: Driver, panel: Panel, horizon: int) -> Driver | None:
     if driver.kind is Kind.OPEN:
         return None
     if driver.known:
-        given = driver.filled(panel.periods, horizon)
-        values = np.array(np.broadcast_to(driver.usual(panel.periods, horizon), given.shape), np.float32)
+        given = driver.filled(panel.periods, horizon, panel.on_promotion)
+        usual = driver.usual(panel.periods, horizon, panel.on_promotion)
+        values = np.array(np.broadcast_to(usual, given.shape), np.float32)
         values[:, :past] = widen(driver.values, past)
         unchanged = np.allclose(values[:, past:], given[:, past:], equal_nan=True)
         return None if unchanged else replace(driver, values=values)

@@ -9,11 +9,10 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import Freq, Periods
+from shelfcast.features.stretches import MIN_STRETCH, STRETCH_DAYS, calendar_columns
 
 MOST_CELLS = 400_000  # more rows narrow the intervals by less than they cost
 MOST_LABELS = 12  # of one categorical driver; rarer ones are counted together
-STRETCH_DAYS = 91
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +71,7 @@ def observe(panel: Panel, seed: int = 0) -> Observations:
     if len(selling):
         panel = panel.select(selling)
     at = series, period = np.nonzero(~np.isnan(panel.demand))
-    count, span = len(panel.periods), panel.freq.periods_in(STRETCH_DAYS, at_least=12)
+    count, span = len(panel.periods), panel.freq.periods_in(STRETCH_DAYS, MIN_STRETCH)
     place = series * count + period * max(count // span, 1) // count
     prices = [(d, d.usual(panel.periods, 0)) for d in panel.drivers_of(Kind.PRICE) if not d.labels]
     return Observations(
@@ -83,7 +82,7 @@ def observe(panel: Panel, seed: int = 0) -> Observations:
         stretch=np.unique(place, return_inverse=True)[1],
         terms=tuple(term for driver in panel.drivers for term in _terms(panel, driver, at)),
         price_cut={d.name: np.nan_to_num(_log(ratio(panel.filled(d), usual))[at]) for d, usual in prices},
-        controls=_calendar(panel.periods).T.take(period, axis=1).T,
+        controls=calendar_columns(panel.periods).T.take(period, axis=1).T,
     )
 
 
@@ -116,19 +115,6 @@ def _label_terms(driver: Driver, codes: Ints) -> Iterator[Term]:
         yield Term(f"{driver.name}: {driver.labels[code]}", driver, 1.0 * (codes == code))
     if rare := common[MOST_LABELS:]:
         yield Term(f"{driver.name}: {len(rare)} rarer ones", driver, 1.0 * np.isin(codes, rare))
-
-
-def _calendar(periods: Periods) -> Floats:
-    """The weekdays, and as many yearly waves as the history can tell from the rest."""
-    years, freq = len(periods) / periods.freq.year, periods.freq
-    columns: list[Floats] = [np.zeros((len(periods), 0))]
-    if freq is Freq.DAY:
-        columns += [1.0 * (periods.weekdays() == day) for day in range(1, 7)]
-    waves = min(6 if years >= 2 else 2 if years >= 1 else 0, freq.year // 2, len(periods) // 8)
-    share = np.arange(len(periods)) / freq.year if freq.months else periods.year_share()
-    for wave in range(1, waves + 1):
-        columns += [np.sin(2 * np.pi * wave * share), np.cos(2 * np.pi * wave * share)]
-    return np.column_stack(columns)
 
 
 def _log(values: Floats) -> Floats:

@@ -12,7 +12,8 @@ from shelfcast.features.stretches import Stretches
 
 MOST_LOG_LIFT = 3.5
 PRIOR_STD = 0.5  # of the effect of a flag, or of the usual range of a number
-PRIOR_ELASTICITY_STD = 2.0
+# A price that has never moved is expected to leave revenue unchanged. Most estimates lie from 0 to -4.
+PRIOR_ELASTICITY, PRIOR_ELASTICITY_STD = -1.0, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,19 +24,24 @@ class Lift:
 
     @classmethod
     def fit(cls, panel: Panel, roles: tuple[Role, ...]) -> "Lift":
-        roles = tuple(role for role in roles if role.known and role.kind is not Kind.OPEN)
+        roles = planned(roles)
         if not roles or not len(stretches := Stretches.of(panel)):
             return cls({})
+        return cls.within(stretches, panel, roles)[0]
+
+    @classmethod
+    def within(cls, stretches: Stretches, panel: Panel, roles: tuple[Role, ...]) -> tuple["Lift", Floats]:
+        """The lift of `planned` roles, and the log lift that it and the calendar give each cell."""
         columns = [_columns(role, role.values(panel, 0), stretches) for role in roles]
         sizes = [block.shape[2] for block in columns]
         priors = np.repeat(
             [prior_std(role, block) for role, block in zip(roles, columns, strict=True)], sizes
         )
         ceiling = np.repeat([0 if role.is_price else np.inf for role in roles], sizes)
-        effects = stretches.common_effects(np.concatenate(columns, axis=2), priors, ceiling)
-        return cls(
-            dict(zip((role.name for role in roles), np.split(effects, np.cumsum(sizes)[:-1]), strict=True))
-        )
+        expected = np.where(ceiling == 0, PRIOR_ELASTICITY, 0)
+        effects, logs = stretches.common_effects(np.concatenate(columns, axis=2), priors, ceiling, None, expected)
+        parts = np.split(effects, np.cumsum(sizes)[:-1])
+        return cls({role.name: part for role, part in zip(roles, parts, strict=True)}), logs
 
     def log(self, role: Role, values: Floats, history: int) -> Floats:
         """One driver's part of the log lift, around 0 over the first ``history`` periods."""
@@ -51,6 +57,11 @@ class Lift:
         )
         total: Floats = sum(logs, np.zeros((1, width), np.float32))
         return np.asarray(np.exp(total.clip(-MOST_LOG_LIFT, MOST_LOG_LIFT)))
+
+
+def planned(roles: tuple[Role, ...]) -> tuple[Role, ...]:
+    """The drivers that have a lift."""
+    return tuple(role for role in roles if role.known and role.kind is not Kind.OPEN)
 
 
 def departures(values: Floats, history: int) -> Floats:

@@ -12,7 +12,7 @@ import polars as pl
 from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel, group_numbers
-from shelfcast.features.lift import MOST_LOG_LIFT, Lift, departures, prior_std
+from shelfcast.features.lift import MOST_LOG_LIFT, Lift, departures, planned, prior_std
 from shelfcast.features.roles import Role
 from shelfcast.features.stretches import Equations, Stretches
 
@@ -37,8 +37,10 @@ class Response:
 
     @classmethod
     def fit(cls, panel: Panel, roles: tuple[Role, ...]) -> "Response":
-        lift, history = Lift.fit(panel, roles), len(panel.periods)
-        drivers = {role: role.values(panel, 0) for role in roles if role.name in lift.effects}
+        if not (roles := planned(roles)) or not len(stretches := Stretches.of(panel)):
+            return cls(Lift({}))
+        lift, offset = Lift.within(stretches, panel, roles)
+        drivers = {role: role.values(panel, 0) for role in roles}
         terms = [(role, False) for role in drivers if not role.labels]
         terms += [
             (role, True)
@@ -47,11 +49,10 @@ class Response:
         ]
         if not terms or len(panel) < 2:
             return cls(lift)
-        response, stretches = cls(lift, tuple(terms)), Stretches.of(panel)
+        response = cls(lift, tuple(terms))
         columns = np.concatenate(
             [stretches.column(values) for values in response._values(panel, drivers)], axis=2
         )
-        offset = np.log(stretches.cells(lift.factor(drivers, history, history)))
         own = {role: prior_std(role, columns[..., at]) for at, (role, rival) in enumerate(terms) if not rival}
         priors = np.array([own[role] * (RIVALS_PRIOR if rival else 1) for role, rival in terms])
         ceiling = np.array(
@@ -60,9 +61,9 @@ class Response:
                 for role, rival in terms
             ]
         )
-        common = stretches.common_effects(columns, priors, ceiling, offset)
+        common, offset = stretches.common_effects(columns, priors, ceiling, offset)
         return replace(response, effects=common[:, None])._by_group(
-            panel, stretches, columns, offset + columns @ common, priors, ceiling
+            panel, stretches, columns, offset, priors, ceiling
         )
 
     def logs(self, panel: Panel, drivers: dict[Role, Floats], width: int) -> tuple[Floats, Floats]:
@@ -124,7 +125,7 @@ def _group_step(found: Equations, priors: Floats, changes: Floats | float) -> tu
 
 
 def among_rivals(panel: Panel, role: Role, departed: Floats) -> Floats:
-    """A driver among the other series of the same location and shelf, the large sellers counting most.
+    """A driver among the other listed series of the same location and shelf, large sellers counting most.
 
     For a price it is the series' own against theirs, so that cutting all prices alike changes nothing here.
     """
@@ -132,6 +133,7 @@ def among_rivals(panel: Panel, role: Role, departed: Floats) -> Floats:
     shelf = [columns[name] for name in role.shelves if name in columns][:1]
     groups: Ints = panel.groups([*shelf, *([panel.location] if panel.location else [])])
     size = known_mean(panel.demand, otherwise=0).astype(np.float32)[:, None]
+    size = size * panel.listed(np.arange(departed.shape[1]))
     weighted = size * departed
     others = group_sums(size, groups).astype(np.float32)[groups] - size
     share = ratio(1, np.where(others > 1e-3 * size, others, 0), 0).astype(np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shelfcast.core.arrays import Floats
-from shelfcast.core.drivers import Kind
+from shelfcast.core.drivers import Kind, in_one_unit
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.inputs import names
@@ -40,7 +40,9 @@ class Role:
                 f"The model was fitted with a column {self.name!r} that this data lacks. "
                 "Add the column, or fit the model again."
             )
-        values = replace(driver, known=self.known).filled(panel.periods, horizon)
+        if self.is_price and self.kind is Kind.PRICE:
+            driver = replace(driver, values=in_one_unit(driver.values, len(panel.periods)))
+        values = replace(driver, known=self.known).filled(panel.periods, horizon, panel.on_promotion)
         if self.labels:
             codes = [
                 self.labels.index(label) if label in self.labels else 0 for label in driver.labels or [""]

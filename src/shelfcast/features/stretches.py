@@ -1,7 +1,8 @@
 """Regression of demand on drivers within stretches of a series.
 
-Each stretch has a level of its own, so trends and differences between series drop out. The model is
-log-linear with negative binomial variance, and is fitted by reweighted least squares.
+Each stretch has a level and a trend of its own, so that neither a dear slow seller nor a fading item that is
+marked down passes for a price effect. The model is log-linear with negative binomial variance, and is
+fitted by reweighted least squares.
 """
 
 from dataclasses import dataclass
@@ -9,12 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, evenly, group_sums, known_mean, ratio
+from shelfcast.core.compiled import kernel
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import Freq
-from shelfcast.features.smoothing import Spans
+from shelfcast.core.periods import Freq, Periods
 
 MOST_CELLS = 100_000
 OVERDISPERSION = 0.1
+CALENDAR_STD = 0.7  # of the effect of a weekday or a yearly wave, before any sales
+STRETCH_DAYS, MIN_STRETCH = 91, 12  # short enough for a season or a life cycle to be nearly a straight line
+TREND_PRECISION = 1.0  # of the change in log demand over a stretch, before any sales: slow sellers need it
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,21 +39,19 @@ class Stretches:
     series: Ints
     periods: Ints
     counts: Floats
-    weekdays: Floats  # a column for each, in daily data
+    calendar: Floats  # the `calendar_columns` of each cell
 
     @classmethod
     def of(cls, panel: Panel) -> "Stretches":
-        length = min(2 * Spans.of(panel.freq).window, len(panel.periods))
+        count = max(round(len(panel.periods) / panel.freq.periods_in(STRETCH_DAYS, MIN_STRETCH)), 1)
+        length = len(panel.periods) // count
         skipped = len(panel.periods) % length
         series, nth = np.nonzero((panel.demand[:, skipped:] > 0).reshape(len(panel), -1, length).any(axis=2))
         chosen = evenly(np.arange(len(series)), MOST_CELLS // length)
         series, periods = series[chosen], skipped + nth[chosen, None] * length + np.arange(length)
         demand = panel.demand[series[:, None], periods]
         counts = demand / np.where(panel.whole[series], 1, known_mean(demand) / 20)[:, None]
-        weekdays = np.eye(7, 7 * (panel.freq is Freq.DAY), dtype=np.float32)[
-            panel.periods.weekdays()[periods]
-        ]
-        return cls(series, periods, counts, weekdays)
+        return cls(series, periods, counts, calendar_columns(panel.periods).astype(np.float32)[periods])
 
     def __len__(self) -> int:
         return len(self.series)
@@ -65,34 +67,85 @@ class Stretches:
 
     def equations(self, columns: Floats, log_lift: Floats) -> Equations:
         """Newton's equations for the effects of ``columns``, around a present ``log_lift`` of each cell."""
-        lift = np.exp(np.clip(log_lift, -10, 10)) * ~np.isnan(self.counts)
-        counts, level = np.nan_to_num(self.counts), known_mean(self.counts / np.maximum(lift, 1e-9))[:, None]
-        for _ in range(2):
-            damping = 1 / (1 + OVERDISPERSION * level * lift)
-            level = ratio((counts * damping).sum(axis=1), (lift * damping).sum(axis=1))[:, None]
-        weight, miss = (level * lift * damping).astype(np.float32), (counts - level * lift) * damping
-        centred = columns - weight[:, None] @ columns / weight.sum(axis=1)[:, None, None]
-        dispersion = max(float(ratio(miss**2, weight, 0).sum() / (weight > 0).sum()), 1e-3)
-        slope = (miss.astype(np.float32)[:, None] @ centred)[:, 0]
-        return Equations(slope / dispersion, (centred * weight[..., None]).mT @ centred / dispersion)
+        weight, miss = np.empty((2, *self.counts.shape), np.float32)
+        time = np.linspace(-0.5, 0.5, self.counts.shape[1], dtype=np.float32)
+        _fit_lines(self.counts, np.exp(np.clip(log_lift, -10, 10), dtype=np.float64), time, weight, miss)
+        shares = weight / weight.sum(axis=1, keepdims=True)
+        time = time - (shares @ time)[:, None]
+        precision = (weight * time**2).sum(axis=1, keepdims=True) + np.float32(TREND_PRECISION)
+        tilt = (weight * time / precision)[:, None] @ columns
+        centred = columns - shares[:, None] @ columns
+        slope = (miss[:, None] @ centred)[:, 0]
+        curvature = (centred * weight[..., None]).mT @ centred - precision[..., None] * tilt.mT * tilt
+        # The median over stretches keeps one series' bad data from weakening the evidence of all.
+        scatter = ratio(miss**2, weight, 0).sum(axis=1) / np.maximum((weight > 0).sum(axis=1) - 2, 1)
+        dispersion = max(float(np.minimum(scatter, 10 * np.median(scatter)).mean()), 1e-3)
+        return Equations(slope / dispersion, curvature / dispersion)
 
     def common_effects(
-        self, columns: Floats, prior_std: Floats, ceiling: Floats, offset: Floats | float = 0
-    ) -> Floats:
-        """One effect for each column, none above its ``ceiling``, with weekdays allowed for."""
-        count, days = len(prior_std), self.weekdays.shape[2]
-        columns = np.concatenate([columns, self.weekdays], axis=2)
-        prior_std, ceiling = np.append(prior_std, np.ones(days)), np.append(ceiling, np.full(days, np.inf))
+        self,
+        columns: Floats,
+        prior_std: Floats,
+        ceiling: Floats,
+        offset: Floats | None = None,
+        prior_mean: Floats | float = 0,
+    ) -> tuple[Floats, Floats]:
+        """One effect for each column, none above its ``ceiling``, and the log lift of each cell.
+
+        The effects add to the log lift ``offset``. Without one, the calendar's effects are fitted with them.
+        """
+        count, expected = len(prior_std), prior_mean + 0 * prior_std
+        if offset is None:
+            offset, more = np.zeros(self.counts.shape, np.float32), (0, self.calendar.shape[2])
+            columns, expected = np.concatenate([columns, self.calendar], axis=2), np.pad(expected, more)
+            prior_std = np.pad(prior_std, more, constant_values=CALENDAR_STD)
+            ceiling = np.pad(1.0 * ceiling, more, constant_values=np.inf)
         effects, free = np.zeros(len(prior_std), np.float32), np.ones(len(prior_std), np.bool_)
         for _ in range(8):
             found = self.equations(columns, offset + columns @ effects)
             curvature = found.curvature.sum(axis=0) + np.diag(prior_std**-2.0)
-            slope = found.slope.sum(axis=0) - effects / prior_std**2
+            slope = found.slope.sum(axis=0) - (effects - expected) / prior_std**2
             change = np.linalg.solve(curvature[np.ix_(free, free)], slope[free])
             size = np.abs(change / prior_std[free]).max(initial=0)
             effects[free] += change / max(1, size / 2)
             if (over := effects > ceiling).any():
                 effects[over], free[over] = ceiling[over], False
-            elif size < 0.01:
+            elif size < 0.03:
                 break
-        return effects[:count]
+        return effects[:count], offset + columns @ effects
+
+
+def calendar_columns(periods: Periods) -> Floats:
+    """Periods by regressors: the weekdays, and as many yearly waves as the history can tell from the rest."""
+    years, freq = len(periods) / periods.freq.year, periods.freq
+    columns: list[Floats] = [np.zeros((len(periods), 0))]
+    if freq is Freq.DAY:
+        columns += [1.0 * (periods.weekdays() == day) for day in range(1, 7)]
+    waves = min(6 if years >= 2 else 2 if years >= 1 else 0, freq.year // 2, len(periods) // 8)
+    share = np.arange(len(periods)) / freq.year if freq.months else periods.year_share()
+    for wave in range(1, waves + 1):
+        columns += [np.sin(2 * np.pi * wave * share), np.cos(2 * np.pi * wave * share)]
+    return np.column_stack(columns)
+
+
+@kernel
+def _fit_lines(counts: Floats, lift: Floats, time: Floats, weight: Floats, miss: Floats) -> None:
+    """Fit each stretch's level and trend, and give each cell's weight and weighted residual."""
+    for row in range(len(counts)):
+        sold, exposure = 0.0, 0.0
+        for t in range(len(time)):
+            if not np.isnan(counts[row, t]):
+                sold, exposure = sold + counts[row, t], exposure + lift[row, t]
+        level, trend = sold / exposure, 0.0
+        for _ in range(5):
+            total, first, second, gap, turn = 0.0, 0.0, TREND_PRECISION, 0.0, -TREND_PRECISION * trend
+            line, growth = level * np.exp(trend * time[0]), np.exp(trend / max(len(time) - 1, 1))
+            for t in range(len(time)):
+                shown, mean = not np.isnan(counts[row, t]), line * lift[row, t]
+                damping, line = 1 / (1 + OVERDISPERSION * mean), line * growth
+                share, error = (mean * damping, (counts[row, t] - mean) * damping) if shown else (0.0, 0.0)
+                weight[row, t], miss[row, t] = share, error
+                total, first, second = total + share, first + share * time[t], second + share * time[t] ** 2
+                gap, turn = gap + error, turn + error * time[t]
+            step = min(max((turn - gap * first / total) / (second - first**2 / total), -2.0), 2.0)
+            level, trend = level * np.exp(min(max((gap - step * first) / total, -1.0), 1.0)), trend + step

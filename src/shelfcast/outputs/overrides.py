@@ -205,4 +205,4 @@ def _moved(forecast: Forecast, mean: Floats) -> Forecast:
     wide = forecast.std[raised] * mean[raised] / forecast.mean[raised] > limit
     grid = scaled.grid.copy()
     grid[raised[0][wide], raised[1][wide]] = grid_from_moments(mean[raised][wide], limit[wide])
-    return replace(scaled, grid=grid)
+    return replace(scaled, grid=grid).with_mean(mean)

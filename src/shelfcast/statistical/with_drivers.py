@@ -119,7 +119,7 @@ class WithDrivers(SeriesModel):
                     "these files' known-ahead columns. Add it, or fit the model again."
                 )
             if term.driver not in filled:
-                values = driver.filled(panel.periods, horizon)
+                values = driver.filled(panel.periods, horizon, panel.on_promotion)
                 usual = known_mean(values, otherwise=0)[:, None]
                 filled[term.driver] = np.where(np.isnan(values), usual, values)
             if not term.label:

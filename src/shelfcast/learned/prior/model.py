@@ -1,0 +1,81 @@
+"""The model `prior`."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+
+from shelfcast.core.arrays import Floats
+from shelfcast.core.compiled import in_blocks
+from shelfcast.core.distribution import LEVELS
+from shelfcast.core.forecast import MEMORY, Forecast
+from shelfcast.core.model import Fitted, Model
+from shelfcast.core.panel import Panel
+from shelfcast.features.response import Response
+from shelfcast.features.roles import Role, roles_of
+from shelfcast.learned.prior.history import History
+from shelfcast.learned.prior.hurdle import hurdle_grid
+from shelfcast.learned.prior.inputs import Inputs, inputs_of
+from shelfcast.learned.prior.network import Weights, forward
+from shelfcast.learned.prior.related import groupings_of, related_columns
+
+WEIGHTS_FILE = "weights.npz"
+ROWS_AT_ONCE = 4096  # series times periods ahead
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prior(Model):
+    """A network pretrained on generated shops, for short, sparse and seasonal histories too.
+
+    Only the response to the plan, and which series are related, are learned from the shop.
+
+    >>> panel = Panel.from_arrays(np.tile([10, 30], (5, 30)))
+    >>> Prior().fit(panel, 2).predict(panel).mean[0].round(-1).tolist()
+    [10.0, 30.0]
+    """
+
+    name = "prior"
+    uses = ("season", "plan", "attributes")
+
+    def fit(self, panel: Panel, horizon: int) -> "FittedPrior":
+        roles = tuple(role for role in roles_of(panel) if role.known)
+        fitted = FittedPrior(horizon, roles, Response.fit(panel, roles), ())
+        return replace(fitted, related=related_columns(panel, fitted.history(panel)))
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPrior(Fitted):
+    horizon: int
+    roles: tuple[Role, ...]
+    response: Response
+    related: tuple[str, ...]
+
+    def history(self, panel: Panel) -> History:
+        drivers = {role: role.values(panel, self.horizon) for role in self.roles}
+        lifts = self.response.logs(panel, drivers, len(panel.periods) + self.horizon)
+        return History.of(panel, self.horizon, *lifts)
+
+    def inputs(self, panel: Panel) -> Inputs:
+        return inputs_of(self.history(panel), groupings_of(panel, self.related))
+
+    def predict(self, panel: Panel) -> Forecast:
+        inputs, weights = self.inputs(panel), pretrained_weights()
+        sold, whole = (panel.demand > 0).any(axis=1), panel.whole
+        anchor = np.where(panel.started, inputs.noise[:, -1] * sold, np.nan)[:, None]
+        mean, persistence = np.empty((2, len(panel), self.horizon))
+        grid = np.empty((*mean.shape, len(LEVELS)), np.float32)
+
+        def forecast(rows: slice) -> None:
+            out = forward(weights, Inputs(*(values[rows].astype(np.float32) for values in inputs)))
+            mean[rows], persistence[rows] = anchor[rows] * np.exp(out.mean), out.persistence
+            grid[rows] = hurdle_grid(out.purchases, out.sizes, anchor[rows, 0], whole[rows])
+
+        in_blocks(forecast, len(panel), max(ROWS_AT_ONCE // self.horizon, 1))
+        return replace(Forecast.from_grid(panel, mean, grid), persistence=persistence, memory=MEMORY[panel.freq])
+
+
+@cache
+def pretrained_weights() -> Weights:
+    with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file, np.load(file) as stored:
+        return {name: stored[name].astype(np.float32) for name in stored}

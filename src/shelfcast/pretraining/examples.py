@@ -1,0 +1,59 @@
+"""Generated shops as examples to learn from: the prior's own inputs, beside what then happened."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shelfcast.core.forecast import MEMORY
+from shelfcast.learned.prior.inputs import Inputs
+from shelfcast.learned.prior.model import Prior
+from shelfcast.pretraining.shops import generate
+
+STEPS = 12  # the periods ahead that are kept of each series
+MAX_KEPT = 48  # series of one shop
+
+
+class Examples(NamedTuple):
+    """``demand`` is series by steps, over the anchor, and NaN where nothing was on sale. ``unit`` is one whole
+    unit over the anchor, or 0 for other goods, and ``memory`` says how much of a lasting error is left from
+    the step before."""
+
+    inputs: Inputs
+    demand: Any
+    unit: Any
+    memory: Any
+
+
+def examples_of(seed: int, number: int) -> Examples | None:
+    """Those of one shop; None if it has sold nothing."""
+    random = np.random.default_rng([seed, number])
+    panel, following = generate(random)
+    rows = random.permutation(np.flatnonzero((panel.demand > 0).any(axis=1)))[:MAX_KEPT]
+    if not len(rows):
+        return None
+    horizon = following.shape[1]
+    inputs = Prior().fit(panel, horizon).inputs(panel)
+    # Early periods matter to every order, and late ones to few.
+    keys = random.random((len(rows), horizon)) ** (np.arange(1, horizon + 1) ** 0.4)
+    steps = np.sort(np.argsort(-keys, axis=1)[:, :STEPS], axis=1)
+    steps = np.pad(steps, ((0, 0), (0, STEPS - steps.shape[1])), mode="edge")
+    gaps, at = np.diff(steps, axis=1, prepend=-10_000), (rows[:, None], steps)
+    anchor = inputs.noise[rows, -1]
+    demand = np.where(panel.on_sale(horizon)[at] & (gaps > 0), following[at] / anchor[:, None], np.nan)
+    inputs.noise[:, -1] = 0
+    kept = [values[rows] for values in inputs[:3]] + [values[at] for values in inputs[3:]]
+    return Examples(
+        Inputs(*(values.astype(np.float16) for values in kept)),
+        demand.astype(np.float32),
+        (panel.whole[rows] / anchor).astype(np.float32),
+        (MEMORY[panel.freq] ** gaps).astype(np.float16),
+    )
+
+
+def examples_in(seed: int, numbers: range) -> Examples:
+    return joined([found for number in numbers if (found := examples_of(seed, number))])
+
+
+def joined(parts: list[Examples]) -> Examples:
+    inputs, *others = zip(*parts, strict=True)
+    return Examples(Inputs(*map(np.concatenate, zip(*inputs, strict=True))), *map(np.concatenate, others))
