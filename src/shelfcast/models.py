@@ -13,6 +13,7 @@ from shelfcast.learned.launches.analogues import Analogues
 from shelfcast.learned.neural.mlp import MLP
 from shelfcast.learned.neural.sequence_models import LSTM, WideDeep
 from shelfcast.learned.neural.xnn import XNN
+from shelfcast.learned.prior.model import Prior
 from shelfcast.statistical.arima import AR, ARIMA, ARMA, MA
 from shelfcast.statistical.baselines import Mean, Naive, SeasonalNaive
 from shelfcast.statistical.ets import ETS
@@ -52,6 +53,7 @@ __all__ = [
     "Naive",
     "Panel",
     "PerGroup",
+    "Prior",
     "SeasonalNaive",
     "Theta",
     "Trend",
@@ -61,6 +63,7 @@ __all__ = [
 
 _MODELS = (
     Auto,
+    Prior,
     Mean,
     Naive,
     SeasonalNaive,

@@ -16,15 +16,19 @@ from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.progress import step
+from shelfcast.core.states import State
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.safeguards import Guarded, fit_guarded
 from shelfcast.evaluation.training import train
 from shelfcast.features.calendar import event_notices, with_holidays
+from shelfcast.features.named_seasons import season_notices, with_seasons
 from shelfcast.inputs.keys import panel_column
 from shelfcast.inputs.limits import check_horizon
 from shelfcast.inputs.plan import plan_notices
 from shelfcast.inputs.record import Reading
 from shelfcast.inputs.sales import read_panel
+from shelfcast.inputs.season_profiles import read_profiles
+from shelfcast.inputs.table import read_table
 from shelfcast.outputs.run import Run
 from shelfcast.outputs.saved_models import SavedModel
 from shelfcast.statistical.baselines import Mean, Naive, SeasonalNaive
@@ -35,7 +39,7 @@ USUAL_HORIZON = {Freq.DAY: 28, Freq.WEEK: 13, Freq.MONTH: 6, Freq.QUARTER: 4, Fr
 def read(settings: DataSettings, stock: PathOrFrame | None = None) -> Reading:
     """The panel of the sales, plan and items. Series in ``stock`` are known to be live."""
     with step("Reading"):
-        return read_panel(
+        reading = read_panel(
             settings.sales,
             plan=settings.plan,
             items=settings.items,
@@ -43,6 +47,15 @@ def read(settings: DataSettings, stock: PathOrFrame | None = None) -> Reading:
             stock=stock,
             options=settings,
         )
+        return with_named_seasons(settings, reading)
+
+
+def with_named_seasons(settings: DataSettings, reading: Reading) -> Reading:
+    """The reading with the table of seasons, and with the names in ``season_like`` checked."""
+    profiles = {}
+    if settings.seasons is not None:
+        profiles = read_profiles(read_table(settings.seasons, "seasons", reading.options, reading.record))
+    return replace(reading, panel=with_seasons(reading.panel, profiles))
 
 
 def horizon_of(settings: FitSettings, panel: Panel) -> int:
@@ -83,7 +96,7 @@ def model_run(
         folds, seed, rehearsal = trained.folds, model.seed, trained.rehearsal
         if isinstance(rehearsal, Guarded) and isinstance(trained.fitted, Guarded):
             rehearsal = replace(rehearsal, calibration=trained.fitted.calibration)
-        notices = tuple(unused_notices(settings, model, panel))
+        notices = (*trained.notices, *unused_notices(settings, model, panel))
     else:
         saved, seed = SavedModel.load(settings.load_model), settings.seed or 0
         asked = None if settings.model == "auto" else label_of(settings.chosen_model())
@@ -92,8 +105,9 @@ def model_run(
         notices = saved.notices(reading.panel)
     with step("Forecasting"):
         forecast = saved.fitted.predict(panel).head(horizon)
+    unseen = (*season_notices(panel, horizon), *event_notices(panel, horizon))
     return Run(
-        notices=(*event_notices(panel, horizon), *plan_notices(panel, horizon), *notices, *reading.notices),
+        notices=(*unseen, *_silent_end(panel), *plan_notices(panel, horizon), *notices, *reading.notices),
         reading=reading,
         panel=panel,
         saved=saved,
@@ -104,6 +118,20 @@ def model_run(
         quantiles=tuple(sorted(set(settings.quantiles))),
         seed=seed,
     )
+
+
+def _silent_end(panel: Panel) -> tuple[Notice, ...]:
+    """A warning if the last periods have rows for the whole shop, but no sale, and were set aside."""
+    unknown, shown = (panel.states == State.UNKNOWN).any(axis=0), (panel.states <= State.SOLD_NONE).any(axis=0)
+    last = int(np.flatnonzero(shown).max(initial=-1))
+    if last < 0 or not unknown[last + 1 :].any():
+        return ()
+    message = (
+        f"Nothing at all sold after {panel.periods.ends(last)}. The shop is taken to have been closed, or the "
+        "file to be not yet filled in, so these periods do not lower the forecast. If they truly had no demand, "
+        "add --gaps zero."
+    )
+    return (Notice("silent-end", message),)
 
 
 def grouping(panel: Panel, settings: ForecastSettings) -> tuple[Ints, pl.DataFrame] | None:

@@ -1,7 +1,7 @@
 """Many series on one clock, with their drivers and attributes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,7 @@ class Panel:
     in_stock:  the share of each period with stock (NaN if not given), or None without stock history.
     location:  the key column that names the shop or warehouse, if one does.
     live:      series that the plan, items or stock show to be on sale, however long they were silent.
+    seasons:   the user's seasonal profiles by their lower-case names, each for equal parts of a year.
 
     >>> panel = Panel.from_arrays([[80, 82, 78, np.nan, 79, 81, 80]], Freq.WEEK)
     >>> State(panel.states[0, 3]).name, panel.until(2).demand.tolist()
@@ -47,6 +48,7 @@ class Panel:
     location: str | None = None
     live: Bools | None = None
     gaps: Gaps = Gaps.AUTO
+    seasons: dict[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def from_arrays(

@@ -18,6 +18,7 @@ IMPLAUSIBLE_GAP = 1e-3  # the chance of a silence under which absent rows are no
 IMPLAUSIBLE_ZEROS = 1e-6  # the same for zeros that the file spells out
 USUAL_ZERO_SHARE = 0.15  # a series that is silent this often simply is intermittent
 MIN_SALES = 8  # a silence is judged on at least this many sales beside it, however long ago they were
+COUNTED_UNITS = 3  # of one series in its location's trade, so that a best seller alone does not speak for it
 HOLIDAY_DAYS = 3  # a silence this short that falls on an event is the event's doing
 
 
@@ -75,8 +76,8 @@ def infer(evidence: Evidence) -> Inferred:
     stock_known = evidence.in_stock is not None
     absent = evidence.absent & (evidence.gaps is Gaps.AUTO)
     doubt_zeros = not stock_known and evidence.gaps is not Gaps.ZERO
-    live, has_launch = evidence.live, evidence.has_launch
-    rates = _judge(states, evidence.sales, absent, live, has_launch, evidence, doubt_zeros, SEASON_DAYS)
+    live, has_launch, lines = evidence.live, evidence.has_launch, _lists_only_sales(states, evidence)
+    rates = _judge(states, evidence.sales, absent, live, has_launch, evidence, doubt_zeros, lines, SEASON_DAYS)
     states[holidays & (states != State.NOT_LISTED)] = State.SOLD_NONE
     return Inferred(states, rates, closed_weekdays)
 
@@ -109,6 +110,13 @@ def _closed_weekdays(states: NDArray[np.uint8], evidence: Evidence) -> Bools:
     return np.asarray(never(counts) | never(group_sums(counts, evidence.locations))[evidence.locations])
 
 
+def _lists_only_sales(states: NDArray[np.uint8], evidence: Evidence) -> bool:
+    """Whether the file has a row only where something sold, as order lines do. Its absent rows are zeros."""
+    zeros = states == State.SOLD_NONE
+    absent, written = np.count_nonzero(zeros & evidence.absent), np.count_nonzero(zeros & ~evidence.absent)
+    return bool(absent > USUAL_ZERO_SHARE * np.count_nonzero(states <= State.SOLD_NONE) + 10 * written)
+
+
 def _holiday_closures(states: NDArray[np.uint8], evidence: Evidence) -> Bools:
     """Days without a sale that fall on an event, with a sale soon before and after. They teach its effect."""
     if evidence.periods.freq is not Freq.DAY or not evidence.events.any():
@@ -127,13 +135,13 @@ def _mark_silent_locations(states: NDArray[np.uint8], evidence: Evidence) -> Non
     sold = states == State.SOLD
     rows, selling, units, open_for_sale = (
         group_sums(cells, evidence.locations)
-        for cells in (~evidence.absent, sold, evidence.sales * sold, states <= State.SOLD_NONE)
+        for cells in (~evidence.absent, sold, np.fmin(evidence.sales, COUNTED_UNITS) * sold, states <= State.SOLD_NONE)
     )
-    seen = np.where(selling.max(axis=1, keepdims=True) > 1, units, rows)
-    judged = np.where(open_for_sale > 0, seen == 0, State.CLOSED).astype(np.uint8)
     no = np.zeros(len(rows), np.bool_)
-    _judge(judged, seen, seen == 0, no, ~no, evidence, doubt_zeros=False, season_days=YEAR_DAYS)
-    states[(judged == State.UNKNOWN)[evidence.locations] & (states == State.SOLD_NONE)] = State.UNKNOWN
+    for seen in rows, np.where(selling.max(axis=1, keepdims=True) > 1, units, rows):
+        judged = np.where(open_for_sale > 0, seen == 0, State.CLOSED).astype(np.uint8)
+        _judge(judged, seen, seen == 0, no, ~no, evidence, False, False, YEAR_DAYS)
+        states[(judged == State.UNKNOWN)[evidence.locations] & (states == State.SOLD_NONE)] = State.UNKNOWN
 
 
 def _judge(
@@ -144,6 +152,7 @@ def _judge(
     has_launch: Bools,
     evidence: Evidence,
     doubt_zeros: bool,
+    lines: bool,
     season_days: float,
 ) -> Floats:
     freq, rates = evidence.periods.freq, np.full(len(states), np.nan)
@@ -153,7 +162,7 @@ def _judge(
 
     def work(rows: slice) -> None:
         block = states[rows], sales[rows], absent[rows], live[rows], has_launch[rows]
-        _judge_silences(*block, doubt_zeros, *spans, rates[rows])
+        _judge_silences(*block, doubt_zeros, lines, *spans, rates[rows])
 
     in_blocks(work, len(states), 1024)
     return rates
@@ -167,6 +176,7 @@ def _judge_silences(
     live: Bools,
     has_launch: Bools,
     doubt_zeros: bool,
+    lines: bool,
     window: int,
     dormant_after: int,
     season: int,
@@ -193,7 +203,7 @@ def _judge_silences(
             before, rate, doubt = 0.0, 0.0, not leading
             if not leading:
                 before, rate = _silence_chance(stated, sales[row], start - 1, back, window, zeros, doubt)
-            limit = IMPLAUSIBLE_GAP if absences == zeros else IMPLAUSIBLE_ZEROS
+            limit = IMPLAUSIBLE_GAP if absences == zeros and not lines else IMPLAUSIBLE_ZEROS
             if before > limit:
                 continue
             after = 0.0 if trailing else _silence_chance(stated, sales[row], end, on, window, zeros, doubt)[0]
@@ -209,7 +219,7 @@ def _judge_silences(
                     continue
                 if leading and not has_launch[row]:
                     states[row, t] = State.NOT_LISTED
-                elif absent[row, t]:
+                elif absent[row, t] and (revived or not (lines and trailing)):
                     states[row, t] = State.UNKNOWN
                 elif revived or (doubt_zeros and not trailing):
                     states[row, t] = State.OUT_OF_STOCK

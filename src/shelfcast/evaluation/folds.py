@@ -22,9 +22,10 @@ class Fold:
 
     @classmethod
     def of(cls, panel: Panel, history: Panel, forecast: Forecast, seconds: float = 0.0) -> "Fold":
-        """Score the series that had started by the cut-off."""
+        """Score the series that had sold by the cut-off. Zeros before a launch are no history."""
         actual = widen(panel.actual_in(slice(len(history.periods), None)), forecast.horizon)
-        return cls(history, forecast, np.where(history.started[:, None], actual, np.nan), seconds)
+        sold = (history.sales > 0).any(axis=1, keepdims=True)
+        return cls(history, forecast, np.where(sold, actual, np.nan), seconds)
 
     @property
     def cutoff(self) -> int:

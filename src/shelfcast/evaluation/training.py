@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, Protocol, runtime_checkable
 
 from shelfcast.core.arrays import Floats
+from shelfcast.core.errors import Notice
 from shelfcast.core.model import Fitted, HasFittedValues, Model, ability
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step, tracked
@@ -27,6 +28,7 @@ class Trained:
     fitted: Fitted
     folds: tuple[Fold, ...]
     rehearsal: Fitted | None = None
+    notices: tuple[Notice, ...] = ()
 
 
 @runtime_checkable

@@ -1,8 +1,8 @@
 """Frozen dataclasses of plain data as JSON and arrays, and back, without running anything a file names.
 
 A value that JSON lacks is an object with one key, its kind: ``{"date": "2025-01-06"}``. Loading sets the
-fields of a bare instance and calls no method of it. Only the frozen dataclasses and enums of our own model
-packages can be named, and those that stand beside a user's model that is already imported.
+fields of a bare instance and calls no method of it. Only the classes in `stored_classes` can be named, and
+those that stand beside a user's model that is already imported.
 """
 
 import math
@@ -12,7 +12,6 @@ from dataclasses import MISSING, fields
 from datetime import date
 from enum import Enum
 from importlib import import_module
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,9 @@ from numpy.typing import NDArray
 
 from shelfcast.core.errors import InputError
 from shelfcast.core.model import Fitted, Model
+from shelfcast.outputs.stored_classes import PLACES, version_of
 
-_MODEL_PACKAGES = ("core", "statistical", "features", "learned", "evaluation", "ensembles")
+_TAGS = {place: tag for tag, place in PLACES.items()}
 
 
 class UnknownKind(ValueError):
@@ -35,7 +35,7 @@ def to_plain(value: Any, arrays: list[NDArray[Any]], where: str = "the model") -
     {'dict': {'from': [{'date': '2025-01-06'}, {'array': 0}]}}
     """
     if isinstance(value, Enum):
-        return {"enum": [_name_of(type(value)), to_plain(value.value, arrays, where)]}
+        return {"enum": [_tag_of(type(value)), to_plain(value.value, arrays, where)]}
     if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
         arrays.append(np.asarray(value))
         return {"array" if isinstance(value, np.ndarray) else "scalar": len(arrays) - 1}
@@ -55,7 +55,7 @@ def to_plain(value: Any, arrays: list[NDArray[Any]], where: str = "the model") -
             f.name: to_plain(getattr(value, f.name), arrays, f"{kind.__name__}.{f.name}")
             for f in fields(kind)
         }
-        return {"object": [_name_of(kind), state]}
+        return {"object": [tag := _tag_of(kind), version_of(tag), state]}
     raise InputError(
         f"This model cannot be saved: {where} is a {type(value).__name__}. Make it a frozen dataclass of "
         "numbers, text, dates, numeric NumPy arrays, tuples, and dicts with text keys."
@@ -63,7 +63,7 @@ def to_plain(value: Any, arrays: list[NDArray[Any]], where: str = "the model") -
 
 
 def from_plain(plain: Any, arrays: Mapping[int, NDArray[Any]]) -> Any:
-    """The inverse of `to_plain`."""
+    """The inverse of `to_plain`. Data from an earlier release must have been `upgraded` first."""
     match plain:
         case list():
             return tuple(from_plain(part, arrays) for part in plain)
@@ -81,7 +81,9 @@ def from_plain(plain: Any, arrays: Mapping[int, NDArray[Any]]) -> Any:
             return date.fromisoformat(text)
         case {"enum": [name, value]} if issubclass(kind := _class_named(name), Enum):
             return kind(from_plain(value, arrays))
-        case {"object": [name, state]} if _is_frozen(kind := _class_named(name)):
+        case {"object": [tag, version, state]} if _is_frozen(kind := _class_named(tag)):
+            if version != version_of(tag):
+                raise UnknownKind(f"holds a {tag} from a newer Shelfcast. Upgrade Shelfcast")
             return _instance(kind, {key: from_plain(part, arrays) for key, part in state.items()})
         case dict():
             raise UnknownKind(f"holds a value of the unknown kind {list(plain)}")
@@ -109,23 +111,17 @@ def _is_frozen(kind: type) -> bool:
     return bool(getattr(getattr(kind, "__dataclass_params__", None), "frozen", False))
 
 
-def _class_named(name: str) -> type[Any]:
-    module = name.partition(":")[0]
-    for kind in vars(import_module(module)).values() if _is_model_module(module) else _users_classes():
-        if isinstance(kind, type) and _name_of(kind) == name:
+def _tag_of(kind: type) -> str:
+    """A user's class has no tag, and goes by its module and name."""
+    return _TAGS.get(_name_of(kind), _name_of(kind))
+
+
+def _class_named(tag: str) -> type[Any]:
+    place = PLACES.get(tag, tag)
+    for kind in vars(import_module(place.partition(":")[0])).values() if tag in PLACES else _users_classes():
+        if isinstance(kind, type) and _name_of(kind) == place:
             return kind
-    raise UnknownKind(f"needs the class {name}, which is not known. If it is yours, import it first")
-
-
-def _is_model_module(module: str) -> bool:
-    root, *path = module.split(".")
-    ours = (
-        root == "shelfcast"
-        and len(path) > 1
-        and path[0] in _MODEL_PACKAGES
-        and all(map(str.isidentifier, path))
-    )
-    return ours and files(root).joinpath("/".join(path) + ".py").is_file()
+    raise UnknownKind(f"needs the class {tag}, which is not known. If it is yours, import it first")
 
 
 def _users_classes(*bases: type) -> Iterator[object]:

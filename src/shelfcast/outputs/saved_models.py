@@ -22,9 +22,10 @@ from shelfcast.inputs.record import listed
 from shelfcast.outputs.plain_data import UnknownKind, from_plain, to_plain
 from shelfcast.outputs.publishing import Published, publish, reading
 from shelfcast.outputs.records import damaged, read_record, vouched_for
+from shelfcast.outputs.stored_classes import upgraded
 
-# Raise this when a fitted class is renamed or moved, or when one of its fields goes or changes its meaning.
-MODEL_FORMAT = 1
+# Raise this when an earlier release could not read what is saved. Classes have versions of their own.
+MODEL_FORMAT = 2
 _WHAT = "saved model"
 
 
@@ -93,7 +94,7 @@ class SavedModel:
                     arrays = {number: stored[f"arr_{number}"] for number in range(len(stored))}
                 return cls(
                     **{
-                        name: from_plain(part, arrays)
+                        name: from_plain(upgraded(part), arrays)
                         for name, part in json.loads(state.read_bytes()).items()
                     }
                 )

@@ -27,13 +27,13 @@ def drift(shop: Shop) -> Floats:
         return np.asarray(lfilter([1], [1, -keep], shocks) * min(days / shop.days, 1) ** 0.35)
 
     steps = shop.shocks(lambda size: random.standard_t(tails, size).clip(-12, 12), (0.6, 0.4, 0.5, 1, 1.2))
-    level = steps.cumsum(axis=1) * years**0.5 * shop.between(0.05, 0.5)
+    level = steps.cumsum(axis=1) * years**0.5 * shop.between(0.04, 0.45)
     if shop.chance(0.75):
         level += fading(shop.between(2, 30)) * shop.between(0.04, 0.6)
     if shop.chance(0.5):
         level += fading(shop.between(20, 250)) * shop.between(0.05, 0.6)
     if shop.chance(0.6):
-        slope = fading(shop.between(200, 5000)) + random.normal(0.1, 0.7)
+        slope = fading(shop.between(200, 5000)) + random.normal(-0.1 if shop.rate > 30 else -0.45, 0.7) + 0.3 * (shop.calm < 0.5)
         level += slope.cumsum(axis=1) * years * shop.between(0.04, 0.6)
     level *= shop.calm * shop.each(shop.between(0.1, 0.7)) / max(count * years / 4, 1) ** 0.4
     if shop.rough(0.6):
@@ -41,7 +41,8 @@ def drift(shop: Shop) -> Floats:
         happened = random.random((groups.max() + 1, count)) < rate
         shifts = np.zeros(happened.shape)
         shifts[happened] = random.laplace(-0.03, shop.between(0.1, 0.6) * shop.calm**0.5, happened.sum())
-        level += shifts.cumsum(axis=1)[groups]
+        shifts[happened] *= np.where(random.random(happened.sum()) < 0.25, 2.5 - 1.2 * (shifts[happened] > 0), 1)
+        level += shifts.clip(-3, 2).cumsum(axis=1)[groups]
     level -= level[:, shop.history // 2 : shop.history].mean(axis=1, keepdims=True)
     return np.asarray(np.where(level > 0, 2.5 * np.tanh(level / 2.5), level))
 
@@ -154,13 +155,14 @@ def lives(shop: Shop) -> Floats:
         return np.asarray(effect + NOTHING * (age > shop.between(0.8, 4)))
     span = count * shop.days
     if shop.rough(0.65):
-        rate = shop.between(0.04, 1.2) / max(YEAR_DAYS, span / 3)
+        rate = shop.between(0.04, 1.0) / max(YEAR_DAYS, span / 3)
         age = days - (span - drawn(random.exponential(1 / rate, series))) // shop.days * shop.days
-        start = drawn(random.normal(random.normal(-0.2, 0.6), 0.6, series))
+        start = drawn(random.normal(random.normal(0.15, 0.5), 0.55, series))
         settling = np.exp(-np.maximum(age, 0) / (shop.days + shop.between(5, 120)))
-        effect += np.where(age < 0, NOTHING, start * settling)
+        filling = (age < shop.days / 2) * shop.chance(0.35) * random.uniform(0.3, 1.8)  # the first orders stock up
+        effect += np.where(age < 0, NOTHING, start * settling + filling)
     if shop.rough(0.65):
-        rate = shop.between(0.03, 0.9) / max(YEAR_DAYS, span / 3)
+        rate = shop.between(0.05, 1.0) / max(YEAR_DAYS, span / 3)
         fade = drawn(shop.between(1, 200) * random.lognormal(0, 1, series))
         effect -= np.maximum(days - drawn(random.exponential(1 / rate, series)), 0) / fade
     if shop.rough(0.33):

@@ -1,5 +1,6 @@
 """Generated shops as examples to learn from: the prior's own inputs, beside what then happened."""
 
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,10 +51,17 @@ def examples_of(seed: int, number: int) -> Examples | None:
     )
 
 
-def examples_in(seed: int, numbers: range) -> Examples:
-    return joined([found for number in numbers if (found := examples_of(seed, number))])
+def store_examples(file: Path, seed: int, numbers: range) -> None:
+    """Generate some shops, and keep their examples in a file."""
+    found = filter(None, (examples_of(seed, number) for number in numbers))
+    arrays = map(np.concatenate, zip(*((*each.inputs, *each[1:]) for each in found), strict=True))
+    np.savez(unfinished := file.with_suffix(".part.npz"), *arrays)
+    unfinished.replace(file)
 
 
-def joined(parts: list[Examples]) -> Examples:
-    inputs, *others = zip(*parts, strict=True)
-    return Examples(Inputs(*map(np.concatenate, zip(*inputs, strict=True))), *map(np.concatenate, others))
+def load_examples(files: list[Path]) -> Examples:
+    def joined(nth: int) -> Any:
+        return np.concatenate([np.load(file)[f"arr_{nth}"] for file in files])
+
+    count = len(Inputs._fields)
+    return Examples(Inputs(*map(joined, range(count))), *map(joined, range(count, count + 3)))

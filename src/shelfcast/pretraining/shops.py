@@ -21,8 +21,8 @@ KINDS = {
     Freq.YEAR: (0.01, (4, 40), (2, 6)),
 }
 # For slow to huge sellers: their share of the shops, the range of their daily purchases, and how they swing.
-VOLUMES = ((0.18, (0.004, 0.4), 0.9), (0.31, (0.1, 10), 0.9), (0.27, (3, 200), 0.7), (0.24, (50, 100_000), 0.33))
-MAX_SERIES = 80
+VOLUMES = ((0.2, (0.004, 0.4), 0.85), (0.31, (0.1, 10), 0.85), (0.26, (3, 200), 0.65), (0.23, (50, 100_000), 0.33))
+MAX_SERIES = 70
 
 
 def generate(random: np.random.Generator) -> tuple[Panel, Floats]:
@@ -35,7 +35,7 @@ def generate(random: np.random.Generator) -> tuple[Panel, Floats]:
     shop = _outline(random)
     life = demand.lives(shop)
     plan = plan_of(shop, life)
-    steady = shop.chance(0.07)  # nothing moves but chance, so that the prior can tell a pattern from none
+    steady = shop.chance(0.1)  # nothing moves but chance, so that the prior can tell a pattern from none
     effect = life + plan.effect + demand.calendar(shop)
     effect += 0 if steady else demand.drift(shop)
     effect += 0 if steady and shop.chance(0.6) else demand.yearly_season(shop)

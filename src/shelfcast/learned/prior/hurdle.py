@@ -6,7 +6,7 @@ from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.compiled import kernel
 from shelfcast.core.distribution import SCORES
 from shelfcast.learned.prior.history import packed
-from shelfcast.learned.prior.network import KNOT_LEVELS, KNOTS
+from shelfcast.learned.prior.network import KNOT_LEVELS
 
 
 def hurdle_grid(purchases: Floats, sizes: Floats, anchor: Floats, whole: Bools) -> Floats:

@@ -14,7 +14,16 @@ from shelfcast.core.arrays import Floats, Ints, group_sums
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.periods import Freq
 from shelfcast.learned.prior import patterns
-from shelfcast.learned.prior.history import TINY, USUAL, History, decay, half_lives, local_level, weighted_mean
+from shelfcast.learned.prior.history import (
+    TINY,
+    USUAL,
+    History,
+    decay,
+    half_lives,
+    local_level,
+    packed,
+    weighted_mean,
+)
 from shelfcast.learned.prior.levels import running_levels
 from shelfcast.learned.prior.seasons import BY_DATE, LAST_YEAR, Pools, earlier_sums
 from shelfcast.learned.prior.summary import FLOOR, Recent
@@ -50,12 +59,15 @@ class Inputs(NamedTuple):
     price: Any
 
 
-def inputs_of(history: History, groupings: Sequence[Ints]) -> Inputs:
-    """``groupings`` number the groups of related series, the closest relation last."""
+def inputs_of(history: History, groupings: Sequence[Ints], season: Floats | None = None) -> Inputs:
+    """``groupings`` number the groups of related series, the closest relation last. A ``season`` that the user
+    has named is taken as given, and the candidates describe what is left of demand without it."""
     count, groups = history.count, [np.zeros(len(history), np.int64), *groupings]
     lift = np.exp(history.price_lift[:, :count] + history.other_lift[:, :count])
     # A lift is itself uncertain, so a lifted period counts for no more than an ordinary one.
     history, lift = replace(history, sold=history.sold / lift.clip(1)), lift.clip(0, 1) * history.known
+    season = np.ones((1, count + history.horizon), np.float32) if season is None else packed(season)
+    lift *= season[:, -history.horizon - count : -history.horizon]
     weight = _purchases_in_a_unit(history.sold, lift, 1)
     weekday, month = _calendar(history, lift, weight, groups)
     exposure = lift * (weekday * month)[:, :count]
@@ -70,7 +82,7 @@ def inputs_of(history: History, groupings: Sequence[Ints]) -> Inputs:
         profiles, evidence = pools.profiles(rows, own)
         seen = np.stack([own[:, 1, BY_DATE, count:], evidence[:, count:]], axis=-1)
         found, local[rows] = _candidates(history.select(rows), exposure[rows], profiles, yearly[rows])
-        return found._replace(steps=np.concatenate([found.steps, np.log1p(10 * seen) / 3], axis=-1))
+        return found._replace(steps=np.concatenate([found.steps, np.log1p(10 * seen.clip(0, 100)) / 3], axis=-1))
 
     blocks = in_blocks(describe, len(history), max(BLOCK_CELLS // count, 32))
     found = Inputs(*map(np.concatenate, zip(*blocks, strict=True)))
@@ -82,7 +94,7 @@ def inputs_of(history: History, groupings: Sequence[Ints]) -> Inputs:
     return found._replace(
         series=_columns([found.series, *_of_related(history, found.series, groups)]),
         steps=np.concatenate(steps, axis=-1, dtype=np.float32),
-        profiles=found.profiles + sum(calendar)[..., None],
+        profiles=found.profiles + sum(calendar, np.log(season[:, -history.horizon :]))[..., None],
         effects=effects,
     )
 

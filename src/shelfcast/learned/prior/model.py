@@ -6,12 +6,12 @@ from importlib.resources import files
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.distribution import LEVELS
 from shelfcast.core.forecast import MEMORY, Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
+from shelfcast.features.named_seasons import NamedSeasons
 from shelfcast.features.response import Response
 from shelfcast.features.roles import Role, roles_of
 from shelfcast.learned.prior.history import History
@@ -57,7 +57,13 @@ class FittedPrior(Fitted):
         return History.of(panel, self.horizon, *lifts)
 
     def inputs(self, panel: Panel) -> Inputs:
-        return inputs_of(self.history(panel), groupings_of(panel, self.related))
+        history, named = self.history(panel), NamedSeasons.of(panel, self.horizon)
+        inputs = inputs_of(history, groupings_of(panel, self.related))
+        if len(named):  # apart from the others, whose season they would otherwise be given as well
+            own = inputs_of(history.select(named.rows), [], np.nan_to_num(named.factors, nan=1))
+            for values, replacing in zip(inputs, own, strict=True):
+                values[named.rows] = replacing
+        return inputs
 
     def predict(self, panel: Panel) -> Forecast:
         inputs, weights = self.inputs(panel), pretrained_weights()

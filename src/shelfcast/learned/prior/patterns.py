@@ -17,6 +17,7 @@ MIN_FACTOR, MAX_FACTOR = 0.03, 8.0
 SIGNIFICANT = 1.5  # the standard errors by which a pattern's variance must pass that of chance
 LIKE_OTHERS = 0.5  # how far a series is expected to have as strong a pattern of its own as the others have
 SHARED_NOISE = 0.05  # the correlation assumed between the errors of two series
+FIRST_VARIANCE = 0.15  # the relative variance that counts as one period's evidence on a series' noise
 MARKED_LIFT = 0.12  # the log lift from which a period counts as promoted or as a day off
 CYCLES = {Freq.DAY: (14,), Freq.WEEK: (2, 3, 4), Freq.MONTH: (2, 3)}  # of offers that nobody flagged
 MAX_CYCLES = 3
@@ -33,19 +34,22 @@ def factors(
     [[0.5, 1.5]]
     """
     count, recency = int(kinds.max()) + 1, decay(sold.shape[1], half_life)
-    sums = np.zeros((len(sold), 6, count))
+    sums = np.zeros((len(sold), 8, count))
     _add_by_kind(packed(sold), packed(expected), np.require(kinds, np.uint8, ["C", "W"]), recency, sums)
-    units, exposed, squares, products, exposed_squares, repeated = sums.transpose(1, 0, 2)
-    own = units / (exposed + TINY)
+    units, exposed, squares, products, exposed_squares, repeated, periods, sales = sums.transpose(1, 0, 2)
+    own, total = units / (exposed + TINY), exposed_squares.sum(axis=1)
     scatter = (squares - 2 * own * products + own**2 * exposed_squares).sum(axis=1).clip(0)
-    fitted = (repeated / (exposed_squares + TINY)).sum(axis=1) * exposed_squares.mean(axis=1)
-    freedom = np.maximum(exposed_squares.sum(axis=1) - fitted, 0.05 * exposed_squares.sum(axis=1))
-    variance = (scatter / (freedom + TINY))[:, None] * repeated  # of each kind's units
+    freedom = (total - (repeated / (exposed_squares + TINY)).sum(axis=1) * total / count).clip(0)
+    typical = total / (periods.sum(axis=1) + TINY)
+    variance = ((scatter + FIRST_VARIANCE * typical) / (freedom + typical + TINY))[:, None] * repeated
+    # Whether a slow seller sells at all is chance, however well its few sales happen to fit.
+    unsold = (1 - sales.sum(axis=1) / (periods.sum(axis=1) + TINY)) ** 2
+    variance = np.maximum(variance, (unsold * units.sum(axis=1) / (sales.sum(axis=1) + TINY))[:, None] * exposed / 2)
     found = np.ones(units.shape)
     for group in groups if len(sold) > 1 else ():
         terms = np.stack([units, exposed * found, np.sqrt(variance), variance * weight[:, None]], axis=1)
-        total, wanted, together, apart = group_sums(terms * weight[:, None, None], group).transpose(1, 0, 2)
-        found *= _shrunk(total, wanted, apart + SHARED_NOISE * (together**2 - apart))[group]
+        pooled, wanted, together, apart = group_sums(terms * weight[:, None, None], group).transpose(1, 0, 2)
+        found *= _shrunk(pooled, wanted, apart + SHARED_NOISE * (together**2 - apart))[group]
     found *= _shrunk(units, exposed * found, variance)
     return found.clip(MIN_FACTOR, MAX_FACTOR).astype(np.float32)
 
@@ -116,3 +120,5 @@ def _add_by_kind(sold: Floats, expected: Floats, kinds: Ints, recency: Floats, s
                 total[3, kind] += weight * units * wanted
                 total[4, kind] += weight * wanted * wanted
                 total[5, kind] += (weight * wanted) ** 2
+                total[6, kind] += weight
+                total[7, kind] += weight * (units > 0)
