@@ -1,4 +1,4 @@
-"""The default model: which members suit the data, and how they are trained together."""
+"""The default model: the prior, the members that the data can add to it, and how they are trained together."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
@@ -6,38 +6,41 @@ from typing import Literal, get_args
 import numpy as np
 
 from shelfcast.core.compiled import in_threads
-from shelfcast.core.forecast import Forecast
+from shelfcast.core.errors import Notice
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
-from shelfcast.ensembles.blend import Blend, earned_weights
+from shelfcast.ensembles.blend import PRIOR, Blend, Trial
 from shelfcast.ensembles.members import Member, Members
-from shelfcast.ensembles.seasons import unlearned_swing
 from shelfcast.evaluation.calibration import Calibration
 from shelfcast.evaluation.folds import Fold, rehearsal_histories
+from shelfcast.evaluation.metrics import far_worse
 from shelfcast.evaluation.safeguards import Guarded
-from shelfcast.evaluation.training import Trained
+from shelfcast.evaluation.training import Trained, train
 from shelfcast.features.table import GROUPS
 from shelfcast.learned.boosting import Boosting, rows_to_draw
 from shelfcast.learned.launches.succession import Succession
 from shelfcast.learned.neural.mlp import MLP
 from shelfcast.learned.neural.sequence_models import LSTM, WideDeep
+from shelfcast.learned.prior.model import Prior
+from shelfcast.statistical.baselines import Mean
 from shelfcast.statistical.ets import ETS
 from shelfcast.statistical.theta import Theta
 
 Effort = Literal["fast", "normal", "best"]
 
-# Periods of demand, over all series, from which trees and networks have enough to learn from.
-ENOUGH_FOR_TREES, ENOUGH_FOR_NETWORKS = 2_000, 15_000
-ROWS = {"fast": 50_000, "normal": 120_000, "best": 300_000}
+# The periods with a sale, over all series, at which a member begins to count and at which it counts in full.
+SALES_FOR_TREES, SALES_FOR_NETWORKS = (2_000, 12_000), (8_000, 24_000)
+SEASONS_FOR_SMOOTHING = (1.0, 3.0)  # the same for ets and theta, in weeks of daily data and otherwise in years
+ROWS = {"normal": 120_000, "best": 300_000}
 # The blur of each feed-forward network, and the steps that they train for.
-NETWORKS = {"fast": ((1.25,), 1000), "normal": ((1.5, 0.8), 2000), "best": ((1.25, 1.5, 0.8, 1.0), 3000)}
+NETWORKS = {"normal": ((1.25,), 2000), "best": ((1.25, 1.5, 0.8, 1.0), 3000)}
 MEMBERS = ("ets", "theta", "boosting", "tiers", "mlp", "lstm", "wide-deep")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Auto(Model):
-    """The default: statistical, boosted and neural members, blended by out-of-sample merit.
+    """The default: the pretrained prior, corrected by statistical, boosted and neural members.
 
     ``without`` leaves out members or groups of features by name.
 
@@ -55,15 +58,26 @@ class Auto(Model):
         self.require_among("effort", *get_args(Effort))
         parts = (*MEMBERS, *GROUPS)
         self.require("without", set(self.without) <= set(parts), f"any of: {', '.join(parts)}")
-        self.require("without", not {"ets", "theta"} <= set(self.without), "a list that leaves ets or theta")
 
     def fit(self, panel: Panel, horizon: int) -> Fitted:
         return self.train(panel, horizon, holdout=0).fitted
 
     def train(self, panel: Panel, horizon: int, holdout: int) -> Trained:
-        """The folds are those of the safe weights, so nothing learned from them flatters them."""
-        members, histories = self.members(panel), rehearsal_histories(panel, horizon, holdout)
+        """The folds are those of the safe weights, so nothing learned from them flatters them.
 
+        If they are far worse than the recent average's, the prior alone is tried, and then that average.
+        """
+        members, histories = self.members(panel), rehearsal_histories(panel, horizon, holdout)
+        trained = self._trained(members, panel, horizon, histories)
+        if not far_worse(trained.folds, rule := Mean()):
+            return trained
+        safer, name = self._trained({}, panel, horizon, histories) if members else trained, "the prior alone"
+        if far_worse(safer.folds, rule):
+            safer, name = train(rule, panel, horizon, holdout=holdout), "that average (`mean`)"
+        message = f"In backtests the default model erred far more than the recent average, so {name} is used."
+        return replace(safer, notices=(Notice("safer-model", message),))
+
+    def _trained(self, members: dict[str, Member], panel: Panel, horizon: int, histories: list[Panel]) -> Trained:
         def fit(part: Panel) -> tuple[Blend, Guarded]:
             # One model of each kind is enough to judge that kind by.
             cast = {name: replace(member, models=member.models[:1]) for name, member in members.items()}
@@ -76,44 +90,48 @@ class Auto(Model):
             return Trained(replace(guarded, calibration=Calibration.fit([], horizon)), ())
         tried, rehearsal = earlier[0]
 
-        def trial(history: Panel) -> tuple[Fold, dict[str, Forecast]]:
-            forecasts = tried.members.forecasts(history)
-            return Fold.of(
-                panel, history, rehearsal.guard(history, tried.mixed(history, forecasts))
-            ), forecasts
+        def trial(history: Panel) -> Trial:
+            forecasts = tried.forecasts(history)
+            return Fold.of(panel, history, rehearsal.guard(history, tried.mixed(history, forecasts))), forecasts
 
         with step("Backtesting auto"):
             trials = in_threads(trial, histories)
         folds = tuple(fold for fold, _ in trials)
-        calibration = Calibration.fit(folds, horizon, MLP.trust_in_backtests if "mlp" in members else 1.0)
-        blend = replace(blend, weights=earned_weights(blend.weights, trials))
-        return Trained(replace(guarded, inner=blend, calibration=calibration), folds, rehearsal)
+        calibration = Calibration.fit(folds, horizon, Prior.trust_in_backtests)
+        return Trained(replace(guarded, inner=blend.taught(trials), calibration=calibration), folds, rehearsal)
 
     def members(self, panel: Panel) -> dict[str, Member]:
-        """The members that this much data can feed, slowest first."""
-        evidence, seed, best = np.count_nonzero(~np.isnan(panel.demand)), self.seed, self.effort == "best"
+        """The members that this much data can feed, slowest first. Their weights are against the prior's 1."""
+        if self.effort == "fast":
+            return {}
+        sales, seed, best = np.count_nonzero(panel.demand > 0), self.seed, self.effort == "best"
+        trees, networks = _ready(sales, *SALES_FOR_TREES), _ready(sales, *SALES_FOR_NETWORKS)
+        smoothing = _ready(len(panel.periods) / max(panel.freq.season, 4), *SEASONS_FOR_SMOOTHING)
         found = {}
-        if evidence >= ENOUGH_FOR_NETWORKS:
-            if best:
-                features = tuple(group for group in WideDeep.features if group not in self.without)
-                for kind in WideDeep, LSTM:
-                    found[kind.name] = Member((kind(features=features, seed=seed),), 0.5, 2.0)
-            blurs, steps = NETWORKS[self.effort]
-            networks = (MLP(steps=steps, blur=blur, seed=seed + nth) for nth, blur in enumerate(blurs, 1))
-            found["mlp"] = Member(tuple(networks), 2.0, 8.0)
-        if evidence >= ENOUGH_FOR_TREES and self.effort != "fast":
-            trees = Boosting(trees=240 if best else 120, learning_rate=0.05 if best else 0.1, seed=seed)
-            found["boosting"] = Member((trees,), 1.0)
-            if best and evidence >= ENOUGH_FOR_NETWORKS:
-                found["tiers"] = Member((replace(trees, tiers=3, leaves=24, seed=seed + 1),), 0.5)
-        bands = 3.0 if "lstm" in found else 1.0  # to keep their say beside three kinds of network
-        found |= {"ets": Member((ETS(),), 0.8, bands), "theta": Member((Theta(),), 0.4, bands / 2)}
-        return {name: member for name, member in found.items() if name not in self.without}
+        features = tuple(group for group in WideDeep.features if group not in self.without)
+        for kind in (WideDeep, LSTM) if best else ():
+            found[kind.name] = Member((kind(features=features, seed=seed),), 0.25 * networks, 0.25 * networks)
+        blurs, steps = NETWORKS[self.effort]
+        models = tuple(MLP(steps=steps, blur=blur, seed=seed + nth) for nth, blur in enumerate(blurs, 1))
+        found["mlp"] = Member(models, networks, networks)
+        boosting = Boosting(trees=240 if best else 120, learning_rate=0.05 if best else 0.1, seed=seed)
+        found["boosting"] = Member((boosting,), 0.4 * trees)
+        if best:
+            found["tiers"] = Member((replace(boosting, tiers=3, leaves=24, seed=seed + 1),), 0.2 * networks)
+        found |= {"ets": Member((ETS(),), 0.2 * smoothing), "theta": Member((Theta(),), 0.1 * smoothing)}
+        return {name: member for name, member in found.items() if member.weight and name not in self.without}
 
     def _blend(self, members: dict[str, Member], panel: Panel, horizon: int) -> Blend:
-        groups = tuple(group for group in GROUPS if group not in self.without)
-        rows = rows_to_draw(panel, ROWS[self.effort])
-        fitted = Members.fit(members, panel, horizon, rows, groups, self.seed)
-        weights, bands = np.array([(member.weight, member.band_weight) for member in members.values()]).T
-        shares = [dict(zip(members, (each / each.sum()).tolist(), strict=True)) for each in (weights, bands)]
-        return Blend(fitted, shares[0], shares[1], unlearned_swing(panel))
+        groups, fitted = tuple(group for group in GROUPS if group not in self.without), None
+        if members:
+            fitted = Members.fit(members, panel, horizon, rows_to_draw(panel, ROWS[self.effort]), groups, self.seed)
+        learned = fitted.features if fitted and "plan" in groups else None
+        prior = Prior(plan="plan" in groups).fit(panel, horizon, learned.response if learned else None)
+        weights = np.array([(1, 1), *((member.weight, member.band_weight) for member in members.values())]).T
+        shares = [dict(zip((PRIOR, *members), (each / each.sum()).tolist(), strict=True)) for each in weights]
+        return Blend(fitted, shares[0], shares[1], prior)
+
+
+def _ready(evidence: float, first: float, full: float) -> float:
+    """From 0 to 1, rising evenly with the logarithm of the evidence, so that no member starts with a leap."""
+    return float(np.clip(np.log(max(evidence, first) / first) / np.log(full / first), 0, 1))

@@ -1,102 +1,150 @@
-"""A weighted blend of members, with weights earned out of sample and shrunk towards safe ones."""
+"""The prior, corrected by what the shop has taught its other members, as far as held-out periods earn it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats, known_mean, ratio
+from shelfcast.core.distribution import SCORES
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import Freq
 from shelfcast.ensembles.combination_weights import least_squares
 from shelfcast.ensembles.members import Members
-from shelfcast.ensembles.seasons import swings
 from shelfcast.evaluation.folds import Fold
+from shelfcast.features.named_seasons import NamedSeasons
+from shelfcast.learned.prior.model import FittedPrior
 
+PRIOR = "prior"
 PRIOR_PERIODS = 24  # the safe weights count as much as this many held-out periods of many series
 PRIOR_OUTCOMES = 200  # and as this many single outcomes
+# How far a member may differ from the prior, as a logarithm: so many times the prior's own relative error, and
+# between these limits. A series on which the members have proved better may go up to twice as far.
+REACH, MIN_REACH, MAX_REACH = 2.0, 0.15, 0.5
+PROOF_PERIODS = 12  # the held-out periods of a series at which its own record counts half
+
+Trial = tuple[Fold, dict[str, Forecast]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Blend(Fitted):
     """By member: its share of the mean, and of the shape of the distribution around that mean.
 
-    ``unlearned_swing`` is the seasonal move, as a logarithm, at which the learned members' shares are halved.
+    ``proof`` says by series, from 0 to 1, how far its own backtests favour the other members over the
+    ``prior``. A blend saved in format 1 has no prior, and nothing bounds its members.
     """
 
-    members: Members
+    members: Members | None
     weights: dict[str, float]
     band_weights: dict[str, float]
-    unlearned_swing: float | None = None
+    prior: FittedPrior | None = None
+    proof: dict[str, float] | None = None
 
     def predict(self, panel: Panel) -> Forecast:
-        return self.mixed(panel, self.members.forecasts(panel))
+        return self.mixed(panel, self.forecasts(panel))
+
+    def forecasts(self, panel: Panel) -> dict[str, Forecast]:
+        found = {PRIOR: self.prior.predict(panel)} if self.prior else {}
+        return found | (self.members.forecasts(panel) if self.members else {})
 
     def mixed(self, panel: Panel, forecasts: dict[str, Forecast]) -> Forecast:
         """Each series is blended from the members that serve it."""
-        means = [
-            _served(mean, forecasts[name], weight) for name, mean, weight in self._votes(panel, forecasts)
-        ]
-        mean = ratio(sum(values for values, _ in means), sum(share for _, share in means))
-        banded = {name: forecasts[name] for name, weight in self.band_weights.items() if weight}
-        grids = [
-            _served(each.with_mean(mean).grid, each, self.band_weights[name]) for name, each in banded.items()
-        ]
-        grid = ratio(sum(values for values, _ in grids), sum(share for _, share in grids))
-        return replace(next(iter(banded.values())), mean=mean, grid=grid.astype(np.float32, copy=False))
+        base = next(forecasts[name] for name in (PRIOR, *self.band_weights) if name in forecasts)
+        if len(self.weights) == 1:
+            return base
+        reach, means = self._reach(panel, base), self.bounded_means(panel, forecasts)
+        mean = _weighted([(means[name], forecasts[name], weight) for name, weight in self.weights.items()])
 
-    def _votes(
-        self, panel: Panel, forecasts: dict[str, Forecast]
-    ) -> Iterator[tuple[str, Floats, Floats | float]]:
-        """Each member's mean and weight. At a turn of the year that was hardly seen, the learned yield."""
-        if self.unlearned_swing is None:
-            yield from ((name, forecasts[name].mean, weight) for name, weight in self.weights.items())
-            return
-        swing = swings(panel, self.members.features)
-        for name, weight in self.weights.items():
-            mean = forecasts[name].mean
-            if name not in self.members.unplanned:
-                yield name, mean, weight / (1 + (swing / self.unlearned_swing) ** 2)
-            else:  # in daily data, their own season is the week
-                yield name, mean * np.exp(swing) if panel.freq is Freq.DAY else mean, weight
+        def shape(forecast: Forecast) -> Floats:
+            return forecast.grid * ratio(mean, forecast.mean, 1).astype(np.float32)[..., None]
+
+        own, slack = shape(base), (reach * base.whole[:, None])[..., None].astype(np.float32)
+        wider = np.exp(reach)[..., None].astype(np.float32)
+        grids = [
+            (own if each is base else shape(each).clip(own / wider - slack, own * wider + slack), each, weight)
+            for name, weight in self.band_weights.items()
+            if weight and (each := forecasts[name]) is not None
+        ]
+        return replace(base, mean=mean, grid=_weighted(grids).astype(np.float32, copy=False))
+
+    def bounded_means(self, panel: Panel, forecasts: dict[str, Forecast]) -> dict[str, Floats]:
+        """Each member's mean, held within reach of the prior's."""
+        if PRIOR not in forecasts:
+            return {name: forecast.mean for name, forecast in forecasts.items()}
+        base, wider = forecasts[PRIOR].mean, np.exp(self._reach(panel, forecasts[PRIOR]))
+        return {name: each.mean.clip(base / wider, base * wider) for name, each in forecasts.items()}
+
+    def _reach(self, panel: Panel, base: Forecast) -> Floats:
+        if self.prior is None:
+            return np.full((len(panel), 1), 20.0)
+        low, high = np.searchsorted(SCORES, [-0.7, 0.8])
+        spread = (base.grid[..., high] - base.grid[..., low]).sum(axis=1) / (SCORES[high] - SCORES[low])
+        error = np.maximum(ratio(spread, base.mean.sum(axis=1), 1), (base.grid[..., low] == 0).mean(axis=1))
+        proof = np.array([(self.proof or {}).get(name, 0.0) for name in panel.ids])
+        reach = (REACH * error).clip(MIN_REACH, MAX_REACH) * (1 + proof)
+        reach[NamedSeasons.of(panel, 0).rows] = 0  # the other members know nothing of a named season
+        return np.asarray(reach[:, None])
 
     def parameters(self) -> pl.DataFrame:
         rows = [(name, weight, self.band_weights[name]) for name, weight in self.weights.items()]
         return pl.DataFrame(rows, ["member", "weight", "band_weight"], orient="row")
 
+    def taught(self, trials: Sequence[Trial]) -> "Blend":
+        """The blend with the weights and the proof that some backtests of its members earn."""
+        if not trials or len(self.weights) < 2:
+            return self
+        errors = [
+            {name: mean - fold.actual for name, mean in self.bounded_means(fold.history, made).items()}
+            for fold, made in trials
+        ]
+        weights = earned_weights(self.weights, [fold for fold, _ in trials], errors)
+        return replace(self, weights=weights, proof=_proof(weights, trials))
 
-def _served(values: Floats, forecast: Forecast, weight: Floats | float) -> tuple[Floats, Floats]:
-    """Weighted values and their weight, both zero for series that the forecast does not serve."""
-    share = np.asarray(weight, np.float32) * forecast.served.reshape(-1, *[1] * (values.ndim - 1))
-    return np.nan_to_num(values) * share, share
+
+def _weighted(parts: list[tuple[Floats, Forecast, float]]) -> Floats:
+    """The weighted mean of some values, each counting only for the series that its forecast serves."""
+    shares = [np.float32(weight) * each.served.reshape(-1, *[1] * (v.ndim - 1)) for v, each, weight in parts]
+    return ratio(sum(np.nan_to_num(v) * share for (v, _, _), share in zip(parts, shares, strict=True)), sum(shares))
+
+
+def _proof(weights: dict[str, float], trials: Sequence[Trial]) -> dict[str, float]:
+    """For each series on which the unbounded members erred less than the prior: by how much, and how surely."""
+    others = {name: weight for name, weight in weights.items() if name != PRIOR}
+    misses, periods = np.zeros((2, len(trials[0][0].actual))), np.zeros(len(trials[0][0].actual))
+    for fold, made in trials:
+        theirs = _weighted([(made[name].mean, made[name], weight) for name, weight in others.items()])
+        errors = np.abs(np.stack([made[PRIOR].mean, theirs]) - fold.actual)
+        scored = ~np.isnan(errors).any(axis=0)
+        misses, periods = misses + errors.sum(axis=2, where=scored), periods + scored.sum(axis=1)
+    proof = (2 * (1 - ratio(misses[1], misses[0], 1))).clip(0, 1) * periods / (periods + PROOF_PERIODS)
+    ids = trials[0][0].history.ids
+    return {ids[row]: round(float(proof[row]), 2) for row in np.flatnonzero(proof >= 0.005)}
 
 
 def earned_weights(
-    safe: dict[str, float], trials: Sequence[tuple[Fold, dict[str, Forecast]]]
+    safe: dict[str, float], folds: Sequence[Fold], errors_by_fold: Sequence[dict[str, Floats]]
 ) -> dict[str, float]:
-    """The weights that would have erred least in the ``trials``, drawn towards the ``safe`` ones.
+    """The weights that would have erred least in the ``folds``, drawn towards the ``safe`` ones.
 
-    Each series counts by its volume and against its own errors, so that no wild one decides for all.
+    Each series counts by its volume and against its own errors, so that no wild one decides for all. A member
+    with little safe weight is held the harder, so that none comes in with a leap as the data grows.
     """
-    if not trials or len(safe) < 2:
-        return safe
     prior, parts = np.array(list(safe.values())), []
-    for fold, forecasts in trials:
-        errors = np.stack([forecasts[name].mean - fold.actual for name in safe], axis=-1)
+    for fold, by_member in zip(folds, errors_by_fold, strict=True):
+        errors = np.stack([by_member[name] for name in safe], axis=-1)
         scale = ratio(1, np.sqrt(known_mean((errors**2).mean(axis=-1))), 0)
         volume = known_mean(fold.forecast.mean, otherwise=0)
-        errors *= (scale * (volume / scale.clip(1e-9)) ** 0.25)[:, None, None]
+        errors *= (scale * np.minimum(volume, np.quantile(volume, 0.9)) ** 0.5)[:, None, None]
         parts.append(errors[~np.isnan(errors).any(axis=-1)])
     errors = np.concatenate(parts)
     disagreement = np.square(errors - errors @ prior[:, None]).sum() / len(prior)
     if not disagreement > 0:
         return safe
-    periods = trials[-1][0].cutoff + trials[-1][0].forecast.horizon - trials[0][0].cutoff
-    pull = PRIOR_PERIODS / periods + PRIOR_OUTCOMES / len(errors)
+    periods = folds[-1].cutoff + folds[-1].forecast.horizon - folds[0].cutoff
+    pull = (PRIOR_PERIODS / periods + PRIOR_OUTCOMES / len(errors)) / np.minimum(len(prior) * prior, 1)
     offsets = np.eye(len(prior)) - prior[:, None]  # w - prior, for any w that sums to 1
-    products = errors.T @ errors / disagreement + pull * offsets.T @ offsets
+    products = errors.T @ errors / disagreement + offsets.T @ (pull[:, None] * offsets)
     weights = least_squares(products[None], np.ones((1, len(prior)), np.bool_))[0]
     return dict(zip(safe, weights.tolist(), strict=True))

@@ -3,6 +3,9 @@
 Each outcome is placed in the distribution that was forecast for it, as a normal score. If the bands were
 right these scores would be standard normal; where they are not, future distributions are read at the scores
 that outcomes really reached. How errors persist is then set by the errors of totals, not of single periods.
+
+No single series or fold counts for more than the next worst, and the correction is shrunk towards the model's
+own bands. The mean is not changed: the corrected distribution is scaled to fit it.
 """
 
 from collections.abc import Sequence
@@ -10,12 +13,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, evenly, known_mean, ratio
+from shelfcast.core.arrays import Floats, Ints, evenly, group_sums, known_mean, ratio, widen
 from shelfcast.core.compiled import in_threads
 from shelfcast.core.distribution import LEVELS, SCORES, at_scores, scores_of
-from shelfcast.core.forecast import Forecast
+from shelfcast.core.forecast import MEMORY, Forecast
 from shelfcast.core.kinship import Kinship
-from shelfcast.core.periods import Freq
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import pinball
 
@@ -24,7 +26,11 @@ SERIES_PER_TIER = 40
 MOST_SERIES = 4000
 MOST_SERIES_FOR_TOTALS = 500
 PRIOR_OUTCOMES = 10  # the model's own bands count as this many outcomes
-PASSING_BIAS, UNSEEN_PEAKS = 0.7, 0.5
+PRIOR_SERIES = 25  # and, if they are worth keeping in part, as the backtests of this many series
+PASSING_BIAS = 0.7  # the share of the backtests' bias that is taken for luck
+WORST_SHARE = 0.02  # of the series, which count only as much as the worst of the others
+WORST_FOLD = 1.2  # a fold's errors count up to this multiple of those of the median fold
+MAX_STRETCH = 1.6  # of the normal scores of bands that are worth keeping in part, before they are shrunk
 PERSISTENCES = np.array([0, 0.05, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 0.97])
 TOTAL_LEVELS = (0.05, 0.2, 0.8, 0.95)
 
@@ -34,6 +40,7 @@ class Calibration:
     """For each tier of volume: the ``scores`` at which to read each step's grid, and the ``persistence``.
 
     ``edges`` part the tiers by mean forecast. ``tested`` is the number of steps that backtests reached.
+    ``share`` is how far the model's own persistence is moved to that of its tier.
     """
 
     edges: Floats
@@ -41,6 +48,7 @@ class Calibration:
     persistence: Floats
     tested: int
     kinship: Kinship = field(default_factory=Kinship)
+    share: float = 1.0
 
     @classmethod
     def fit(cls, folds: Sequence[Fold], horizon: int, trust: float = 1.0) -> "Calibration":
@@ -52,21 +60,21 @@ class Calibration:
         volume = np.concatenate([_volume(forecast) for forecast, _ in parts])
         tiers = int(np.clip(len(volume) // len(parts) // SERIES_PER_TIER, 1, MOST_TIERS))
         edges = np.unique(np.quantile(volume, (np.arange(1, tiers) / tiers) ** 0.7))
-        reached = np.concatenate([_reached(forecast, actual) for forecast, actual in parts])
+        reached = np.concatenate(_bounded([_reached(forecast, actual) for forecast, actual in parts]))
         tier, tested = (
             np.searchsorted(edges, volume),
             int(np.flatnonzero(~np.isnan(reached).all(axis=0)).max(initial=-1) + 1),
         )
         misses = np.concatenate([ratio(actual - forecast.mean, forecast.std) for forecast, actual in parts])
-        scores = np.stack(
-            [_rescored(reached[tier == at], misses[tier == at], trust) for at in range(len(edges) + 1)]
-        )
+        scores = np.stack([_rescored(reached[tier == at], misses[tier == at]) for at in range(len(edges) + 1)])
+        if trust < 1:
+            series = len(volume) / len(parts)
+            trust *= series / (series + PRIOR_SERIES)
+            limit = (MAX_STRETCH - 1) * np.maximum(np.abs(SCORES), 1)
+            scores = SCORES + trust * (scores - SCORES).clip(-limit, limit)
         periods = cls(edges, scores, np.full(len(scores), np.nan), tested, _kinship(folds))
-        losses = sum(periods._losses_of_totals(forecast, actual) for forecast, actual in parts)
-        persistence = np.array([_best_persistence(row) for row in np.asarray(losses)])
-        # Series that err together show few separate surprises, so the highest are likely still to come.
-        unseen = UNSEEN_PEAKS * periods.kinship.closest * np.maximum(scores - 1, 0)
-        return replace(periods, scores=scores + unseen, persistence=persistence)
+        losses = np.nansum([periods._losses_of_totals(forecast, actual) for forecast, actual in parts], axis=0)
+        return replace(periods, persistence=np.array(list(map(_best_persistence, losses))), share=trust)
 
     def apply(self, forecast: Forecast) -> Forecast:
         tier, grid = self._tiers(forecast), np.empty_like(forecast.grid)
@@ -74,9 +82,14 @@ class Calibration:
             rows = np.flatnonzero(tier == at)
             for step, scores in enumerate(by_step):
                 grid[rows, step] = at_scores(forecast.grid[rows, step], scores)
-        persistence = np.where(np.isnan(self.persistence[tier]), forecast.persistence, self.persistence[tier])
-        memory = {Freq.DAY: 0.985, Freq.WEEK: 0.95}.get(forecast.periods.freq, 0.92)
-        return replace(forecast, grid=grid, persistence=persistence, memory=memory, kinship=self.kinship)
+        moved = np.nan_to_num(self.share * (self.persistence[tier, None] - forecast.persistence))
+        return replace(
+            forecast,
+            grid=grid,
+            persistence=forecast.persistence + moved,
+            memory=MEMORY[forecast.periods.freq],
+            kinship=self.kinship,
+        )
 
     def _tiers(self, forecast: Forecast) -> Ints:
         return np.searchsorted(self.edges, _volume(forecast))
@@ -94,9 +107,11 @@ class Calibration:
         def loss(persistence: float) -> Floats:
             tried = replace(forecast, persistence=np.full(len(rows), persistence))
             losses = pinball(totals, tried.totals(TOTAL_LEVELS, paths=paths).quantiles, TOTAL_LEVELS)
-            return np.bincount(tier, (losses * weight)[:, 1:].sum(axis=1), len(self.scores)).astype(float)
+            return np.asarray((losses * weight)[:, 1:].sum(axis=1))
 
-        return np.stack(in_threads(loss, list(PERSISTENCES)), axis=1)
+        losses = np.stack(in_threads(loss, list(PERSISTENCES)), axis=1)
+        losses *= _capped(losses.mean(axis=1))[:, None]
+        return widen(group_sums(losses, tier).T, len(self.scores)).T
 
 
 def _scored_part(fold: Fold) -> tuple[Forecast, Floats]:
@@ -136,7 +151,21 @@ def _reached(forecast: Forecast, actual: Floats) -> Floats:
     return np.where(np.isnan(actual), np.nan, np.clip(within, -12, 40))
 
 
-def _rescored(reached: Floats, misses: Floats, trust: float) -> Floats:
+def _capped(sizes: Floats) -> Floats:
+    """The factors that lower the few largest ``sizes`` to the next largest."""
+    spared = max(len(sizes) - 2 - int(WORST_SHARE * len(sizes)), 0 if len(sizes) > 2 else len(sizes) - 1)
+    return np.minimum(ratio(np.partition(sizes, spared)[spared], sizes, 1), 1)
+
+
+def _bounded(reached: list[Floats]) -> list[Floats]:
+    """The folds' scores, with those of the worst series and of the worst folds drawn in."""
+    reached = [scores * _capped(known_mean(np.abs(scores), otherwise=0))[:, None] for scores in reached]
+    sizes = np.array([known_mean(np.abs(scores).ravel(), otherwise=0) for scores in reached])
+    factors = np.minimum(ratio(WORST_FOLD * np.quantile(sizes, 0.5, method="lower"), sizes, 1), 1)
+    return [scores * factor for scores, factor in zip(reached, factors, strict=True)]
+
+
+def _rescored(reached: Floats, misses: Floats) -> Floats:
     """Steps by levels: where to read a grid so that the outcomes ``reached`` would have been calibrated.
 
     Most of the bias, which shows in the ``misses`` in standard deviations, is taken for luck and left out.
@@ -160,7 +189,7 @@ def _rescored(reached: Floats, misses: Floats, trust: float) -> Floats:
     expected = count * np.minimum(LEVELS, 1 - LEVELS)
     evidence = expected / (expected + 3)
     shape = np.maximum.accumulate(evidence * seen + (1 - evidence) * spread * SCORES)
-    share = trust * count / (count + PRIOR_OUTCOMES)
+    share = count / (count + PRIOR_OUTCOMES)
     return np.asarray(share * growth[:, None] * shape + (1 - share) * SCORES)
 
 

@@ -7,9 +7,12 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats, known_mean, ratio
+from shelfcast.core.model import Model
 from shelfcast.evaluation.folds import Fold
 
 DECILES = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+# Errors are far worse than a rule's at this multiple of them, plus a share of sales that hardly matters.
+FAR_WORSE, SMALL_ERROR = 1.5, 0.05
 METRICS = ("wape", "bias", "mape", "rmse", "nrmse", "mase", "rmsse", "pinball", "coverage")
 
 
@@ -50,6 +53,22 @@ def scores(folds: Sequence[Fold], by: Literal["all", "series", "horizon"] = "all
     if by == "series":
         return folds[0].forecast.keys.hstack(table)
     return table.with_row_index("horizon", 1) if by == "horizon" else table
+
+
+def far_worse(folds: Sequence[Fold], rule: Model) -> bool:
+    """Whether the folds' means missed by far more than those of a simple ``rule``, in most of them.
+
+    A fold is far worse only if that holds both in units and for most of its series.
+    """
+    worse = []
+    for fold in folds:
+        theirs = rule.fit(fold.history, fold.forecast.horizon).predict(fold.history).mean
+        errors = np.abs(np.stack([fold.forecast.mean, theirs]) - fold.actual)
+        scored = ~np.isnan(errors).any(axis=0)
+        ours, allowed = errors.sum(axis=2, where=scored)
+        allowed = FAR_WORSE * allowed + SMALL_ERROR * fold.actual.sum(axis=1, where=scored)
+        worse.append(ours.sum() > allowed.sum() and 2 * (ours > allowed).sum() > scored.any(axis=1).sum())
+    return 2 * sum(worse) > len(worse)
 
 
 def _terms(fold: Fold) -> dict[str, Floats]:

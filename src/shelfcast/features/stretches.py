@@ -18,7 +18,7 @@ MOST_CELLS = 100_000
 OVERDISPERSION = 0.1
 CALENDAR_STD = 0.7  # of the effect of a weekday or a yearly wave, before any sales
 STRETCH_DAYS, MIN_STRETCH = 91, 12  # short enough for a season or a life cycle to be nearly a straight line
-TREND_PRECISION = 1.0  # of the change in log demand over a stretch, before any sales: slow sellers need it
+TREND_PRECISION = 0.25  # of the change in log demand over a stretch, before any sales: slow sellers need it
 
 
 @dataclass(frozen=True, eq=False)

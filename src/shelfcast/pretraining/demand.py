@@ -27,7 +27,8 @@ def drift(shop: Shop) -> Floats:
         return np.asarray(lfilter([1], [1, -keep], shocks) * min(days / shop.days, 1) ** 0.35)
 
     steps = shop.shocks(lambda size: random.standard_t(tails, size).clip(-12, 12), (0.6, 0.4, 0.5, 1, 1.2))
-    level = steps.cumsum(axis=1) * years**0.5 * shop.between(0.04, 0.45)
+    walk = years**0.5 * shop.between(0.04, 0.45)
+    level = steps.cumsum(axis=1) * walk
     if shop.chance(0.75):
         level += fading(shop.between(2, 30)) * shop.between(0.04, 0.6)
     if shop.chance(0.5):
@@ -35,12 +36,13 @@ def drift(shop: Shop) -> Floats:
     if shop.chance(0.6):
         slope = fading(shop.between(200, 5000)) + random.normal(-0.1 if shop.rate > 30 else -0.45, 0.7) + 0.3 * (shop.calm < 0.5)
         level += slope.cumsum(axis=1) * years * shop.between(0.04, 0.6)
-    level *= shop.calm * shop.each(shop.between(0.1, 0.7)) / max(count * years / 4, 1) ** 0.4
+    scale = shop.calm * shop.each(shop.between(0.1, 0.7)) / max(count * years / 4, 1) ** 0.4
+    level = level * scale - np.arange(count) * (walk * scale) ** 2  # a walk in logarithms would grow on average
     if shop.rough(0.6):
-        groups, rate = shop.grouping((0.3, 0.5, 0.3, 1.5, 3)), shop.between(0.05, 1.5) * min(years, 0.1)
+        groups, rate = shop.grouping((0.3, 0.5, 0.3, 1.5, 3)), shop.between(0.1, 1.5) * min(years, 0.1)
         happened = random.random((groups.max() + 1, count)) < rate
         shifts = np.zeros(happened.shape)
-        shifts[happened] = random.laplace(-0.03, shop.between(0.1, 0.6) * shop.calm**0.5, happened.sum())
+        shifts[happened] = random.laplace(-0.06, shop.between(0.1, 0.6) * shop.calm**0.5, happened.sum())
         shifts[happened] *= np.where(random.random(happened.sum()) < 0.25, 2.5 - 1.2 * (shifts[happened] > 0), 1)
         level += shifts.clip(-3, 2).cumsum(axis=1)[groups]
     level -= level[:, shop.history // 2 : shop.history].mean(axis=1, keepdims=True)
@@ -69,19 +71,19 @@ def yearly_season(shop: Shop) -> Floats:
     )
     for _ in range(random.choice([0, 0, 1, 1, 2, 3, 5])):
         season += _peak(shop)
-    if shop.rough(0.18):
+    if shop.rough(0.34 if shop.history * shop.days > 0.7 * YEAR_DAYS else 0.08):
         groups = shop.grouping((0.4, 0, 2, 2, 0))
         rows = groups.max() + 1
-        middle, half = random.uniform(0, YEAR_DAYS, (rows, 1)), random.uniform(25, 130, (rows, 1))
+        middle, half = random.uniform(0, YEAR_DAYS, (rows, 1)), random.uniform(25, 110, (rows, 1))
         middle = middle[:1] if shop.chance(0.5) else middle
-        late = random.normal(0, shop.between(0.5, 10), (rows, shop.year[-1] + 2))
+        late = random.normal(0, shop.between(0.5, 8), (rows, shop.year[-1] + 2))
         away = _days_from(shop, middle)
         nth = np.floor(shop.year + (shop.day_of_year - away + 0.5) / YEAR_DAYS).astype(np.int64)
         away = away + np.take_along_axis(late, nth, axis=1)
         inside = 1 / (1 + np.exp(((np.abs(away) - half) / shop.between(0.5, 15)).clip(-30, 30)))
-        shape = np.log(inside + (shop.between(0.003, 0.1) if shop.chance(0.4) else 1e-6))
-        shape += (away / half).clip(-1, 1) * random.normal(0, 0.5) - (away / half).clip(-1, 1) ** 2 * random.random()
-        season += (shape * (random.random((rows, 1)) < shop.between(0.1, 1.3)))[groups]
+        shape = np.log(inside + (shop.between(0.003, 0.1) if shop.chance(0.45) else 1e-6))
+        shape += (away / half).clip(-1, 1) * random.normal(0.2, 0.7) - (away / half).clip(-1, 1) ** 2 * random.random()
+        season += (shape * (random.random((rows, 1)) < shop.between(0.1, 1.1)))[groups]
     return np.asarray(season)
 
 
@@ -105,6 +107,19 @@ def _peak(shop: Shop) -> Floats:
     height = shop.between(0.12, 1.7) * shop.calm**0.3 * (1 if shop.chance(0.8) else -1) * (1 + loading * shop.between(0.15, 1.2))
     again = random.normal(1, shop.between(0.06, 0.35) * shop.calm**0.5, years)[shop.year]
     return np.asarray(height.clip(-3, 3) * bump * again)
+
+
+def without_growth(shop: Shop, effect: Floats) -> Floats:
+    """The effect, lowered ahead of a history that is too short to show its season and its swings.
+
+    Swings that are even in logarithms rise more than they fall, and a young shop's sales on average do not.
+    """
+    horizon = shop.shape[1] - shop.history
+    unknown = np.clip(1.25 - shop.history * shop.days / YEAR_DAYS * 1.5, 0, 1)
+    half = shop.shape[1] // 2
+    origins, steps = np.arange(0, half, half // 4 + 1)[:, None], np.minimum(np.arange(1, horizon + 1), half)
+    change = np.square(effect[:, origins + steps] - effect[:, origins]).clip(0, 1).mean(axis=(0, 1))
+    return np.asarray(effect - np.pad(unknown * change / 2, (shop.history, 0)))
 
 
 def calendar(shop: Shop) -> Floats:
@@ -167,5 +182,5 @@ def lives(shop: Shop) -> Floats:
         effect -= np.maximum(days - drawn(random.exponential(1 / rate, series)), 0) / fade
     if shop.rough(0.33):
         spells = shop.spells(series, shop.between(150, 2000) / shop.days + 5, shop.between(7, 90) / shop.days)
-        effect += (spells > 0) * shop.some(0.1, 1) * random.choice([NOTHING, -3])
+        effect += (spells > 0) * shop.some(0.1, 1) * NOTHING
     return np.maximum(effect, NOTHING)

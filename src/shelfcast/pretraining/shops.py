@@ -36,9 +36,9 @@ def generate(random: np.random.Generator) -> tuple[Panel, Floats]:
     life = demand.lives(shop)
     plan = plan_of(shop, life)
     steady = shop.chance(0.1)  # nothing moves but chance, so that the prior can tell a pattern from none
-    effect = life + plan.effect + demand.calendar(shop)
-    effect += 0 if steady else demand.drift(shop)
-    effect += 0 if steady and shop.chance(0.6) else demand.yearly_season(shop)
+    swings = np.zeros(shop.shape) if steady else demand.drift(shop)
+    swings += 0 if steady and shop.chance(0.6) else demand.yearly_season(shop)
+    effect = life + plan.effect + demand.calendar(shop) + demand.without_growth(shop, swings)
     units = _purchases(shop, np.exp(effect.clip(-30, 6)) * (effect > 0.75 * demand.NOTHING))
     if shop.periods.freq is Freq.DAY and shop.chance(0.25):
         shut = random.random(shop.store.max() + 1) < random.choice([0.7, 1])
@@ -65,8 +65,8 @@ def _outline(random: np.random.Generator) -> Shop:
     freq = list(KINDS)[random.choice(len(KINDS), p=[share for share, _, _ in KINDS.values()])]
     _, (shortest, longest), horizons = KINDS[freq]
     history = between(shortest, longest)
-    if random.random() < 0.35:  # seasons take the most examples to learn
-        history = between(max(0.8 * freq.year, shortest), longest)
+    if random.random() < 0.4:  # seasons take the most examples to learn, and a first year's most of all
+        history = between(max(0.8 * freq.year, shortest), random.choice([longest, longest, max(1.3 * freq.year, 6)]))
     elif random.random() < 0.06:
         history = between(1, shortest)
     count = between(1, MAX_SERIES) if random.random() < 0.35 else between(10, MAX_SERIES)

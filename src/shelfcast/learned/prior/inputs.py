@@ -33,6 +33,8 @@ SHARED_VARIANCE = 0.1  # of a period's relative demand, which no volume of sales
 MIN_SPREAD = 0.002
 MIN_LEVEL = 0.03  # of the long-run level: what the features of a series that has stopped are measured by
 CHOICE_PERIODS = 30  # at most this many periods' evidence decides between profiles, since errors last
+YEAR_PARTS = 12
+SHARED_FEATURES = 22  # the first features of a series, whose means over its relatives are features too
 UNTESTED_YEARS = 0.15  # after the first, until which the yearly profiles are doubted
 MAX_STEP_DAYS = 730  # periods further ahead look as far as this
 
@@ -161,6 +163,7 @@ def _candidates(history: History, exposure: Floats, profiles: Floats, yearly: Fl
         np.arcsinh(20 * (by_profile[:, 1:] - by_profile[:, :1])),
         np.log(periods.clip(1) / count) / 2,
         np.log(levels[:, USUAL, 0] / levels[:, len(rates) - 1, 0] + FLOOR) / 2,
+        _course_of_year(history, exposure, levels[:, USUAL - 1, 0], yearly[:, -1]),
     ]
     series = [
         *shared,
@@ -194,7 +197,25 @@ def _candidates(history: History, exposure: Floats, profiles: Floats, yearly: Fl
     return found, local_level(sold, fitted, 2 * int(rates[USUAL]) + 1) * fitted
 
 
-SHARED_FEATURES = 19  # the first features of a series, whose means over its relatives are features too
+def _course_of_year(history: History, exposure: Floats, level: Floats, yearly: Floats) -> Floats:
+    """The last year's parts against its mean, after three features of how well its two ends meet.
+
+    A year that ends where it began, far from its middle, is likely to be a season and not a trend.
+    """
+    count, year = history.count, max(history.freq.year, 4)
+    size = max(year // YEAR_PARTS, 1)
+    start = max(count - year - size // 2, 0)
+    starts = np.append(start, (count - size * np.arange(1, YEAR_PARTS + 1)).clip(0))
+    cells = np.minimum(starts[:, None] + np.arange(size), count - 1)
+    sold, exposed = (values[:, cells].sum(axis=2) for values in (history.sold, exposure))
+    # Each part is shrunk by a small part of a sale, and a series that had not begun sold nothing.
+    waiting = (starts + size <= history.known.argmax(axis=1)[:, None]) & (history.waited > 0)[:, None]
+    parts = np.log((sold + FLOOR * size * yearly[:, None] + 0.02) / ((exposed + size * waiting) * yearly[:, None] + 0.02))
+    parts[:, 1:] *= size * np.arange(YEAR_PARTS) < count
+    then, now = parts[:, 0], np.log(level / (yearly + TINY) + FLOOR)
+    near = np.clip(4 * count / year - 2, 0, 1)
+    ends = near * np.column_stack([np.abs(now - then), np.arcsinh(now * then), np.minimum(now, then) - parts.min(1)])
+    return np.column_stack([ends, parts]).clip(-5, 5) / 2
 
 
 def _standing(history: History, anchor: Floats) -> Iterator[Floats]:

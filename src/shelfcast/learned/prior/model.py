@@ -29,6 +29,7 @@ class Prior(Model):
     """A network pretrained on generated shops, for short, sparse and seasonal histories too.
 
     Only the response to the plan, and which series are related, are learned from the shop.
+    With ``plan=False``, prices, promotions and events are left out.
 
     >>> panel = Panel.from_arrays(np.tile([10, 30], (5, 30)))
     >>> Prior().fit(panel, 2).predict(panel).mean[0].round(-1).tolist()
@@ -37,10 +38,13 @@ class Prior(Model):
 
     name = "prior"
     uses = ("season", "plan", "attributes")
+    trust_in_backtests = 0.3
+    plan: bool = True
 
-    def fit(self, panel: Panel, horizon: int) -> "FittedPrior":
-        roles = tuple(role for role in roles_of(panel) if role.known)
-        fitted = FittedPrior(horizon, roles, Response.fit(panel, roles), ())
+    def fit(self, panel: Panel, horizon: int, response: Response | None = None) -> "FittedPrior":
+        """``response`` is that of this panel, if another model has fitted it already."""
+        roles = tuple(role for role in roles_of(panel) if role.known and self.plan)
+        fitted = FittedPrior(horizon, roles, response or Response.fit(panel, roles), ())
         return replace(fitted, related=related_columns(panel, fitted.history(panel)))
 
 
