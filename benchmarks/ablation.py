@@ -21,22 +21,27 @@ from shelfcast.evaluation.safeguards import fit_guarded
 from shelfcast.features.table import GROUPS
 from shelfcast.models import MLP, Auto
 
+MEMBERS = ("mlp", "boosting", "ets", "theta")
+
 
 def without_members(history: Panel, horizon: int) -> Iterator[tuple[str, Forecast]]:
     """One fit serves for all: the weight of the member left out goes to the others."""
     guarded = Auto().fit(history, horizon)
     blend = guarded.inner
-    forecasts = blend.members.forecasts(history)
-    for name in "", *blend.weights:
+    forecasts = blend.forecasts(history)
+    others = set(blend.weights) - {"prior"}
+    for name, left_out in {"": (), **{name: {name} for name in MEMBERS}, "all but the prior": others}.items():
         kept = {
-            field: {member: weight for member, weight in getattr(blend, field).items() if member != name}
+            field: {
+                member: share for member, share in getattr(blend, field).items() if member not in left_out
+            }
             for field in ("weights", "band_weights")
         }
         yield name, guarded.guard(history, replace(blend, **kept).mixed(history, forecasts))
 
 
 def without_features(history: Panel, horizon: int) -> Iterator[tuple[str, Forecast]]:
-    """Judged by one network, the member that counts most, since each needs a fit of its own."""
+    """Judged by one network, since each needs a fit of its own."""
     for name in "", *GROUPS:
         model = MLP(steps=1000, rows=60_000, features=tuple(group for group in GROUPS if group != name))
         yield name, fit_guarded(model, history, horizon).predict(history)

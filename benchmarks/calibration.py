@@ -19,9 +19,9 @@ from shelfcast.evaluation.training import train
 from shelfcast.models import Auto
 
 HORIZON, LEVELS, SPANS = 8, (0.8, 0.95), (1, 3, 8)
-FITS, ORIGINS_PER_FIT = 8, 6
+FITS, ORIGINS_PER_FIT, PATHS = 4, 6, 512
 Made = list[tuple[Panel, Forecast]]
-GAPS = {"day": 5, "week": 1, "month": 1}  # periods between origins
+GAPS = {"day": 10, "week": 2, "month": 1}  # periods between origins
 
 
 def rolling(panel: Panel, horizon: int, gap: int, fits: int = FITS) -> Iterator[tuple[Panel, Forecast]]:
@@ -34,24 +34,28 @@ def rolling(panel: Panel, horizon: int, gap: int, fits: int = FITS) -> Iterator[
         yield history, fitted.predict(history)
 
 
-def held(actual: Floats, quantile: Floats, level: float) -> float:
-    """The share of outcomes under their quantile, counting as many of the ties as bring it nearest."""
-    scored = ~np.isnan(actual)
-    return float(np.clip(level, (actual < quantile)[scored].mean(), (actual <= quantile)[scored].mean()))
+def ranks(forecast: Forecast, actual: Floats, random: np.random.Generator) -> Floats:
+    """Where each running total fell among its sample paths, from 0 to 1. One that ties with some of them
+    takes a place among those at random, so the ranks are uniform only if the forecast is right."""
+    totals, found = actual.cumsum(axis=1)[..., None], np.empty(actual.shape)
+    for start in range(0, len(forecast), 256):
+        rows = slice(start, start + 256)
+        sums = forecast.paths(rows, PATHS).cumsum(axis=1)
+        under, tied = (sums < totals[rows]).mean(axis=2), (sums == totals[rows]).mean(axis=2)
+        found[rows] = under + tied * random.random(under.shape)
+    return np.where(np.isnan(totals[..., 0]) | (forecast.mean.cumsum(axis=1) == 0), np.nan, found)
 
 
 def totals_row(name: str, panel: Panel, made: Made) -> dict[str, str]:
-    parts = [
-        (recorded(panel, history, HORIZON), forecast.mean, forecast.totals(LEVELS).quantiles)
-        for history, forecast in made
-    ]
-    actual, mean, quantiles = map(np.concatenate, zip(*parts, strict=True))
-    uncertain = quantiles[..., -1] > 0  # closed days and dead series would pass as ties
-    totals, found = np.where(uncertain, actual.cumsum(axis=1), np.nan), {"data": name}
-    for at, level in enumerate(LEVELS):
+    random, parts = np.random.default_rng(0), []
+    for history, forecast in made:
+        actual = recorded(panel, history, HORIZON)
+        parts.append((actual, forecast.mean, ranks(forecast, actual, random)))
+    (actual, mean, places), found = map(np.concatenate, zip(*parts, strict=True)), {"data": name}
+    for level in LEVELS:
         for span in SPANS:
-            share = held(totals[:, span - 1], quantiles[:, span - 1, at], level)
-            found[f"p{100 * level:g} of {span}"] = f"{100 * share:.1f}"
+            scored = places[~np.isnan(places[:, span - 1]), span - 1]
+            found[f"p{100 * level:g} of {span}"] = f"{100 * (scored <= level).mean():.1f}"
     return found | {"bias": f"{np.nansum(mean - actual) / np.nansum(actual):+.1%}"}
 
 

@@ -12,7 +12,17 @@ from shelfcast.core.panel import Panel
 from shelfcast.inputs.options import ReadOptions
 from shelfcast.inputs.sales import read_panel
 
-NAMES = ("orange_juice", "m5_daily", "rossmann", "vn2_history", "carparts", "pbs")
+NAMES = (
+    "orange_juice",
+    "m5_daily",
+    "rossmann",
+    "vn2_history",
+    "carparts",
+    "pbs",
+    "gadgets",
+    "bakery",
+    "grocer_weekly",
+)
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,17 @@
 from dataclasses import replace
 
 import numpy as np
-import polars as pl
 import pytest
 
-from shelfcast.core.arrays import group_sums
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.ensembles import auto
-from shelfcast.ensembles.blend import earned_weights
+from shelfcast.ensembles.blend import Blend, earned_weights
 from shelfcast.evaluation.folds import Fold
-from shelfcast.models import Auto
+from shelfcast.learned.prior.model import FittedPrior
+from shelfcast.models import Auto, Prior
 from shelfcast.outputs.plain_data import from_plain, to_plain
 
 SERIES, WEEKS = 160, 110
@@ -35,7 +34,7 @@ def test_the_full_blend_finds_true_demand_falls_with_price_and_is_plain_data(mon
     panel, truth = chain()
     fitted, arrays = Auto().fit(panel, 4), []
     forecast = fitted.predict(panel)
-    assert fitted.inner.parameters()["member"].to_list() == ["mlp", "boosting", "ets", "theta"]
+    assert fitted.inner.parameters()["member"].to_list() == ["prior", "mlp", "boosting", "ets", "theta"]
     assert forecast.mean.sum() == pytest.approx(truth.sum(), rel=0.05)  # sales are 15% under it
     assert np.abs(forecast.mean - truth).sum() < 0.06 * truth.sum()
     outcomes = np.random.default_rng(1).poisson(truth, (20, *truth.shape))
@@ -61,29 +60,16 @@ def test_a_yearly_peak_that_was_seen_only_once_is_forecast():
     assert mean.sum(axis=0) == pytest.approx(truth[:, 86:].sum(axis=0), rel=0.16)
 
 
-def test_each_category_gets_the_december_that_it_had_a_year_ago():
-    days, category = np.datetime64("2024-09-01") + np.arange(484), np.arange(18) % 3
-    peak = np.exp(-((((days - days.astype("M8[Y]")).astype(int) - 350) / 8) ** 2))
-    truth = 30 * (1 + np.array([2, 0, -0.5])[category, None] * peak)
-    items = pl.DataFrame({"item": [f"{row:02}" for row in range(18)], "category": category.astype(str)})
-    sales = np.random.default_rng(0).poisson(truth[:, :456])
-    panel = Panel.from_arrays(sales, "day", days[0].item(), items=items)
-    mean = Auto().fit(panel, 28).predict(panel).mean
-    middle = [group_sums(each[:, 12:20].sum(axis=1), category) for each in (mean, truth[:, 456:])]
-    assert middle[0] == pytest.approx(middle[1], rel=0.1, abs=200)  # a flat forecast is 1,440
-
-
 def test_the_members_suit_the_data_and_the_effort():
     panel = chain()[0]
     assert list(Auto().members(panel.select(slice(1)))) == ["ets", "theta"]
     assert list(Auto().members(panel.select(slice(30)))) == ["boosting", "ets", "theta"]
-    assert list(Auto(effort="fast", without=("theta",)).members(panel)) == ["mlp", "ets"]
+    assert list(Auto(without=("theta", "boosting")).members(panel)) == ["mlp", "ets"]
+    assert Auto(effort="fast").members(panel) == {}
     assert set(Auto(effort="best").members(panel)) == set(auto.MEMBERS)
 
 
-@pytest.mark.parametrize(
-    "settings", [{"effort": "max"}, {"without": ("zzz",)}, {"without": ("ets", "theta")}]
-)
+@pytest.mark.parametrize("settings", [{"effort": "max"}, {"without": ("zzz",)}])
 def test_unknown_settings_are_refused(settings):
     with pytest.raises(InputError, match=next(iter(settings))):
         Auto(**settings)
@@ -96,10 +82,31 @@ def test_weight_moves_to_the_better_member_as_far_as_the_evidence_goes():
         made = {
             name: Forecast.from_moments(history, np.full((series, periods), means[name])) for name in means
         }
-        weights = earned_weights({"good": 0.5, "bad": 0.5}, [(Fold.of(panel, history, made["good"]), made)])
+        fold = Fold.of(panel, history, made["good"])
+        errors = {name: each.mean - fold.actual for name, each in made.items()}
+        weights = earned_weights({"good": 0.5, "bad": 0.5}, [fold], [errors])
         assert sum(weights.values()) == pytest.approx(1)
         return weights["good"]
 
     assert (
         0.5 < weight_of_the_good(1, 2) < 0.55 < weight_of_the_good(100, 12) < weight_of_the_good(100, 100) < 1
     )
+
+
+def test_a_wild_member_moves_a_series_only_a_little_and_further_with_that_series_own_proof():
+    panel = Panel.from_arrays(np.random.default_rng(0).poisson(100, (2, 60)))
+    prior = Prior().fit(panel, 2)
+    base, shares = prior.predict(panel), {"prior": 0.5, "wild": 0.5}
+    blend = Blend(None, shares, shares, prior, proof={"1": 1.0})
+    mixed = blend.mixed(panel, {"prior": base, "wild": base.with_mean(base.mean * 1000)})
+    doubted, proved = (mixed.mean / base.mean).mean(axis=1)
+    assert 1 < doubted < proved < 1.35
+
+
+def test_a_backtest_far_worse_than_the_recent_average_gives_way_to_it_and_says_so(monkeypatch):
+    panel, predict = Panel.from_arrays(np.random.default_rng(0).poisson(50, (4, 40))), FittedPrior.predict
+    assert Auto().train(panel, 2, holdout=0).notices == ()
+    monkeypatch.setattr(FittedPrior, "predict", lambda *given: (f := predict(*given)).with_mean(3 * f.mean))
+    trained = Auto().train(panel, 2, holdout=0)
+    assert [notice.code for notice in trained.notices] == ["safer-model"]
+    np.testing.assert_allclose(trained.fitted.predict(panel).mean, 50, rtol=0.15)

@@ -59,3 +59,19 @@ def test_a_groups_spread_is_that_of_its_sums_when_stores_and_categories_share_er
         Calibration.fit([Fold(history, forecast, actual)], 40).apply(forecast).head(1).pooled(groups, keys)
     )
     assert pooled.std.mean() == pytest.approx(group_sums(outcomes(500), groups).std(), rel=0.12)
+
+
+def upper_band(folds):
+    """The safety stock of one period and of all, for a model that says 100, give or take 10."""
+    history, ones = Panel.from_arrays(folds[0][:, :2] + 0.5), np.ones(folds[0].shape)
+    forecast = Forecast.from_moments(history, 100 * ones, 10 * ones)
+    calibration = Calibration.fit([Fold(history, forecast, actual) for actual in folds], HORIZON)
+    return calibration.apply(forecast).totals([0.95]).quantiles[1, [0, -1], 0] - [100, 100 * HORIZON]
+
+
+@pytest.mark.parametrize("spoiled", [np.s_[:, 0], np.s_[1, :]], ids=["one series", "one fold"])
+def test_one_wild_series_or_fold_does_not_widen_the_bands(spoiled):
+    folds = np.random.default_rng(0).normal(100, 10, (3, 12, HORIZON))
+    clean = upper_band(list(folds))
+    folds[spoiled] *= 50
+    assert (upper_band(list(folds)) < [1.3, 1.6] * clean).all()

@@ -1,6 +1,8 @@
 import json
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
+from inspect import isabstract
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -8,9 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shelfcast.core.errors import InputError
-from shelfcast.core.model import Fitted
+from shelfcast.core.model import Fitted, Model
 from shelfcast.core.periods import Freq
 from shelfcast.outputs.plain_data import UnknownKind, from_plain, to_plain
+from shelfcast.outputs.saved_models import SavedModel
+from shelfcast.outputs.stored_classes import PLACES, upgraded
 from shelfcast.statistical.baselines import FittedMean
 
 
@@ -65,7 +69,7 @@ def test_what_is_not_plain_data_is_refused_by_name():
 )
 def test_only_the_data_classes_of_models_can_be_named(name, monkeypatch):
     monkeypatch.delitem(sys.modules, "colorsys", raising=False)
-    for plain in ({"object": [name, {}]}, {"enum": [name, 1]}):
+    for plain in ({"object": [name, 1, {}]}, {"enum": [name, 1]}):
         with pytest.raises(UnknownKind):
             from_plain(plain, {})
     assert "colorsys" not in sys.modules
@@ -73,6 +77,40 @@ def test_only_the_data_classes_of_models_can_be_named(name, monkeypatch):
 
 def test_a_new_field_takes_its_default_and_a_lost_one_is_refused():
     name = to_plain(Holder(1), [])["object"][0]
-    assert from_plain({"object": [name, {"value": 1}]}, {}) == Holder(1, 7)
+    assert from_plain({"object": [name, 1, {"value": 1}]}, {}) == Holder(1, 7)
     with pytest.raises(UnknownKind, match=r"changed \(old\)"):
-        from_plain({"object": [name, {"value": 1, "old": 2}]}, {})
+        from_plain({"object": [name, 1, {"value": 1, "old": 2}]}, {})
+
+
+def test_every_class_that_a_model_can_hold_has_a_tag_that_finds_it():
+    import shelfcast.ensembles.by_part
+    import shelfcast.models  # noqa: F401
+
+    def held(kind):
+        if isinstance(kind, type) and kind.__module__.startswith("shelfcast.") and kind not in seen:
+            seen.add(kind)
+            inner = [field.type for field in fields(kind)] if is_dataclass(kind) else []
+            for each in *kind.__subclasses__(), *inner:
+                held(each)
+        for each in get_args(kind):
+            held(each)
+
+    seen = set()
+    held(SavedModel), held(Model)
+    places = {
+        f"{kind.__module__}:{kind.__qualname__}" for kind in seen - {SavedModel} if not isabstract(kind)
+    }
+    assert places == set(PLACES.values())
+
+
+def test_a_class_that_has_moved_is_still_found_by_its_tag(monkeypatch):
+    stored = {
+        "object": ["shelfcast.statistical.baselines:FittedMean", {"common": 0.5, "within": {"dict": {}}}]
+    }
+    monkeypatch.setitem(PLACES, "FittedMean", "shelfcast.core.kinship:Kinship")
+    assert from_plain(upgraded(stored), {}).common == 0.5
+
+
+def test_a_class_from_a_newer_release_is_refused():
+    with pytest.raises(UnknownKind, match="newer Shelfcast"):
+        from_plain(upgraded({"object": ["FittedMean", 99, {}]}), {})

@@ -122,14 +122,17 @@ def model_run(
 
 def _silent_end(panel: Panel) -> tuple[Notice, ...]:
     """A warning if the last periods have rows for the whole shop, but no sale, and were set aside."""
-    unknown, shown = (panel.states == State.UNKNOWN).any(axis=0), (panel.states <= State.SOLD_NONE).any(axis=0)
+    unknown, shown = (
+        (panel.states == State.UNKNOWN).any(axis=0),
+        (panel.states <= State.SOLD_NONE).any(axis=0),
+    )
     last = int(np.flatnonzero(shown).max(initial=-1))
     if last < 0 or not unknown[last + 1 :].any():
         return ()
     message = (
-        f"Nothing at all sold after {panel.periods.ends(last)}. The shop is taken to have been closed, or the "
-        "file to be not yet filled in, so these periods do not lower the forecast. If they truly had no demand, "
-        "add --gaps zero."
+        f"Nothing at all sold after {panel.periods.ends(last)}. The shop is taken to have been closed, or "
+        "the file to be not yet filled in, so these periods do not lower the forecast. If they truly had no "
+        "demand, add --gaps zero."
     )
     return (Notice("silent-end", message),)
 

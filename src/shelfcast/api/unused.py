@@ -8,7 +8,8 @@ from shelfcast.core.errors import Notice
 from shelfcast.core.model import Model
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.training import LearnsFromBacktests
-from shelfcast.models import CATALOGUE
+from shelfcast.features.named_seasons import NamedSeasons
+from shelfcast.models import CATALOGUE, Auto, Prior
 
 _FOR_EVERY_MODEL = (Kind.OPEN, Kind.UPLIFT)  # applied to the forecast, outside the model
 
@@ -27,6 +28,11 @@ def unused_notices(settings: ForecastSettings, model: Model, panel: Panel) -> It
             "move its forecast. The default model does; `shelfcast models` shows which others use a plan."
         )
         yield Notice("plan-unused", message)
+    if len(NamedSeasons.of(panel, 0)) and not isinstance(model, Auto | Prior):
+        message = (
+            f"{model.name} follows season_like only for new items. The default model follows it for all."
+        )
+        yield Notice("season-unused", message)
     if settings.effort and not hasattr(model, "effort"):
         yield Notice("effort-unused", f"--effort is for the default model, and does not change {model.name}.")
     if settings.errors == "analytic" and isinstance(model, LearnsFromBacktests):

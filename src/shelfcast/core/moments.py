@@ -34,14 +34,22 @@ def moments(grid: Floats, whole: Bools) -> tuple[Floats, Floats]:
     >>> mean.round(1).item(), np.sqrt(variance).round(1).item()
     (100.0, 10.0)
     """
-    found, grid, whole = np.empty((*grid.shape[:2], 2)), np.require(grid, np.float32, ["C", "W"]), np.array(whole)
+    found, grid, whole = (
+        np.empty((*grid.shape[:2], 2)),
+        np.require(grid, np.float32, ["C", "W"]),
+        np.array(whole),
+    )
     in_blocks(lambda rows: _all_moments(grid[rows], whole[rows], _PIECES, found[rows]), len(grid), 512)
     return found[..., 0], found[..., 1]
 
 
 def with_mean(grid: Floats, whole: Bools, mean: Floats) -> Floats:
     """The grids, each scaled until its mean is ``mean``. Rounding makes that a search for slow sellers."""
-    grid, whole, mean = np.array(grid, np.float32, order="C"), np.array(whole), np.array(mean, float, order="C")
+    grid, whole, mean = (
+        np.array(grid, np.float32, order="C"),
+        np.array(whole),
+        np.array(mean, float, order="C"),
+    )
     in_blocks(lambda rows: _match(grid[rows], whole[rows], mean[rows], _PIECES), len(grid), 512)
     return grid
 
@@ -94,6 +102,8 @@ def _match(grid: Floats, whole: Bools, mean: Floats, pieces: Floats) -> None:
                 low, high = (scale, high) if found < wanted else (low, scale)
                 guess = scale * wanted / found if found > 0 else max(2 * scale, 0.5 / values[-1])
                 bracketed = low > 0 and high < np.inf
-                scale = np.sqrt(low * high) if bracketed and (attempt > 2 or not low < guess < high) else guess
+                scale = (
+                    np.sqrt(low * high) if bracketed and (attempt > 2 or not low < guess < high) else guess
+                )
             for at in range(len(values)):
                 values[at] *= scale

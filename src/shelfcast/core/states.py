@@ -77,7 +77,9 @@ def infer(evidence: Evidence) -> Inferred:
     absent = evidence.absent & (evidence.gaps is Gaps.AUTO)
     doubt_zeros = not stock_known and evidence.gaps is not Gaps.ZERO
     live, has_launch, lines = evidence.live, evidence.has_launch, _lists_only_sales(states, evidence)
-    rates = _judge(states, evidence.sales, absent, live, has_launch, evidence, doubt_zeros, lines, SEASON_DAYS)
+    rates = _judge(
+        states, evidence.sales, absent, live, has_launch, evidence, doubt_zeros, lines, SEASON_DAYS
+    )
     states[holidays & (states != State.NOT_LISTED)] = State.SOLD_NONE
     return Inferred(states, rates, closed_weekdays)
 
@@ -135,7 +137,12 @@ def _mark_silent_locations(states: NDArray[np.uint8], evidence: Evidence) -> Non
     sold = states == State.SOLD
     rows, selling, units, open_for_sale = (
         group_sums(cells, evidence.locations)
-        for cells in (~evidence.absent, sold, np.fmin(evidence.sales, COUNTED_UNITS) * sold, states <= State.SOLD_NONE)
+        for cells in (
+            ~evidence.absent,
+            sold,
+            np.fmin(evidence.sales, COUNTED_UNITS) * sold,
+            states <= State.SOLD_NONE,
+        )
     )
     no = np.zeros(len(rows), np.bool_)
     for seen in rows, np.where(selling.max(axis=1, keepdims=True) > 1, units, rows):

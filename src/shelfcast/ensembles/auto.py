@@ -1,4 +1,4 @@
-"""The default model: the prior, the members that the data can add to it, and how they are trained together."""
+"""The default model: the prior, the members that the data can add to it, and their training."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
@@ -31,7 +31,10 @@ Effort = Literal["fast", "normal", "best"]
 
 # The periods with a sale, over all series, at which a member begins to count and at which it counts in full.
 SALES_FOR_TREES, SALES_FOR_NETWORKS = (2_000, 12_000), (8_000, 24_000)
-SEASONS_FOR_SMOOTHING = (1.0, 3.0)  # the same for ets and theta, in weeks of daily data and otherwise in years
+SEASONS_FOR_SMOOTHING = (
+    1.0,
+    3.0,
+)  # the same for ets and theta, in weeks of daily data and otherwise in years
 ROWS = {"normal": 120_000, "best": 300_000}
 # The blur of each feed-forward network, and the steps that they train for.
 NETWORKS = {"normal": ((1.25,), 2000), "best": ((1.25, 1.5, 0.8, 1.0), 3000)}
@@ -67,7 +70,8 @@ class Auto(Model):
 
         If they are far worse than the recent average's, the prior alone is tried, and then that average.
         """
-        members, histories = self.members(panel), rehearsal_histories(panel, horizon, holdout)
+        members = self.members(panel)
+        histories = rehearsal_histories(panel, horizon, holdout, brief=self.effort == "fast")
         trained = self._trained(members, panel, horizon, histories)
         if not far_worse(trained.folds, rule := Mean()):
             return trained
@@ -77,7 +81,9 @@ class Auto(Model):
         message = f"In backtests the default model erred far more than the recent average, so {name} is used."
         return replace(safer, notices=(Notice("safer-model", message),))
 
-    def _trained(self, members: dict[str, Member], panel: Panel, horizon: int, histories: list[Panel]) -> Trained:
+    def _trained(
+        self, members: dict[str, Member], panel: Panel, horizon: int, histories: list[Panel]
+    ) -> Trained:
         def fit(part: Panel) -> tuple[Blend, Guarded]:
             # One model of each kind is enough to judge that kind by.
             cast = {name: replace(member, models=member.models[:1]) for name, member in members.items()}
@@ -92,16 +98,20 @@ class Auto(Model):
 
         def trial(history: Panel) -> Trial:
             forecasts = tried.forecasts(history)
-            return Fold.of(panel, history, rehearsal.guard(history, tried.mixed(history, forecasts))), forecasts
+            return Fold.of(
+                panel, history, rehearsal.guard(history, tried.mixed(history, forecasts))
+            ), forecasts
 
         with step("Backtesting auto"):
             trials = in_threads(trial, histories)
         folds = tuple(fold for fold, _ in trials)
         calibration = Calibration.fit(folds, horizon, Prior.trust_in_backtests)
-        return Trained(replace(guarded, inner=blend.taught(trials), calibration=calibration), folds, rehearsal)
+        return Trained(
+            replace(guarded, inner=blend.taught(trials), calibration=calibration), folds, rehearsal
+        )
 
     def members(self, panel: Panel) -> dict[str, Member]:
-        """The members that this much data can feed, slowest first. Their weights are against the prior's 1."""
+        """The members that this much data can feed, slowest first. The prior's own weight is 1."""
         if self.effort == "fast":
             return {}
         sales, seed, best = np.count_nonzero(panel.demand > 0), self.seed, self.effort == "best"
@@ -124,7 +134,9 @@ class Auto(Model):
     def _blend(self, members: dict[str, Member], panel: Panel, horizon: int) -> Blend:
         groups, fitted = tuple(group for group in GROUPS if group not in self.without), None
         if members:
-            fitted = Members.fit(members, panel, horizon, rows_to_draw(panel, ROWS[self.effort]), groups, self.seed)
+            fitted = Members.fit(
+                members, panel, horizon, rows_to_draw(panel, ROWS[self.effort]), groups, self.seed
+            )
         learned = fitted.features if fitted and "plan" in groups else None
         prior = Prior(plan="plan" in groups).fit(panel, horizon, learned.response if learned else None)
         weights = np.array([(1, 1), *((member.weight, member.band_weight) for member in members.values())]).T

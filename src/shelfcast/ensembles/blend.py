@@ -20,8 +20,8 @@ from shelfcast.learned.prior.model import FittedPrior
 PRIOR = "prior"
 PRIOR_PERIODS = 24  # the safe weights count as much as this many held-out periods of many series
 PRIOR_OUTCOMES = 200  # and as this many single outcomes
-# How far a member may differ from the prior, as a logarithm: so many times the prior's own relative error, and
-# between these limits. A series on which the members have proved better may go up to twice as far.
+# How far a member may differ from the prior, as a logarithm: so many times the prior's own relative error,
+# and between these limits. A series on which the members have proved better may go up to twice as far.
 REACH, MIN_REACH, MAX_REACH = 2.0, 0.15, 0.5
 PROOF_PERIODS = 12  # the held-out periods of a series at which its own record counts half
 
@@ -63,7 +63,11 @@ class Blend(Fitted):
         own, slack = shape(base), (reach * base.whole[:, None])[..., None].astype(np.float32)
         wider = np.exp(reach)[..., None].astype(np.float32)
         grids = [
-            (own if each is base else shape(each).clip(own / wider - slack, own * wider + slack), each, weight)
+            (
+                own if each is base else shape(each).clip(own / wider - slack, own * wider + slack),
+                each,
+                weight,
+            )
             for name, weight in self.band_weights.items()
             if weight and (each := forecasts[name]) is not None
         ]
@@ -106,11 +110,13 @@ class Blend(Fitted):
 def _weighted(parts: list[tuple[Floats, Forecast, float]]) -> Floats:
     """The weighted mean of some values, each counting only for the series that its forecast serves."""
     shares = [np.float32(weight) * each.served.reshape(-1, *[1] * (v.ndim - 1)) for v, each, weight in parts]
-    return ratio(sum(np.nan_to_num(v) * share for (v, _, _), share in zip(parts, shares, strict=True)), sum(shares))
+    return ratio(
+        sum(np.nan_to_num(v) * share for (v, _, _), share in zip(parts, shares, strict=True)), sum(shares)
+    )
 
 
 def _proof(weights: dict[str, float], trials: Sequence[Trial]) -> dict[str, float]:
-    """For each series on which the unbounded members erred less than the prior: by how much, and how surely."""
+    """By series, how much less the unbounded members erred than the prior, shrunk if periods are few."""
     others = {name: weight for name, weight in weights.items() if name != PRIOR}
     misses, periods = np.zeros((2, len(trials[0][0].actual))), np.zeros(len(trials[0][0].actual))
     for fold, made in trials:

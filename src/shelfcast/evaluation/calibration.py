@@ -66,14 +66,18 @@ class Calibration:
             int(np.flatnonzero(~np.isnan(reached).all(axis=0)).max(initial=-1) + 1),
         )
         misses = np.concatenate([ratio(actual - forecast.mean, forecast.std) for forecast, actual in parts])
-        scores = np.stack([_rescored(reached[tier == at], misses[tier == at]) for at in range(len(edges) + 1)])
+        scores = np.stack(
+            [_rescored(reached[tier == at], misses[tier == at]) for at in range(len(edges) + 1)]
+        )
         if trust < 1:
             series = len(volume) / len(parts)
             trust *= series / (series + PRIOR_SERIES)
             limit = (MAX_STRETCH - 1) * np.maximum(np.abs(SCORES), 1)
             scores = SCORES + trust * (scores - SCORES).clip(-limit, limit)
         periods = cls(edges, scores, np.full(len(scores), np.nan), tested, _kinship(folds))
-        losses = np.nansum([periods._losses_of_totals(forecast, actual) for forecast, actual in parts], axis=0)
+        losses = np.nansum(
+            [periods._losses_of_totals(forecast, actual) for forecast, actual in parts], axis=0
+        )
         return replace(periods, persistence=np.array(list(map(_best_persistence, losses))), share=trust)
 
     def apply(self, forecast: Forecast) -> Forecast:

@@ -9,6 +9,7 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 
 LEAST_DAYS, LEAST_PERIODS = 56, 12  # that a rehearsal spans, if the history can spare them
+MANY_SERIES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,10 +48,10 @@ def cutoffs(periods: int, horizon: int, count: int) -> list[int]:
     return sorted(range(latest, earliest - 1, -step)[:count])
 
 
-def rehearsal_histories(panel: Panel, horizon: int, holdout: int = 0) -> list[Panel]:
+def rehearsal_histories(panel: Panel, horizon: int, holdout: int = 0, brief: bool = False) -> list[Panel]:
     """The panel as it stood at the origins from which a model is tried before its final fit.
 
-    The fewer the series, the more origins it takes to see enough errors.
+    The fewer the series, the more origins it takes to see enough errors. If ``brief``, many series have one.
     """
     periods = len(panel.periods)
     count = 1 if len(panel) * horizon > 200_000 else 3 if len(panel) * horizon > 300 else 6
@@ -62,4 +63,5 @@ def rehearsal_histories(panel: Panel, horizon: int, holdout: int = 0) -> list[Pa
     if first >= periods:
         return []
     last = max(periods - horizon, min(first + count - 1, periods - 1))
-    return [panel.until(int(cutoff)) for cutoff in np.unique(np.linspace(first, last, count).round())]
+    origins = np.unique(np.linspace(first, last, count).round())
+    return [panel.until(int(at)) for at in (origins[:1] if brief and len(panel) >= MANY_SERIES else origins)]

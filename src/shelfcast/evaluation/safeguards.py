@@ -10,6 +10,7 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model, ability
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.calibration import Calibration
+from shelfcast.features.named_seasons import NamedSeasons
 from shelfcast.learned.launches.analogues import FittedAnalogues
 from shelfcast.learned.launches.forecaster import Forecaster
 from shelfcast.learned.launches.links import Links
@@ -86,7 +87,12 @@ class Guarded(Fitted):
             forecast = calibrated.with_rows(own_new, forecast.select(own_new)) if len(own_new) else calibrated
         if len(newcomers):
             launches = self.launches or Forecaster.learn(panel, horizon)
-            forecast = newcomers.blended(forecast, launches.predict(panel, newcomers.rows).head(horizon))
+            made = launches.predict(panel, newcomers.rows).head(horizon)
+            if len(named := NamedSeasons.of(panel, horizon)):
+                seasons = np.ones(forecast.mean.shape)
+                seasons[named.rows] = named.against_history(horizon)
+                made = made.with_mean(made.mean * seasons[newcomers.rows])
+            forecast = newcomers.blended(forecast, made)
         mean = np.fmin(forecast.mean, DORMANT_SHARE * panel.former_rate[:, None]) * panel.on_sale(horizon)
         forecast = forecast.with_mean(mean)
         if not self.plain:

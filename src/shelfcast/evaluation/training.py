@@ -14,7 +14,6 @@ from shelfcast.evaluation.folds import Fold, cutoffs, rehearsal_histories
 from shelfcast.evaluation.safeguards import fit_guarded
 
 Errors = Literal["backtest", "analytic"]
-SERIES_FOR_ONE_ORIGIN = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +49,11 @@ def train(model: Model, panel: Panel, horizon: int, errors: Errors = "backtest",
     """
     if isinstance(model, LearnsFromBacktests):
         return model.train(panel, horizon, holdout)
-    rehearsal, folds, histories = None, [], rehearsal_histories(panel, horizon, holdout)
-    if model.slow_to_predict and len(panel) >= SERIES_FOR_ONE_ORIGIN:
-        histories = histories[:1]
+    rehearsal, folds, histories = (
+        None,
+        [],
+        rehearsal_histories(panel, horizon, holdout, model.slow_to_predict),
+    )
     for history in tracked(f"Backtesting {model.name}", histories):
         rehearsal = rehearsal or fit_guarded(model, history, horizon)
         folds.append(Fold.of(panel, history, rehearsal.predict(history)))

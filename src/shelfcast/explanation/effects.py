@@ -13,6 +13,8 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
 from shelfcast.explanation.observations import Observations, log_share, observe
 from shelfcast.explanation.regression import INSEPARABLE, Fit, linear, poisson
+from shelfcast.features.response import Response
+from shelfcast.features.roles import roles_of
 
 HALF_WEIGHT_LEVEL = 5.0  # a series that sells this much a period counts half: below it, chance rules
 LIFTS = (Kind.PROMOTION, Kind.DISCOUNT, Kind.EVENT)
@@ -66,30 +68,40 @@ def rank_drivers(panel: Panel, seed: int = 0) -> pl.DataFrame:
 def measure_effects(panel: Panel, by: str | None = None, seed: int = 0) -> pl.DataFrame:
     """Lift and elasticity for everything (group "all"), and for each value of the attribute ``by``.
 
-    elasticity:           the percentage change in demand for a price that is 1% higher.
+    elasticity:           the percentage change in demand when the group's prices are 1% higher. It is the one
+                          that forecasts and scenarios use; the regression here gives its interval.
     lift:                 the share added by a promotion or event of its usual size, at the same price.
     lift with price cut:  the same, with the price cut that usually goes with it.
 
     Outcomes such as page views are left out: a promotion works partly through them, and holding them
     still would hide that part of its lift. A value is null where the history cannot separate it.
     """
-    found = [(EVERYTHING, *effect) for effect in _effects(observe(panel, seed))]
+    roles = tuple(role for role in roles_of(panel) if role.known)
+    response = Response.fit(panel, roles)
+
+    def effects(part: Panel) -> Iterator[tuple[object, ...]]:
+        return _effects(observe(part, seed), response.elasticities(part, roles))
+
+    found = [(EVERYTHING, *effect) for effect in effects(panel)]
     if by and found:
         groups, names = panel.groups([by]), panel.items[by].cast(pl.String).fill_null("")
 
         def of_group(group: int) -> list[tuple[object, ...]]:
             members = np.flatnonzero(groups == group)
-            return [(names[int(members[0])], *row) for row in _effects(observe(panel.select(members), seed))]
+            return [(names[int(members[0])], *row) for row in effects(panel.select(members))]
 
         with step("Measuring lift and elasticity"):
             found += chain.from_iterable(in_threads(of_group, range(groups.max() + 1)))
     return pl.DataFrame(found, _EFFECTS, orient="row")
 
 
-def _effects(rows: Observations) -> Iterator[tuple[object, ...]]:
+def _effects(rows: Observations, elasticities: dict[str, float]) -> Iterator[tuple[object, ...]]:
     causes = [term for term in rows.terms if term.driver.known and term.driver.kind is not Kind.TRAFFIC]
     if not (fit := poisson(rows, causes)):
         return
+    for index, term in enumerate(fit.terms):
+        if term.name in elasticities and fit.inflation[index] < INSEPARABLE:
+            fit = fit.given(index, elasticities[term.name])
     for index, term in enumerate(fit.terms):
         unit, tangle = np.eye(len(fit.terms))[index], fit.tangled_with(index)
         separable, active = fit.inflation[index] < INSEPARABLE, term.values > 0

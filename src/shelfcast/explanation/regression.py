@@ -1,7 +1,7 @@
 """Linear and Poisson regression with a line for each stretch, and errors that allow for clustering."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -42,6 +42,12 @@ class Fit:
         margin = stdtrit(self.freedom, 0.975) * np.sqrt(variance)
         value = float(weights @ self.coefficients)
         return value, value - margin, value + margin
+
+    def given(self, index: int, value: float) -> "Fit":
+        """The fit with one coefficient set from outside, and the others moved to suit it."""
+        along = ratio(self.covariances[0][index], self.covariances[0][index, index], 0)
+        along[index] = 1
+        return replace(self, coefficients=self.coefficients + along * (value - self.coefficients[index]))
 
     def tangled_with(self, index: int) -> str | None:
         """What a term moves with so closely that their effects are hard to tell apart."""

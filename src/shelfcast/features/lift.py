@@ -39,7 +39,9 @@ class Lift:
         )
         ceiling = np.repeat([0 if role.is_price else np.inf for role in roles], sizes)
         expected = np.where(ceiling == 0, PRIOR_ELASTICITY, 0)
-        effects, logs = stretches.common_effects(np.concatenate(columns, axis=2), priors, ceiling, None, expected)
+        effects, logs = stretches.common_effects(
+            np.concatenate(columns, axis=2), priors, ceiling, None, expected
+        )
         parts = np.split(effects, np.cumsum(sizes)[:-1])
         return cls({role.name: part for role, part in zip(roles, parts, strict=True)}), logs
 

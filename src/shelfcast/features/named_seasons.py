@@ -62,7 +62,10 @@ def with_seasons(panel: Panel, seasons: dict[str, Floats]) -> Panel:
     """The panel with the user's table of profiles. A series that is only out of its season is not dormant."""
     if COLUMN not in panel.items.columns:
         return panel
-    panel, columns = replace(panel, seasons={name.lower(): v for name, v in seasons.items()}), _label_columns(panel)
+    panel, columns = (
+        replace(panel, seasons={name.lower(): v for name, v in seasons.items()}),
+        _label_columns(panel),
+    )
     for name in panel.items[COLUMN].cast(pl.String).drop_nulls().unique(maintain_order=True):
         folded = name.strip().lower()
         if folded and folded not in panel.seasons and not _named(columns, folded, len(panel)).any():
@@ -96,8 +99,8 @@ def season_notices(panel: Panel, horizon: int) -> tuple[Notice, ...]:
     first, last = panel.periods.starts(count), panel.periods.ends(count + unseen - 1)
     message = (
         f"The forecast from {first} to {last} is for a time of year that the sales have not shown, so it "
-        f"holds no season{'' if lacking.all() else f' for {lacking.sum():,} series'}. If you expect one, name "
-        f"a profile from --seasons in the items file's {COLUMN}."
+        f"holds no season{'' if lacking.all() else f' for {lacking.sum():,} series'}. If you expect one, "
+        f"name a profile from --seasons in the items file's {COLUMN}."
     )
     return (Notice("unseen-season", message),)
 
@@ -132,7 +135,9 @@ def _profile_of(panel: Panel, named: Bools) -> Floats:
     for at, values in enumerate((demand + 0 * level, level)):
         sums[at, : places.max() + 1] = group_sums(np.nansum(values, axis=0), places)
     width = panel.freq.periods_in(SMOOTHED_DAYS) // 2
-    sold, usual = sum(np.roll(sums, shift, axis=1) * (width + 1 - abs(shift)) for shift in range(-width, width + 1))
+    sold, usual = sum(
+        np.roll(sums, shift, axis=1) * (width + 1 - abs(shift)) for shift in range(-width, width + 1)
+    )
     return ratio(sold, usual)
 
 
@@ -143,7 +148,11 @@ def _in_periods(profile: Floats, periods: Periods) -> Floats:
     middles = (np.arange(parts) + 0.5) / parts
     if not periods.freq.months:
         return np.interp(periods.year_share(), middles, profile, period=1)
-    months = np.interp((np.arange(12 * 30) + 0.5) / (12 * 30), middles, profile, period=1).reshape(12, 30).mean(axis=1)
+    months = (
+        np.interp((np.arange(12 * 30) + 0.5) / (12 * 30), middles, profile, period=1)
+        .reshape(12, 30)
+        .mean(axis=1)
+    )
     months = np.repeat(profile, 12 // parts) if 12 % parts == 0 else months
     first = periods.starts().astype("M8[M]").astype(np.int64)
     return np.asarray(months[(first[:, None] + np.arange(periods.freq.months)) % 12].mean(axis=1))

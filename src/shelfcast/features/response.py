@@ -83,6 +83,21 @@ class Response:
         prices, others = (np.clip(part, -MOST_LOG_LIFT, MOST_LOG_LIFT) for part in parts)
         return prices, others
 
+    def elasticities(self, panel: Panel, roles: tuple[Role, ...]) -> dict[str, float]:
+        """By price column: the elasticity of the panel's total when all its prices move alike."""
+        prices = [role for role in roles if role.kind is Kind.PRICE and role.is_price]
+        found = {
+            role.name: float(self.lift.effects[role.name][0])
+            for role in prices
+            if role.name in self.lift.effects
+        }
+        volume = known_mean(panel.demand, otherwise=0) + 1e-9
+        for at, (role, rival) in enumerate(self.terms):
+            if self.effects is not None and role.name in found and not rival:
+                own = self.effects[at, panel.codes(self.by or "", self.labels)]
+                found[role.name] += float(np.average(own, weights=volume))
+        return found
+
     def _values(self, panel: Panel, drivers: dict[Role, Floats]) -> Iterator[Floats]:
         for role, rival in self.terms:
             own = departures(drivers[role], len(panel.periods))

@@ -29,7 +29,9 @@ def read_profiles(table: Table) -> dict[str, Floats]:
     if (part := table.find("month", "week", "quarter")) and len(others) == 2:
         (factor,) = set(others) - {part}
         places, factors = _places(table, part), table.numbers(factor)
-        profiles = {each: _in_order(places[names == each], factors[names == each]) for each in dict.fromkeys(names)}
+        profiles = {
+            each: _in_order(places[names == each], factors[names == each]) for each in dict.fromkeys(names)
+        }
     elif len(others) in PARTS and len(set(names)) == len(names):
         places = np.array([_month(table.header(column)) for column in others])
         places = np.arange(1, len(others) + 1) if np.isnan(places).any() else places
@@ -40,8 +42,8 @@ def read_profiles(table: Table) -> dict[str, Floats]:
     for each, profile in profiles.items():
         if len(profile) not in PARTS or not ((profile >= 0).all() and profile.any()):
             raise InputError(
-                f"{table.name}: the profile '{each}' needs one number of 0 or more for each part of the year, "
-                f"and not only zeros. {_FORM}"
+                f"{table.name}: the profile '{each}' needs one number of 0 or more for each part of the "
+                f"year, and not only zeros. {_FORM}"
             )
     return profiles
 

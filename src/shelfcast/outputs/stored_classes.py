@@ -1,7 +1,8 @@
 """The classes that a saved model may hold, each under a tag that never changes, and their upgrades.
 
 A class may be moved or renamed freely: only its place in `PLACES` changes. When one of its fields goes or
-changes its meaning, add a step to `UPGRADES`, which raises its version. A new field with a default needs none.
+changes its meaning, add a step to `UPGRADES`, which raises its version. A new field with a default needs
+none.
 """
 
 from collections.abc import Callable
@@ -55,7 +56,9 @@ _TAGS_BY_MODULE = {
     "statistical.with_drivers": "Term",
 }
 # Where each tag's class is now, as "module:name". A class that no longer has its tag's name is added by hand.
-PLACES = {tag: f"shelfcast.{module}:{tag}" for module, tags in _TAGS_BY_MODULE.items() for tag in tags.split()}
+PLACES = {
+    tag: f"shelfcast.{module}:{tag}" for module, tags in _TAGS_BY_MODULE.items() for tag in tags.split()
+}
 
 
 def _without_december_rule(state: State) -> State:

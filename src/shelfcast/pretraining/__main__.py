@@ -49,7 +49,9 @@ def main(arguments: list[str] | None = None) -> None:
 def _generated(folder: Path, seed: int, numbers: list[range]) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     files = [folder / f"{seed}-{each.start}-{each.stop}.npz" for each in numbers]
-    os.environ.update(OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1")  # for the workers, which have a core each
+    os.environ.update(
+        OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1"
+    )  # for the workers, which have a core each
     with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
         missing = [(file, each) for file, each in zip(files, numbers, strict=True) if not file.exists()]
         for future in [pool.submit(store_examples, file, seed, each) for file, each in missing]:

@@ -1,7 +1,7 @@
 """What moves demand in a generated shop, but for its plan. Each function gives the logarithm of a factor.
 
-The numbers here are the ranges that a shop's traits are drawn from. They are wide on purpose: the prior learns
-to tell from a history which kind of shop it is in, and can know no kind that is never drawn.
+The numbers here are the ranges that a shop's traits are drawn from. They are wide on purpose: the prior
+learns to tell from a history which kind of shop it is in, and can know no kind that is never drawn.
 """
 
 import numpy as np
@@ -34,16 +34,24 @@ def drift(shop: Shop) -> Floats:
     if shop.chance(0.5):
         level += fading(shop.between(20, 250)) * shop.between(0.05, 0.6)
     if shop.chance(0.6):
-        slope = fading(shop.between(200, 5000)) + random.normal(-0.1 if shop.rate > 30 else -0.45, 0.7) + 0.3 * (shop.calm < 0.5)
+        slope = (
+            fading(shop.between(200, 5000))
+            + random.normal(-0.1 if shop.rate > 30 else -0.45, 0.7)
+            + 0.3 * (shop.calm < 0.5)
+        )
         level += slope.cumsum(axis=1) * years * shop.between(0.04, 0.6)
     scale = shop.calm * shop.each(shop.between(0.1, 0.7)) / max(count * years / 4, 1) ** 0.4
-    level = level * scale - np.arange(count) * (walk * scale) ** 2  # a walk in logarithms would grow on average
+    level = (
+        level * scale - np.arange(count) * (walk * scale) ** 2
+    )  # a walk in logarithms would grow on average
     if shop.rough(0.6):
         groups, rate = shop.grouping((0.3, 0.5, 0.3, 1.5, 3)), shop.between(0.1, 1.5) * min(years, 0.1)
         happened = random.random((groups.max() + 1, count)) < rate
         shifts = np.zeros(happened.shape)
         shifts[happened] = random.laplace(-0.06, shop.between(0.1, 0.6) * shop.calm**0.5, happened.sum())
-        shifts[happened] *= np.where(random.random(happened.sum()) < 0.25, 2.5 - 1.2 * (shifts[happened] > 0), 1)
+        shifts[happened] *= np.where(
+            random.random(happened.sum()) < 0.25, 2.5 - 1.2 * (shifts[happened] > 0), 1
+        )
         level += shifts.clip(-3, 2).cumsum(axis=1)[groups]
     level -= level[:, shop.history // 2 : shop.history].mean(axis=1, keepdims=True)
     return np.asarray(np.where(level > 0, 2.5 * np.tanh(level / 2.5), level))
@@ -59,11 +67,24 @@ def yearly_season(shop: Shop) -> Floats:
     waves = np.concatenate([np.sin(np.outer(orders, angle)), np.cos(np.outer(orders, angle))])
     fall = np.tile(orders ** -random.uniform(0.5, 1.8), 2)
     loadings = shop.shared(lambda rows: random.standard_normal((rows, len(waves))), (1.5, 0.3, 1, 0.8, 0.4))
-    season = loadings * fall @ waves * shop.between(0.02, 0.55) * shop.calm**0.35 * shop.each(shop.between(0.15, 0.9))
-    if shop.chance(0.08 + 0.1 * (shop.days > 7)):  # a climb through the year that ends at once, as with budgets and allowances
+    season = (
+        loadings
+        * fall
+        @ waves
+        * shop.between(0.02, 0.55)
+        * shop.calm**0.35
+        * shop.each(shop.between(0.15, 0.9))
+    )
+    if shop.chance(
+        0.08 + 0.1 * (shop.days > 7)
+    ):  # a climb through the year that ends at once, as with budgets and allowances
         climb = (shop.day_of_year - random.uniform(0, YEAR_DAYS)) % YEAR_DAYS / YEAR_DAYS - 0.5
-        steep = random.normal(0, shop.between(0.2, 2), (shop.category.max() + 1, 1))[shop.category] * shop.each(0.2)
-        season += np.log(climb + 0.5 + shop.between(0.01, 1)) * steep.clip(0) + climb * steep.clip(None, 0) / 2
+        steep = random.normal(0, shop.between(0.2, 2), (shop.category.max() + 1, 1))[
+            shop.category
+        ] * shop.each(0.2)
+        season += (
+            np.log(climb + 0.5 + shop.between(0.01, 1)) * steep.clip(0) + climb * steep.clip(None, 0) / 2
+        )
     season = 5 * np.tanh((season - season.max(axis=1, keepdims=True)) / 5)
     season -= np.log(np.exp(season).mean(axis=1, keepdims=True))
     season *= 1 + shop.between(0.02, 0.25) * shop.calm * random.standard_normal((series, 1)) * np.sin(
@@ -82,7 +103,9 @@ def yearly_season(shop: Shop) -> Floats:
         away = away + np.take_along_axis(late, nth, axis=1)
         inside = 1 / (1 + np.exp(((np.abs(away) - half) / shop.between(0.5, 15)).clip(-30, 30)))
         shape = np.log(inside + (shop.between(0.003, 0.1) if shop.chance(0.45) else 1e-6))
-        shape += (away / half).clip(-1, 1) * random.normal(0.2, 0.7) - (away / half).clip(-1, 1) ** 2 * random.random()
+        shape += (away / half).clip(-1, 1) * random.normal(0.2, 0.7) - (away / half).clip(
+            -1, 1
+        ) ** 2 * random.random()
         season += (shape * (random.random((rows, 1)) < shop.between(0.1, 1.1)))[groups]
     return np.asarray(season)
 
@@ -100,11 +123,16 @@ def _peak(shop: Shop) -> Floats:
         away += (shop.time - away + random.integers(7)) % 7 - 3
     rise = shop.between(0.7, 40)
     widths = np.hypot([rise, rise * shop.between(0.05, 1)], shop.days / 3.5 * (shop.days > 1))
-    bump = np.exp(-np.abs(away / np.where(away < 0, *widths)) ** random.uniform(1, 2.2))
+    bump = np.exp(-(np.abs(away / np.where(away < 0, *widths)) ** random.uniform(1, 2.2)))
     bump *= min(2 * rise / shop.days, 1) ** 0.6
     bump -= random.uniform(-0.2, 0.5) * (away > 0) * (1 - bump) * np.exp(-np.abs(away) / (rise + shop.days))
     loading = shop.shared(lambda rows: random.standard_normal((rows, 1)), (0.01, 0.3, 1, 1, 0.3))
-    height = shop.between(0.12, 1.7) * shop.calm**0.3 * (1 if shop.chance(0.8) else -1) * (1 + loading * shop.between(0.15, 1.2))
+    height = (
+        shop.between(0.12, 1.7)
+        * shop.calm**0.3
+        * (1 if shop.chance(0.8) else -1)
+        * (1 + loading * shop.between(0.15, 1.2))
+    )
     again = random.normal(1, shop.between(0.06, 0.35) * shop.calm**0.5, years)[shop.year]
     return np.asarray(height.clip(-3, 3) * bump * again)
 
@@ -130,7 +158,9 @@ def calendar(shop: Shop) -> Floats:
         week = shop.shared(lambda rows: random.standard_normal((rows, 7)), (3, 1.2, 0.3, 0.4, 0.4)) * strength
         if shop.chance(0.2):  # a day or two on which the shop hardly trades
             groups = shop.grouping((2, 1, 0, 0, 0.5))
-            quiet = random.uniform(-4, -0.5, (groups.max() + 1, 1)) * (random.random((groups.max() + 1, 1)) < 0.8)
+            quiet = random.uniform(-4, -0.5, (groups.max() + 1, 1)) * (
+                random.random((groups.max() + 1, 1)) < 0.8
+            )
             week[:, random.integers(5, 7) :] += quiet[groups]
         effect += week[:, weekdays]
         if shop.chance(0.4):
@@ -174,7 +204,9 @@ def lives(shop: Shop) -> Floats:
         age = days - (span - drawn(random.exponential(1 / rate, series))) // shop.days * shop.days
         start = drawn(random.normal(random.normal(0.15, 0.5), 0.55, series))
         settling = np.exp(-np.maximum(age, 0) / (shop.days + shop.between(5, 120)))
-        filling = (age < shop.days / 2) * shop.chance(0.35) * random.uniform(0.3, 1.8)  # the first orders stock up
+        filling = (
+            (age < shop.days / 2) * shop.chance(0.35) * random.uniform(0.3, 1.8)
+        )  # the first orders stock up
         effect += np.where(age < 0, NOTHING, start * settling + filling)
     if shop.rough(0.65):
         rate = shop.between(0.05, 1.0) / max(YEAR_DAYS, span / 3)

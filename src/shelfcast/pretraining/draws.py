@@ -72,7 +72,9 @@ class Shop:
     def groupings(self) -> tuple[Ints, ...]:
         return 0 * self.item, self.store, self.category, self.item, np.arange(len(self.item))
 
-    def shared(self, draw: Callable[[int], Floats], shares: tuple[float, ...] = (1, 0.4, 0.6, 1, 1)) -> Floats:
+    def shared(
+        self, draw: Callable[[int], Floats], shares: tuple[float, ...] = (1, 0.4, 0.6, 1, 1)
+    ) -> Floats:
         """A sum of draws for each of the `groupings`, with about the variance of one draw."""
         weights = self.random.dirichlet(0.7 * np.array(shares))
         weights *= weights > 0.06

@@ -15,9 +15,9 @@ MAX_KEPT = 48  # series of one shop
 
 
 class Examples(NamedTuple):
-    """``demand`` is series by steps, over the anchor, and NaN where nothing was on sale. ``unit`` is one whole
-    unit over the anchor, or 0 for other goods, and ``memory`` says how much of a lasting error is left from
-    the step before."""
+    """``demand`` is series by steps, over the anchor, and NaN where nothing was on sale. ``unit`` is one
+    whole unit over the anchor, or 0 for other goods, and ``memory`` says how much of a lasting error is left
+    from the step before."""
 
     inputs: Inputs
     demand: Any

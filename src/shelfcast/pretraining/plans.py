@@ -54,7 +54,9 @@ def _offers(shop: Shop, rows: int) -> Ints:
     cycle = random.choice([2, 2, 3, 4, 4, 5, 6], (rows if shop.chance(0.5) else 1, 1)) * unit
     slips = (random.random((rows, shop.shape[1])) < shop.between(0.002, 0.12) / unit).cumsum(axis=1) * unit
     time = np.arange(shop.shape[1]) + slips + random.integers(28, size=(rows, 1))
-    return np.asarray((time // cycle + 1) * (time % cycle < min(lasting, unit - 2 * (unit > 1) * random.integers(2))))
+    return np.asarray(
+        (time // cycle + 1) * (time % cycle < min(lasting, unit - 2 * (unit > 1) * random.integers(2)))
+    )
 
 
 def _add_offers(shop: Shop, plan: Plan, life: Floats, recorded: bool) -> None:
@@ -69,12 +71,16 @@ def _add_offers(shop: Shop, plan: Plan, life: Floats, recorded: bool) -> None:
     lasting = np.zeros(shop.shape)
     if shop.chance(0.5):
         changes = random.random(shop.shape) < shop.between(0.2, 4) * shop.days / YEAR_DAYS
-        lasting += (changes * random.normal(0, shop.between(0.04, 0.3), shop.shape)).cumsum(axis=1).clip(-1, 1)
+        lasting += (
+            (changes * random.normal(0, shop.between(0.04, 0.3), shop.shape)).cumsum(axis=1).clip(-1, 1)
+        )
     if shop.chance(0.5):  # markdowns as a life fades
         peak = np.maximum.accumulate(life, axis=1)
         lasting -= ((peak - life) / shop.between(0.5, 2)).clip(0, 2).astype(int) * random.uniform(0.2, 0.4)
     elasticity = shop.between(0.4, 3.5) * shop.each(shop.between(0.1, 0.6))[shop.item] * priced
-    display = shop.between(0.05, 1) * shop.each(shop.between(0.1, 0.8))[shop.item] * shop.chance(1 - priced / 2)
+    display = (
+        shop.between(0.05, 1) * shop.each(shop.between(0.1, 0.8))[shop.item] * shop.chance(1 - priced / 2)
+    )
     lift = elasticity * cut + display * on
     lift = np.minimum(lift * luck, 3.2)
     if shop.days == 1 and shop.chance(0.4):  # an offer does more on some weekdays
@@ -91,13 +97,17 @@ def _add_offers(shop: Shop, plan: Plan, life: Floats, recorded: bool) -> None:
         blur = random.normal(0, shop.between(0.005, 0.06), shop.shape) * shop.chance(0.3)
         plan.record("price", Kind.PRICE, 10 * np.exp(lasting - cut + np.floor(inflation * 25) / 25 + blur))
     if not plan.drivers or shop.chance(0.55):
-        plan.record("promotion", Kind.PROMOTION, 1.0 * (on ^ (random.random(shop.shape) < 0.1 * shop.chance(0.2))))
+        plan.record(
+            "promotion", Kind.PROMOTION, 1.0 * (on ^ (random.random(shop.shape) < 0.1 * shop.chance(0.2)))
+        )
 
 
 def _add_campaigns(shop: Shop, plan: Plan, recorded: bool) -> None:
     """Rare, large peaks: a platform's sale that lifts everything, or one item that is suddenly wanted."""
     random, groups = shop.random, shop.grouping((3, 0.3, 0.5, 1, 1))
-    spells = shop.spells(int(groups.max()) + 1, shop.between(25, 300) / shop.days + 4, shop.between(1, 10) / shop.days)
+    spells = shop.spells(
+        int(groups.max()) + 1, shop.between(25, 300) / shop.days + 4, shop.between(1, 10) / shop.days
+    )
     height = shop.by_spell(spells, lambda size: random.lognormal(0, 0.5, size))[groups]
     effect = np.minimum(height * shop.between(0.3, 1.5) * shop.each(0.4), 3.2)
     keep = random.uniform(0, 0.6)
@@ -119,7 +129,9 @@ def _add_holidays(shop: Shop, plan: Plan, recorded: bool) -> None:
     stores = int(shop.store.max()) + 1
     shuts = (random.random((stores, 1)) < random.choice([0, 0, 0.6, 1])) & (random.random(number + 1) < 0.85)
     shut = (shuts[:, names] & (names > 0))[shop.store] & (shop.periods.freq is Freq.DAY)
-    plan.effect += size * (random.normal(0, 0.4) + random.normal(0, 0.15, (shop.shape[0], 1))) + NOTHING * shut
+    plan.effect += (
+        size * (random.normal(0, 0.4) + random.normal(0, 0.15, (shop.shape[0], 1))) + NOTHING * shut
+    )
     for shift, mean in ((-1, 0.15), (-2, 0.05), (1, 0.0)):
         plan.effect += np.roll(size, shift) * random.normal(mean, 0.12) * shop.each(0.3)
     if not recorded:

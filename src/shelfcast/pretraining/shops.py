@@ -21,7 +21,12 @@ KINDS = {
     Freq.YEAR: (0.01, (4, 40), (2, 6)),
 }
 # For slow to huge sellers: their share of the shops, the range of their daily purchases, and how they swing.
-VOLUMES = ((0.2, (0.004, 0.4), 0.85), (0.31, (0.1, 10), 0.85), (0.26, (3, 200), 0.65), (0.23, (50, 100_000), 0.33))
+VOLUMES = (
+    (0.2, (0.004, 0.4), 0.85),
+    (0.31, (0.1, 10), 0.85),
+    (0.26, (3, 200), 0.65),
+    (0.23, (50, 100_000), 0.33),
+)
 MAX_SERIES = 70
 
 
@@ -44,7 +49,9 @@ def generate(random: np.random.Generator) -> tuple[Panel, Floats]:
         shut = random.random(shop.store.max() + 1) < random.choice([0.7, 1])
         units *= ~(shut[shop.store, None] & (shop.periods.weekdays() == random.integers(7)))
     sales, in_stock = _recorded(shop, units)
-    columns = {"store": shop.store, "item": shop.item} | ({"category": shop.category} if shop.chance(0.6) else {})
+    columns = {"store": shop.store, "item": shop.item} | (
+        {"category": shop.category} if shop.chance(0.6) else {}
+    )
     panel = Panel(
         key_names=("store", "item"),
         items=pl.DataFrame(columns),
@@ -66,7 +73,9 @@ def _outline(random: np.random.Generator) -> Shop:
     _, (shortest, longest), horizons = KINDS[freq]
     history = between(shortest, longest)
     if random.random() < 0.4:  # seasons take the most examples to learn, and a first year's most of all
-        history = between(max(0.8 * freq.year, shortest), random.choice([longest, longest, max(1.3 * freq.year, 6)]))
+        history = between(
+            max(0.8 * freq.year, shortest), random.choice([longest, longest, max(1.3 * freq.year, 6)])
+        )
     elif random.random() < 0.06:
         history = between(1, shortest)
     count = between(1, MAX_SERIES) if random.random() < 0.35 else between(10, MAX_SERIES)
@@ -83,7 +92,10 @@ def _outline(random: np.random.Generator) -> Shop:
 def _purchases(shop: Shop, factor: Floats) -> Floats:
     """Units, from a number of purchases in each period and the size of each."""
     random, series = shop.random, shop.shape[0]
-    volume = shop.rate * np.exp(shop.shared(lambda rows: random.normal(size=(rows, 1)), (0.01, 0.5, 0.3, 2, 1)) * shop.between(0.15, 2))
+    volume = shop.rate * np.exp(
+        shop.shared(lambda rows: random.normal(size=(rows, 1)), (0.01, 0.5, 0.3, 2, 1))
+        * shop.between(0.15, 2)
+    )
     if shop.chance(0.1):  # the large sellers swing less
         factor = factor ** ((volume / np.median(volume)) ** -0.12).clip(0.5, 1.3)
     noise = shop.between(0.06, 0.55) * shop.calm**0.8 / shop.days**0.1 * shop.each(shop.between(0.1, 0.5))
@@ -98,11 +110,15 @@ def _purchases(shop: Shop, factor: Floats) -> Floats:
         units = _in_lots(shop, units)
     if shop.rough(0.25):  # now and then a trade order
         bulk = random.random(shop.shape) < shop.between(0.002, 0.03)
-        units[bulk] = np.rint(units[bulk] * (1 + random.lognormal(np.log(shop.between(1, 6)), 0.8, bulk.sum())))
+        units[bulk] = np.rint(
+            units[bulk] * (1 + random.lognormal(np.log(shop.between(1, 6)), 0.8, bulk.sum()))
+        )
     if shop.chance(0.03):  # standing orders
         units = np.where(shop.some(0.2, 3), np.ceil(volume) * (shop.between(1, 30) // 1), units)
     if shop.chance(0.1):  # goods sold by weight or by value
-        units *= random.lognormal(0, 1.5, (series, 1)) * np.exp(random.normal(0, 0.2, shop.shape) / np.sqrt(units + 1))
+        units *= random.lognormal(0, 1.5, (series, 1)) * np.exp(
+            random.normal(0, 0.2, shop.shape) / np.sqrt(units + 1)
+        )
     return units
 
 
@@ -112,8 +128,14 @@ def _in_lots(shop: Shop, purchases: Floats) -> Floats:
     more = shop.between(0.1, 2) if shop.chance(0.55) else shop.between(1, 30)
     more, spread = more * shop.each(shop.between(0.2, 1)), random.uniform(0.4, 1.5) * shop.each(0.15)
     variance = np.log1p(np.expm1(spread**2) / np.maximum(purchases, 1) ** random.uniform(0.7, 1))
-    extra = purchases * more * np.exp(random.standard_normal(shop.shape).clip(-4, 3.7) * variance**0.5 - variance / 2)
-    packs = np.where(shop.some(0.03, 1) & shop.chance(0.3), random.choice([2, 5, 6, 10, 12, 24], (shop.shape[0], 1)), 1)
+    extra = (
+        purchases
+        * more
+        * np.exp(random.standard_normal(shop.shape).clip(-4, 3.7) * variance**0.5 - variance / 2)
+    )
+    packs = np.where(
+        shop.some(0.03, 1) & shop.chance(0.3), random.choice([2, 5, 6, 10, 12, 24], (shop.shape[0], 1)), 1
+    )
     return np.asarray((purchases + np.floor(extra + random.random(shop.shape))) * packs)
 
 

@@ -42,7 +42,9 @@ def first_weights(inputs: Inputs, random: np.random.Generator) -> dict[str, Any]
         **{f"decoder {nth}": (DECODER_WIDTH, DECODER_WIDTH, 0.5) for nth in range(DECODER_LAYERS)},
         "output": (DECODER_WIDTH, output_count(inputs), 0.01),
     }
-    weights = {name: random.normal(0, s / rows**0.5, (rows, width)) for name, (rows, width, s) in layers.items()}
+    weights = {
+        name: random.normal(0, s / rows**0.5, (rows, width)) for name, (rows, width, s) in layers.items()
+    }
     weights |= {f"{name} bias": np.zeros(width) for name, (_, width, _) in layers.items()}
     return {name: jnp.asarray(values, jnp.float32) for name, values in weights.items()}
 
@@ -128,7 +130,9 @@ def train(
         optax.clip_by_global_norm(1.0),
         optax.multi_transform(
             {
-                "hidden": optax.contrib.muon(lambda n: 2 * LEARNING_RATE * schedule(n), ns_steps=4, weight_decay=WEIGHT_DECAY),
+                "hidden": optax.contrib.muon(
+                    lambda n: 2 * LEARNING_RATE * schedule(n), ns_steps=4, weight_decay=WEIGHT_DECAY
+                ),
                 "other": optax.adam(lambda n: LEARNING_RATE / 4 * schedule(n), b2=0.99),
             },
             {name: "other" if name.endswith(("bias", "output")) else "hidden" for name in weights},

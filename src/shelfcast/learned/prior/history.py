@@ -145,4 +145,6 @@ def _local_level(sold: Floats, exposure: Floats, span: int, level: Floats) -> No
             sums[t + 1], exposed[t + 1] = sums[t] + sold[row, t], exposed[t] + exposure[row, t]
         for t in range(count):
             start = min(max(t - span // 2, 0), count - span)
-            level[row, t] = (sums[start + span] - sums[start]) / (exposed[start + span] - exposed[start] + 1e-9)
+            level[row, t] = (sums[start + span] - sums[start]) / (
+                exposed[start + span] - exposed[start] + 1e-9
+            )

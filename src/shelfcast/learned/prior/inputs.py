@@ -62,8 +62,8 @@ class Inputs(NamedTuple):
 
 
 def inputs_of(history: History, groupings: Sequence[Ints], season: Floats | None = None) -> Inputs:
-    """``groupings`` number the groups of related series, the closest relation last. A ``season`` that the user
-    has named is taken as given, and the candidates describe what is left of demand without it."""
+    """``groupings`` number the groups of related series, the closest relation last. A ``season`` that the
+    user has named is taken as given, and the candidates describe what is left of demand without it."""
     count, groups = history.count, [np.zeros(len(history), np.int64), *groupings]
     lift = np.exp(history.price_lift[:, :count] + history.other_lift[:, :count])
     # A lift is itself uncertain, so a lifted period counts for no more than an ordinary one.
@@ -73,8 +73,12 @@ def inputs_of(history: History, groupings: Sequence[Ints], season: Floats | None
     weight = _purchases_in_a_unit(history.sold, lift, 1)
     weekday, month = _calendar(history, lift, weight, groups)
     exposure = lift * (weekday * month)[:, :count]
-    yearly = local_level(history.sold, exposure, round(365 / history.freq.days) if history.freq.year > 1 else 5)
-    weight = np.maximum(*(_purchases_in_a_unit(history.sold, exposure, lag) for lag in (1, history.freq.year)))
+    yearly = local_level(
+        history.sold, exposure, round(365 / history.freq.days) if history.freq.year > 1 else 5
+    )
+    weight = np.maximum(
+        *(_purchases_in_a_unit(history.sold, exposure, lag) for lag in (1, history.freq.year))
+    )
     sold, expected = history.sold * weight[:, None], yearly * exposure * weight[:, None]
     pools = Pools.of(sold, expected, groups, history.freq, history.horizon)
     local = np.empty_like(exposure)
@@ -84,7 +88,9 @@ def inputs_of(history: History, groupings: Sequence[Ints], season: Floats | None
         profiles, evidence = pools.profiles(rows, own)
         seen = np.stack([own[:, 1, BY_DATE, count:], evidence[:, count:]], axis=-1)
         found, local[rows] = _candidates(history.select(rows), exposure[rows], profiles, yearly[rows])
-        return found._replace(steps=np.concatenate([found.steps, np.log1p(10 * seen.clip(0, 100)) / 3], axis=-1))
+        return found._replace(
+            steps=np.concatenate([found.steps, np.log1p(10 * seen.clip(0, 100)) / 3], axis=-1)
+        )
 
     blocks = in_blocks(describe, len(history), max(BLOCK_CELLS // count, 32))
     found = Inputs(*map(np.concatenate, zip(*blocks, strict=True)))
@@ -118,7 +124,9 @@ def _calendar(history: History, lift: Floats, weight: Floats, groups: list[Ints]
         return weekday, month
     if freq is Freq.DAY:
         expected, kinds = local_level(history.sold, lift, 21) * lift, periods.weekdays()[None]
-        weekday = patterns.in_periods(patterns.factors(history.sold, expected, kinds, 120, weight, groups), kinds)
+        weekday = patterns.in_periods(
+            patterns.factors(history.sold, expected, kinds, 120, weight, groups), kinds
+        )
     lift = lift * weekday[:, : history.count]
     expected = local_level(history.sold, lift, freq.periods_in(61)) * lift
     for kinds in patterns.month_parts(periods):
@@ -128,7 +136,9 @@ def _calendar(history: History, lift: Floats, weight: Floats, groups: list[Ints]
     return weekday, month
 
 
-def _candidates(history: History, exposure: Floats, profiles: Floats, yearly: Floats) -> tuple[Inputs, Floats]:
+def _candidates(
+    history: History, exposure: Floats, profiles: Floats, yearly: Floats
+) -> tuple[Inputs, Floats]:
     """The inputs that a series' own past decides, and the demand to expect of each past period."""
     count, rates, sold = history.count, half_lives(history.freq), history.sold
     levels, errors = running_levels(sold, exposure, profiles, rates, history.freq.year)
@@ -187,7 +197,9 @@ def _candidates(history: History, exposure: Floats, profiles: Floats, yearly: Fl
     found = Inputs(
         series=_columns(series),
         levels=np.log(levels / anchor[:, None, None] + 1e-4),
-        noise=np.stack([np.log(spread), np.log(chance), np.log(size / anchor), anchor * history.scale], axis=1),
+        noise=np.stack(
+            [np.log(spread), np.log(chance), np.log(size / anchor), anchor * history.scale], axis=1
+        ),
         steps=np.concatenate(steps, axis=-1),
         profiles=np.log(ahead),
         effects=_trends(history, recent, yearly),
@@ -210,11 +222,15 @@ def _course_of_year(history: History, exposure: Floats, level: Floats, yearly: F
     sold, exposed = (values[:, cells].sum(axis=2) for values in (history.sold, exposure))
     # Each part is shrunk by a small part of a sale, and a series that had not begun sold nothing.
     waiting = (starts + size <= history.known.argmax(axis=1)[:, None]) & (history.waited > 0)[:, None]
-    parts = np.log((sold + FLOOR * size * yearly[:, None] + 0.02) / ((exposed + size * waiting) * yearly[:, None] + 0.02))
+    parts = np.log(
+        (sold + FLOOR * size * yearly[:, None] + 0.02) / ((exposed + size * waiting) * yearly[:, None] + 0.02)
+    )
     parts[:, 1:] *= size * np.arange(YEAR_PARTS) < count
     then, now = parts[:, 0], np.log(level / (yearly + TINY) + FLOOR)
     near = np.clip(4 * count / year - 2, 0, 1)
-    ends = near * np.column_stack([np.abs(now - then), np.arcsinh(now * then), np.minimum(now, then) - parts.min(1)])
+    ends = near * np.column_stack(
+        [np.abs(now - then), np.arcsinh(now * then), np.minimum(now, then) - parts.min(1)]
+    )
     return np.column_stack([ends, parts]).clip(-5, 5) / 2
 
 
@@ -226,9 +242,15 @@ def _standing(history: History, anchor: Floats) -> Iterator[Floats]:
     yield history.whole
     yield history.whole * np.log(anchor * history.scale + 1e-4).clip(-7, 8) / 3
     yield history.whole * np.log(history.scale).clip(0, 4) / 2
-    yield history.whole * weighted_mean(history.sold * history.scale[:, None] < 1.01, 1.0 * (history.sold > 0))
+    yield history.whole * weighted_mean(
+        history.sold * history.scale[:, None] < 1.01, 1.0 * (history.sold > 0)
+    )
     yield from (np.log(values + 1) / 2 - 1.5 for values in (sales, age, known.sum(axis=1), history.waited))
-    yield from (np.minimum(age * days / 365, 4) - 1, np.tanh((age * days - 365) / 60), np.log(age * days / 365) / 2)
+    yield from (
+        np.minimum(age * days / 365, 4) - 1,
+        np.tanh((age * days - 365) / 60),
+        np.log(age * days / 365) / 2,
+    )
     yield np.log1p(history.waited * (sales - 1).clip(0) / age) / 2
     yield np.log1p(known[:, ::-1].argmax(axis=1))
     yield np.sqrt(history.silent.sum(axis=1) / age) * 2
@@ -239,7 +261,9 @@ def _standing(history: History, anchor: Floats) -> Iterator[Floats]:
         yield from (2 * weighted_mean(lift, known * decay(count, rates[nth])) for nth in (0, 2, USUAL))
 
 
-def _seasonal_evidence(history: History, exposure: Floats, profiles: Floats, yearly: Floats) -> Iterator[Floats]:
+def _seasonal_evidence(
+    history: History, exposure: Floats, profiles: Floats, yearly: Floats
+) -> Iterator[Floats]:
     """For each profile, how much it swings, and how far the series has followed those swings."""
     weights = exposure * yearly * decay(history.count, half_lives(history.freq)[-1])
     weights[:, : history.freq.year] = 0
@@ -251,7 +275,9 @@ def _seasonal_evidence(history: History, exposure: Floats, profiles: Floats, yea
     yield np.arcsinh(np.vecdot(swing, (weights * surprise)[:, None]) / (2 * variance + 1e-4))
     for years in (1, 2):
         earlier = yearly[:, max(history.count - 1 - years * history.freq.year, 0)]
-        yield np.arcsinh(5 * np.log((yearly[:, -1] + 1e-6) / (earlier + 1e-6)).clip(-3, 3)) * (earlier > 0) / 2
+        yield (
+            np.arcsinh(5 * np.log((yearly[:, -1] + 1e-6) / (earlier + 1e-6)).clip(-3, 3)) * (earlier > 0) / 2
+        )
 
 
 def _trends(history: History, recent: Recent, yearly: Floats) -> Floats:
@@ -276,7 +302,9 @@ def _further_patterns(
     periods, rates = history.periods.resized(count + history.horizon), half_lives(freq)
     nothing = np.zeros((len(history), history.horizon), np.float32)
 
-    def effect(kinds: Ints, half_life: float, sold: Floats = history.sold, usual: Floats = expected) -> Floats:
+    def effect(
+        kinds: Ints, half_life: float, sold: Floats = history.sold, usual: Floats = expected
+    ) -> Floats:
         """Each pattern is taken into ``usual``, so that the next explains only what is left."""
         if not kinds.any():
             return nothing
@@ -285,13 +313,17 @@ def _further_patterns(
         return np.log(found[:, count:])
 
     planned = history.other_lift.any() or history.closed.any()
-    promotions, days_off = patterns.occasions(history) if planned else np.zeros((2, 1, len(periods)), np.int64)
+    promotions, days_off = (
+        patterns.occasions(history) if planned else np.zeros((2, 1, len(periods)), np.int64)
+    )
     weekdays = periods.weekdays()[None] * (freq is Freq.DAY)
     effects = [effect(days_off, rates[-1]), effect(promotions, rates[-1])]
     if freq.months:
         effects.append(effect(patterns.working_days(periods), rates[-1]))
     else:
-        effects.append(effect((weekdays + 1) * np.isin(promotions, (1, 2)) if planned else promotions, rates[-1]))
+        effects.append(
+            effect((weekdays + 1) * np.isin(promotions, (1, 2)) if planned else promotions, rates[-1])
+        )
     effects.append(effect(weekdays, 28))
     cycles = (*patterns.CYCLES.get(freq, ()), 1, 1, 1)[: patterns.MAX_CYCLES]
     effects += [effect(np.arange(len(periods))[None] % cycle, 1.5 * rates[USUAL]) for cycle in cycles]
@@ -317,7 +349,9 @@ def _ahead(history: History, everyone: Ints) -> Floats:
 def _of_related(history: History, series: Floats, groups: list[Ints]) -> Iterator[Floats]:
     """The mean features of the other series in the shop and in the closest group, and their rate of sales."""
     sales = (history.sold > 0).sum(axis=1)
-    rate = np.minimum(sales, 30) / (history.known.sum(axis=1) + history.waited + 1) * np.maximum(sales / 30, 1)
+    rate = (
+        np.minimum(sales, 30) / (history.known.sum(axis=1) + history.waited + 1) * np.maximum(sales / 30, 1)
+    )
     counted, shared = (sales > 0)[:, None], series[:, :SHARED_FEATURES]
     terms = np.column_stack([np.ones(len(sales)), rate, rate**2, shared.clip(-3, 3)]) * counted
     for group in groups[0], groups[-1]:

@@ -39,6 +39,7 @@ class Prior(Model):
     name = "prior"
     uses = ("season", "plan", "attributes")
     trust_in_backtests = 0.3
+    slow_to_predict = True
     plan: bool = True
 
     def fit(self, panel: Panel, horizon: int, response: Response | None = None) -> "FittedPrior":
@@ -82,7 +83,9 @@ class FittedPrior(Fitted):
             grid[rows] = hurdle_grid(out.purchases, out.sizes, anchor[rows, 0], whole[rows])
 
         in_blocks(forecast, len(panel), max(ROWS_AT_ONCE // self.horizon, 1))
-        return replace(Forecast.from_grid(panel, mean, grid), persistence=persistence, memory=MEMORY[panel.freq])
+        return replace(
+            Forecast.from_grid(panel, mean, grid), persistence=persistence, memory=MEMORY[panel.freq]
+        )
 
 
 @cache

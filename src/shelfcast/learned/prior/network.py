@@ -60,7 +60,9 @@ def forward(weights: Weights, inputs: Inputs, xp: Any = np) -> Outputs:
     hidden = xp.maximum(hidden * (1 + gain) + shift, 0).reshape(series * steps, -1)
     out = dense("output", residual("decoder", DECODER_LAYERS, hidden)).reshape(series, steps, -1)
     cuts = np.cumsum([*inputs.levels.shape[1:], inputs.effects.shape[-1], 1, 1, SHAPE_OUTPUTS, SHAPE_OUTPUTS])
-    by_level, by_profile, belief, correction, lasting, shape, slope, bend = xp.split(out, cuts.tolist(), axis=-1)
+    by_level, by_profile, belief, correction, lasting, shape, slope, bend = xp.split(
+        out, cuts.tolist(), axis=-1
+    )
     spread, chance, size = (inputs.noise[:, at, None] for at in range(3))
 
     candidates = _softmax(by_level, xp) @ xp.exp(inputs.levels) * xp.exp(inputs.profiles)

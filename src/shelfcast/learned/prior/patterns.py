@@ -44,7 +44,9 @@ def factors(
     variance = ((scatter + FIRST_VARIANCE * typical) / (freedom + typical + TINY))[:, None] * repeated
     # Whether a slow seller sells at all is chance, however well its few sales happen to fit.
     unsold = (1 - sales.sum(axis=1) / (periods.sum(axis=1) + TINY)) ** 2
-    variance = np.maximum(variance, (unsold * units.sum(axis=1) / (sales.sum(axis=1) + TINY))[:, None] * exposed / 2)
+    variance = np.maximum(
+        variance, (unsold * units.sum(axis=1) / (sales.sum(axis=1) + TINY))[:, None] * exposed / 2
+    )
     found = np.ones(units.shape)
     for group in groups if len(sold) > 1 else ():
         terms = np.stack([units, exposed * found, np.sqrt(variance), variance * weight[:, None]], axis=1)

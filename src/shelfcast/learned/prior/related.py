@@ -40,11 +40,13 @@ def _swings(history: History) -> Floats:
     size = min(freq.periods_in(BLOCK_DAYS), history.count)
     count = min(history.count, freq.periods_in(JUDGED_DAYS, at_least=24)) // size * size
     exposure = history.known * np.exp((history.price_lift + history.other_lift)[:, : history.count])
-    sold, exposure = (v[:, -count:].reshape(len(history), -1, size).sum(axis=2) for v in (history.sold, exposure))
-    swings = np.sqrt(sold) - np.sqrt(exposure * local_level(sold, exposure, freq.periods_in(365, 5) // size))
-    swings = (swings - swings.sum(axis=1, keepdims=True) / ((exposure > 0).sum(axis=1, keepdims=True) + TINY)) * (
-        exposure > 0
+    sold, exposure = (
+        v[:, -count:].reshape(len(history), -1, size).sum(axis=2) for v in (history.sold, exposure)
     )
+    swings = np.sqrt(sold) - np.sqrt(exposure * local_level(sold, exposure, freq.periods_in(365, 5) // size))
+    swings = (
+        swings - swings.sum(axis=1, keepdims=True) / ((exposure > 0).sum(axis=1, keepdims=True) + TINY)
+    ) * (exposure > 0)
     return np.asarray(swings / (np.sqrt(np.vecdot(swings, swings))[:, None] + 1e-6))
 
 

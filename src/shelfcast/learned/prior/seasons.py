@@ -1,8 +1,8 @@
 """Candidate yearly profiles: the shop's, the group's and the series' own, both smooth and sharp.
 
-A profile says of each period how demand stood against its yearly mean at that time in earlier years. The first
-year is its own profile. A date ahead that no year has shown gets 1, so even a history of under a year serves
-the dates that it has.
+A profile says of each period how demand stood against its yearly mean at that time in earlier years. The
+first year is its own profile. A date ahead that no year has shown gets 1, so even a history of under a year
+serves the dates that it has.
 """
 
 from collections.abc import Sequence

@@ -140,7 +140,9 @@ class Recent:
             scatter = np.log(scatter / (weighted_mean(rate[:, 1:], weights) + FLOOR)) / 2
             first = scatter if first is None else first
             yield (scatter / 3 + 0.5 if size == 1 else scatter - first) * (weights.sum(axis=1) > 0)
-        errors = np.sqrt(self.sold) - np.sqrt(self.expected * local_level(self.sold, self.expected, 8 * block))
+        errors = np.sqrt(self.sold) - np.sqrt(
+            self.expected * local_level(self.sold, self.expected, 8 * block)
+        )
         errors = (errors - weighted_mean(errors, self.known)[:, None]) * self.known
         errors *= np.sqrt(self.weights(USUAL + 1))
         variance = np.vecdot(errors, errors) + 1e-9
