@@ -17,7 +17,7 @@ from shelfcast.learned.prior import model
 from shelfcast.learned.prior.network import Weights
 from shelfcast.pretraining.examples import load_examples, store_examples
 
-SHOPS, EPOCHS = 60_000, 4.0
+SHOPS, EPOCHS = 50_000, 4.0
 SHOPS_IN_A_FILE = 500
 
 
