@@ -114,7 +114,7 @@ class Auto(Model):
         """The members that this much data can feed, slowest first. The prior's own weight is 1."""
         if self.effort == "fast":
             return {}
-        sales, seed, best = np.count_nonzero(panel.demand > 0), self.seed, self.effort == "best"
+        sales, seed, best = int((panel.demand > 0).sum()), self.seed, self.effort == "best"
         trees, networks = _ready(sales, *SALES_FOR_TREES), _ready(sales, *SALES_FOR_NETWORKS)
         smoothing = _ready(len(panel.periods) / max(panel.freq.season, 4), *SEASONS_FOR_SMOOTHING)
         found = {}

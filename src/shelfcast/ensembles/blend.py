@@ -99,7 +99,7 @@ class Blend(Fitted):
         """The blend with the weights and the proof that some backtests of its members earn."""
         if not trials or len(self.weights) < 2:
             return self
-        errors = [
+        errors: list[dict[str, Floats]] = [
             {name: mean - fold.actual for name, mean in self.bounded_means(fold.history, made).items()}
             for fold, made in trials
         ]

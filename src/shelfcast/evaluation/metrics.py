@@ -64,10 +64,12 @@ def far_worse(folds: Sequence[Fold], rule: Model) -> bool:
     for fold in folds:
         theirs = rule.fit(fold.history, fold.forecast.horizon).predict(fold.history).mean
         errors = np.abs(np.stack([fold.forecast.mean, theirs]) - fold.actual)
-        scored = ~np.isnan(errors).any(axis=0)
+        scored = ~np.isnan(errors.sum(axis=0))
         ours, allowed = errors.sum(axis=2, where=scored)
         allowed = FAR_WORSE * allowed + SMALL_ERROR * fold.actual.sum(axis=1, where=scored)
-        worse.append(ours.sum() > allowed.sum() and 2 * (ours > allowed).sum() > scored.any(axis=1).sum())
+        worse.append(
+            ours.sum() > allowed.sum() and 2 * (ours > allowed).sum() > np.count_nonzero(scored.sum(axis=1))
+        )
     return 2 * sum(worse) > len(worse)
 
 

@@ -46,7 +46,7 @@ class NamedSeasons:
                 factors[at] = _in_periods(panel.seasons[name], periods)
             else:
                 factors[at] = _in_periods(_profile_of(panel, _named(columns, name, len(panel))), periods)
-        shown = ~np.isnan(factors).all(axis=1)[which]
+        shown = ~np.isnan(factors[which]).all(axis=1)
         return cls(rows[shown], np.maximum(factors, MIN_FACTOR)[which[shown]])
 
     def __len__(self) -> int:
@@ -135,9 +135,8 @@ def _profile_of(panel: Panel, named: Bools) -> Floats:
     for at, values in enumerate((demand + 0 * level, level)):
         sums[at, : places.max() + 1] = group_sums(np.nansum(values, axis=0), places)
     width = panel.freq.periods_in(SMOOTHED_DAYS) // 2
-    sold, usual = sum(
-        np.roll(sums, shift, axis=1) * (width + 1 - abs(shift)) for shift in range(-width, width + 1)
-    )
+    shifts = range(-width, width + 1)
+    sold, usual = np.sum([np.roll(sums, by, axis=1) * (width + 1 - abs(by)) for by in shifts], axis=0)
     return ratio(sold, usual)
 
 

@@ -34,7 +34,7 @@ def read_profiles(table: Table) -> dict[str, Floats]:
         }
     elif len(others) in PARTS and len(set(names)) == len(names):
         places = np.array([_month(table.header(column)) for column in others])
-        places = np.arange(1, len(others) + 1) if np.isnan(places).any() else places
+        places = np.arange(1.0, len(others) + 1) if np.isnan(places).any() else places
         rows = np.column_stack([table.numbers(column) for column in others])
         profiles = {each: _in_order(places, row) for each, row in zip(names, rows, strict=True)}
     else:

@@ -67,7 +67,7 @@ def generate(random: np.random.Generator) -> tuple[Panel, Floats]:
 
 def _outline(random: np.random.Generator) -> Shop:
     def between(low: float, high: float) -> int:
-        return round(low * (high / low) ** random.random())
+        return round(float(low * (high / low) ** random.random()))
 
     freq = list(KINDS)[random.choice(len(KINDS), p=[share for share, _, _ in KINDS.values()])]
     _, (shortest, longest), horizons = KINDS[freq]
@@ -119,14 +119,14 @@ def _purchases(shop: Shop, factor: Floats) -> Floats:
         units *= random.lognormal(0, 1.5, (series, 1)) * np.exp(
             random.normal(0, 0.2, shop.shape) / np.sqrt(units + 1)
         )
-    return units
+    return np.asarray(units)
 
 
 def _in_lots(shop: Shop, purchases: Floats) -> Floats:
     """Each purchase is of one pack or more, with a heavy tail. Sums of many are drawn by their moments."""
     random = shop.random
-    more = shop.between(0.1, 2) if shop.chance(0.55) else shop.between(1, 30)
-    more, spread = more * shop.each(shop.between(0.2, 1)), random.uniform(0.4, 1.5) * shop.each(0.15)
+    usual = shop.between(0.1, 2) if shop.chance(0.55) else shop.between(1, 30)
+    more, spread = usual * shop.each(shop.between(0.2, 1)), random.uniform(0.4, 1.5) * shop.each(0.15)
     variance = np.log1p(np.expm1(spread**2) / np.maximum(purchases, 1) ** random.uniform(0.7, 1))
     extra = (
         purchases

@@ -91,7 +91,9 @@ class History:
         return len(self.periods)
 
     def select(self, rows: Ints | slice) -> "History":
-        arrays = {name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
         return replace(self, **arrays)
 
 

@@ -231,7 +231,7 @@ def _course_of_year(history: History, exposure: Floats, level: Floats, yearly: F
     ends = near * np.column_stack(
         [np.abs(now - then), np.arcsinh(now * then), np.minimum(now, then) - parts.min(1)]
     )
-    return np.column_stack([ends, parts]).clip(-5, 5) / 2
+    return np.asarray(np.column_stack([ends, parts]).clip(-5, 5) / 2)
 
 
 def _standing(history: History, anchor: Floats) -> Iterator[Floats]:
@@ -239,7 +239,7 @@ def _standing(history: History, anchor: Floats) -> Iterator[Floats]:
     count, known, days = history.count, history.known, history.freq.days
     sales, age = (history.sold > 0).sum(axis=1), count - known.argmax(axis=1)
     yield np.broadcast_to([1.0 * (history.freq is freq) for freq in Freq], (len(history), len(Freq)))
-    yield history.whole
+    yield 1.0 * history.whole
     yield history.whole * np.log(anchor * history.scale + 1e-4).clip(-7, 8) / 3
     yield history.whole * np.log(history.scale).clip(0, 4) / 2
     yield history.whole * weighted_mean(

@@ -64,7 +64,7 @@ class Recent:
         sold = self.sold[:, -span:]
         ordered = np.sort(np.where(sold > 0, sold / (self.local[:, -span:] + TINY), np.inf), axis=1)
         ranks = np.rint(((sold > 0).sum(axis=1, keepdims=True) - 1).clip(0) * np.array(SHARES)).astype(int)
-        return np.nan_to_num(np.take_along_axis(ordered, ranks, axis=1), posinf=1.0)
+        return np.asarray(np.nan_to_num(np.take_along_axis(ordered, ranks, axis=1), posinf=1.0))
 
     @cached_property
     def local(self) -> Floats:
