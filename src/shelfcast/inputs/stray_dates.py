@@ -1,5 +1,6 @@
 """A few rows dated apart from all others. They would make every series look dormant, or older than it is."""
 
+from collections.abc import Callable
 from datetime import date
 
 import numpy as np
@@ -40,13 +41,18 @@ def stray_days(days: Dates, counts: Ints) -> Bools:
 def _stray_rows(rows: Rows) -> Bools:
     """Rows without a figure may be a plan, which lies ahead by design, but not by years."""
     figures, first = ~np.isnan(rows.units), rows.days.min()
-    for counted_rows, judge in ((None, _years_away), (figures, stray_days)):
-        every = counted_rows is None or counted_rows.all()
-        counts = np.bincount(rows.day_numbers if every else rows.day_numbers[counted_rows])
+    rounds: list[tuple[Bools | slice, Callable[[Dates, Ints], Bools]]]
+    rounds = (
+        [(slice(None), stray_days)] if figures.all() else [(slice(None), _years_away), (figures, stray_days)]
+    )
+    strays = np.zeros(len(rows), np.bool_)
+    for among, judge in rounds:
+        counts = np.bincount(day_numbers := rows.day_numbers[among])
         numbers = np.flatnonzero(counts)
-        if (strays := judge(first + numbers.astype("m8[D]"), counts[numbers])).any():
-            return np.asarray(np.isin(rows.day_numbers, numbers[strays]) & (every or figures))
-    return np.zeros(len(rows), np.bool_)
+        if (found := judge(first + numbers.astype("m8[D]"), counts[numbers])).any():
+            strays[among] = np.isin(day_numbers, numbers[found])
+            break
+    return strays
 
 
 def _years_away(days: Dates, counts: Ints) -> Bools:
