@@ -115,7 +115,11 @@ SUMMER = [100.0] * 14 + [0.0] * 38 + [100.0] * 13  # last year's season ended a 
         ({"review_period": 3}, {"mean": 21}, ""),
         ({"review_period": 3}, {"mean": 23}, "over twice what it has ever sold in such a stretch"),
         ({"lead_time": 3}, {"mean": 90, "panel": history(1, sales=SUMMER)}, "arrives after its season"),
-        ({"lead_time": 3}, {"mean": 600, "panel": history(1, sales=[200.0] * 14 + [60.0] * 38 + [900.0] * 13)}, ""),
+        (
+            {"lead_time": 3},
+            {"mean": 600, "panel": history(1, sales=[200.0] * 14 + [60.0] * 38 + [900.0] * 13)},
+            "",
+        ),
         (
             {"lead_time": 2, "moq": 30},
             {"mean": [40, 40] + [2] * 10},

@@ -7,6 +7,7 @@ import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
 from shelfcast.core.compiled import kernel
+from shelfcast.core.distribution import WEIGHTS
 from shelfcast.core.drivers import Kind
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
@@ -206,8 +207,14 @@ class Demand:
         return paths
 
     def std(self, rows: Ints) -> Floats:
-        """Keys by all periods of the forecast."""
-        return np.asarray(np.sqrt(self.forecast.select(rows).std ** 2 + self.variance[rows]))
+        """Keys by all periods of the forecast. Every third quantile is enough for the later cycles, and takes
+        a small part of the time of `Forecast.std`."""
+        grid, weights = (
+            self.forecast.grid[rows, :, 1::3],
+            (WEIGHTS[1::3] / WEIGHTS[1::3].sum()).astype(np.float32),
+        )
+        grid = grid - grid[..., 3:4]
+        return np.asarray(np.sqrt((grid**2 @ weights - (grid @ weights) ** 2).clip(0) + self.variance[rows]))
 
 
 def closing_rate(mean: Floats, period_days: float) -> Floats:

@@ -12,7 +12,6 @@ from shelfcast.inventory.goals import Checks, scores_of
 from shelfcast.inventory.later_cycles import CycleDemand, safety_stocks
 from shelfcast.inventory.needs import HALF_YEAR_DAYS, SMALLEST_PART, Needs, Risk, Setting, in_lots, pack_of
 from shelfcast.inventory.risk import owed, risk_of
-from shelfcast.inventory.sampling import persistence_of
 from shelfcast.inventory.shortfall import shortfall
 from shelfcast.inventory.timing import SLACK
 
@@ -93,7 +92,7 @@ def _safety(
         mean=mean,
         std=demand.std(rows),
         supply=setting.position.supply,
-        persistence=persistence_of(demand.forecast, rows),
+        persistence=demand.forecast.persistence[rows],
         patient=patience > 0,
         ordered=cycles.ordered,
         arrives=arrives,

@@ -10,7 +10,6 @@ from shelfcast.inventory.ageing import sell_oldest_first
 from shelfcast.inventory.demand import Demand
 from shelfcast.inventory.goals import LINGERING, Checks, as_normal, fractile_of, target_of
 from shelfcast.inventory.needs import KEPT_DRAWS, SMALLEST_PART, Risk, Setting
-from shelfcast.inventory.sampling import persistence_of
 from shelfcast.inventory.shortfall import Shortfall, demand_until, shortfall
 from shelfcast.inventory.timing import SLACK, delays
 
@@ -154,5 +153,5 @@ def _lumpiness(demand: Demand, rows: Ints, periods: int) -> Floats:
     (low, high), forecast = np.searchsorted(SCORES, [-1, 1]), demand.forecast
     spread = (forecast.grid[rows, :periods, high] - forecast.grid[rows, :periods, low]).sum(axis=1)
     variation = ratio(spread / (SCORES[high] - SCORES[low]), forecast.mean[rows, :periods].sum(axis=1), 0)
-    square = variation**2 * (1 - persistence_of(forecast, rows)[:, :periods].mean(axis=1))
+    square = variation**2 * (1 - forecast.persistence[rows, :periods].mean(axis=1))
     return np.asarray(np.sqrt(square / (1 + square)))

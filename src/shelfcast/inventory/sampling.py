@@ -20,14 +20,9 @@ def even_paths(forecast: Forecast, rows: Ints, count: int, seed: int) -> Floats:
     """Like `Forecast.paths`, but the draws of different series cannot be added up."""
     scores = _even_scores(forecast.horizon, count, float(forecast.memory), seed)
     paths = np.empty((len(rows), forecast.horizon, count), np.float32)
-    grid, persistence = np.array(forecast.grid[rows], np.float32), persistence_of(forecast, rows)
+    grid, persistence = np.array(forecast.grid[rows], np.float32), forecast.persistence[rows]
     _read_grids(grid, forecast.whole[rows], np.array(persistence, np.float32, order="C"), scores, paths)
     return paths
-
-
-def persistence_of(forecast: Forecast, rows: Ints) -> Floats:
-    """Series by periods."""
-    return np.broadcast_to(forecast.persistence[rows].reshape(len(rows), -1), (len(rows), forecast.horizon))
 
 
 @lru_cache(maxsize=256)
