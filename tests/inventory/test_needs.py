@@ -80,6 +80,11 @@ def test_service_level_is_the_chance_of_no_stock_out_in_the_cycle(level, method)
     assert found["service_level"] == pytest.approx(level, abs=0.02)
 
 
+def test_a_very_high_service_level_gets_enough_paths():
+    found = line({"on_hand": 0, "lead_time": 0}, 100, 20, service_level=0.9995)
+    assert found["order"] == pytest.approx(stats.norm.ppf(0.9995, 100, 20), abs=2)
+
+
 def test_under_lost_sales_the_service_level_holds_in_an_independent_simulation():
     order = line({"on_hand": 190, "lead_time": 2}, 100, 30, service_level=0.9)["order"]
     demand = np.random.default_rng(0).normal(100, 30, (3, 200_000))

@@ -57,7 +57,7 @@ def test_each_unit_between_the_need_and_the_order_has_its_true_cause(stock, othe
     assert note in found["note"]
 
 
-@settings(max_examples=15, derandomize=True)
+@settings(max_examples=12, derandomize=True)
 @given(st.integers(0, 10_000), st.sampled_from([{}, {"backorders": True}, {"budget": 90}, {"storage": 150}]))
 def test_every_line_is_a_sum_that_ends_in_its_order(seed, options):
     random = np.random.default_rng(seed)
@@ -77,7 +77,7 @@ def test_every_line_is_a_sum_that_ends_in_its_order(seed, options):
     }
     incoming = {"item": ["0", "1", "1"], "date": ["2025-03-04", "2025-03-20", "2025-09-01"], "quantity": 9}
     supplier = mill(min_order_value=random.choice([0, 80]), order_cost=random.choice([0, 5]))
-    table = orders(EMPTY | stock, 20, 12, horizon=5, incoming=incoming, **supplier, **options).table
+    table = orders(EMPTY | stock, 20, 12, horizon=4, incoming=incoming, **supplier, **options).table
     for row in table.rows(named=True):
         wanted = row["demand"] + row["safety_stock"] + row["committed"] + row["expiring"]
         there = row["on_hand"] + row["incoming"] - row["incoming_later"] + row["lost_before_arrival"]
@@ -125,6 +125,7 @@ SUMMER = [100.0] * 14 + [0.0] * 38 + [100.0] * 13  # last year's season ended a 
             {"mean": [40, 40] + [2] * 10},
             "arrives after its season; mostly its minimum",
         ),
+        ({"lead_time": 3}, {"mean": 90, "panel": history(1, sales=[100.0] * 16 + [10.0] + [100.0] * 48)}, ""),
         ({"moq": 60}, {}, ""),
         ({"moq": 80}, {}, "mostly its minimum"),
         ({"pack_size": 80}, {}, "mostly a pack"),

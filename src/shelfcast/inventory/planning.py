@@ -8,6 +8,7 @@ import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.core.compiled import in_blocks
+from shelfcast.core.distribution import SCORES
 from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.inputs.stock import Stock
@@ -24,15 +25,11 @@ from shelfcast.inventory.requirements import needs_of
 from shelfcast.inventory.timing import SLACK, Clock, Cycles, cycles, reach
 
 MOST_CYCLES, MOST_CYCLES_ALONE = 26, 53  # scheduled where orders depend on later ones, and where they do not
-# Paths for a key: as a rule; in a supply chain; and where demand is lumpy or the lead time uncertain. The
-# first puts a normal quantile within 0.05 standard deviations, and takes a third of a run's time.
-_DRAWS, _CHAIN_DRAWS, _MOST_DRAWS = 512, 1024, 4096
+# Paths for a key: the fewest, in a supply chain, and the most. The fewest put a quantile within about 0.06
+# standard deviations, so past this spread, in units, more are drawn to keep the error near two units.
+_DRAWS, _CHAIN_DRAWS, _MOST_DRAWS, _WIDE_SPREAD = 512, 1024, 4096, 35
 # Paths that have to lie beyond a key's target: a promised one, and the cheapest, around which cost is flat.
 _BEYOND_TARGET, _BEYOND_CHEAPEST = 20, 5
-_LUMPY_TIMES, _LUMPY_UNITS = (
-    8,
-    20,
-)  # the top of a period's distribution passes both: times the mean, and units
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +135,9 @@ def _sampling(setting: Setting, checks: Checks, stock: Stock, forecast: Forecast
         np.int64
     )
     ahead = np.arange(forecast.horizon) < periods[:, None]
-    top, mean = ((each * ahead).sum(axis=1) / periods for each in (forecast.grid[..., -1], forecast.mean))
-    rough = (top > np.maximum(_LUMPY_TIMES * mean, _LUMPY_UNITS)) | (stock.terms.lead_time_std > 0)
-    count = np.minimum(np.select([chained, rough], [_CHAIN_DRAWS, _MOST_DRAWS], _DRAWS), most)
+    spread = ((forecast.grid[..., -1] - forecast.mean) * ahead).sum(axis=1) / np.sqrt(periods) / SCORES[-1]
+    count = np.where(stock.terms.lead_time_std > 0, _MOST_DRAWS, _DRAWS * (spread / _WIDE_SPREAD) ** 2)
+    count = np.where(chained, _CHAIN_DRAWS, count).clip(_DRAWS, most)
     wanted = np.where(
         goal.priced & ~goal.capped,
         ratio(_BEYOND_CHEAPEST, 1 - checks.fractile, _MOST_DRAWS),
