@@ -20,7 +20,7 @@ from shelfcast.inventory.sampling import even_paths
 
 _PRICE_PERIODS = 100
 _NEVER = 1e6  # periods, in place of an infinite time
-_DRAWS_AT_ONCE = 1_500_000
+_DRAWS_AT_ONCE = 2_000_000
 _RATE_DAYS = 28  # the end of the forecast, from which demand is carried on past it
 
 
