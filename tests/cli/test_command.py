@@ -72,10 +72,11 @@ def test_a_repeated_list_or_file_loses_none_of_its_values(run):
 def test_what_the_horizon_holds_beyond_the_history_and_the_plan_is_said_first(run):
     Path("plan.csv").write_text("date,event\n2025-01-29,Grand opening\n")
     lines = run("forecast sales.csv --plan plan.csv --model linear --horizon 3")[1].splitlines()
-    assert "Grand opening, which the sales history never saw" in lines[0]
-    assert "The plan ends on 2025-01-29" in lines[1]
+    assert "a time of year that the sales have not shown" in lines[0]
+    assert "Grand opening, which the sales history never saw" in lines[1]
+    assert "The plan ends on 2025-01-29" in lines[2]
     warnings = json.loads(Path("shelfcast-out/run.json").read_text())["warnings"]
-    assert [warning["code"] for warning in warnings[:2]] == ["unseen-event", "plan-ends"]
+    assert [warning["code"] for warning in warnings[:3]] == ["unseen-season", "unseen-event", "plan-ends"]
     Path("plan.csv").write_text("date,event,uplift\n2025-01-29,Grand opening,2\n")
     assert "never saw" not in run("forecast sales.csv --plan plan.csv --model linear --horizon 3")[1]
 

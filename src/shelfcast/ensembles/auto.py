@@ -31,10 +31,8 @@ Effort = Literal["fast", "normal", "best"]
 
 # The periods with a sale, over all series, at which a member begins to count and at which it counts in full.
 SALES_FOR_TREES, SALES_FOR_NETWORKS = (2_000, 12_000), (8_000, 24_000)
-SEASONS_FOR_SMOOTHING = (
-    1.0,
-    3.0,
-)  # the same for ets and theta, in weeks of daily data and otherwise in years
+# The same for ets and theta, in the length of the history: weeks of daily data, and otherwise years.
+SEASONS_FOR_SMOOTHING = 1.0, 3.0
 ROWS = {"normal": 120_000, "best": 300_000}
 # The blur of each feed-forward network, and the steps that they train for.
 NETWORKS = {"normal": ((1.25,), 2000), "best": ((1.25, 1.5, 0.8, 1.0), 3000)}

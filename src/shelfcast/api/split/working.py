@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from shelfcast.api.pipeline import model_run
+from shelfcast.api.pipeline import model_run, with_named_seasons
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.api.split.sources import HeldShare, ScannedShare
 from shelfcast.core.arrays import Floats, Ints
@@ -67,7 +67,7 @@ def work(task: Task) -> Done:
             f"A worker cannot see {task.folder}. Put --out on a disk that all workers have at the same path."
         )
     try:
-        reading = task.share.read()
+        reading = with_named_seasons(task.settings, task.share.read())
     except InputError as error:
         raise InputError(f"In the part for {task.label}, whose rows are counted apart: {error}") from None
     if task.stock:
