@@ -39,6 +39,7 @@ class Model(ABC):
     uses: ClassVar[tuple[str, ...]] = ()  # any of "season", "plan", "past drivers", "attributes"
 
     trust_in_backtests: ClassVar[float] = 1.0  # lower for a model that learns its own bands well
+    forecasts_totals: ClassVar[bool] = False  # then backtests leave its persistence alone
     slow_to_predict: ClassVar[bool] = False  # then many series are backtested from one origin only
 
     seed: int = 0

@@ -31,8 +31,7 @@ Effort = Literal["fast", "normal", "best"]
 
 # The periods with a sale, over all series, at which a member begins to count and at which it counts in full.
 SALES_FOR_TREES, SALES_FOR_NETWORKS = (2_000, 12_000), (8_000, 24_000)
-# The same for ets and theta, in the length of the history: weeks of daily data, and otherwise years.
-SEASONS_FOR_SMOOTHING = 1.0, 3.0
+YEARS_FOR_SMOOTHING = 1.5, 4.0  # the same for ets and theta, in years of history
 ROWS = {"normal": 120_000, "best": 300_000}
 # The blur of each feed-forward network, and the steps that they train for.
 NETWORKS = {"normal": ((1.25,), 2000), "best": ((1.25, 1.5, 0.8, 1.0), 3000)}
@@ -86,6 +85,8 @@ class Auto(Model):
             # One model of each kind is enough to judge that kind by.
             cast = {name: replace(member, models=member.models[:1]) for name, member in members.items()}
             blend = self._blend(members if part is panel else cast, Succession.of(part).inherited, horizon)
+            if part is not panel:  # the backtests are what would earn a series its reach
+                blend = replace(blend, allowed=dict.fromkeys(part.ids, 1.0))
             return blend, Guarded.around(blend, part, horizon, self.seed)
 
         with step("Fitting auto"):
@@ -103,7 +104,7 @@ class Auto(Model):
         with step("Backtesting auto"):
             trials = in_threads(trial, histories)
         folds = tuple(fold for fold, _ in trials)
-        calibration = Calibration.fit(folds, horizon, Prior.trust_in_backtests)
+        calibration = Calibration.fit(folds, horizon, Prior.trust_in_backtests, totals=False)
         return Trained(
             replace(guarded, inner=blend.taught(trials), calibration=calibration), folds, rehearsal
         )
@@ -114,19 +115,19 @@ class Auto(Model):
             return {}
         sales, seed, best = int((panel.demand > 0).sum()), self.seed, self.effort == "best"
         trees, networks = _ready(sales, *SALES_FOR_TREES), _ready(sales, *SALES_FOR_NETWORKS)
-        smoothing = _ready(len(panel.periods) / max(panel.freq.season, 4), *SEASONS_FOR_SMOOTHING)
+        smoothing = _ready(len(panel.periods) / max(panel.freq.year, 4), *YEARS_FOR_SMOOTHING)
         found = {}
         features = tuple(group for group in WideDeep.features if group not in self.without)
         for kind in (WideDeep, LSTM) if best else ():
-            found[kind.name] = Member((kind(features=features, seed=seed),), 0.25 * networks, 0.25 * networks)
+            found[kind.name] = Member((kind(features=features, seed=seed),), 0.5 * networks, 0.75 * networks)
         blurs, steps = NETWORKS[self.effort]
         models = tuple(MLP(steps=steps, blur=blur, seed=seed + nth) for nth, blur in enumerate(blurs, 1))
-        found["mlp"] = Member(models, networks, networks)
+        found["mlp"] = Member(models, 2 * networks, 3 * networks)
         boosting = Boosting(trees=240 if best else 120, learning_rate=0.05 if best else 0.1, seed=seed)
-        found["boosting"] = Member((boosting,), 0.4 * trees)
+        found["boosting"] = Member((boosting,), 0.5 * trees)
         if best:
-            found["tiers"] = Member((replace(boosting, tiers=3, leaves=24, seed=seed + 1),), 0.2 * networks)
-        found |= {"ets": Member((ETS(),), 0.2 * smoothing), "theta": Member((Theta(),), 0.1 * smoothing)}
+            found["tiers"] = Member((replace(boosting, tiers=3, leaves=24, seed=seed + 1),), 0.25 * networks)
+        found |= {"ets": Member((ETS(),), 0.4 * smoothing), "theta": Member((Theta(),), 0.2 * smoothing)}
         return {name: member for name, member in found.items() if member.weight and name not in self.without}
 
     def _blend(self, members: dict[str, Member], panel: Panel, horizon: int) -> Blend:

@@ -14,16 +14,17 @@ from shelfcast.core.panel import Panel
 from shelfcast.ensembles.combination_weights import least_squares
 from shelfcast.ensembles.members import Members
 from shelfcast.evaluation.folds import Fold
-from shelfcast.features.named_seasons import NamedSeasons
+from shelfcast.features.current_season import followed_seasons
 from shelfcast.learned.prior.model import FittedPrior
 
 PRIOR = "prior"
 PRIOR_PERIODS = 24  # the safe weights count as much as this many held-out periods of many series
 PRIOR_OUTCOMES = 200  # and as this many single outcomes
 # How far a member may differ from the prior, as a logarithm: so many times the prior's own relative error,
-# and between these limits. A series on which the members have proved better may go up to twice as far.
-REACH, MIN_REACH, MAX_REACH = 2.0, 0.15, 0.5
-PROOF_PERIODS = 12  # the held-out periods of a series at which its own record counts half
+# between these limits, and then times what the series' own backtests allow.
+REACH, MIN_REACH, MAX_REACH = 2.0, 0.25, 0.6
+UNTESTED = 0.25  # what is allowed a series that sold nothing in the backtests; up to 2 for one that sold much
+TESTED_SALES, PROOF_SALES = 2, 12  # held-out periods with a sale, at which a test and a win count half
 
 Trial = tuple[Fold, dict[str, Forecast]]
 
@@ -32,15 +33,15 @@ Trial = tuple[Fold, dict[str, Forecast]]
 class Blend(Fitted):
     """By member: its share of the mean, and of the shape of the distribution around that mean.
 
-    ``proof`` says by series, from 0 to 1, how far its own backtests favour the other members over the
-    ``prior``. A blend saved in format 1 has no prior, and nothing bounds its members.
+    ``allowed`` says by series how far its own backtests let the other members pull it from the ``prior``.
+    A blend saved in format 1 has no prior, and nothing bounds its members.
     """
 
     members: Members | None
     weights: dict[str, float]
     band_weights: dict[str, float]
     prior: FittedPrior | None = None
-    proof: dict[str, float] | None = None
+    allowed: dict[str, float] | None = None
 
     def predict(self, panel: Panel) -> Forecast:
         return self.mixed(panel, self.forecasts(panel))
@@ -54,17 +55,20 @@ class Blend(Fitted):
         base = next(forecasts[name] for name in (PRIOR, *self.band_weights) if name in forecasts)
         if len(self.weights) == 1:
             return base
-        reach, means = self._reach(panel, base), self.bounded_means(panel, forecasts)
+        reach = self._reach(panel, base)
+        means = _bounded(forecasts, reach)
         mean = _weighted([(means[name], forecasts[name], weight) for name, weight in self.weights.items()])
 
         def shape(forecast: Forecast) -> Floats:
             return forecast.grid * ratio(mean, forecast.mean, 1).astype(np.float32)[..., None]
 
-        own, slack = shape(base), (reach * base.whole[:, None])[..., None].astype(np.float32)
+        own, middle = shape(base), mean[..., None].astype(np.float32)
         wider = np.exp(reach)[..., None].astype(np.float32)
+        low, high = np.minimum(own, middle) / wider, np.maximum(own, middle) * wider
+        high += (reach * base.whole[:, None])[..., None].astype(np.float32)  # for rounding
         grids = [
             (
-                own if each is base else shape(each).clip(own / wider - slack, own * wider + slack),
+                own if each is base else shape(each).clip(low, high),
                 each,
                 weight,
             )
@@ -73,22 +77,15 @@ class Blend(Fitted):
         ]
         return replace(base, mean=mean, grid=_weighted(grids).astype(np.float32, copy=False))
 
-    def bounded_means(self, panel: Panel, forecasts: dict[str, Forecast]) -> dict[str, Floats]:
-        """Each member's mean, held within reach of the prior's."""
-        if PRIOR not in forecasts:
-            return {name: forecast.mean for name, forecast in forecasts.items()}
-        base, wider = forecasts[PRIOR].mean, np.exp(self._reach(panel, forecasts[PRIOR]))
-        return {name: each.mean.clip(base / wider, base * wider) for name, each in forecasts.items()}
-
     def _reach(self, panel: Panel, base: Forecast) -> Floats:
         if self.prior is None:
             return np.full((len(panel), 1), 20.0)
         low, high = np.searchsorted(SCORES, [-0.7, 0.8])
         spread = (base.grid[..., high] - base.grid[..., low]).sum(axis=1) / (SCORES[high] - SCORES[low])
         error = np.maximum(ratio(spread, base.mean.sum(axis=1), 1), (base.grid[..., low] == 0).mean(axis=1))
-        proof = np.array([(self.proof or {}).get(name, 0.0) for name in panel.ids])
-        reach = (REACH * error).clip(MIN_REACH, MAX_REACH) * (1 + proof)
-        reach[NamedSeasons.of(panel, 0).rows] = 0  # the other members know nothing of a named season
+        allowed = np.array([(self.allowed or {}).get(name, UNTESTED) for name in panel.ids])
+        reach = (REACH * error).clip(MIN_REACH, MAX_REACH) * allowed
+        reach[followed_seasons(panel, 0).rows] = 0  # the other members know nothing of such a season
         return np.asarray(reach[:, None])
 
     def parameters(self) -> pl.DataFrame:
@@ -96,15 +93,22 @@ class Blend(Fitted):
         return pl.DataFrame(rows, ["member", "weight", "band_weight"], orient="row")
 
     def taught(self, trials: Sequence[Trial]) -> "Blend":
-        """The blend with the weights and the proof that some backtests of its members earn."""
+        """The blend with the weights, and the reach for each series, that backtests of its members earn."""
         if not trials or len(self.weights) < 2:
             return self
-        errors: list[dict[str, Floats]] = [
-            {name: mean - fold.actual for name, mean in self.bounded_means(fold.history, made).items()}
-            for fold, made in trials
-        ]
-        weights = earned_weights(self.weights, [fold for fold, _ in trials], errors)
-        return replace(self, weights=weights, proof=_proof(weights, trials))
+        blend, errors = replace(self, allowed=_allowed(self.weights, trials)), []
+        for fold, made in trials:
+            means = _bounded(made, blend._reach(fold.history, made[PRIOR]))
+            errors.append({name: np.subtract(mean, fold.actual) for name, mean in means.items()})
+        return replace(blend, weights=earned_weights(self.weights, [fold for fold, _ in trials], errors))
+
+
+def _bounded(forecasts: dict[str, Forecast], reach: Floats) -> dict[str, Floats]:
+    """Each member's mean, held within ``reach`` of the prior's if there is one."""
+    if PRIOR not in forecasts:
+        return {name: forecast.mean for name, forecast in forecasts.items()}
+    base, wider = forecasts[PRIOR].mean, np.exp(reach)
+    return {name: each.mean.clip(base / wider, base * wider) for name, each in forecasts.items()}
 
 
 def _weighted(parts: list[tuple[Floats, Forecast, float]]) -> Floats:
@@ -115,18 +119,21 @@ def _weighted(parts: list[tuple[Floats, Forecast, float]]) -> Floats:
     )
 
 
-def _proof(weights: dict[str, float], trials: Sequence[Trial]) -> dict[str, float]:
-    """By series, how much less the unbounded members erred than the prior, shrunk if periods are few."""
+def _allowed(weights: dict[str, float], trials: Sequence[Trial]) -> dict[str, float]:
+    """By series: up to 1 as its backtests hold sales, and up to 1 more as the members erred less there."""
     others = {name: weight for name, weight in weights.items() if name != PRIOR}
     misses, periods = np.zeros((2, len(trials[0][0].actual))), np.zeros(len(trials[0][0].actual))
     for fold, made in trials:
         theirs = _weighted([(made[name].mean, made[name], weight) for name, weight in others.items()])
         errors = np.abs(np.stack([made[PRIOR].mean, theirs]) - fold.actual)
         scored = ~np.isnan(errors).any(axis=0)
-        misses, periods = misses + errors.sum(axis=2, where=scored), periods + scored.sum(axis=1)
-    proof = (2 * (1 - ratio(misses[1], misses[0], 1))).clip(0, 1) * periods / (periods + PROOF_PERIODS)
-    ids = trials[0][0].history.ids
-    return {ids[row]: round(float(proof[row]), 2) for row in np.flatnonzero(proof >= 0.005)}
+        misses, periods = (
+            misses + errors.sum(axis=2, where=scored),
+            periods + (scored & (fold.actual > 0)).sum(axis=1),
+        )
+    won = (2 * (1 - ratio(misses[1], misses[0], 1))).clip(0, 1) * periods / (periods + PROOF_SALES)
+    allowed = UNTESTED + (1 - UNTESTED) * periods / (periods + TESTED_SALES) + won
+    return dict(zip(trials[0][0].history.ids, allowed.round(2).tolist(), strict=True))
 
 
 def earned_weights(

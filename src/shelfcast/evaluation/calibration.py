@@ -51,8 +51,13 @@ class Calibration:
     share: float = 1.0
 
     @classmethod
-    def fit(cls, folds: Sequence[Fold], horizon: int, trust: float = 1.0) -> "Calibration":
-        """``trust`` under 1 is for a model whose own bands are worth keeping in part."""
+    def fit(
+        cls, folds: Sequence[Fold], horizon: int, trust: float = 1.0, totals: bool = True
+    ) -> "Calibration":
+        """``trust`` under 1 is for a model whose own bands are worth keeping in part.
+
+        Without ``totals``, the model's own persistence is kept, as for one that was trained on totals.
+        """
         parts = [_scored_part(fold) for fold in folds]
         parts = [(forecast, actual) for forecast, actual in parts if len(forecast)]
         if not parts:
@@ -75,6 +80,8 @@ class Calibration:
             limit = (MAX_STRETCH - 1) * np.maximum(np.abs(SCORES), 1)
             scores = SCORES + trust * (scores - SCORES).clip(-limit, limit)
         periods = cls(edges, scores, np.full(len(scores), np.nan), tested, _kinship(folds))
+        if not totals:
+            return periods
         losses = np.nansum(
             [periods._losses_of_totals(forecast, actual) for forecast, actual in parts], axis=0
         )

@@ -10,7 +10,7 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model, ability
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.calibration import Calibration
-from shelfcast.features.named_seasons import NamedSeasons
+from shelfcast.features.current_season import followed_seasons
 from shelfcast.learned.launches.analogues import FittedAnalogues
 from shelfcast.learned.launches.forecaster import Forecaster
 from shelfcast.learned.launches.links import Links
@@ -88,7 +88,7 @@ class Guarded(Fitted):
         if len(newcomers):
             launches = self.launches or Forecaster.learn(panel, horizon)
             made = launches.predict(panel, newcomers.rows).head(horizon)
-            if len(named := NamedSeasons.of(panel, horizon)):
+            if len(named := followed_seasons(panel, horizon)):
                 seasons = np.ones(forecast.mean.shape)
                 seasons[named.rows] = named.against_history(horizon)
                 made = made.with_mean(made.mean * seasons[newcomers.rows])

@@ -60,7 +60,8 @@ def train(model: Model, panel: Panel, horizon: int, errors: Errors = "backtest",
     with step(f"Fitting {model.name}"):
         fitted = fit_guarded(model, panel, horizon)
     if errors == "backtest":
-        fitted = replace(fitted, calibration=Calibration.fit(folds, horizon, model.trust_in_backtests))
+        calibration = Calibration.fit(folds, horizon, model.trust_in_backtests, not model.forecasts_totals)
+        fitted = replace(fitted, calibration=calibration)
     return Trained(fitted, tuple(folds), rehearsal)
 
 

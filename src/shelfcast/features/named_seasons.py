@@ -45,7 +45,7 @@ class NamedSeasons:
             if name in panel.seasons:
                 factors[at] = _in_periods(panel.seasons[name], periods)
             else:
-                factors[at] = _in_periods(_profile_of(panel, _named(columns, name, len(panel))), periods)
+                factors[at] = season_of(panel, _named(columns, name, len(panel)), horizon)
         shown = ~np.isnan(factors[which]).all(axis=1)
         return cls(rows[shown], np.maximum(factors, MIN_FACTOR)[which[shown]])
 
@@ -56,6 +56,12 @@ class NamedSeasons:
         """The factors ahead, over their mean in the history: what a level that knows no season lacks."""
         past = known_mean(self.factors[:, :-horizon], otherwise=1)
         return np.asarray(np.nan_to_num(self.factors[:, -horizon:] / past.clip(OFF_SEASON)[:, None], nan=1))
+
+
+def season_of(panel: Panel, rows: Bools | Ints, horizon: int) -> Floats:
+    """The factors of some series' season, over the history and the horizon."""
+    periods = panel.periods.resized(len(panel.periods) + horizon)
+    return np.maximum(_in_periods(_profile_of(panel, rows), periods), MIN_FACTOR)
 
 
 def with_seasons(panel: Panel, seasons: dict[str, Floats]) -> Panel:
@@ -119,7 +125,7 @@ def _named(columns: list[pl.Series], name: str, count: int) -> Bools:
     return next((rows.to_numpy() for rows in found if rows.any()), np.zeros(count, np.bool_))
 
 
-def _profile_of(panel: Panel, named: Bools) -> Floats:
+def _profile_of(panel: Panel, named: Bools | Ints) -> Floats:
     """The season of some series, in equal parts of a year. Only those with most of a year can tell one."""
     demand, year = panel.demand[named], panel.freq.year
     span = np.maximum.accumulate(~np.isnan(demand), axis=1).sum(axis=1)

@@ -28,12 +28,13 @@ class History:
 
     sold:        demand, and 0 where it is not known.
     known:       1 from the first sale on, in periods that show demand.
-    silent:      1 where a listed series sold nothing and that was not taken for its demand.
+    silent:      1 where a series on sale sold nothing, and that was not taken for its demand.
     price_lift:  the logarithm of what prices multiply demand by, against the recent past,
     other_lift:  and the same for promotions, events and all other drivers.
     closed:      the days off that do not come every week.
     waited:      the periods before the first sale in which the series may have been on sale.
     scale:       the mean sale, by which ``sold`` has been divided so that any size of number is alike.
+    unfilled:    the last periods in which no series shows demand, and which so say nothing against any one.
     """
 
     periods: Periods
@@ -47,6 +48,7 @@ class History:
     waited: Floats
     scale: Floats
     whole: Bools
+    unfilled: int
 
     @classmethod
     def of(cls, panel: Panel, horizon: int, price_lift: Floats, other_lift: Floats) -> "History":
@@ -64,7 +66,9 @@ class History:
             lift = lift[:, skipped:].astype(np.float32, copy=False)
             return np.asarray(lift - weighted_mean(lift[:, :-horizon], recent)[:, None])
 
-        stated = (states == State.UNKNOWN) | (states == State.CLOSED) | panel.suspected[:, skipped:]
+        stated = (states == State.UNKNOWN) | panel.suspected[:, skipped:]
+        unfilled = int(known.any(axis=0)[::-1].argmax())
+        stated[:, stated.shape[1] - unfilled :] = False
         return cls(
             periods=periods.resized(demand.shape[1]),
             horizon=horizon,
@@ -77,6 +81,7 @@ class History:
             waited=np.maximum((~begun).sum(axis=1) - launch, 0).astype(np.float32),
             scale=scale,
             whole=panel.whole,
+            unfilled=unfilled,
         )
 
     def __len__(self) -> int:

@@ -252,7 +252,7 @@ def _standing(history: History, anchor: Floats) -> Iterator[Floats]:
         np.log(age * days / 365) / 2,
     )
     yield np.log1p(history.waited * (sales - 1).clip(0) / age) / 2
-    yield np.log1p(known[:, ::-1].argmax(axis=1))
+    yield np.log1p((known[:, ::-1].argmax(axis=1) - history.unfilled).clip(0))
     yield np.sqrt(history.silent.sum(axis=1) / age) * 2
     yield history.silent[:, -1]
     rates = half_lives(history.freq)

@@ -6,12 +6,13 @@ from importlib.resources import files
 
 import numpy as np
 
+from shelfcast.core.arrays import Floats
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.distribution import LEVELS
 from shelfcast.core.forecast import MEMORY, Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
-from shelfcast.features.named_seasons import NamedSeasons
+from shelfcast.features.current_season import followed_seasons
 from shelfcast.features.response import Response
 from shelfcast.features.roles import Role, roles_of
 from shelfcast.learned.prior.history import History
@@ -21,6 +22,7 @@ from shelfcast.learned.prior.network import Weights, forward
 from shelfcast.learned.prior.related import groupings_of, related_columns
 
 WEIGHTS_FILE = "weights.npz"
+FIRST_SALE_DOUBT = 0.5  # at most two thirds of a lone sale's rate are put down to chance
 ROWS_AT_ONCE = 4096  # series times periods ahead
 
 
@@ -38,7 +40,8 @@ class Prior(Model):
 
     name = "prior"
     uses = ("season", "plan", "attributes")
-    trust_in_backtests = 0.3
+    trust_in_backtests = 0.4
+    forecasts_totals = True
     slow_to_predict = True
     plan: bool = True
 
@@ -62,7 +65,7 @@ class FittedPrior(Fitted):
         return History.of(panel, self.horizon, *lifts)
 
     def inputs(self, panel: Panel) -> Inputs:
-        history, named = self.history(panel), NamedSeasons.of(panel, self.horizon)
+        history, named = self.history(panel), followed_seasons(panel, self.horizon)
         inputs = inputs_of(history, groupings_of(panel, self.related))
         if len(named):  # apart from the others, whose season they would otherwise be given as well
             own = inputs_of(history.select(named.rows), [], np.nan_to_num(named.factors, nan=1))
@@ -73,6 +76,7 @@ class FittedPrior(Fitted):
     def predict(self, panel: Panel) -> Forecast:
         inputs, weights = self.inputs(panel), pretrained_weights()
         sold, whole = (panel.demand > 0).any(axis=1), panel.whole
+        inputs.profiles[:] += np.log(_beyond_first_sale(panel))[:, None, None]
         anchor = np.where(panel.started, inputs.noise[:, -1] * sold, np.nan)[:, None]
         mean, persistence = np.empty((2, len(panel), self.horizon))
         grid = np.empty((*mean.shape, len(LEVELS)), np.float32)
@@ -86,6 +90,19 @@ class FittedPrior(Fitted):
         return replace(
             Forecast.from_grid(panel, mean, grid), persistence=persistence, memory=MEMORY[panel.freq]
         )
+
+
+def _beyond_first_sale(panel: Panel) -> Floats:
+    """The share of each series' rate that is left when its first sale is discounted.
+
+    A series' history begins with a sale, however seldom it sells. In a shop of slow sellers, that makes one
+    that has just begun look faster than it is.
+    """
+    sales = (selling := panel.demand > 0).sum(axis=1)
+    waited, count = selling.argmax(axis=1), len(panel.periods)
+    usual = sales.sum() / max((count - waited)[sales > 0].sum(), 1)
+    faster = (1 - usual * (count - waited) / sales.clip(1)).clip(0)
+    return np.asarray(1 - faster * waited / count / (sales.clip(1) + FIRST_SALE_DOUBT))
 
 
 @cache
