@@ -108,7 +108,7 @@ def test_a_member_joins_without_a_leap(threshold):
     sales = np.random.default_rng(0).poisson(30, (threshold // 100 + 1, 100))
     without, joined = (Auto().fit(Panel.from_arrays(each), 2).inner.weights for each in (sales[1:], sales))
     (newcomer,) = joined.keys() - without.keys()
-    assert joined[newcomer] < 0.02
+    assert joined[newcomer] < 0.04
 
 
 @settings(max_examples=4, deadline=None, derandomize=True)

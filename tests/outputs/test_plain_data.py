@@ -90,7 +90,7 @@ def test_every_class_that_a_model_can_hold_has_a_tag_that_finds_it():
         if isinstance(kind, type) and kind.__module__.startswith("shelfcast.") and kind not in seen:
             seen.add(kind)
             inner = [field.type for field in fields(kind)] if is_dataclass(kind) else []
-            for each in *kind.__subclasses__(), *inner:
+            for each in *(kind.__subclasses__() if issubclass(kind, Model | Fitted) else ()), *inner:
                 held(each)
         for each in get_args(kind):
             held(each)

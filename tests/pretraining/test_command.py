@@ -22,7 +22,7 @@ def test_the_command_learns_and_writes_weights_of_the_shipped_shapes(tmp_path, c
     for name in "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS":  # the command sets these for its workers
         monkeypatch.setenv(name, "1")
     monkeypatch.setattr("shelfcast.pretraining.training.BATCH", 256)
-    main(["--shops", "40", "--epochs", "6", "--out", str(tmp_path / "weights.npz")])
+    main(["--shops", "20", "--epochs", "8", "--out", str(tmp_path / "weights.npz")])
     losses = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
     assert min(losses[1:]) < losses[0]
     written = np.load(tmp_path / "weights.npz")

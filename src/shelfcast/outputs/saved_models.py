@@ -58,7 +58,7 @@ class SavedModel:
         cls, fitted: Fitted, label: str, panel: Panel, horizon: int, country: str | None = None
     ) -> "SavedModel":
         silent = np.full((1, 1), np.nan, np.float32)
-        drivers = tuple(replace(driver, values=silent) for driver in panel.drivers)
+        drivers = tuple(Driver(d.name, d.kind, d.known, silent, d.labels) for d in panel.drivers)
         return cls(fitted, label, horizon, panel.periods, panel.key_names, drivers, country)
 
     @property

@@ -15,6 +15,7 @@ from shelfcast.outputs.result import RECORD_FORMAT
 from shelfcast.outputs.tables import read_back
 
 _WHAT = "run"
+_TEXT_COLUMNS = ("note", "reason", "supplier", "review", "description", "supplier_sku")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,5 +59,5 @@ def load_run(folder: str | os.PathLike[str]) -> SavedRun:
 
 def _table(folder: Path, stem: str, record: dict[str, Any], keys: tuple[str, ...]) -> pl.DataFrame | None:
     for name in record["files"].keys() & {f"{stem}.csv", f"{stem}.parquet"}:
-        return read_back(vouched_for(folder, name, record, _WHAT), text=(*keys, "note", "reason", "supplier"))
+        return read_back(vouched_for(folder, name, record, _WHAT), text=(*keys, *_TEXT_COLUMNS))
     return None

@@ -95,6 +95,10 @@ class History:
     def count(self) -> int:
         return len(self.periods)
 
+    def with_zeros(self, expected: Bools) -> "History":
+        """The history with its silences taken for zeros where they were ``expected``."""
+        return replace(self, known=self.known + self.silent * expected, silent=self.silent * ~expected)
+
     def select(self, rows: Ints | slice) -> "History":
         arrays: dict[str, Any] = {
             name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)

@@ -12,7 +12,7 @@ from shelfcast.learned.prior.network import KNOT_LEVELS
 def hurdle_grid(purchases: Floats, sizes: Floats, anchor: Floats, whole: Bools) -> Floats:
     """Series by periods by levels, from the network's outputs and each series' ``anchor`` in units.
 
-    >>> grid = hurdle_grid(np.log([[0.3]]), np.zeros((1, 1, len(KNOTS))), np.array([6.0]), np.array([True]))
+    >>> grid = hurdle_grid(np.log([[0.3]]), np.zeros((1, 1, 13)), np.array([6.0]), np.array([True]))
     >>> np.rint(grid[0, 0, [10, 11, 14, 20]]).tolist()
     [0.0, 0.0, 6.0, 6.0]
     """

@@ -13,6 +13,7 @@ from shelfcast.core.forecast import MEMORY, Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.features.current_season import followed_seasons
+from shelfcast.features.named_seasons import OFF_SEASON
 from shelfcast.features.response import Response
 from shelfcast.features.roles import Role, roles_of
 from shelfcast.learned.prior.history import History
@@ -23,6 +24,7 @@ from shelfcast.learned.prior.related import groupings_of, related_columns
 
 WEIGHTS_FILE = "weights.npz"
 FIRST_SALE_DOUBT = 0.5  # at most two thirds of a lone sale's rate are put down to chance
+LATELY = 3  # the power by which that fades with age; the network allows for it in older series
 ROWS_AT_ONCE = 4096  # series times periods ahead
 
 
@@ -33,9 +35,9 @@ class Prior(Model):
     Only the response to the plan, and which series are related, are learned from the shop.
     With ``plan=False``, prices, promotions and events are left out.
 
-    >>> panel = Panel.from_arrays(np.tile([10, 30], (5, 30)))
-    >>> Prior().fit(panel, 2).predict(panel).mean[0].round(-1).tolist()
-    [10.0, 30.0]
+    >>> panel = Panel.from_arrays([[100, 300, 200, 100] * 5], "quarter")
+    >>> Prior().fit(panel, 2).predict(panel).mean[0].round(-2).tolist()
+    [100.0, 300.0]
     """
 
     name = "prior"
@@ -68,7 +70,9 @@ class FittedPrior(Fitted):
         history, named = self.history(panel), followed_seasons(panel, self.horizon)
         inputs = inputs_of(history, groupings_of(panel, self.related))
         if len(named):  # apart from the others, whose season they would otherwise be given as well
-            own = inputs_of(history.select(named.rows), [], np.nan_to_num(named.factors, nan=1))
+            season = np.nan_to_num(named.factors, nan=1)
+            resting = season[:, -history.count - self.horizon : -self.horizon] < OFF_SEASON
+            own = inputs_of(history.select(named.rows).with_zeros(resting), [], season)
             for values, replacing in zip(inputs, own, strict=True):
                 values[named.rows] = replacing
         return inputs
@@ -102,7 +106,7 @@ def _beyond_first_sale(panel: Panel) -> Floats:
     waited, count = selling.argmax(axis=1), len(panel.periods)
     usual = sales.sum() / max((count - waited)[sales > 0].sum(), 1)
     faster = (1 - usual * (count - waited) / sales.clip(1)).clip(0)
-    return np.asarray(1 - faster * waited / count / (sales.clip(1) + FIRST_SALE_DOUBT))
+    return np.asarray(1 - faster * (waited / count) ** LATELY / (sales.clip(1) + FIRST_SALE_DOUBT))
 
 
 @cache
