@@ -65,18 +65,25 @@ class Stretches:
         cells = self.cells(values)
         return np.nan_to_num(cells - known_mean(cells)[:, None]).astype(np.float32)[..., None]
 
-    def equations(self, columns: Floats, log_lift: Floats) -> Equations:
-        """Newton's equations for the effects of ``columns``, around a present ``log_lift`` of each cell."""
+    def equations(self, columns: Floats, log_lift: Floats, summed: bool = False) -> Equations:
+        """Newton's equations for the effects of ``columns``, around a present ``log_lift`` of each cell.
+
+        If ``summed``, all stretches give one set of equations, which is much quicker.
+        """
         weight, miss = np.empty((2, *self.counts.shape), np.float32)
         time = np.linspace(-0.5, 0.5, self.counts.shape[1], dtype=np.float32)
         _fit_lines(self.counts, np.exp(np.clip(log_lift, -10, 10), dtype=np.float64), time, weight, miss)
-        shares = weight / weight.sum(axis=1, keepdims=True)
-        time = time - (shares @ time)[:, None]
+        total = weight.sum(axis=1, keepdims=True)
+        time = time - (weight @ time)[:, None] / total
         precision = (weight * time**2).sum(axis=1, keepdims=True) + np.float32(TREND_PRECISION)
-        tilt = (weight * time / precision)[:, None] @ columns
-        centred = columns - shares[:, None] @ columns
-        slope = (miss[:, None] @ centred)[:, 0]
-        curvature = (centred * weight[..., None]).mT @ centred - precision[..., None] * tilt.mT * tilt
+        # What each stretch's own level and trend explain of the columns is taken out of the equations.
+        sums = np.stack([weight / np.sqrt(total), weight * time / np.sqrt(precision), miss], axis=1) @ columns
+        slope, lines = sums[:, 2] - sums[:, 0] * miss.sum(axis=1, keepdims=True) / np.sqrt(total), sums[:, :2]
+        weighted = columns * np.sqrt(weight)[..., None]
+        if summed:
+            weighted, lines = (each.reshape(1, -1, columns.shape[2]) for each in (weighted, lines))
+            slope = slope.sum(axis=0, keepdims=True)
+        curvature = weighted.mT @ weighted - lines.mT @ lines
         # The median over stretches keeps one series' bad data from weakening the evidence of all.
         scatter = ratio(miss**2, weight, 0).sum(axis=1) / np.maximum((weight > 0).sum(axis=1) - 2, 1)
         dispersion = max(float(np.minimum(scatter, 10 * np.median(scatter)).mean()), 1e-3)
@@ -102,9 +109,9 @@ class Stretches:
             ceiling = np.pad(1.0 * ceiling, more, constant_values=np.inf)
         effects, free = np.zeros(len(prior_std), np.float32), np.ones(len(prior_std), np.bool_)
         for _ in range(8):
-            found = self.equations(columns, offset + columns @ effects)
-            curvature = found.curvature.sum(axis=0) + np.diag(prior_std**-2.0)
-            slope = found.slope.sum(axis=0) - (effects - expected) / prior_std**2
+            found = self.equations(columns, offset + columns @ effects, summed=True)
+            curvature = found.curvature[0] + np.diag(prior_std**-2.0)
+            slope = found.slope[0] - (effects - expected) / prior_std**2
             change = np.linalg.solve(curvature[np.ix_(free, free)], slope[free])
             size = np.abs(change / prior_std[free]).max(initial=0)
             effects[free] += change / max(1, size / 2)

@@ -49,7 +49,7 @@ class Incoming(ByKey):
         rows = lines["key"].to_numpy()
         places = np.arange(len(rows)) - np.searchsorted(rows, rows)
         shape = count, places.max(initial=-1) + 1
-        incoming = cls(np.full(shape, np.datetime64("NaT"), "M8[D]"), np.zeros(shape))
+        incoming = cls(np.full(shape, np.datetime64("NaT", "D"), "M8[D]"), np.zeros(shape))
         incoming.due[rows, places], incoming.quantity[rows, places] = lines["due"], lines["quantity"]
         return incoming
 

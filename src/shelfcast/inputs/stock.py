@@ -264,7 +264,7 @@ def _counts(table: Table, match: Match) -> tuple[Floats, Floats, Incoming]:
     # What is 'available' is already net of what is committed or unavailable.
     on_hand = on_hand + committed if column == table.find("available") else on_hand - unavailable
     held, promised = (np.asarray(np.bincount(match.of_row, units), float) for units in (on_hand, committed))
-    days = table.dates(expiry) if expiry else np.full(len(table), np.datetime64("NaT"), "M8[D]")
+    days = table.dates(expiry) if expiry else np.full(len(table), np.datetime64("NaT", "D"), "M8[D]")
     dated = ~np.isnat(days) & (on_hand > 0)
     return held, promised, Incoming.of(match.of_row[dated], days[dated], on_hand[dated], len(held))
 

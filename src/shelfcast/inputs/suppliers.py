@@ -129,11 +129,11 @@ def _shutdowns(table: Table, of_row: Ints, count: int) -> Dates:
     rows, first, last = _shutdown_rows(table)
     for at in np.argsort(first):
         own = spans[of_row[rows[at]]]
-        if own and first[at] <= own[-1][1] + 1:
+        if own and first[at] <= own[-1][1] + np.timedelta64(1, "D"):
             own[-1][1] = max(own[-1][1], last[at])
         else:
             own.append([first[at], last[at]])
-    padded = np.full((count, max(map(len, spans)), 2), np.datetime64("NaT"), "M8[D]")
+    padded = np.full((count, max(map(len, spans)), 2), np.datetime64("NaT", "D"), "M8[D]")
     for supplier, own in enumerate(spans):
         padded[supplier, : len(own)] = np.array(own, "M8[D]").reshape(-1, 2)
     return padded

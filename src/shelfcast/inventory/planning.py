@@ -28,6 +28,7 @@ MOST_CYCLES, MOST_CYCLES_ALONE = 26, 53  # scheduled where orders depend on late
 # Paths for a key: the fewest, in a supply chain, and the most. The fewest put a quantile within about 0.06
 # standard deviations, so past this spread, in units, more are drawn to keep the error near two units.
 _DRAWS, _CHAIN_DRAWS, _MOST_DRAWS, _WIDE_SPREAD = 512, 1024, 4096, 35
+_SLOW_DRAWS = 1024  # for a key that sells nothing in many of its periods
 _LONG_PATH = 14  # periods, past which drawing takes most of a run, so that a narrow spread gets fewer paths
 # Paths that have to lie beyond a key's target: a promised one, and the cheapest, around which cost is flat.
 _BEYOND_TARGET, _BEYOND_CHEAPEST = 12, 5
@@ -138,9 +139,10 @@ def _sampling(setting: Setting, checks: Checks, stock: Stock, forecast: Forecast
     ahead = np.arange(forecast.horizon) < periods[:, None]
     spread = ((forecast.grid[..., -1] - forecast.mean) * ahead).sum(axis=1) / np.sqrt(periods) / SCORES[-1]
     count = np.where(stock.terms.lead_time_std > 0, _MOST_DRAWS, _DRAWS * (spread / _WIDE_SPREAD) ** 2)
-    count = np.where(chained, _CHAIN_DRAWS, count).clip(
-        np.where(periods > _LONG_PATH, KEPT_DRAWS, _DRAWS), most
-    )
+    # A slow seller's total is decided by a few rare sales, which evenly spread paths do not even out.
+    slow = ((forecast.grid[..., len(SCORES) // 2] < 0.5) * ahead).sum(axis=1) > _LONG_PATH / 2
+    fewest = np.where(slow, _SLOW_DRAWS, np.where(periods > _LONG_PATH, KEPT_DRAWS, _DRAWS))
+    count = np.minimum(np.maximum(np.where(chained, _CHAIN_DRAWS, count), fewest), most)
     wanted = np.where(
         goal.priced & ~goal.capped,
         ratio(_BEYOND_CHEAPEST, 1 - checks.fractile, _MOST_DRAWS),

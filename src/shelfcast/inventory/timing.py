@@ -60,7 +60,7 @@ class Clock:
         """The day in which each time falls; NaT for NaN and infinity."""
         known = np.isfinite(time)
         days = np.floor(self.day(np.where(known, time, 0)) + SLACK).astype(np.int64).astype("M8[D]")
-        return np.where(known, days, np.datetime64("NaT"))
+        return np.where(known, days, np.datetime64("NaT", "D"))
 
     def last_date_before(self, time: ArrayLike) -> Dates:
         return self.date_of(np.asarray(time) - 10 * SLACK)
