@@ -102,8 +102,8 @@ def test_effort_reaches_the_default_model(sales):
 
 def test_a_country_brings_its_holidays_and_says_first_which_the_history_never_saw(sales):
     run = shelfcast.forecast(sales, horizon=12, model="linear", country="IT")
-    assert run.notices[0].code == "unseen-event"
-    assert "Black Friday" in run.notices[0].message
+    assert [notice.code for notice in run.notices[:2]] == ["unseen-season", "unseen-event"]
+    assert "Black Friday" in run.notices[1].message
     with pytest.raises(InputError, match="XX"):
         shelfcast.forecast(sales, model="mean", country="XX")
 

@@ -100,7 +100,8 @@ def test_every_class_that_a_model_can_hold_has_a_tag_that_finds_it():
     places = {
         f"{kind.__module__}:{kind.__qualname__}" for kind in seen - {SavedModel} if not isabstract(kind)
     }
-    assert places == set(PLACES.values())
+    only_scored = {place for place in places if ".yardsticks:" in place}  # in backtests, and never saved
+    assert places - only_scored == set(PLACES.values())
 
 
 def test_a_class_that_has_moved_is_still_found_by_its_tag(monkeypatch):

@@ -76,7 +76,7 @@ def test_a_damaged_folder_is_refused(name, damage):
 
 def test_a_newer_format_and_a_class_that_is_no_model_are_refused():
     record, state = json.loads(Path("model/model.json").read_text()), Path("model/state.json")
-    state.write_text(state.read_text().replace("shelfcast.evaluation.safeguards:Guarded", "pathlib:Path"))
+    state.write_text(state.read_text().replace("Guarded", "pathlib:Path"))
     record["files"]["state.json"] = digest(state)
     for version, message in ((record["format"], "class pathlib:Path"), (99, "from a newer Shelfcast")):
         Path("model/model.json").write_text(json.dumps(record | {"format": version}))

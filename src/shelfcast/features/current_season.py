@@ -45,7 +45,7 @@ def followed_seasons(panel: Panel, horizon: int) -> NamedSeasons:
 
 
 def _both_ends(panel: Panel) -> tuple[Bools, Bools, Bools]:
-    """The series that sold about a year ago; those of them whose season has returned; and all that have risen."""
+    """The series that sold a year ago, those of them whose season has returned, and all that have risen."""
     year, span = panel.freq.year, panel.freq.periods_in(END_DAYS)
     start = max(len(panel.periods) - year - span // 2, 0)
     sales = panel.demand[:, start:]

@@ -5,10 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, carry_forward, known_mean
+from shelfcast.core.arrays import Floats, Ints, carry_forward
 from shelfcast.core.distribution import LEVELS
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
+from shelfcast.core.moments import moments
 from shelfcast.core.panel import Panel
 from shelfcast.features.lift import Lift
 from shelfcast.learned.launches.lives import Lives
@@ -60,8 +61,8 @@ class FittedYardstick(Fitted):
             sold = sold[self._nearest(lives, rows, past)] if self.neighbours else sold[None]
             ages = (lives.now + np.arange(self.horizon) - lives.launch[rows, None]).astype(np.int64).clip(0)
             which = np.arange(len(rows))[:, None] % len(sold)
-            mean[rows] = carry_forward(known_mean(sold, axis=1))[which, ages]
             grid[rows] = np.stack([carry_forward(level)[which, ages] for level in _quantiles(sold)], axis=-1)
+            mean[rows] = moments(grid[rows], panel.whole[rows])[0]
         return Forecast.from_grid(panel, mean, grid)
 
     def _nearest(self, lives: Lives, rows: Ints, past: Ints) -> Ints:
