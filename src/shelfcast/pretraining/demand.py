@@ -41,9 +41,8 @@ def drift(shop: Shop) -> Floats:
         )
         level += slope.cumsum(axis=1) * years * shop.between(0.04, 0.6)
     scale = shop.calm * shop.each(shop.between(0.1, 0.7)) / max(count * years / 4, 1) ** 0.4
-    level = (
-        level * scale - np.arange(count) * (walk * scale) ** 2
-    )  # a walk in logarithms would grow on average
+    # A walk in logarithms would grow on average.
+    level = level * scale - np.arange(count) * (walk * scale) ** 2
     if shop.rough(0.6):
         groups, rate = shop.grouping((0.3, 0.5, 0.3, 1.5, 3)), shop.between(0.1, 1.5) * min(years, 0.1)
         happened = random.random((groups.max() + 1, count)) < rate
@@ -204,9 +203,8 @@ def lives(shop: Shop) -> Floats:
         age = days - (span - drawn(random.exponential(1 / rate, series))) // shop.days * shop.days
         start = drawn(random.normal(random.normal(0.15, 0.5), 0.55, series))
         settling = np.exp(-np.maximum(age, 0) / (shop.days + shop.between(5, 120)))
-        filling = (
-            (age < shop.days / 2) * shop.chance(0.35) * random.uniform(0.3, 1.8)
-        )  # the first orders stock up
+        # The first orders may be to stock up.
+        filling = (age < shop.days / 2) * shop.chance(0.35) * random.uniform(0.3, 1.8)
         effect += np.where(age < 0, NOTHING, start * settling + filling)
     if shop.rough(0.65):
         rate = shop.between(0.05, 1.0) / max(YEAR_DAYS, span / 3)

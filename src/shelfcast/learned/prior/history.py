@@ -67,7 +67,7 @@ class History:
             return np.asarray(lift - weighted_mean(lift[:, :-horizon], recent)[:, None])
 
         stated = (states == State.UNKNOWN) | panel.suspected[:, skipped:]
-        unfilled = int(known.any(axis=0)[::-1].argmax())
+        unfilled = int((known.sum(axis=0) > 0)[::-1].argmax())
         stated[:, stated.shape[1] - unfilled :] = False
         return cls(
             periods=periods.resized(demand.shape[1]),
