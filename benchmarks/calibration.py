@@ -19,9 +19,9 @@ from shelfcast.evaluation.training import train
 from shelfcast.models import Auto
 
 HORIZON, LEVELS, SPANS = 8, (0.8, 0.95), (1, 3, 8)
-FITS, ORIGINS_PER_FIT, PATHS = 4, 6, 512
+FITS, ORIGINS_PER_FIT, PATHS = 2, 6, 512
 Made = list[tuple[Panel, Forecast]]
-GAPS = {"day": 10, "week": 2, "month": 1}  # periods between origins
+GAPS = {"day": 20, "week": 3, "month": 2}  # periods between origins
 
 
 def rolling(panel: Panel, horizon: int, gap: int, fits: int = FITS) -> Iterator[tuple[Panel, Forecast]]:

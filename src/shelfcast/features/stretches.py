@@ -50,6 +50,9 @@ class Stretches:
         chosen = evenly(np.arange(len(series)), MOST_CELLS // length)
         series, periods = series[chosen], skipped + nth[chosen, None] * length + np.arange(length)
         demand = panel.demand[series[:, None], periods]
+        last_sale = len(panel.periods) - 1 - (panel.demand[:, ::-1] > 0).argmax(axis=1)
+        # The silence of an item that has gone says nothing of its last price.
+        demand[panel.dormant[series, None] & (periods > last_sale[series, None])] = np.nan
         counts = demand / np.where(panel.whole[series], 1, known_mean(demand) / 20)[:, None]
         return cls(series, periods, counts, calendar_columns(panel.periods).astype(np.float32)[periods])
 
