@@ -66,15 +66,8 @@ class Blend(Fitted):
         wider = np.exp(reach)[..., None].astype(np.float32)
         low, high = np.minimum(own, middle) / wider, np.maximum(own, middle) * wider
         high += (reach * base.whole[:, None])[..., None].astype(np.float32)  # for rounding
-        grids = [
-            (
-                own if each is base else shape(each).clip(low, high),
-                each,
-                weight,
-            )
-            for name, weight in self.band_weights.items()
-            if weight and (each := forecasts[name]) is not None
-        ]
+        banded = [(forecasts[name], weight) for name, weight in self.band_weights.items() if weight]
+        grids = [(own if each is base else shape(each).clip(low, high), each, w) for each, w in banded]
         return replace(base, mean=mean, grid=_weighted(grids).astype(np.float32, copy=False))
 
     def _reach(self, panel: Panel, base: Forecast) -> Floats:
@@ -127,10 +120,8 @@ def _allowed(weights: dict[str, float], trials: Sequence[Trial]) -> dict[str, fl
         theirs = _weighted([(made[name].mean, made[name], weight) for name, weight in others.items()])
         errors = np.abs(np.stack([made[PRIOR].mean, theirs]) - fold.actual)
         scored = ~np.isnan(errors).any(axis=0)
-        misses, periods = (
-            misses + errors.sum(axis=2, where=scored),
-            periods + (scored & (fold.actual > 0)).sum(axis=1),
-        )
+        misses += errors.sum(axis=2, where=scored)
+        periods += (scored & (fold.actual > 0)).sum(axis=1)
     won = (2 * (1 - ratio(misses[1], misses[0], 1))).clip(0, 1) * periods / (periods + PROOF_SALES)
     allowed = UNTESTED + (1 - UNTESTED) * periods / (periods + TESTED_SALES) + won
     return dict(zip(trials[0][0].history.ids, allowed.round(2).tolist(), strict=True))
