@@ -17,8 +17,8 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import scores
-from shelfcast.evaluation.safeguards import fit_guarded
-from shelfcast.features.table import GROUPS
+from shelfcast.features.matrix import GROUPS
+from shelfcast.forecasting.postprocessing import fit_pipeline
 from shelfcast.models import MLP, Auto
 
 MEMBERS = ("mlp", "boosting", "ets", "theta")
@@ -44,7 +44,7 @@ def without_features(history: Panel, horizon: int) -> Iterator[tuple[str, Foreca
     """Judged by one network, since each needs a fit of its own."""
     for name in "", *GROUPS:
         model = MLP(steps=1000, rows=60_000, features=tuple(group for group in GROUPS if group != name))
-        yield name, fit_guarded(model, history, horizon).predict(history)
+        yield name, fit_pipeline(model, history, horizon).predict(history)
 
 
 def changes(tasks: dict[str, Task], variants) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from benchmarks.tasks import NAMES, Task, recorded
 from shelfcast.core.arrays import Floats, group_sums
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
-from shelfcast.evaluation.training import train
+from shelfcast.forecasting.pipeline import train
 from shelfcast.models import Auto
 
 HORIZON, LEVELS, SPANS = 8, (0.8, 0.95), (1, 3, 8)
@@ -70,7 +70,7 @@ def groups_row(name: str, panel: Panel, made: Made) -> dict[str, str]:
             actual = recorded(panel, history, HORIZON)
             band = (
                 forecast.with_mean(forecast.mean * ~np.isnan(actual))
-                .pooled(groups, keys)
+                .aggregate(groups, keys)
                 .quantiles([0.1, 0.9])
             )
             sums = group_sums(actual, groups)

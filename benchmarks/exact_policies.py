@@ -20,10 +20,11 @@ from shelfcast.core.distribution import SCORES
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.inputs.stock import read_stock
-from shelfcast.inventory.demand import Standing
-from shelfcast.inventory.options import OrderOptions
+from shelfcast.inventory.order_inputs import OrderInputs
 from shelfcast.inventory.ordering import plan_orders
+from shelfcast.inventory.policy.demand import ItemStatus
+from shelfcast.inventory.policy.options import OrderOptions
+from shelfcast.io.stock.reader import read_stock
 
 TODAY = date(2025, 3, 3)
 
@@ -83,8 +84,10 @@ class Case:
         grid = np.interp(SCORES, [scores[0] - 1, *scores], np.arange(len(scores) + 1) - 0.5)
         shape = len(panel), self.lead + max(self.life, 5) + 1
         forecast = Forecast.from_grid(panel, np.full(shape, self.mean), np.tile(grid, (*shape, 1)))
-        forecast = replace(forecast, persistence=np.zeros(len(panel)))
-        found = plan_orders(forecast, Standing.of(panel), read_stock(panel, stock, incoming), OrderOptions())
+        forecast = replace(forecast, ar_share=np.zeros(len(panel)))
+        found = plan_orders(
+            OrderInputs(forecast, ItemStatus.of(panel), read_stock(panel, stock, incoming), OrderOptions())
+        )
         return found.table["order"].to_numpy().clip(0, self.most)
 
     def day(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

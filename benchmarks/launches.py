@@ -16,13 +16,13 @@ from typing import Any
 import polars as pl
 
 from benchmarks.pages import markdown
-from shelfcast.api.model_choice import choose_model
 from shelfcast.core.panel import Panel
-from shelfcast.evaluation.launch_holdout import Holdout, Scored, launch_scores
-from shelfcast.inputs.options import ReadOptions
-from shelfcast.inputs.sales import read_panel
-from shelfcast.learned.launches.yardsticks import MedianLaunch, NearestLaunches
-from shelfcast.synthetic.fashion import generate_launches
+from shelfcast.datasets.fashion import generate_launches
+from shelfcast.forecasting.cold_start_backtest import Holdout, Scored, launch_scores
+from shelfcast.io.dataset import read_panel
+from shelfcast.io.options import ReadOptions
+from shelfcast.models.cold_start.baselines import MedianLaunch, NearestLaunches
+from shelfcast.stages.model_choice import choose_model
 
 Row = dict[str, Any]
 

@@ -33,11 +33,11 @@ from shelfcast.core.periods import Freq
 from shelfcast.ensembles.combination import Method
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import DECILES, scores
-from shelfcast.evaluation.safeguards import fit_guarded
-from shelfcast.inputs.options import ReadOptions
-from shelfcast.inputs.sales import read_panel
-from shelfcast.learned.neural.regression import fit_ridges
+from shelfcast.forecasting.postprocessing import fit_pipeline
+from shelfcast.io.dataset import read_panel
+from shelfcast.io.options import ReadOptions
 from shelfcast.models import AR, LSTM, MLP, Combination, Grey, Mean, Naive, Trend
+from shelfcast.models.ml.neural.xnn.regression import fit_ridges
 
 TASKS = ("orange_juice", "m5_daily", "rossmann")
 HELD_OUT, BLOCK, LOOKBACK = 100, 10, 30  # days, on trendyol
@@ -46,7 +46,7 @@ SEEDS = range(3)
 
 def our_forecast(model: Model, history: Panel, horizon: int, brief: bool) -> Forecast:
     model = replace(model, steps=25) if brief else model
-    return fit_guarded(model, history, horizon).predict(history)
+    return fit_pipeline(model, history, horizon).predict(history)
 
 
 def their_forecast(name: str, history: Panel, horizon: int, brief: bool) -> Forecast:
@@ -118,7 +118,7 @@ def traffic(data: Path) -> pl.DataFrame:
         trials += [("lstm without traffic", lstm, plain), ("lstm with traffic", lstm, full)]
     rows, first = [], len(full.periods) - HELD_OUT
     for label, model, panel in trials:
-        fitted = fit_guarded(model, panel.until(first), BLOCK)
+        fitted = fit_pipeline(model, panel.until(first), BLOCK)
         histories = [panel.until(cutoff) for cutoff in range(first, len(panel.periods), BLOCK)]
         folds = [Fold.of(panel, history, fitted.predict(history)) for history in histories]
         rows.append(scores(folds).select(pl.lit(label).alias("model"), "rmse", "rmsse", "wape", "pinball"))
@@ -131,7 +131,7 @@ def combination(data: Path) -> pl.DataFrame:
     models |= {f"combination, {method}": Combination(method=method) for method in get_args(Method)}
     rows = []
     for label, model in models.items():
-        forecast = fit_guarded(model, panel, actual.shape[1]).predict(panel)
+        forecast = fit_pipeline(model, panel, actual.shape[1]).predict(panel)
         smape = np.mean(2 * np.abs(forecast.mean - actual) / (forecast.mean + actual))
         found = scores([Fold(panel, forecast, actual)])
         rows.append(found.select(pl.lit(label).alias("model"), "mase", "mape", smape=pl.lit(smape)))

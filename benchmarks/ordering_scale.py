@@ -17,11 +17,12 @@ from benchmarks.pages import markdown
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.inputs.stock import Stock, read_stock
-from shelfcast.inventory.demand import Standing
-from shelfcast.inventory.options import OrderOptions
-from shelfcast.inventory.ordering import plan_orders
-from shelfcast.inventory.results import Orders
+from shelfcast.core.supply import Stock
+from shelfcast.inventory.order_inputs import OrderInputs
+from shelfcast.inventory.ordering import OrderPlan, plan_orders
+from shelfcast.inventory.policy.demand import ItemStatus
+from shelfcast.inventory.policy.options import OrderOptions
+from shelfcast.io.stock.reader import read_stock
 
 LEAD_WEEKS, CYCLES = 2, 13
 BUDGETED, SHARES = ((100, 5), (5_000, 100)), (1.1, 1.0, 0.9)
@@ -34,9 +35,11 @@ class Shop:
     stock: Stock
     weekly_spend: float
 
-    def orders(self, **options: float) -> Orders:
+    def orders(self, **options: float) -> OrderPlan:
         return plan_orders(
-            self.forecast, Standing.of(self.panel), self.stock, OrderOptions.model_validate(options)
+            OrderInputs(
+                self.forecast, ItemStatus.of(self.panel), self.stock, OrderOptions.model_validate(options)
+            )
         )
 
 
@@ -84,7 +87,7 @@ def shop(
     return Shop(forecast, panel, read_stock(panel, stock, suppliers=terms), float(rate @ cost))
 
 
-def timed(case: str, work: Callable[[], Orders]) -> dict[str, object]:
+def timed(case: str, work: Callable[[], OrderPlan]) -> dict[str, object]:
     cpu, orders = time.process_time(), work()
     return {"case": case, "CPU_seconds": time.process_time() - cpu, "gap": f"{orders.gap:.1%}"}
 

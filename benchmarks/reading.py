@@ -9,8 +9,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 
-from shelfcast.inputs.sales import read_panel
-from shelfcast.outputs.databases import store
+from shelfcast.io.dataset import read_panel
+from shelfcast.storage.databases import store
 
 FEES = ["AMAZONFEE", "B", "BANK CHARGES", "C2", "CRUK", "D", "DOT", "M", "POST", "S", "m"]
 

@@ -20,7 +20,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 import shelfcast
 from benchmarks.pages import markdown
-from shelfcast.outputs.run import Run
+from shelfcast.results.run import Run
 
 NAMES = ("orange_juice", "m5_full")
 QUIET = ("--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update")
@@ -34,7 +34,7 @@ def chromium() -> Iterator[Browser]:
 
 def ordered(folder: Path) -> Run:
     files = {name: path for name in ("sales", "items") if (path := folder / f"{name}.parquet").exists()}
-    panel, random = shelfcast.check(**files).reading.panel, np.random.default_rng(0)
+    panel, random = shelfcast.check(**files).dataset.panel, np.random.default_rng(0)
     monthly = np.nansum(panel.sales[:, -panel.freq.periods_in(28) :], axis=1)
     stock = panel.keys.with_columns(
         on_hand=np.rint(monthly * random.lognormal(0, 1, len(panel))),

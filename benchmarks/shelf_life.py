@@ -12,7 +12,7 @@ import polars as pl
 
 import shelfcast
 from benchmarks.pages import markdown
-from shelfcast.inventory.simulation import EWA, OURS
+from shelfcast.inventory.simulation.comparison import EWA, OURS
 
 KEYS, DAYS, HISTORY_DAYS = ("store", "product"), 56, 400
 

@@ -23,10 +23,10 @@ from shelfcast.core.model import Model
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.states import Gaps
-from shelfcast.statistical.arima import ARIMA
-from shelfcast.statistical.ets import ETS
-from shelfcast.statistical.intermittent import TSB, Croston
-from shelfcast.statistical.theta import Theta
+from shelfcast.models.statistical.arima.model import ARIMA
+from shelfcast.models.statistical.intermittent import TSB, Croston
+from shelfcast.models.statistical.smoothing.ets import ETS
+from shelfcast.models.statistical.smoothing.theta import Theta
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from benchmarks.pages import markdown
 from benchmarks.tasks import panel_in, recorded
 from shelfcast.core.arrays import known_mean, ratio
 from shelfcast.core.panel import Panel
-from shelfcast.inputs.options import ReadOptions
+from shelfcast.io.options import ReadOptions
 
 SERIES, HORIZON = 400, 7
 OUTAGE_CHANCE, OUTAGE_DAYS, SHELF_QUANTILE = 0.03, 4, 0.85
@@ -37,7 +37,7 @@ def with_stock_outs(panel: Panel) -> Panel:
     begins = random.random(demand.shape) < OUTAGE_CHANCE
     for day in range(OUTAGE_DAYS):
         share[:, day:][begins[:, : demand.shape[1] - day]] = 0
-    sales = np.where(panel.whole[:, None], np.rint(demand * share), demand * share)
+    sales = np.where(panel.is_integer[:, None], np.rint(demand * share), demand * share)
     return replace(panel, sales=sales, in_stock=share.astype(np.float32))
 
 

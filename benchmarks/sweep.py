@@ -19,8 +19,8 @@ import polars as pl
 
 from benchmarks.chains import COMMAND, cost_of, write_chain
 from benchmarks.pages import markdown
-from shelfcast.learned.chronos import installed
 from shelfcast.models import CATALOGUE
+from shelfcast.models.ml.chronos import installed
 
 SIZES = (10, 1_000, 30_000)
 _FILES = {"sales": "sales.parquet", "items": "items.parquet"}
@@ -35,7 +35,7 @@ VERBS = {
 }
 MODELS = [name for name in CATALOGUE if name != "auto" and (name != "chronos" or installed())]
 
-MOST_SERIES = {"chronos": 1_000}  # more would take it hours
+MAX_SERIES = {"chronos": 1_000}  # more would take it hours
 LONG = 100  # CPU seconds, beside which compiling is too little to run the command again for
 _HUB_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
@@ -74,7 +74,7 @@ def tables(
             if "track" in verbs:
                 _earlier_run(folder)
             for job, (verb, options) in jobs.items():
-                if size <= MOST_SERIES.get(job[1], size):
+                if size <= MAX_SERIES.get(job[1], size):
                     rows[job] |= {
                         f"{size:,}: {way}": time for way, time in _times(verb, options, folder).items()
                     }

@@ -9,8 +9,8 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.panel import Panel
-from shelfcast.inputs.options import ReadOptions
-from shelfcast.inputs.sales import read_panel
+from shelfcast.io.dataset import read_panel
+from shelfcast.io.options import ReadOptions
 
 NAMES = (
     "orange_juice",

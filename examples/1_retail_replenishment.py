@@ -6,8 +6,8 @@ The data is generated: the homeware that the demo shop sells online, with prices
 import polars as pl
 
 import shelfcast
+from shelfcast.datasets.shop import generate_shop
 from shelfcast.models import WideDeep
-from shelfcast.synthetic.shop import generate_shop
 
 shop = generate_shop()
 items = shop["items"].filter(department="Home")

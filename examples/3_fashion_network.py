@@ -9,8 +9,8 @@ from datetime import date
 import polars as pl
 
 import shelfcast
+from shelfcast.datasets.fashion import generate_launches
 from shelfcast.models import MLP, PerGroup
-from shelfcast.synthetic.fashion import generate_launches
 
 chain, today = generate_launches(300), date(2025, 9, 1)
 sales = chain["sales"].filter(pl.col("date") < today)

@@ -11,9 +11,9 @@ import pytest
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.model import Model
 from shelfcast.core.panel import Panel
-from shelfcast.evaluation.training import backtest, fitted_values, train
+from shelfcast.forecasting.pipeline import backtest, fitted_values, train
 from shelfcast.models import CATALOGUE
-from shelfcast.outputs.plain_data import from_plain, to_plain
+from shelfcast.storage.codec import from_plain, to_plain
 
 LEVELS = [0.1, 0.5, 0.9, 0.91, 0.95]
 QUICK = {"steps": 100, "lookback": 8, "origins": 3}  # the contract does not depend on a model's size
@@ -54,7 +54,7 @@ def forecast_of(model, panel, horizon=4):
         assert (values >= 0).all()
     for quantiles in forecast.quantiles(LEVELS), forecast.totals(LEVELS).quantiles:
         assert (np.diff(quantiles) >= 0).all()
-        assert (quantiles[forecast.whole] % 1 == 0).all()
+        assert (quantiles[forecast.is_integer] % 1 == 0).all()
     return forecast
 
 

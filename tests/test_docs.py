@@ -10,10 +10,11 @@ import pytest
 
 import shelfcast
 from benchmarks.pages import PAGES, ROOT, marked
-from shelfcast.api.model_choice import choose_model
-from shelfcast.api.resolving import flag, resolve
-from shelfcast.outputs.tables import write_table
-from shelfcast.synthetic.shop import generate_shop
+from shelfcast.api.resolving import resolve
+from shelfcast.core.options import flag
+from shelfcast.datasets.shop import generate_shop
+from shelfcast.stages.model_choice import choose_model
+from shelfcast.storage.table_files import write_table
 
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 

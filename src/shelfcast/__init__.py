@@ -1,6 +1,7 @@
 """Demand forecasts and order quantities from a shop's sales export.
 
-Each verb of the command is a function here. Importing this package loads nothing until one is used.
+Each verb of the command is a function here, and each stage of the work a class. Importing this package loads
+nothing until one is used. Editors and type checkers read `__init__.pyi`, which `api/stub.py` writes.
 
 >>> import polars as pl
 >>> import shelfcast
@@ -11,33 +12,7 @@ Each verb of the command is a function here. Importing this package loads nothin
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from shelfcast import models
-    from shelfcast.api.backtest import backtest
-    from shelfcast.api.check import check
-    from shelfcast.api.demo import demo
-    from shelfcast.api.explain import explain
-    from shelfcast.api.forecast import forecast
-    from shelfcast.api.order import order
-    from shelfcast.api.simulate import simulate
-    from shelfcast.api.track import track
-    from shelfcast.core.errors import InputError, Question
-
-__all__ = [
-    "InputError",
-    "Question",
-    "backtest",
-    "check",
-    "demo",
-    "explain",
-    "forecast",
-    "models",
-    "order",
-    "simulate",
-    "track",
-]
+from typing import Any
 
 # Each verb lives in the module of its name under `api`. The lines are here so that help imports none of them.
 VERBS = {
@@ -51,18 +26,34 @@ VERBS = {
     "track": "Compare past runs with what then sold.",
 }
 
-if not TYPE_CHECKING:  # hidden from type checkers, so that they still catch a misspelt name
+CLASSES = {
+    "Dataset": "io.dataset",
+    "Forecaster": "stages.forecaster",
+    "Forecast": "core.forecast",
+    "Planner": "stages.planner",
+    "OrderPlan": "inventory.ordering",
+    "Result": "results.result",
+    "Run": "results.run",
+    "Backtest": "results.backtest",
+    "Check": "api.check",
+    "Explanation": "results.explanation",
+    "Simulated": "results.simulation",
+    "Tracking": "results.tracking",
+    "InputError": "core.errors",
+    "Notice": "core.errors",
+    "Question": "core.errors",
+}
+__all__ = [*CLASSES, *VERBS, "models"]
 
-    def __getattr__(name: str) -> Any:
-        if name in VERBS:
-            return getattr(import_module(f"shelfcast.api.{name}"), name)
-        if name == "models":
-            return import_module("shelfcast.models")
-        if name in ("InputError", "Question"):
-            return getattr(import_module("shelfcast.core.errors"), name)
-        if name == "__version__":
-            return import_module("importlib.metadata").version("shelfcast")
-        raise AttributeError(f"module 'shelfcast' has no attribute {name!r}")
+
+def __getattr__(name: str) -> Any:
+    if name in VERBS or name in CLASSES:
+        return getattr(import_module(f"shelfcast.{CLASSES.get(name, f'api.{name}')}"), name)
+    if name == "models":
+        return import_module("shelfcast.models")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("shelfcast")
+    raise AttributeError(f"module 'shelfcast' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import shelfcast
-from shelfcast.synthetic.fashion import generate_launches
+from shelfcast.datasets.fashion import generate_launches
 
 
 def test_launches_are_held_out_and_scored_beside_the_median_launch():

@@ -6,7 +6,7 @@ import pytest
 
 import shelfcast
 from shelfcast.core.errors import InputError
-from shelfcast.statistical.linear import Linear
+from shelfcast.models.statistical.linear import Linear
 
 WEEKS = [date(2024, 1, 1) + timedelta(weeks=n) for n in range(46)]
 RATES = {"007": 20, "=HAT": 40, "红色": 60}

@@ -19,13 +19,13 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import shelfcast
-from shelfcast.api import split
-from shelfcast.api.split.sources import Held
+from shelfcast.api import distributed
+from shelfcast.api.distributed.sources import InMemorySource
 from shelfcast.cli import main
 from shelfcast.core.errors import InputError, without_passwords
-from shelfcast.inputs import databases
-from shelfcast.inputs.table import read_table
-from shelfcast.outputs import databases as results
+from shelfcast.io.tables import databases
+from shelfcast.io.tables.table import read_table
+from shelfcast.storage import databases as results
 
 PASSWORD = "s3cret-Pw"
 QUICK = {"model": "mean", "horizon": 2, "errors": "analytic"}
@@ -161,9 +161,9 @@ def test_a_query_cannot_write(postgresql):
 
 
 def test_a_large_chain_streams_as_from_parquet(url, sales, monkeypatch):
-    monkeypatch.setattr(split, "SPLIT_ROWS", 100)
+    monkeypatch.setattr(distributed, "SPLIT_ROWS", 100)
     monkeypatch.setattr(databases, "BATCH_ROWS", 100)
-    monkeypatch.setattr(Held, "shares", None)  # the sales are never read whole
+    monkeypatch.setattr(InMemorySource, "shares", None)  # the sales are never read whole
     sales.write_parquet("sales.parquet")
     streamed = shelfcast.forecast(f"{url}#sales", **QUICK, to_database=url)
     assert_frame_equal(streamed.to_frame(), shelfcast.forecast("sales.parquet", **QUICK).to_frame())

@@ -3,7 +3,7 @@ from dataclasses import dataclass
 import pytest
 
 from shelfcast import InputError, models
-from shelfcast.api.model_choice import choose_model, label_of
+from shelfcast.stages.model_choice import choose_model, label_of
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import shelfcast
-from shelfcast.outputs.publishing import WORK, digest
+from shelfcast.storage.atomic_folder import WORK, digest
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 

@@ -70,7 +70,7 @@ def test_a_freak_order_is_capped_but_promoted_shared_and_yearly_peaks_are_not():
     sales[0, 10] = sales[1, 20] = sales[2, [30, 82]] = sales[3:, 40] = 900
     promoted[1, 20] = 1
     panel = Panel.from_arrays(sales, drivers=(Driver("promo", Kind.PROMOTION, True, promoted),))
-    assert np.argwhere(panel.freaks).tolist() == [[0, 10]]
+    assert np.argwhere(panel.outliers).tolist() == [[0, 10]]
     assert panel.demand[0, 10] < 40
 
 
@@ -84,9 +84,9 @@ def test_where_the_plan_is_silent_the_price_is_regular_and_nothing_is_promoted()
 
 @given(st.lists(st.sampled_from([np.nan, 0, 0, 1, 80, 85, 5000]), min_size=2, max_size=60), st.data())
 def test_a_cut_panel_means_what_a_panel_of_only_those_periods_means(sales, data):
-    count, whole = data.draw(st.integers(1, len(sales) - 1)), Panel.from_arrays([sales])
-    assert whole.demand.shape == (1, len(sales))
-    cut, alone = whole.until(count), Panel.from_arrays([sales[:count]])
+    count, is_integer = data.draw(st.integers(1, len(sales) - 1)), Panel.from_arrays([sales])
+    assert is_integer.demand.shape == (1, len(sales))
+    cut, alone = is_integer.until(count), Panel.from_arrays([sales[:count]])
     for meaning in "states", "demand", "former_rate":
         np.testing.assert_array_equal(getattr(cut, meaning), getattr(alone, meaning))
 

@@ -8,11 +8,11 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.ensembles import auto
-from shelfcast.ensembles.blend import Blend, earned_weights
+from shelfcast.ensembles.blend import Blend, stacking_weights
 from shelfcast.evaluation.folds import Fold
-from shelfcast.learned.prior.model import FittedPrior
 from shelfcast.models import Auto, Prior
-from shelfcast.outputs.plain_data import from_plain, to_plain
+from shelfcast.models.ml.prior.model import FittedPrior
+from shelfcast.storage.codec import from_plain, to_plain
 
 SERIES, WEEKS = 160, 110
 
@@ -84,7 +84,7 @@ def test_weight_moves_to_the_better_member_as_far_as_the_evidence_goes():
         }
         fold = Fold.of(panel, history, made["good"])
         errors = {name: each.mean - fold.actual for name, each in made.items()}
-        weights = earned_weights({"good": 0.5, "bad": 0.5}, [fold], [errors])
+        weights = stacking_weights({"good": 0.5, "bad": 0.5}, [fold], [errors])
         assert sum(weights.values()) == pytest.approx(1)
         return weights["good"]
 

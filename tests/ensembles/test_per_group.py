@@ -4,9 +4,9 @@ import pytest
 
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
-from shelfcast.evaluation.safeguards import fit_guarded
+from shelfcast.forecasting.postprocessing import fit_pipeline
 from shelfcast.models import Boosting, Mean, PerGroup
-from shelfcast.outputs.plain_data import from_plain, to_plain
+from shelfcast.storage.codec import from_plain, to_plain
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_each_group_gets_what_the_model_gives_it_alone(panel):
 
 
 def test_a_group_that_was_not_fitted_is_served_with_a_note(panel):
-    notes = fit_guarded(PerGroup(Mean(), by="Category"), panel.select(slice(2)), 3).predict(panel).notes
+    notes = fit_pipeline(PerGroup(Mean(), by="Category"), panel.select(slice(2)), 3).predict(panel).notes
     assert notes[:3].tolist() == ["", "", "served by mean"]
 
 
@@ -42,6 +42,6 @@ def test_a_new_item_learns_from_its_own_group_alone():
         panel = Panel.from_arrays(
             np.repeat([[50], [70], [others], [others], [np.nan]], 20, axis=1), items=items
         )
-        means.append(fit_guarded(PerGroup(Mean(), by="category"), panel, 2).predict(panel).mean[4])
+        means.append(fit_pipeline(PerGroup(Mean(), by="category"), panel, 2).predict(panel).mean[4])
     np.testing.assert_array_equal(*means)
     assert 50 < means[0][0] < 80

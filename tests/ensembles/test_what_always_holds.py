@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
 from shelfcast.ensembles import auto
-from shelfcast.evaluation.training import backtest
+from shelfcast.forecasting.pipeline import backtest
 from shelfcast.models import Auto
 
 SERIES, WEEKS, HORIZON = 130, 112, 4
@@ -62,7 +62,7 @@ def test_nothing_after_a_cutoff_reaches_its_forecast(seed):
     before, after = (
         backtest(Auto(), each, HORIZON, folds=1)[0] for each in (shop(seed), shop(seed, scramble))
     )
-    for part in "mean", "grid", "persistence":
+    for part in "mean", "grid", "ar_share":
         np.testing.assert_array_equal(getattr(before.forecast, part), getattr(after.forecast, part))
 
 

@@ -10,9 +10,9 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.evaluation.safeguards import fit_guarded
 from shelfcast.explanation.contributions import contributions
-from shelfcast.statistical.baselines import Mean, SeasonalNaive
+from shelfcast.forecasting.postprocessing import fit_pipeline
+from shelfcast.models.statistical.baselines import Mean, SeasonalNaive
 
 PAST = 40
 
@@ -81,5 +81,5 @@ def test_the_parts_are_finite_and_add_up_to_the_mean(seed, periods, horizon, fre
     sales = np.where(random.random((3, periods)) < 0.2, np.nan, random.poisson(4, (3, periods)))
     uplift = Driver("uplift", Kind.UPLIFT, True, random.uniform(0, 2, (3, periods + 3)).astype(np.float32))
     panel = Panel.from_arrays(sales, freq, drivers=(uplift,))
-    fitted = fit_guarded(SeasonalNaive(), panel, horizon)
+    fitted = fit_pipeline(SeasonalNaive(), panel, horizon)
     assert sum(split(fitted, panel).values()) == pytest.approx(fitted.predict(panel).mean, abs=1e-9)

@@ -4,8 +4,8 @@ import pytest
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features import table
-from shelfcast.features.table import FeatureSet
+from shelfcast.features import matrix
+from shelfcast.features.matrix import FeatureSet
 
 
 @pytest.mark.parametrize("freq", [Freq.DAY, Freq.WEEK])
@@ -22,8 +22,8 @@ def test_features_made_in_blocks_of_series_are_those_made_at_once(freq, monkeypa
         return training, features.forecast_table(panel)
 
     at_once = tables()
-    monkeypatch.setattr(table, "BLOCK_CELLS", 3 * 420)
-    monkeypatch.setattr(table, "PIECE_ROWS", 8)
+    monkeypatch.setattr(matrix, "BLOCK_CELLS", 3 * 420)
+    monkeypatch.setattr(matrix, "PIECE_ROWS", 8)
     for whole, blocked in zip(at_once, tables(), strict=True):
         assert blocked.columns == whole.columns
         np.testing.assert_allclose(

@@ -7,14 +7,15 @@ import polars as pl
 from scipy import stats
 
 from shelfcast.core.distribution import LEVELS
+from shelfcast.core.error_correlation import ErrorCorrelation
 from shelfcast.core.forecast import Forecast
-from shelfcast.core.kinship import Kinship
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.inputs.stock import read_stock
-from shelfcast.inventory.demand import Standing
-from shelfcast.inventory.options import OrderOptions
-from shelfcast.inventory.ordering import check_limits, plan_orders
+from shelfcast.inventory.order_inputs import OrderInputs, check_limits
+from shelfcast.inventory.ordering import plan_orders
+from shelfcast.inventory.policy.demand import ItemStatus
+from shelfcast.inventory.policy.options import OrderOptions
+from shelfcast.io.stock.reader import read_stock
 
 TODAY = date(2025, 3, 3)  # a Monday, and the first day forecast
 
@@ -37,7 +38,9 @@ def normal_forecast(panel, mean, std=0.0, horizon=12):
     )
     grid = mean[..., None] + np.asarray(std, float)[..., None] * stats.norm.ppf(LEVELS)
     forecast = Forecast.from_grid(panel, mean, grid)
-    return Forecast(**vars(forecast) | {"persistence": np.zeros(len(panel)), "kinship": Kinship(0)})
+    return Forecast(
+        **vars(forecast) | {"ar_share": np.zeros(len(panel)), "error_correlation": ErrorCorrelation(0)}
+    )
 
 
 def frame(columns):
@@ -53,7 +56,7 @@ def orders(stock, mean=10, std=0.0, *, panel=None, incoming=None, suppliers=None
     read = read_stock(panel, stock, frame(incoming), frame(suppliers))
     check_limits(read, OrderOptions(**options))
     forecast = normal_forecast(panel, mean, std, horizon)
-    return plan_orders(forecast, Standing.of(panel), read, OrderOptions(**options))
+    return plan_orders(OrderInputs(forecast, ItemStatus.of(panel), read, OrderOptions(**options)))
 
 
 def line(stock, mean=10, std=0.0, **others):

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shelfcast.inventory.adjustments import Adjustments
-from shelfcast.inventory.boldness import Boldness
+from shelfcast.inventory.order_terms import Adjustments
+from shelfcast.inventory.policy.adjustment import SafetyStockAdjustment
 from tests.inventory.shops import codes, history, line, orders
 
 TERMS = [field.name for field in fields(Adjustments)]
@@ -173,7 +173,10 @@ def test_the_headline_is_true_of_every_line():
 
 
 def test_a_tuned_buffer_is_told_as_the_service_level_that_it_aims_at():
-    assert "fast sellers aim at 94.7% in order to reach 90%" in Boldness(fast=2).notices(0.9)[0].message
+    assert (
+        "fast sellers aim at 94.7% in order to reach 90%"
+        in SafetyStockAdjustment(fast=2).notices(0.9)[0].message
+    )
 
 
 def test_spend_and_closing_stock_are_by_month_category_and_supplier():

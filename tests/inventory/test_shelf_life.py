@@ -11,10 +11,10 @@ from scipy import stats
 
 from benchmarks.exact_policies import Case
 from shelfcast.core.periods import Freq
-from shelfcast.inventory.options import OrderOptions
-from shelfcast.inventory.policies import EstimatedAgeing, NormalSafetyStock, Shelfcast
+from shelfcast.inventory.policy.options import OrderOptions
+from shelfcast.inventory.simulation.policies import EstimatedAgeing, ForecastPolicy, NormalSafetyStock
 from tests.inventory.shops import codes, history, line, orders
-from tests.inventory.test_replay import Believes, played, shop
+from tests.inventory.simulation.test_engine import Believes, played, shop
 
 DAILY = history(1, Freq.DAY)
 FRESH = {"on_hand": 0, "lead_time": 0, "review_days": 1, "unit_cost": 3, "price": 5}
@@ -89,7 +89,7 @@ def test_the_schedule_replaces_what_each_order_wastes():
 
 
 @settings(max_examples=8, derandomize=True)
-@given(st.integers(0, 2), st.integers(1, 4), st.sampled_from([Shelfcast, EstimatedAgeing]))
+@given(st.integers(0, 2), st.integers(1, 4), st.sampled_from([ForecastPolicy, EstimatedAgeing]))
 def test_a_replay_wastes_what_a_shelf_of_dated_units_does(lead_time, life, kind):
     world = shop(1, 12, lead_time=lead_time, shelf_life_weeks=life, pack_size=90)
     replay, record, _ = played(*world, kind(OrderOptions()), Believes(200))
@@ -102,6 +102,6 @@ def test_a_replay_wastes_what_a_shelf_of_dated_units_does(lead_time, life, kind)
 
 def test_in_a_replay_the_rules_that_know_of_ageing_lose_less():
     world = shop(30, 14, lead_time=1, shelf_life_weeks=1, unit_cost=1, shortage_cost=2)
-    kinds = Shelfcast, EstimatedAgeing, NormalSafetyStock
+    kinds = ForecastPolicy, EstimatedAgeing, NormalSafetyStock
     ours, ageing, normal = (played(*world, kind(OrderOptions()), Believes())[2]["cost"] for kind in kinds)
     assert ours < ageing < normal

@@ -1,6 +1,6 @@
 import numpy as np
 
-from shelfcast.learned.prior.model import pretrained_weights
+from shelfcast.models.ml.prior.model import pretrained_weights
 from shelfcast.pretraining.__main__ import main
 from shelfcast.pretraining.examples import examples_of
 from shelfcast.pretraining.shops import generate

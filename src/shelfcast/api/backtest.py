@@ -4,30 +4,31 @@ from dataclasses import replace
 
 from pydantic import Field, InstanceOf
 
-from shelfcast.api.model_choice import choose_model, label_of
 from shelfcast.api.pipeline import horizon_of, prepared, read
 from shelfcast.api.settings import FitSettings
 from shelfcast.api.verb import verb
+from shelfcast.core.column_names import among
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.model import Model
 from shelfcast.core.options import Repeated
 from shelfcast.core.panel import Panel
+from shelfcast.core.selection import column_called
+from shelfcast.core.text import listed
 from shelfcast.ensembles.per_group import PerGroup
-from shelfcast.evaluation import training
 from shelfcast.evaluation.folds import Fold, cutoffs
-from shelfcast.evaluation.launch_holdout import Holdout
-from shelfcast.inputs.keys import panel_column
-from shelfcast.inputs.names import among
-from shelfcast.inputs.record import Reading, listed
-from shelfcast.learned.launches.yardsticks import MedianLaunch, NearestLaunches
-from shelfcast.outputs.backtest import Backtest, LaunchBacktest
+from shelfcast.forecasting import pipeline
+from shelfcast.forecasting.cold_start_backtest import Holdout
+from shelfcast.io.dataset import Dataset
+from shelfcast.models.cold_start.baselines import MedianLaunch, NearestLaunches
+from shelfcast.results.backtest import Backtest, LaunchBacktest
+from shelfcast.stages.model_choice import choose_model, label_of
 
-USUAL_MODELS = ("auto", "mean", "naive", "seasonal-naive")
+DEFAULT_MODELS = ("auto", "mean", "naive", "seasonal-naive")
 
 
 class BacktestSettings(FitSettings):
     model: Repeated[str | InstanceOf[Model]] | InstanceOf[Model] = Field(
-        default=USUAL_MODELS, description="A model to try. May be repeated."
+        default=DEFAULT_MODELS, description="A model to try. May be repeated."
     )
     folds: int = Field(default=3, ge=1, le=200, description="How many past cut-offs to forecast from.")
     launches: bool = Field(
@@ -67,41 +68,41 @@ def backtest(settings: BacktestSettings) -> Backtest:
     >>> result.to_frame().select("model", "wape").rows()
     [('naive', 0.1), ('mean', 0.35)]
     """
-    models, reading = settings.chosen_models(), read(settings)
-    horizon = horizon_of(settings, reading.panel)
-    panel = prepared(settings, reading.panel, horizon)
+    models, dataset = settings.chosen_models(), read(settings)
+    horizon = horizon_of(settings, dataset.panel)
+    panel = prepared(settings, dataset.panel, horizon)
     if settings.launches:
-        return _on_launches(settings, models, reading, Holdout.of(panel, horizon, settings.folds))
-    notices, folds = (*_shortfalls(panel, horizon, settings.folds), *reading.notices), {}
+        return _on_launches(settings, models, dataset, Holdout.of(panel, horizon, settings.folds))
+    notices, folds = (*_shortfalls(panel, horizon, settings.folds), *dataset.notices), {}
     for label, (model, seen) in _variants(settings, models, panel).items():
-        found = training.backtest(model, seen, horizon, settings.folds, settings.errors)
+        found = pipeline.backtest(model, seen, horizon, settings.folds, settings.errors)
         # What a model was not shown still says which periods count, so that all are scored alike.
         folds[label] = found if seen is panel else tuple(_scored_on(panel, fold) for fold in found)
-    return Backtest(notices=notices, reading=reading, folds=folds)
+    return Backtest(notices=notices, dataset=dataset, folds=folds)
 
 
 def _on_launches(
-    settings: BacktestSettings, models: dict[str, Model], reading: Reading, holdout: Holdout
+    settings: BacktestSettings, models: dict[str, Model], dataset: Dataset, holdout: Holdout
 ) -> Backtest:
-    if settings.model == USUAL_MODELS:  # the simple rules have nothing of their own to say about a launch
+    if settings.model == DEFAULT_MODELS:  # the simple rules have nothing of their own to say about a launch
         models = dict(list(models.items())[:1])
     tried = _variants(settings, models, holdout.panel)
     tried |= {model.name: (model, holdout.panel) for model in (MedianLaunch(), NearestLaunches())}
     trials = {label: holdout.trial(model, settings.errors, seen) for label, (model, seen) in tried.items()}
     folds = {label: trial.folds for label, trial in trials.items()}
-    return LaunchBacktest(notices=reading.notices, reading=reading, folds=folds, trials=trials)
+    return LaunchBacktest(notices=dataset.notices, dataset=dataset, folds=folds, trials=trials)
 
 
 def _variants(
     settings: BacktestSettings, models: dict[str, Model], panel: Panel
 ) -> dict[str, tuple[Model, Panel]]:
     """By label, each model to try and the panel that it sees."""
-    groups = [panel_column(panel, name) for name in settings.per_group]
+    groups = [column_called(panel.items, name) for name in settings.per_group]
     reduced = dict(_without(panel, [name.strip() for name in names.split(",")]) for names in settings.drop)
     found = {}
     for place, (label, model) in enumerate(models.items()):
         found[label] = model, panel
-        if place == 0 or settings.model != USUAL_MODELS:
+        if place == 0 or settings.model != DEFAULT_MODELS:
             found |= {f"{label} without {names}": (model, seen) for names, seen in reduced.items()}
             found |= {f"{label} per {column}": (PerGroup(model, by=column), panel) for column in groups}
     return found

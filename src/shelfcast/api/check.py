@@ -18,10 +18,10 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.states import State
-from shelfcast.inputs.record import Reading, counted, listed
-from shelfcast.inputs.stock import read_stock
-from shelfcast.outputs.result import Result
-from shelfcast.outputs.tables import beside_keys
+from shelfcast.core.tables import beside_keys
+from shelfcast.core.text import counted, listed
+from shelfcast.io.dataset import Dataset
+from shelfcast.results.result import Result
 
 SETTINGS_FILE = "shelfcast.toml"
 
@@ -30,14 +30,14 @@ SETTINGS_FILE = "shelfcast.toml"
 class Check(Result):
     """Each column's role, all that was cleaned, and what each series' history holds."""
 
-    reading: Reading
+    dataset: Dataset
 
     @property
     def panel(self) -> Panel:
-        return self.reading.panel
+        return self.dataset.panel
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
-        record = self.reading.record
+        record = self.dataset.record
         return {
             "check_columns": pl.DataFrame([asdict(column) for column in record.columns]),
             "check_findings": pl.DataFrame([asdict(finding) for finding in record.findings]),
@@ -50,17 +50,17 @@ class Check(Result):
     def record(self) -> dict[str, Any]:
         counts = {name: int(cells.sum()) for name, cells in _conditions(self.panel).items()}
         size = {"series": len(self.panel), "periods": len(self.panel.periods)}
-        return {"reading": self.reading.to_dict(), **size, "counts": counts}
+        return {"reading": self.dataset.to_dict(), **size, "counts": counts}
 
     def settings_toml(self) -> str:
         """The choices made, as a settings file with which later runs read the files in the same way."""
-        settings = self.reading.options.settings()
+        settings = self.dataset.options.settings()
         return "".join(
             f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in settings.items()
         )
 
     def summary(self) -> list[str]:
-        record, lines = self.reading.record, []
+        record, lines = self.dataset.record, []
         for file in dict.fromkeys([c.file for c in record.columns] + [f.file for f in record.findings]):
             roles = {column.column: column.role for column in record.columns if column.file == file}
             width = max(map(len, roles), default=0)
@@ -99,7 +99,7 @@ def _conditions(panel: Panel) -> dict[str, Bools]:
         "not_listed": states == State.NOT_LISTED,
         "out_of_stock": (states == State.OUT_OF_STOCK) & ~panel.suspected,
         "suspected_stockouts": panel.suspected,
-        "outliers": panel.freaks,
+        "outliers": panel.outliers,
     }
 
 
@@ -166,7 +166,7 @@ def check(settings: CheckSettings) -> Check:
     >>> check(sales).to_frame().select("column", "role").rows()
     [('date', 'date'), ('qty', 'units sold'), ('sku', 'key')]
     """
-    reading = pipeline.read(settings, settings.stock)
+    dataset = pipeline.read(settings, settings.stock)
     if settings.stock is not None:
-        read_stock(reading.panel, settings.stock, options=reading.options, record=reading.record)
-    return Check(reading=reading, notices=reading.notices)
+        dataset.read_stock(settings.stock)
+    return Check(dataset=dataset, notices=dataset.notices)

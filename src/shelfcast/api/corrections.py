@@ -10,12 +10,14 @@ from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import tracked
-from shelfcast.inputs.plan import with_plan
-from shelfcast.inputs.record import Reading, Record, counted, listed
-from shelfcast.outputs.override_files import APPLIED_TABLE, carried_overrides, read_overrides
-from shelfcast.outputs.overrides import Override, apply_overrides, describe
-from shelfcast.outputs.run import Run
-from shelfcast.outputs.scenarios import PLAN, Scenario
+from shelfcast.core.text import counted, listed
+from shelfcast.forecasting.overrides import Override, apply_overrides, describe
+from shelfcast.io.dataset import Dataset
+from shelfcast.io.override_files import APPLIED_TABLE, carried_overrides, read_overrides
+from shelfcast.io.plan.reader import with_plan
+from shelfcast.io.tables.findings import IngestLog
+from shelfcast.results.run import Run
+from shelfcast.results.scenarios import PLAN, Scenario
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +29,11 @@ class Corrections:
     notices: tuple[Notice, ...]
 
     @classmethod
-    def read(cls, settings: ForecastSettings, reading: Reading) -> "Corrections":
-        (rules, notices), record = _overrides(settings, reading), Record()
+    def read(cls, settings: ForecastSettings, dataset: Dataset) -> "Corrections":
+        (rules, notices), record = _overrides(settings, dataset), IngestLog()
         plans = {
             name.removesuffix("+").strip(): _under_plan(
-                reading, name, source, settings.plan is not None, record
+                dataset, name, source, settings.plan is not None, record
             )
             for name, source in _named_plans(settings).items()
         }
@@ -62,16 +64,16 @@ class Corrections:
         )
 
 
-def _overrides(settings: ForecastSettings, reading: Reading) -> tuple[tuple[Override, ...], list[Notice]]:
+def _overrides(settings: ForecastSettings, dataset: Dataset) -> tuple[tuple[Override, ...], list[Notice]]:
     """Those that were given, or else those of the last run in the folder."""
-    earlier = () if settings.out is None else carried_overrides(settings.out, reading.panel)
+    earlier = () if settings.out is None else carried_overrides(settings.out, dataset.panel)
     if settings.overrides is None:
         message = (
             f"Kept {counted(len(earlier), 'override')} from the last run in this folder. To change that, "
             f"edit the workbook and give it as --overrides, or delete {APPLIED_TABLE}.{settings.format}."
         )
         return earlier, [Notice("overrides-kept", message)] if earlier else []
-    rules = read_overrides(settings.overrides, reading.panel, reading.options)
+    rules = read_overrides(settings.overrides, dataset.panel, dataset.options)
     present = {describe(rule.scope) for rule in rules}
     dropped = [describe(rule.scope) for rule in earlier if describe(rule.scope) not in present]
     message = f"The last run's overrides for {listed(dropped)} are not in the new file and no longer apply."
@@ -96,14 +98,14 @@ def _named_plans(settings: ForecastSettings) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _under_plan(reading: Reading, name: str, source: Any, planned: bool, record: Record) -> Panel:
+def _under_plan(dataset: Dataset, name: str, source: Any, planned: bool, record: IngestLog) -> Panel:
     """The panel with ``source`` in the plan's place or, if the name ends in a plus, on top of the plan."""
-    base = panel = reading.panel
+    base = panel = dataset.panel
     if planned and not name.endswith("+"):
         base = panel.with_drivers(
             replace(d, values=widen(d.values, len(panel.periods))) for d in panel.drivers
         )
-    other = with_plan(base, source, reading.options, record)
+    other = with_plan(base, source, dataset.options, record)
     learned = [driver.name for driver in panel.drivers if driver.known]
     changed = [d for d in other.drivers if d.known and d.kind not in (Kind.UPLIFT, Kind.OPEN)]
     if unseen := [driver.name for driver in changed if driver.name not in learned]:

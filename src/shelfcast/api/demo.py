@@ -7,15 +7,15 @@ from typing import Any
 
 from pydantic import Field
 
-from shelfcast.api.model_choice import SEEDS, choose_model
 from shelfcast.api.order import order
 from shelfcast.api.settings import Settings
 from shelfcast.api.verb import verb
 from shelfcast.core.errors import Notice
-from shelfcast.outputs.publishing import publish
-from shelfcast.outputs.run import Run
-from shelfcast.outputs.tables import write_table
-from shelfcast.synthetic.shop import AHEAD, generate_shop
+from shelfcast.datasets.shop import AHEAD, generate_shop
+from shelfcast.results.run import Run
+from shelfcast.stages.model_choice import SEEDS, choose_model
+from shelfcast.storage.atomic_folder import publish
+from shelfcast.storage.table_files import write_table
 
 
 class DemoSettings(Settings):

@@ -7,12 +7,12 @@ from shelfcast.api.settings import ForecastSettings, ModelSettings
 from shelfcast.api.verb import verb
 from shelfcast.core.options import Folder, PathOrFrame
 from shelfcast.core.progress import step
+from shelfcast.core.selection import column_called
 from shelfcast.explanation.contributions import contributions
 from shelfcast.explanation.effects import measure_effects, rank_drivers
-from shelfcast.inputs.keys import panel_column
-from shelfcast.learned.neural.surrogate import explained
-from shelfcast.outputs.digest.overview import grouping_columns
-from shelfcast.outputs.explanation import Explanation
+from shelfcast.models.ml.neural.xnn.surrogate import explained
+from shelfcast.reporting.summary.overview import grouping_columns
+from shelfcast.results.explanation import Explanation
 
 
 class ExplainSettings(ModelSettings):
@@ -40,11 +40,11 @@ def explain(settings: ExplainSettings) -> Explanation:
     >>> effects.select("driver", "measure", pl.col("value").round(2)).row(0)
     ('promo', 'lift', 2.0)
     """
-    reading = read(settings)
+    dataset = read(settings)
     by = settings.effects_by
-    by = panel_column(reading.panel, by) if by else next(iter(grouping_columns(reading.panel)), None)
+    by = column_called(dataset.panel.items, by) if by else next(iter(grouping_columns(dataset.panel)), None)
     shared = {name: value for name, value in settings if name in ForecastSettings.model_fields}
-    run = forecast_run(ForecastSettings.model_construct(**shared), reading)
+    run = forecast_run(ForecastSettings.model_construct(**shared), dataset)
     with step("Ranking drivers"):
         drivers = rank_drivers(run.panel, run.seed)
     baseline = run.overridden.baseline if run.overridden else run.forecast.mean

@@ -1,10 +1,10 @@
 """The `forecast` verb."""
 
+from shelfcast.api.distributed import Partitioned
 from shelfcast.api.pipeline import forecast_run, horizon_of, read
 from shelfcast.api.settings import ForecastSettings
-from shelfcast.api.split import Split
 from shelfcast.api.verb import verb
-from shelfcast.outputs.run import Run
+from shelfcast.results.run import Run
 
 
 @verb(ForecastSettings)
@@ -16,6 +16,6 @@ def forecast(settings: ForecastSettings) -> Run:
     >>> forecast(sales, horizon=1, model="mean").to_frame().select("sku", "date", "mean").row(0)
     ('A', datetime.date(2025, 3, 31), 12.0)
     """
-    if split := Split.of(settings):
+    if split := Partitioned.of(settings):
         return split.run(horizon_of(settings, split.outline.panel)).run
     return forecast_run(settings, read(settings))

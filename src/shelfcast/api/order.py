@@ -7,26 +7,25 @@ from typing import cast
 
 from pydantic import Field
 
+from shelfcast.api.distributed import Partitioned
 from shelfcast.api.pipeline import forecast_run, horizon_of, read
-from shelfcast.api.settings import ForecastSettings
-from shelfcast.api.split import Split
-from shelfcast.api.supply import SupplySettings
+from shelfcast.api.settings import ForecastSettings, SupplySettings
 from shelfcast.api.verb import verb
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.options import Folder, PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
-from shelfcast.inputs.limits import check_horizon
-from shelfcast.inputs.record import counted
-from shelfcast.inputs.stock import Stock
-from shelfcast.inventory.boldness import AS_ASKED
-from shelfcast.inventory.demand import Standing
-from shelfcast.inventory.options import OrderOptions
-from shelfcast.inventory.ordering import check_limits, horizon_for, plan_orders
+from shelfcast.core.supply import Stock
+from shelfcast.core.text import counted
+from shelfcast.forecasting.checks import check_horizon
+from shelfcast.inventory.order_inputs import OrderInputs, check_limits, horizon_for
+from shelfcast.inventory.ordering import plan_orders
+from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.inventory.review import LastRun
-from shelfcast.inventory.tuning import holdout_for, tuned_boldness
-from shelfcast.outputs.last_run import read_last_run
-from shelfcast.outputs.run import Run
+from shelfcast.inventory.simulation.tuning import holdout_for
+from shelfcast.results.last_run import read_last_run
+from shelfcast.results.run import Run
+from shelfcast.stages.planner import Planner
 
 
 class OrderSettings(ForecastSettings, SupplySettings, OrderOptions):
@@ -47,31 +46,28 @@ def order(settings: OrderSettings) -> Run:
     >>> order(sales, stock=stock, model="mean").to_frame().select("order", "arrival_date").row(0)
     (50, datetime.date(2025, 2, 10))
     """
-    split = Split.of(settings, settings.stock)
-    if split and settings.bundles is not None:
-        raise InputError("--bundles cannot be used in a run that is split into parts. Give --split none.")
-    reading = split.outline if split else read(settings, settings.stock)
-    reading, stock = settings.read_supply(reading, settings.stock, settings.incoming)
-    check_limits(stock, settings)
-    reading = replace(reading, panel=stock.revive(reading.panel))
-    last_run = _last_run(settings, reading.panel, stock)
-    needed = horizon_for(reading.panel, stock, settings)
-    horizon = max(needed, horizon_of(settings, reading.panel))
-    check_horizon(reading.panel, horizon)
+    split = Partitioned.of(settings, settings.stock)
+    dataset = split.outline if split else read(settings, settings.stock)
+    stock = dataset.read_stock(settings.stock, settings.incoming, settings.suppliers)
+    planner, dataset = Planner(**settings.part(OrderOptions)), dataset.stocked(stock)
+    check_limits(stock, planner.options)
+    last_run = _last_run(settings, dataset.panel, stock)
+    needed = horizon_for(dataset.panel, stock, settings)
+    horizon = max(needed, horizon_of(settings, dataset.panel))
+    check_horizon(dataset.panel, horizon)
     if split:
-        run, forecast, standing = split.run(horizon, stock)
+        run, forecast, status = split.run(horizon, stock)
+        with step("Ordering"):
+            orders = plan_orders(
+                OrderInputs(forecast, status, stock, planner.options, last_run=last_run, seed=run.seed)
+            )
     else:
-        run = forecast_run(settings, reading, horizon, holdout_for(stock, settings))
-        forecast, standing = run.forecast, Standing.of(run.panel)
-    boldness = AS_ASKED
-    if settings.tune and run.rehearsal and not settings.season:
-        boldness = tuned_boldness(run.panel, run.rehearsal, run.folds[0].cutoff, stock, settings, run.seed)
-    with step("Ordering"):
-        orders, *others = (
-            plan_orders(each, standing, stock, settings, boldness=boldness, last_run=last_run, seed=run.seed)
-            for each in (forecast, *(scenario.forecast for scenario in run.scenarios))
-        )
-    scenarios = tuple(replace(each, orders=own) for each, own in zip(run.scenarios, others, strict=True))
+        run = forecast_run(settings, dataset, horizon, holdout_for(stock, settings))
+        orders = planner.plan(run.forecast, stock, last_run=last_run)
+    scenarios = tuple(
+        replace(each, orders=plan_orders(orders.inputs.with_forecast(each.forecast)))
+        for each in run.scenarios
+    )
     notices = run.notices
     if settings.horizon and needed > settings.horizon:
         message = f"--horizon was raised to the {counted(needed, run.panel.freq)} that the orders need."

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from shelfcast.api.resolving import names_of, typed_as
+from shelfcast.api.resolving import names_of
 from shelfcast.api.settings import Settings
 from shelfcast.core.errors import InputError
-from shelfcast.core.options import Names
-from shelfcast.inputs.connections import is_url
-from shelfcast.inputs.sources import files_of
-from shelfcast.outputs.databases import check_database
-from shelfcast.outputs.publishing import check_writable
+from shelfcast.core.options import Names, typed_as
+from shelfcast.io.tables.sources import files_of
+from shelfcast.storage.atomic_folder import check_writable
+from shelfcast.storage.connections import is_url
+from shelfcast.storage.databases import check_database
 
 _UNREACHABLE = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)  # a path that is just absent is the reader's
 

@@ -1,20 +1,21 @@
 """The options that several verbs share. A verb's own options stand beside its function."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, InstanceOf, model_validator
 
-from shelfcast.api.model_choice import SEEDS, choose_model
 from shelfcast.core.model import Model
 from shelfcast.core.options import Folder, Listed, Names, Options, PathOrFrame, Repeated
-from shelfcast.evaluation.training import Errors
+from shelfcast.core.tables import DEFAULT_QUANTILES
 from shelfcast.features.calendar import check_country
-from shelfcast.inputs.options import ReadOptions
-from shelfcast.outputs.jumps import refuse_jumps
-from shelfcast.outputs.result import Result
-from shelfcast.outputs.run import Run
-from shelfcast.outputs.tables import Format
+from shelfcast.io.options import ReadOptions
+from shelfcast.results.result import Result
+from shelfcast.results.run import Run
+from shelfcast.stages.forecaster import FitOptions
+from shelfcast.stages.model_choice import choose_model
+from shelfcast.storage.run_guard import refuse_jumps
+from shelfcast.storage.table_files import Format
 
 
 class Settings(Options):
@@ -51,6 +52,9 @@ class DataSettings(Settings, ReadOptions):
     seasons: PathOrFrame | None = Field(
         default=None, description="Seasonal profiles that the items file can name in season_like."
     )
+    bundles: PathOrFrame | None = Field(
+        default=None, description="The components of each kit, whose sales then count as demand for them."
+    )
     country: str | None = Field(
         default=None, description="Add this country's holidays and shopping events, such as CN or IT."
     )
@@ -62,23 +66,8 @@ class DataSettings(Settings, ReadOptions):
         return self
 
 
-class FitSettings(DataSettings):
-    """How far to look ahead, and how hard to try."""
-
-    horizon: int | None = Field(
-        default=None,
-        ge=1,
-        description="Periods to forecast. Default: 28 days, 13 weeks, 6 months, 4 quarters or 3 years.",
-    )
-    effort: Literal["fast", "normal", "best"] | None = Field(
-        default=None, description="How much time the default model may spend. Default: normal."
-    )
-    errors: Errors = Field(
-        default="backtest", description="Take the bands from backtest errors or from the model's formulas."
-    )
-    seed: int | None = Field(
-        default=None, ge=0, lt=SEEDS, description="Seeds all that is random. Default: 0."
-    )
+class FitSettings(FitOptions, DataSettings):
+    """The history, and how to fit to it."""
 
 
 class ModelSettings(FitSettings):
@@ -98,11 +87,19 @@ class ModelSettings(FitSettings):
         return self
 
 
+class SupplySettings(Options):
+    """What `order` and `simulate` share."""
+
+    suppliers: PathOrFrame | None = Field(
+        default=None, description="Minimum order values, order costs, order weekdays and shutdowns."
+    )
+
+
 class ForecastSettings(ModelSettings):
     """What `forecast` takes, and `order` with it."""
 
     quantiles: Listed[Annotated[float, Field(gt=0, lt=1)]] = Field(
-        default=(0.1, 0.5, 0.9), min_length=1, description="The quantiles to write, each between 0 and 1."
+        default=DEFAULT_QUANTILES, min_length=1, description="The quantiles to write, each between 0 and 1."
     )
     by: Listed[str] = Field(
         default=(), description="Also forecast these groups, such as category,store, or total."

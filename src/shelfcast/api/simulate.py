@@ -2,19 +2,18 @@
 
 from pydantic import Field
 
-from shelfcast.api.model_choice import label_of
 from shelfcast.api.pipeline import horizon_of, prepared, read
-from shelfcast.api.settings import ModelSettings
-from shelfcast.api.supply import SupplySettings
+from shelfcast.api.settings import ModelSettings, SupplySettings
 from shelfcast.api.verb import verb
 from shelfcast.core.options import PathOrFrame
-from shelfcast.evaluation.training import train
-from shelfcast.inputs.limits import check_horizon
-from shelfcast.inventory.options import OrderOptions, PolicyOptions
-from shelfcast.inventory.ordering import check_limits, horizon_for
-from shelfcast.inventory.replay import Replay, in_whole_periods
-from shelfcast.inventory.simulation import Refitting, simulate_orders, stretch
-from shelfcast.outputs.simulation import Simulated
+from shelfcast.forecasting.checks import check_horizon
+from shelfcast.forecasting.pipeline import train
+from shelfcast.inventory.order_inputs import check_limits, horizon_for
+from shelfcast.inventory.policy.options import OrderOptions, PolicyOptions
+from shelfcast.inventory.simulation.comparison import Refitting, simulate_orders, stretch
+from shelfcast.inventory.simulation.engine import Replay, in_whole_periods
+from shelfcast.results.simulation import Simulated
+from shelfcast.stages.model_choice import label_of
 
 
 class SimulateSettings(ModelSettings, SupplySettings, PolicyOptions):
@@ -39,20 +38,21 @@ def simulate(settings: SimulateSettings) -> Simulated:
     >>> simulate(sales, stock=stock, model="mean").to_frame().select("policy", "fill_rate").row(0)
     ('shelfcast', 1.0)
     """
-    reading, stock = settings.read_supply(read(settings), settings.stock, terms_only=True)
+    dataset = read(settings)
+    stock = dataset.read_stock(settings.stock, suppliers=settings.suppliers, terms_only=True)
     model = settings.chosen_model()
-    options = OrderOptions(**{name: getattr(settings, name) for name in PolicyOptions.model_fields})
+    options = OrderOptions(**settings.part(PolicyOptions))
     check_limits(stock, options)
-    first, scored_from = stretch(reading.panel, stock, settings.periods)
-    needed = horizon_for(reading.panel, in_whole_periods(stock, reading.panel.freq), options)
-    horizon = max(needed, horizon_of(settings, reading.panel))
-    check_horizon(reading.panel, horizon)
-    panel = prepared(settings, reading.panel, horizon)
+    first, scored_from = stretch(dataset.panel, stock, settings.periods)
+    needed = horizon_for(dataset.panel, in_whole_periods(stock, dataset.panel.freq), options)
+    horizon = max(needed, horizon_of(settings, dataset.panel))
+    check_horizon(dataset.panel, horizon)
+    panel = prepared(settings, dataset.panel, horizon)
     replay = Replay.of(panel, stock, first, options.backorders, model.seed)
     forecaster = Refitting(
         lambda history: train(model, history, horizon, settings.errors).fitted,
         every=settings.refit or -(-replay.periods // 2),
     )
     simulation = simulate_orders(replay, scored_from, forecaster, options)
-    notices = (*simulation.notices, *reading.notices)
-    return Simulated(notices=notices, reading=reading, model=label_of(model), simulation=simulation)
+    notices = (*simulation.notices, *dataset.notices)
+    return Simulated(notices=notices, dataset=dataset, model=label_of(model), simulation=simulation)

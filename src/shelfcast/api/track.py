@@ -15,12 +15,13 @@ from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.options import Folder, PathOrFrame, Repeated
 from shelfcast.core.panel import Panel
-from shelfcast.evaluation.tracking import Issued, at_lead_time, outcomes
-from shelfcast.inputs.keys import match_keys
-from shelfcast.inputs.record import Record, counted
-from shelfcast.inputs.table import read_table
-from shelfcast.outputs.saved_runs import SavedRun, load_run
-from shelfcast.outputs.tracking import Tracking
+from shelfcast.core.text import counted
+from shelfcast.forecasting.tracking import Issued, at_lead_time, outcomes
+from shelfcast.io.keys.matching import match_keys
+from shelfcast.io.tables.findings import IngestLog
+from shelfcast.io.tables.table import read_table
+from shelfcast.results.tracking import Tracking
+from shelfcast.storage.runs import SavedRun, load_run
 
 DRIFT_BIAS = 0.15
 DRIFT_WAPE = 1.3  # times that of the earlier runs
@@ -65,10 +66,10 @@ def track(settings: TrackSettings) -> Tracking:
     (16.0, 12.0, 0.25)
     """
     runs = _load(settings.runs)
-    reading = read(_as_read_before(settings, runs[-1]))
-    panel, record = reading.panel, Record()
+    dataset = read(_as_read_before(settings, runs[-1]))
+    panel, record = dataset.panel, IngestLog()
     rows = outcomes([_issued(run, panel, settings.lag, record) for run in runs], panel)
-    last, notices = panel.periods.ends()[-1], [*reading.notices, *record.notices]
+    last, notices = panel.periods.ends()[-1], [*dataset.notices, *record.notices]
     if rows.is_empty():
         raise InputError(
             f"The sales run from {panel.periods.starts(0)} to {last} and show no demand in any period "
@@ -106,7 +107,7 @@ def _as_read_before(settings: TrackSettings, run: SavedRun) -> TrackSettings:
     return TrackSettings(**{**before, "freq": run.periods.freq, **now})
 
 
-def _issued(run: SavedRun, panel: Panel, lag: int | None, record: Record) -> Issued:
+def _issued(run: SavedRun, panel: Panel, lag: int | None, record: IngestLog) -> Issued:
     """A saved run on the panel's rows and clock."""
     origin = int(panel.periods.position_of(run.periods.starts(0)))
     if run.periods.freq is not panel.freq or panel.periods.starts(origin) != run.periods.starts(0):
@@ -131,7 +132,7 @@ def _issued(run: SavedRun, panel: Panel, lag: int | None, record: Record) -> Iss
     return Issued(run.name, origin, series, lags, lead_times[series], model, final, std, reasons.to_numpy())
 
 
-def _rows_by_series(keys: pl.DataFrame, name: str, panel: Panel, record: Record) -> Ints:
+def _rows_by_series(keys: pl.DataFrame, name: str, panel: Panel, record: IngestLog) -> Ints:
     """For each series, the row of ``keys`` that names it; -1 if none does."""
     table = replace(read_table(keys, record=record), name=name, files=(name,))
     match = match_keys(table, panel)
@@ -147,7 +148,7 @@ def _lead_times(run: SavedRun, panel: Panel) -> Ints:
     arrivals = run.orders["arrival_date"].cast(pl.Date).fill_null(run.periods.first).to_numpy()
     waits = np.append(run.periods.position_of(arrivals).clip(0, len(run.periods) - 1), 0)
     keys = run.orders[:, : run.orders.get_column_index("order")]
-    return waits[_rows_by_series(keys, run.name, panel, Record())]
+    return waits[_rows_by_series(keys, run.name, panel, IngestLog())]
 
 
 def _drift(tracking: Tracking, runs: Sequence[SavedRun]) -> Iterator[Notice]:

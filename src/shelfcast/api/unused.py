@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from shelfcast.api.settings import ForecastSettings
+from shelfcast.catalogue import CATALOGUE, Auto, Prior
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import Notice
 from shelfcast.core.model import Model
 from shelfcast.core.panel import Panel
-from shelfcast.evaluation.training import LearnsFromBacktests
 from shelfcast.features.named_seasons import NamedSeasons
-from shelfcast.models import CATALOGUE, Auto, Prior
+from shelfcast.forecasting.pipeline import LearnsFromBacktests
 
 _FOR_EVERY_MODEL = (Kind.OPEN, Kind.UPLIFT)  # applied to the forecast, outside the model
 

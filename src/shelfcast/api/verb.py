@@ -7,13 +7,28 @@ from collections.abc import Callable, Mapping
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
-from shelfcast.api.model_choice import label_of
+from pydantic.fields import FieldInfo
+
 from shelfcast.api.paths import check_paths, input_files
 from shelfcast.api.resolving import resolve
 from shelfcast.api.settings import Settings
 from shelfcast.core.errors import without_passwords
 from shelfcast.core.model import Model
-from shelfcast.outputs.result import Result
+from shelfcast.results.result import Result
+from shelfcast.stages.model_choice import label_of
+
+COMMONEST = (
+    "horizon",
+    "plan",
+    "items",
+    "incoming",
+    "suppliers",
+    "service_level",
+    "budget",
+    "freq",
+    "model",
+    "out",
+)
 
 P = ParamSpec("P")
 S = TypeVar("S", bound=Settings)
@@ -44,12 +59,21 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
             settings.deliver(result)
             return result
 
-        lines = "".join(f"{name}: {field.description}\n" for name, field in fields.items())
+        lines = "".join(
+            f"{name}: {field.description}\n" for name, field in common_first(settings_class).items()
+        )
         call.__doc__ = f"{inspect.getdoc(work)}\n\nOptions:\n{textwrap.indent(lines, '    ')}"
         vars(call).update(settings=settings_class, __signature__=_signature(settings_class, work))
         return call
 
     return decorate
+
+
+def common_first(kind: type[Settings]) -> dict[str, FieldInfo]:
+    """A verb's options: the required ones, the commonest, its own, and last those on how to read the files."""
+    order = [name for name, field in kind.model_fields.items() if field.is_required()]
+    order += [*COMMONEST, *(name for base in kind.__mro__ for name in inspect.get_annotations(base))]
+    return dict(sorted(kind.model_fields.items(), key=lambda pair: order.index(pair[0])))
 
 
 def _signature(kind: type[Settings], work: Callable[..., Any]) -> inspect.Signature:
@@ -61,7 +85,7 @@ def _signature(kind: type[Settings], work: Callable[..., Any]) -> inspect.Signat
             else inspect.Parameter.KEYWORD_ONLY,
             default=inspect.Parameter.empty if field.is_required() else field.default,
         )
-        for name, field in kind.model_fields.items()
+        for name, field in common_first(kind).items()
     ]
     returns = inspect.signature(work).return_annotation
     return inspect.Signature(sorted(parameters, key=lambda p: p.kind), return_annotation=returns)

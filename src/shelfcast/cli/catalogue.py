@@ -5,8 +5,8 @@ from dataclasses import fields
 
 import typer
 
+from shelfcast.catalogue import CATALOGUE, named
 from shelfcast.cli.terminal import on_terminal
-from shelfcast.models import CATALOGUE, named
 
 
 def show_models(name: str | None) -> None:

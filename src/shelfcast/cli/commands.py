@@ -9,19 +9,19 @@ import typer
 from pydantic.fields import FieldInfo
 
 import shelfcast
-from shelfcast.api.resolving import choices_of, flag, names_of, resolve, type_parts
+from shelfcast.api.resolving import names_of, resolve
+from shelfcast.api.verb import common_first
 from shelfcast.cli.terminal import on_terminal, show_result
-from shelfcast.core.options import COMMAS, REPEATS
+from shelfcast.core.options import COMMAS, REPEATS, choices_of, flag, type_parts
 
 SETTINGS_FILE = Path("shelfcast.toml")
-USUAL_FOLDERS = {"demo": "shelfcast-demo", "check": None}
-USUAL_FOLDER = "shelfcast-out"
-COMMONEST = ("plan", "items", "incoming", "suppliers", "horizon", "model", "out")
+DEFAULT_FOLDERS = {"demo": "shelfcast-demo", "check": None}
+DEFAULT_FOLDER = "shelfcast-out"
 
 
 def command_for(name: str) -> Callable[..., None]:
     verb = getattr(shelfcast, name)
-    folder = USUAL_FOLDERS.get(name, USUAL_FOLDER)
+    folder = DEFAULT_FOLDERS.get(name, DEFAULT_FOLDER)
 
     def command(**typed: Any) -> None:
         given: dict[str, Any] = {
@@ -38,14 +38,7 @@ def command_for(name: str) -> Callable[..., None]:
             result = verb(**given)
         show_result(result)
 
-    # After the commonest options come the verb's own, and last those on how to read the files.
-    order = [option for option, field in verb.settings.model_fields.items() if field.is_required()]
-    order += [
-        *COMMONEST,
-        *(option for base in verb.settings.__mro__ for option in inspect.get_annotations(base)),
-    ]
-    fields = sorted(verb.settings.model_fields.items(), key=lambda pair: order.index(pair[0]))
-    parameters = [_parameter(option, field, folder) for option, field in fields]
+    parameters = [_parameter(*pair, folder) for pair in common_first(verb.settings).items()]
     command.__doc__ = verb.__doc__.split("\n\n")[0]
     vars(command)["__signature__"] = inspect.Signature(parameters)
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

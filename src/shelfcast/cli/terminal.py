@@ -12,7 +12,7 @@ import typer
 
 from shelfcast.core.errors import InputError, Question
 from shelfcast.core.progress import listening
-from shelfcast.outputs.result import Result
+from shelfcast.results.result import Result
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

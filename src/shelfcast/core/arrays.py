@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shelfcast.core.compiled import kernel
+from shelfcast.core.compiled import kernel, packed
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
@@ -30,7 +30,7 @@ def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: ArrayLike = np.nan) -> F
 
 def known_mean(values: Floats, axis: int = -1, otherwise: ArrayLike = np.nan) -> Floats:
     """The mean of the values that are not NaN, and ``otherwise`` where there are none."""
-    rows = _for_kernel(np.moveaxis(values, axis, -1))
+    rows = packed(np.moveaxis(values, axis, -1), None)
     sums, counts = np.empty(rows.shape[:-1]), np.empty(rows.shape[:-1])
     _add_known(rows.reshape(sums.size, rows.shape[-1]), sums.reshape(-1), counts.reshape(-1))
     return ratio(sums, counts, otherwise)
@@ -43,7 +43,7 @@ def group_sums(values: NDArray[Any], groups: Ints) -> Floats:
     [[5.0], [0.0]]
     """
     sums = np.zeros((groups.max(initial=-1) + 1, math.prod(values.shape[1:])))
-    _add_by_group(_for_kernel(values).reshape(len(values), sums.shape[1]), np.array(groups, np.int64), sums)
+    _add_by_group(packed(values, None).reshape(len(values), sums.shape[1]), np.array(groups, np.int64), sums)
     return sums.reshape(len(sums), *values.shape[1:])
 
 
@@ -73,11 +73,6 @@ def widen(values: Floats, width: int) -> Floats:
     )
 
 
-def _for_kernel(values: NDArray[Any]) -> Floats:
-    """One of the two kinds of array that kernels here are compiled for."""
-    return np.require(values, np.promote_types(values.dtype, np.float32), ["C", "W"])
-
-
 @kernel
 def _add_known(values: Floats, sums: Floats, counts: Floats) -> None:
     for row in range(len(values)):
@@ -102,3 +97,6 @@ def _carry(values: Floats) -> None:
         for at in range(1, values.shape[1]):
             if np.isnan(values[row, at]):
                 values[row, at] = values[row, at - 1]
+
+
+Arrays = dict[str, NDArray[Any]]

@@ -10,7 +10,9 @@ from contextvars import copy_context
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
+from numpy.typing import NDArray
 
 from shelfcast.core.progress import announce
 
@@ -82,3 +84,8 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 
 
 event.register("numba:compile", _Announcer())
+
+
+def packed(values: NDArray[Any], dtype: type | None = np.float64) -> NDArray[Any]:
+    """An array in the one layout that kernels are compiled for. With no ``dtype``, floats keep theirs."""
+    return np.require(values, dtype or np.promote_types(values.dtype, np.float32), ["C", "W"])

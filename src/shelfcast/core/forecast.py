@@ -1,9 +1,11 @@
 """A distribution of demand for each series, per period and for any run of periods."""
 
+import os
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -11,16 +13,24 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Floats, Ints, Texts, known_mean, latest_known, ratio
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.distribution import LEVELS, at_scores, grid_from_moments, normal_scores
-from shelfcast.core.kinship import Kinship
+from shelfcast.core.error_correlation import ErrorCorrelation
+from shelfcast.core.errors import Notice
 from shelfcast.core.moments import moments, with_mean
 from shelfcast.core.panel import Panel, series_ids
-from shelfcast.core.paths import draw
 from shelfcast.core.periods import Freq, Periods
+from shelfcast.core.sample_paths import draw
+from shelfcast.core.selection import Which, matching_rows
+from shelfcast.core.tables import DEFAULT_QUANTILES, as_pandas, forecast_table
+from shelfcast.core.text import counted
+
+if TYPE_CHECKING:
+    from shelfcast.core.model import Fitted
+    from shelfcast.storage.atomic_folder import Published
 
 _DRAWS_AT_ONCE = 2_000_000
-_MOST_MAGNIFIED = 100
+_MAX_MAGNIFIED = 100
 # How much of a lasting error is left a period later.
-MEMORY = {Freq.DAY: 0.985, Freq.WEEK: 0.95, Freq.MONTH: 0.92, Freq.QUARTER: 0.92, Freq.YEAR: 0.92}
+AR_COEFFICIENT = {Freq.DAY: 0.985, Freq.WEEK: 0.95, Freq.MONTH: 0.92, Freq.QUARTER: 0.92, Freq.YEAR: 0.92}
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,14 +43,37 @@ class Totals:
 
 
 @dataclass(frozen=True, eq=False)
+class ForecastContext:
+    """What a `Planner` needs to know of how a forecast was made.
+
+    panel:          the history, with a row for each of the forecast's.
+    read_options:   how the sales were read, so that dates and numbers in the stock are read alike.
+    kits:           the codes of bundles whose sales were moved to their parts.
+    holdout_model:  the model as fitted on the periods before ``holdout_start``, for replays of the later
+    ones.
+    """
+
+    panel: Panel
+    read_options: dict[str, Any]
+    kits: pl.Series | None = None
+    holdout_model: "Fitted | None" = None
+    holdout_start: int = 0
+    seed: int = 0
+    notices: tuple[Notice, ...] = ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
     """Rows are the panel's series, in its order. A NaN mean says that the model cannot serve the series.
 
-    mean:         the expected demand, series by periods.
-    grid:         float32 quantiles at `distribution.LEVELS`, series by periods by levels.
-    persistence:  the share of each period's error that lasts into the next; it may be given per series,
-    memory:       and how much of that share is left a period later.
-    kinship:      how the errors of two series move together, given their keys and attributes (``traits``).
+    mean:               the expected demand, series by periods.
+    grid:               float32 quantiles at `distribution.LEVELS`, series by periods by levels.
+    overridden:         the series whose forecast a planner has changed.
+    ar_share:           the share of each period's error that follows an AR(1) process. The rest is
+                        independent from period to period. It may be given per series.
+    ar_coefficient:     that process's coefficient.
+    error_correlation:  how the errors of two series move together, given their ``attributes``.
+    context:            where it came from, if a `Forecaster` made it.
 
     >>> panel = Panel.from_arrays([[9, 11, 10]])
     >>> forecast = Forecast.from_moments(panel, np.full((1, 2), 10.0), np.full((1, 2), 2.0))
@@ -52,16 +85,18 @@ class Forecast:
     periods: Periods
     mean: Floats
     grid: Floats
-    whole: Bools
+    is_integer: Bools
     notes: Texts
-    persistence: Floats
-    traits: pl.DataFrame
-    memory: float = 0.95
-    kinship: Kinship = field(default_factory=Kinship)
+    overridden: Bools
+    ar_share: Floats
+    attributes: pl.DataFrame
+    ar_coefficient: float = 0.95
+    error_correlation: ErrorCorrelation = field(default_factory=ErrorCorrelation)
+    context: ForecastContext | None = None
 
     def __post_init__(self) -> None:
-        if self.persistence.ndim == 1:
-            object.__setattr__(self, "persistence", self.persistence[:, None] + np.zeros(self.mean.shape))
+        if self.ar_share.ndim == 1:
+            object.__setattr__(self, "ar_share", self.ar_share[:, None] + np.zeros(self.mean.shape))
 
     @classmethod
     def from_grid(cls, panel: Panel, mean: Floats, grid: Floats) -> "Forecast":
@@ -70,10 +105,11 @@ class Forecast:
             periods=panel.periods.after(mean.shape[1]),
             mean=np.maximum(mean, 0).astype(np.float64),
             grid=np.maximum(grid, 0).astype(np.float32, copy=False),
-            whole=panel.whole,
+            is_integer=panel.is_integer,
             notes=np.full(len(panel), "", dtype=object),
-            persistence=np.full(len(panel), 0.25),
-            traits=panel.attributes,
+            overridden=np.zeros(len(panel), np.bool_),
+            ar_share=np.full(len(panel), 0.25),
+            attributes=panel.attributes,
         )
 
     @classmethod
@@ -95,17 +131,17 @@ class Forecast:
         return len(self.periods)
 
     @property
-    def served(self) -> Bools:
+    def has_forecast(self) -> Bools:
         return np.asarray(np.isfinite(self.mean).all(axis=1) & np.isfinite(self.grid[..., -1]).all(axis=1))
 
     @cached_property
     def std(self) -> Floats:
-        return np.asarray(np.sqrt(moments(self.grid, self.whole)[1]))
+        return np.asarray(np.sqrt(moments(self.grid, self.is_integer)[1]))
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """Series by periods by levels."""
         values = at_scores(self.grid, normal_scores(levels))
-        return np.where(self.whole[:, None, None], np.rint(values), values)
+        return np.where(self.is_integer[:, None, None], np.rint(values), values)
 
     def paths(
         self, rows: Ints | slice, count: int = 512, seed: int = 0, shared: float | None = None
@@ -115,8 +151,14 @@ class Forecast:
         Draw ``n`` is the same world in every block, so draws of different series can be added. Their
         correlation is ``shared``, or else the common one.
         """
-        block = self.grid[rows], self.whole[rows], self._tags[rows], self.persistence[rows]
-        return draw(*block, self.memory, self.kinship.common if shared is None else shared, count, seed)
+        block = self.grid[rows], self.is_integer[rows], self._tags[rows], self.ar_share[rows]
+        return draw(
+            *block,
+            self.ar_coefficient,
+            self.error_correlation.common if shared is None else shared,
+            count,
+            seed,
+        )
 
     def totals(self, levels: Sequence[float], seed: int = 0, paths: int | None = None) -> Totals:
         """The distribution of demand over the first 1..horizon periods, from so many ``paths``."""
@@ -134,7 +176,7 @@ class Forecast:
         std[:, 0], quantiles[:, 0] = self.std[:, 0], self.head(1).quantiles(levels)[:, 0]
         return Totals(self.mean.cumsum(axis=1), std, np.maximum.accumulate(quantiles, axis=1))
 
-    def pooled(self, groups: Ints, keys: pl.DataFrame, seed: int = 0) -> "Forecast":
+    def aggregate(self, groups: Ints, keys: pl.DataFrame, seed: int = 0) -> "Forecast":
         """Forecasts for sums of series. ``groups`` gives each series' row in ``keys``, or -1 for none."""
         (count, size), inside = self._sampling(), np.flatnonzero(groups >= 0)
         order = inside[np.argsort(groups[inside], kind="stable")]
@@ -143,15 +185,17 @@ class Forecast:
             np.zeros((len(keys), self.horizon)),
             np.zeros((len(keys), *self.grid.shape[1:]), np.float32),
         )
-        persistence, ranks = np.zeros(mean.shape), (LEVELS * count).astype(np.int64)
+        ar_share, ranks = np.zeros(mean.shape), (LEVELS * count).astype(np.int64)
         lags = np.abs(np.subtract.outer(*[np.arange(self.horizon)] * 2))
-        shared = self.kinship.in_groups(self.traits[inside], groups[inside], self.std[inside].mean(axis=1))
+        shared = self.error_correlation.in_groups(
+            self.attributes[inside], groups[inside], self.std[inside].mean(axis=1)
+        )
 
         def add_up(block: slice) -> None:
             for group, rows in enumerate(members[block], block.start):
                 mean[group] = self.mean[rows].sum(axis=0)
                 if len(rows) == 1:
-                    grid[group], persistence[group] = self.grid[rows[0]], self.persistence[rows[0]]
+                    grid[group], ar_share[group] = self.grid[rows[0]], self.ar_share[rows[0]]
                     continue
                 sums = np.zeros((self.horizon, count))
                 for start in range(0, len(rows), size):
@@ -159,35 +203,73 @@ class Forecast:
                 # The members' means are exact; the draws add only the spread around them.
                 sums *= ratio(mean[group], sums.mean(axis=1), 1)[:, None]
                 std = sums.std(axis=1)
-                lasting = std @ (self.memory**lags * (lags > 0)) @ std
-                persistence[group] = ratio(sums.sum(axis=0).var() - std @ std, lasting, 0)
+                lasting = std @ (self.ar_coefficient**lags * (lags > 0)) @ std
+                ar_share[group] = ratio(sums.sum(axis=0).var() - std @ std, lasting, 0)
                 grid[group] = np.sort(sums, axis=1)[:, ranks]
 
         in_blocks(add_up, len(keys), max(1, len(keys) // 16))
-        whole = np.array([self.whole[rows].all() for rows in members], np.bool_)
+        is_integer = np.array([self.is_integer[rows].all() for rows in members], np.bool_)
         notes = np.array([self.notes[rows[0]] if len(rows) == 1 else "" for rows in members], dtype=object)
         return replace(
             self,
             keys=keys,
-            traits=keys,
+            attributes=keys,
             mean=mean,
-            grid=with_mean(grid, whole, mean),
-            whole=whole,
+            grid=with_mean(grid, is_integer, mean),
+            is_integer=is_integer,
             notes=notes,
-            persistence=persistence.clip(0, 1),
+            overridden=np.array([self.overridden[rows].any() for rows in members], np.bool_),
+            context=None,
+            ar_share=ar_share.clip(0, 1),
         )
 
     def select(self, rows: Ints | slice) -> "Forecast":
-        return replace(self, **{name: getattr(self, name)[rows] for name in ("keys", "traits", *_BY_SERIES)})
+        """Some rows, without the context."""
+        cut = {name: getattr(self, name)[rows] for name in ("keys", "attributes", *BY_SERIES)}
+        return replace(self, context=None, **cut)
+
+    def filter(self, which: Which = None, /, **named: object) -> "Forecast":
+        """The series with these keys or attributes, as in ``filter(store="Milan", sku=["A", "B"])``."""
+        rows = matching_rows(self.attributes, self.keys.columns, which, **named)
+        context = self.context and replace(self.context, panel=self.context.panel.select(rows))
+        return replace(self.select(rows), context=context)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.context.notices if self.context else ()
+
+    def to_frame(self, quantiles: Sequence[float] = DEFAULT_QUANTILES) -> pl.DataFrame:
+        """A row for each series and period, as in forecast.csv."""
+        return forecast_table(self, quantiles)
+
+    def to_pandas(self, quantiles: Sequence[float] = DEFAULT_QUANTILES) -> Any:
+        return as_pandas(self.to_frame(quantiles))
+
+    def save(self, folder: str | os.PathLike[str]) -> "Published":
+        """Keep the whole distribution and its context, for `load`."""
+        from shelfcast.storage.stored_values import save_stage
+
+        return save_stage(folder, "forecast", forecast=self)
+
+    @staticmethod
+    def load(folder: str | os.PathLike[str]) -> "Forecast":
+        from shelfcast.storage.stored_values import load_stage
+
+        forecast: Forecast = load_stage(folder, "forecast")["forecast"]
+        return forecast
+
+    def __repr__(self) -> str:
+        span = f"{counted(self.horizon, self.periods.freq)} from {self.periods.date_of(0)}"
+        return f"<Forecast of {counted(len(self), 'series')} for {span}>"
 
     def head(self, horizon: int) -> "Forecast":
         """The first periods only."""
-        cut = {name: getattr(self, name)[:, :horizon] for name in ("mean", "grid", "persistence")}
+        cut = {name: getattr(self, name)[:, :horizon] for name in ("mean", "grid", "ar_share")}
         return replace(self, periods=self.periods.resized(min(horizon, self.horizon)), **cut)
 
     def with_rows(self, rows: Ints, other: "Forecast") -> "Forecast":
         """These rows replaced by all those of ``other``."""
-        fields = {name: getattr(self, name).copy() for name in _BY_SERIES}
+        fields = {name: getattr(self, name).copy() for name in BY_SERIES}
         for name, values in fields.items():
             values[rows] = getattr(other, name)
         return replace(self, **fields)
@@ -196,11 +278,11 @@ class Forecast:
         """The distributions scaled until ``mean`` is their own mean, and so that of their sample paths. One
         that was next to nothing has no shape worth magnifying, and gets a Poisson's spread."""
         mean = np.maximum(mean, 0)
-        fresh = ~((self.mean * _MOST_MAGNIFIED > mean) & (self.grid[..., -1] > 0)) & (mean > 0)
+        fresh = ~((self.mean * _MAX_MAGNIFIED > mean) & (self.grid[..., -1] > 0)) & (mean > 0)
         grid = self.grid * ratio(mean, self.mean * ~fresh, 0).astype(np.float32)[..., None]
         if fresh.any():
             grid[fresh] = grid_from_moments(mean[fresh], np.sqrt(mean[fresh]))
-        return replace(self, mean=mean, grid=with_mean(grid, self.whole, mean))
+        return replace(self, mean=mean, grid=with_mean(grid, self.is_integer, mean))
 
     def noted(self, rows: Bools | Ints, note: str) -> "Forecast":
         """A remark added to some series' notes."""
@@ -218,4 +300,4 @@ class Forecast:
         return count, max(1, _DRAWS_AT_ONCE // (count * self.horizon))
 
 
-_BY_SERIES = ("mean", "grid", "whole", "notes", "persistence")
+BY_SERIES = ("mean", "grid", "is_integer", "notes", "overridden", "ar_share")

@@ -6,7 +6,9 @@ numeric arrays, tuples, dicts with text keys, and other such dataclasses. That i
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
+from inspect import isfunction
 from math import inf
 from numbers import Integral
 from typing import ClassVar, Protocol, TypeVar, cast, runtime_checkable
@@ -21,7 +23,29 @@ from shelfcast.core.panel import Panel
 T = TypeVar("T")
 
 
+def _taking_frames(kind: type, name: str) -> None:
+    """Let a method that is written for a panel take a frame, a file or a `Dataset` too."""
+    if not isfunction(method := vars(kind).get(name)):
+        return
+
+    @wraps(method)
+    def call(self: object, panel: object, *args: object, **kwargs: object) -> object:
+        if isinstance(panel, Panel):
+            return method(self, panel, *args, **kwargs)
+        from shelfcast.io.dataset import as_dataset
+
+        dataset = as_dataset(panel)
+        result = method(self, dataset.panel, *args, **kwargs)
+        return replace(result, context=dataset.context()) if isinstance(result, Forecast) else result
+
+    setattr(kind, name, call)
+
+
 class Fitted(ABC):
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _taking_frames(cls, "predict")
+
     @abstractmethod
     def predict(self, panel: Panel) -> Forecast:
         """Forecast the periods after the panel's last, as many as the model was fitted for.
@@ -39,10 +63,14 @@ class Model(ABC):
     uses: ClassVar[tuple[str, ...]] = ()  # any of "season", "plan", "past drivers", "attributes"
 
     trust_in_backtests: ClassVar[float] = 1.0  # lower for a model that learns its own bands well
-    forecasts_totals: ClassVar[bool] = False  # then backtests leave its persistence alone
+    forecasts_totals: ClassVar[bool] = False  # then backtests leave its `ar_share` alone
     slow_to_predict: ClassVar[bool] = False  # then many series are backtested from one origin only
 
     seed: int = 0
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _taking_frames(cls, "fit")
 
     @abstractmethod
     def fit(self, panel: Panel, horizon: int) -> Fitted:
@@ -83,7 +111,7 @@ class HasParameters(Protocol):
         """What the model learned, as a table for people to read."""
 
 
-def ability(fitted: Fitted, wanted: Callable[..., T]) -> T | None:
+def unwrap_as(fitted: Fitted, wanted: Callable[..., T]) -> T | None:
     """The fitted model, or the one that it wraps as ``inner``, if it is of the ``wanted`` kind."""
     found: object = fitted
     while found is not None and not isinstance(found, cast(type, wanted)):

@@ -27,44 +27,44 @@ def _pieces() -> Floats:
 _PIECES = _pieces()
 
 
-def moments(grid: Floats, whole: Bools) -> tuple[Floats, Floats]:
-    """Series by periods: each grid's mean and variance, after rounding for series of ``whole`` units.
+def moments(grid: Floats, is_integer: Bools) -> tuple[Floats, Floats]:
+    """Series by periods: each grid's mean and variance, after rounding for series of ``is_integer`` units.
 
     >>> mean, variance = moments((100 + 10 * SCORES)[None, None], np.array([False]))
     >>> mean.round(1).item(), np.sqrt(variance).round(1).item()
     (100.0, 10.0)
     """
-    found, grid, whole = (
+    found, grid, is_integer = (
         np.empty((*grid.shape[:2], 2)),
         np.require(grid, np.float32, ["C", "W"]),
-        np.array(whole),
+        np.array(is_integer),
     )
-    in_blocks(lambda rows: _all_moments(grid[rows], whole[rows], _PIECES, found[rows]), len(grid), 512)
+    in_blocks(lambda rows: _all_moments(grid[rows], is_integer[rows], _PIECES, found[rows]), len(grid), 512)
     return found[..., 0], found[..., 1]
 
 
-def with_mean(grid: Floats, whole: Bools, mean: Floats) -> Floats:
+def with_mean(grid: Floats, is_integer: Bools, mean: Floats) -> Floats:
     """The grids, each scaled until its mean is ``mean``. Rounding makes that a search for slow sellers."""
-    grid, whole, mean = (
+    grid, is_integer, mean = (
         np.array(grid, np.float32, order="C"),
-        np.array(whole),
+        np.array(is_integer),
         np.array(mean, float, order="C"),
     )
-    in_blocks(lambda rows: _match(grid[rows], whole[rows], mean[rows], _PIECES), len(grid), 512)
+    in_blocks(lambda rows: _match(grid[rows], is_integer[rows], mean[rows], _PIECES), len(grid), 512)
     return grid
 
 
 @kernel
-def _moments(values: Floats, scale: float, whole: bool, pieces: Floats) -> tuple[float, float]:
+def _moments(values: Floats, scale: float, is_integer: bool, pieces: Floats) -> tuple[float, float]:
     last, first, second = len(values) - 1, 0.0, 0.0
-    centre = np.rint(scale * values[last // 2]) if whole else scale * values[last // 2]
+    centre = np.rint(scale * values[last // 2]) if is_integer else scale * values[last // 2]
     high = max(scale * (values[0] - _BEYOND * (values[1] - values[0])), 0.0)
     for piece in range(len(pieces)):
         at = piece + 1 - _BEYOND
         left = min(max(at, 0), last - 1)
         low, high = high, max(scale * (values[left] + (at - left) * (values[left + 1] - values[left])), 0.0)
         rise, chance = high - low, pieces[piece, 0]
-        if not whole or rise > _SMOOTH_RISE:
+        if not is_integer or rise > _SMOOTH_RISE:
             start, middle, square = low - centre, pieces[piece, _PARTS + 1], pieces[piece, _PARTS + 2]
             first += start * chance + rise * middle
             second += start * start * chance + 2 * start * rise * middle + rise * rise * square
@@ -80,15 +80,17 @@ def _moments(values: Floats, scale: float, whole: bool, pieces: Floats) -> tuple
 
 
 @kernel
-def _all_moments(grid: Floats, whole: Bools, pieces: Floats, found: Floats) -> None:
+def _all_moments(grid: Floats, is_integer: Bools, pieces: Floats, found: Floats) -> None:
     unscaled = float(np.float64(1))
     for row in range(len(grid)):
         for step in range(grid.shape[1]):
-            found[row, step, 0], found[row, step, 1] = _moments(grid[row, step], unscaled, whole[row], pieces)
+            found[row, step, 0], found[row, step, 1] = _moments(
+                grid[row, step], unscaled, is_integer[row], pieces
+            )
 
 
 @kernel
-def _match(grid: Floats, whole: Bools, mean: Floats, pieces: Floats) -> None:
+def _match(grid: Floats, is_integer: Bools, mean: Floats, pieces: Floats) -> None:
     for row in range(len(grid)):
         for step in range(grid.shape[1]):
             values, wanted = grid[row, step], mean[row, step]
@@ -96,7 +98,7 @@ def _match(grid: Floats, whole: Bools, mean: Floats, pieces: Floats) -> None:
                 continue
             scale, low, high = float(np.float64(1)), 0.0, np.inf
             for attempt in range(MAX_ROUNDS):
-                found = _moments(values, scale, whole[row], pieces)[0]
+                found = _moments(values, scale, is_integer[row], pieces)[0]
                 if abs(found - wanted) <= TOLERANCE * wanted:
                     break
                 low, high = (scale, high) if found < wanted else (low, scale)

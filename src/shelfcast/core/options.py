@@ -5,11 +5,15 @@ With ``kw_only=False`` it is the verb's argument.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 from enum import Enum
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeAlias, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+
+from shelfcast.core.errors import InputError
 
 T = TypeVar("T")
 
@@ -62,3 +66,69 @@ else:
 
 class Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True, defer_build=True)
+
+    @classmethod
+    def checked(cls, owner: str, given: Mapping[str, Any], files: Mapping[str, object] | None = None) -> Self:
+        """The options, or an `InputError` in plain words. ``files`` says which came from a settings file."""
+        fields = cls.model_fields
+        for name in given.keys() - fields.keys():
+            raise InputError(f"{owner} has no option {name!r}. {suggestion(name, fields)}")
+        try:
+            return cls(
+                **{n: _in_any_case(value, fields[n]) for n, value in given.items() if value is not None}
+            )
+        except ValidationError as error:
+            problem = error.errors()[-1]
+            if not problem["loc"]:
+                raise InputError(problem["msg"].removeprefix("Value error, ")) from None
+            name = str(problem["loc"][0])
+            option = typed_as(name, fields[name])
+            if problem["type"] == "missing":
+                raise InputError(f"{owner} needs {option}. {fields[name].description}") from None
+            where = f"{name} in {files[name]}" if files and name in files else option
+            reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should")
+            raise InputError(f"{where} cannot be {problem['input']!r}. {reason.rstrip('.')}.") from None
+
+    def part(self, kind: type["Options"]) -> dict[str, Any]:
+        """The values of those options that ``kind`` has."""
+        return {name: getattr(self, name) for name in kind.model_fields}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def typed_as(name: str, field: FieldInfo) -> str:
+    """An option's flag, or the name of the verb's argument."""
+    return name.upper() if field.kw_only is False else flag(name)
+
+
+def choices_of(field: FieldInfo) -> list[str]:
+    """The words that an option takes, if it takes only some."""
+    for part in type_parts(field):
+        if get_origin(part) is Literal:
+            return list(map(str, get_args(part)))
+        if isinstance(part, type) and issubclass(part, Enum):
+            return [str(member.value) for member in part]
+    return []
+
+
+def _in_any_case(value: Any, field: FieldInfo) -> Any:
+    return value.lower() if isinstance(value, str) and value.lower() in choices_of(field) else value
+
+
+def type_parts(field: FieldInfo) -> list[Any]:
+    """Every type and marker in an option's annotation, outermost first."""
+
+    def walk(part: Any) -> Iterator[Any]:
+        yield part
+        for argument in get_args(part):
+            yield from walk(argument)
+
+    return [*field.metadata, *walk(field.annotation)]
+
+
+def suggestion(name: str, known: Collection[str]) -> str:
+    if close := get_close_matches(name, list(known), n=1):
+        return f"Did you mean {close[0]!r}?"
+    return f"The options are: {', '.join(sorted(known))}."

@@ -14,11 +14,11 @@ from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.outliers import cap_outliers
 from shelfcast.core.periods import Freq, Periods
-from shelfcast.core.states import LEAST_IN_STOCK, Evidence, Gaps, Inferred, State, infer
+from shelfcast.core.states import MIN_IN_STOCK, Evidence, Gaps, Inferred, State, infer
 
 # Columns of ``Panel.items`` that say how a series is listed or linked. They are not attributes.
 LISTING = ("launch_date", "end_date", "replaces", "look_alikes", "season_like", "supplied_by")
-_FROM_SALES = ("_inferred", "_cleaned", "whole", "ids", "started")
+_FROM_SALES = ("_inferred", "_cleaned", "is_integer", "ids", "started")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,7 @@ class Panel:
         return self._cleaned[0]
 
     @property
-    def freaks(self) -> Bools:
+    def outliers(self) -> Bools:
         return self._cleaned[1]
 
     @cached_property
@@ -166,10 +166,10 @@ class Panel:
         return ~np.isnan(self.former_rate)
 
     @cached_property
-    def whole(self) -> Bools:
+    def is_integer(self) -> Bools:
         """Series sold in whole units. One that never sold follows the majority."""
-        sold, whole = (self.sales > 0).any(axis=1), ~(self.sales > np.floor(self.sales)).any(axis=1)
-        return np.where(sold, whole, 2 * (whole & sold).sum() >= sold.sum())
+        sold, is_integer = (self.sales > 0).any(axis=1), ~(self.sales > np.floor(self.sales)).any(axis=1)
+        return np.where(sold, is_integer, 2 * (is_integer & sold).sum() >= sold.sum())
 
     def listing(self, column: str) -> Floats:
         """The period position of each series' ``launch_date`` or ``end_date``; NaN where none is given."""
@@ -210,8 +210,8 @@ class Panel:
             live=None if self.live is None else self.live[rows],
         )
         inferred = Inferred(self.states[rows], self.former_rate[rows], self._inferred.closed_weekdays[rows])
-        cleaned = self.demand[rows], self.freaks[rows]
-        vars(part).update(_inferred=inferred, _cleaned=cleaned, whole=self.whole[rows])
+        cleaned = self.demand[rows], self.outliers[rows]
+        vars(part).update(_inferred=inferred, _cleaned=cleaned, is_integer=self.is_integer[rows])
         return part
 
     def with_drivers(self, drivers: Iterable[Driver]) -> "Panel":
@@ -229,7 +229,7 @@ class Panel:
     def with_demand(self, demand: Floats) -> "Panel":
         """The same panel with another history for models to learn from, such as a rebuilt one."""
         other = self.with_drivers(self.drivers)
-        vars(other).update(_cleaned=(demand, self.freaks), started=~np.isnan(demand).all(axis=1))
+        vars(other).update(_cleaned=(demand, self.outliers), started=~np.isnan(demand).all(axis=1))
         return other
 
     def promoted(self, horizon: int = 0) -> Bools:
@@ -276,7 +276,7 @@ class Panel:
             np.where(self.states <= State.SOLD_NONE, np.fmax(self.sales, 0), np.nan)
         )
         if self.in_stock is not None:
-            demand /= np.nan_to_num(self.in_stock, nan=1).clip(LEAST_IN_STOCK, 1)
+            demand /= np.nan_to_num(self.in_stock, nan=1).clip(MIN_IN_STOCK, 1)
         return demand, cap_outliers(demand, self.promoted() | self._eventful(), self.freq.year)
 
     def _eventful(self) -> Bools:

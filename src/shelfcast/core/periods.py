@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import date
 from enum import StrEnum
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +13,9 @@ from shelfcast.core.arrays import Dates, Floats, Ints
 YEAR_DAYS = 365.25
 # NumPy deprecates adding a bare number to a date. Add so many of these instead.
 DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+
+
+FreqName = Literal["day", "week", "month", "quarter", "year"]
 
 
 class Freq(StrEnum):

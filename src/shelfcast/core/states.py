@@ -11,12 +11,12 @@ from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.core.compiled import in_blocks, kernel
 from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
 
-LEAST_IN_STOCK = 0.25  # a smaller share of a period says too little about the rest of it
+MIN_IN_STOCK = 0.25  # a smaller share of a period says too little about the rest of it
 DORMANT_DAYS = 56
 SEASON_DAYS = 91  # a longer silence may be an off season, unless another year sold on its dates
 IMPLAUSIBLE_GAP = 1e-3  # the chance of a silence under which absent rows are not read as zeros
 IMPLAUSIBLE_ZEROS = 1e-6  # the same for zeros that the file spells out
-USUAL_ZERO_SHARE = 0.15  # a series that is silent this often simply is intermittent
+DEFAULT_ZERO_SHARE = 0.15  # a series that is silent this often simply is intermittent
 MIN_SALES = 8  # a silence is judged on at least this many sales beside it, however long ago they were
 COUNTED_UNITS = 3  # of one series in its location's trade, so that a best seller alone does not speak for it
 HOLIDAY_DAYS = 3  # a silence this short that falls on an event is the event's doing
@@ -92,7 +92,7 @@ def _as_stated(evidence: Evidence) -> NDArray[np.uint8]:
     if evidence.in_stock is not None:
         usual = ratio(evidence.sales.sum(axis=1, where=sold), sold.sum(axis=1))
         rush = (evidence.in_stock > 0) & (evidence.sales > usual[:, None])  # a peak, however soon it sold out
-        states[(evidence.in_stock < LEAST_IN_STOCK) & ~rush] = State.OUT_OF_STOCK
+        states[(evidence.in_stock < MIN_IN_STOCK) & ~rush] = State.OUT_OF_STOCK
     states[evidence.closed & ~sold] = State.CLOSED
     started = np.logical_or.accumulate(~evidence.absent, axis=1) | evidence.has_launch[:, None]
     states[~(evidence.listed & started) & ~sold] = State.NOT_LISTED
@@ -116,7 +116,7 @@ def _lists_only_sales(states: NDArray[np.uint8], evidence: Evidence) -> bool:
     """Whether the file has a row only where something sold, as order lines do. Its absent rows are zeros."""
     zeros = states == State.SOLD_NONE
     absent, written = np.count_nonzero(zeros & evidence.absent), np.count_nonzero(zeros & ~evidence.absent)
-    return bool(absent > USUAL_ZERO_SHARE * np.count_nonzero(states <= State.SOLD_NONE) + 10 * written)
+    return bool(absent > DEFAULT_ZERO_SHARE * np.count_nonzero(states <= State.SOLD_NONE) + 10 * written)
 
 
 def _holiday_closures(states: NDArray[np.uint8], evidence: Evidence) -> Bools:
@@ -252,7 +252,7 @@ def _silence_chance(
     # A negative binomial zero. Its dispersion comes from square roots, which promotion peaks barely move.
     dispersion = 4 * (1 - roots * roots / (sold * total)) + 1 / sold
     chance = (1 + dispersion * mean / least) ** (-1 / dispersion)
-    chance = max(chance, silent if silent > USUAL_ZERO_SHARE else 0.0, 1e-300)
+    chance = max(chance, silent if silent > DEFAULT_ZERO_SHARE else 0.0, 1e-300)
     if not doubt:
         return chance**zeros, mean
     rate = -math.log(chance)  # of purchases in a period

@@ -12,20 +12,20 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
 from shelfcast.ensembles.blend import PRIOR, Blend, Trial
 from shelfcast.ensembles.members import Member, Members
-from shelfcast.evaluation.calibration import Calibration
-from shelfcast.evaluation.folds import Fold, rehearsal_histories
+from shelfcast.evaluation.folds import Fold, holdout_histories
 from shelfcast.evaluation.metrics import far_worse
-from shelfcast.evaluation.safeguards import Guarded
-from shelfcast.evaluation.training import Trained, train
-from shelfcast.features.table import GROUPS
-from shelfcast.learned.boosting import Boosting, rows_to_draw
-from shelfcast.learned.launches.succession import Succession
-from shelfcast.learned.neural.mlp import MLP
-from shelfcast.learned.neural.sequence_models import LSTM, WideDeep
-from shelfcast.learned.prior.model import Prior
-from shelfcast.statistical.baselines import Mean
-from shelfcast.statistical.ets import ETS
-from shelfcast.statistical.theta import Theta
+from shelfcast.features.matrix import GROUPS
+from shelfcast.forecasting.calibration import Calibration
+from shelfcast.forecasting.pipeline import Trained, train
+from shelfcast.forecasting.postprocessing import ForecastPipeline
+from shelfcast.models.cold_start.supersession import Supersession
+from shelfcast.models.ml.boosting import Boosting, rows_to_draw
+from shelfcast.models.ml.neural.mlp import MLP
+from shelfcast.models.ml.neural.sequence_models import LSTM, WideDeep
+from shelfcast.models.ml.prior.model import Prior
+from shelfcast.models.statistical.baselines import Mean
+from shelfcast.models.statistical.smoothing.ets import ETS
+from shelfcast.models.statistical.smoothing.theta import Theta
 
 Effort = Literal["fast", "normal", "best"]
 
@@ -68,7 +68,7 @@ class Auto(Model):
         If they are far worse than the recent average's, the prior alone is tried, and then that average.
         """
         members = self.members(panel)
-        histories = rehearsal_histories(panel, horizon, holdout, brief=self.effort == "fast")
+        histories = holdout_histories(panel, horizon, holdout, brief=self.effort == "fast")
         trained = self._trained(members, panel, horizon, histories)
         if not far_worse(trained.folds, rule := Mean()):
             return trained
@@ -81,24 +81,24 @@ class Auto(Model):
     def _trained(
         self, members: dict[str, Member], panel: Panel, horizon: int, histories: list[Panel]
     ) -> Trained:
-        def fit(part: Panel) -> tuple[Blend, Guarded]:
+        def fit(part: Panel) -> tuple[Blend, ForecastPipeline]:
             # One model of each kind is enough to judge that kind by.
             cast = {name: replace(member, models=member.models[:1]) for name, member in members.items()}
-            blend = self._blend(members if part is panel else cast, Succession.of(part).inherited, horizon)
+            blend = self._blend(members if part is panel else cast, Supersession.of(part).inherited, horizon)
             if part is not panel:  # the backtests are what would earn a series its reach
                 blend = replace(blend, allowed=dict.fromkeys(part.ids, 1.0))
-            return blend, Guarded.around(blend, part, horizon, self.seed)
+            return blend, ForecastPipeline.around(blend, part, horizon, self.seed)
 
         with step("Fitting auto"):
             (blend, guarded), *earlier = in_threads(fit, [panel, *histories[:1]])
         if not earlier:
             return Trained(replace(guarded, calibration=Calibration.fit([], horizon)), ())
-        tried, rehearsal = earlier[0]
+        tried, holdout_model = earlier[0]
 
         def trial(history: Panel) -> Trial:
             forecasts = tried.forecasts(history)
             return Fold.of(
-                panel, history, rehearsal.guard(history, tried.mixed(history, forecasts))
+                panel, history, holdout_model.guard(history, tried.mixed(history, forecasts))
             ), forecasts
 
         with step("Backtesting auto"):
@@ -106,7 +106,7 @@ class Auto(Model):
         folds = tuple(fold for fold, _ in trials)
         calibration = Calibration.fit(folds, horizon, Prior.trust_in_backtests, totals=False)
         return Trained(
-            replace(guarded, inner=blend.taught(trials), calibration=calibration), folds, rehearsal
+            replace(guarded, inner=blend.taught(trials), calibration=calibration), folds, holdout_model
         )
 
     def members(self, panel: Panel) -> dict[str, Member]:

@@ -15,7 +15,7 @@ from shelfcast.ensembles.combination_weights import least_squares
 from shelfcast.ensembles.members import Members
 from shelfcast.evaluation.folds import Fold
 from shelfcast.features.current_season import followed_seasons
-from shelfcast.learned.prior.model import FittedPrior
+from shelfcast.models.ml.prior.model import FittedPrior
 
 PRIOR = "prior"
 PRIOR_PERIODS = 24  # the safe weights count as much as this many held-out periods of many series
@@ -65,7 +65,7 @@ class Blend(Fitted):
         own, middle = shape(base), mean[..., None].astype(np.float32)
         wider = np.exp(reach)[..., None].astype(np.float32)
         low, high = np.minimum(own, middle) / wider, np.maximum(own, middle) * wider
-        high += (reach * base.whole[:, None])[..., None].astype(np.float32)  # for rounding
+        high += (reach * base.is_integer[:, None])[..., None].astype(np.float32)  # for rounding
         banded = [(forecasts[name], weight) for name, weight in self.band_weights.items() if weight]
         grids = [(own if each is base else shape(each).clip(low, high), each, w) for each, w in banded]
         return replace(base, mean=mean, grid=_weighted(grids).astype(np.float32, copy=False))
@@ -93,7 +93,7 @@ class Blend(Fitted):
         for fold, made in trials:
             means = _bounded(made, blend._reach(fold.history, made[PRIOR]))
             errors.append({name: np.subtract(mean, fold.actual) for name, mean in means.items()})
-        return replace(blend, weights=earned_weights(self.weights, [fold for fold, _ in trials], errors))
+        return replace(blend, weights=stacking_weights(self.weights, [fold for fold, _ in trials], errors))
 
 
 def _bounded(forecasts: dict[str, Forecast], reach: Floats) -> dict[str, Floats]:
@@ -106,7 +106,9 @@ def _bounded(forecasts: dict[str, Forecast], reach: Floats) -> dict[str, Floats]
 
 def _weighted(parts: list[tuple[Floats, Forecast, float]]) -> Floats:
     """The weighted mean of some values, each counting only for the series that its forecast serves."""
-    shares = [np.float32(weight) * each.served.reshape(-1, *[1] * (v.ndim - 1)) for v, each, weight in parts]
+    shares = [
+        np.float32(weight) * each.has_forecast.reshape(-1, *[1] * (v.ndim - 1)) for v, each, weight in parts
+    ]
     return ratio(
         sum(np.nan_to_num(v) * share for (v, _, _), share in zip(parts, shares, strict=True)), sum(shares)
     )
@@ -127,7 +129,7 @@ def _allowed(weights: dict[str, float], trials: Sequence[Trial]) -> dict[str, fl
     return dict(zip(trials[0][0].history.ids, allowed.round(2).tolist(), strict=True))
 
 
-def earned_weights(
+def stacking_weights(
     safe: dict[str, float], folds: Sequence[Fold], errors_by_fold: Sequence[dict[str, Floats]]
 ) -> dict[str, float]:
     """The weights that would have erred least in the ``folds``, drawn towards the ``safe`` ones.

@@ -15,25 +15,25 @@ from shelfcast.core.periods import Freq
 from shelfcast.core.progress import tracked
 from shelfcast.ensembles import combination_weights as weighing
 from shelfcast.ensembles.combination_network import LadderNetwork
-from shelfcast.evaluation.safeguards import Guarded
 from shelfcast.features.roles import roles_of
-from shelfcast.learned.neural.mlp import MLP
-from shelfcast.statistical.arima import AR
-from shelfcast.statistical.ets import ETS
-from shelfcast.statistical.grey import Grey
-from shelfcast.statistical.linear import Linear
-from shelfcast.statistical.per_series import FittedSeries, SeriesModel
-from shelfcast.statistical.theta import Theta
-from shelfcast.statistical.trend import Trend
+from shelfcast.forecasting.postprocessing import ForecastPipeline
+from shelfcast.models.ml.neural.mlp import MLP
+from shelfcast.models.statistical.arima.model import AR
+from shelfcast.models.statistical.grey import Grey
+from shelfcast.models.statistical.linear import Linear
+from shelfcast.models.statistical.per_series import FittedSeries, SeriesModel
+from shelfcast.models.statistical.smoothing.ets import ETS
+from shelfcast.models.statistical.smoothing.theta import Theta
+from shelfcast.models.statistical.trend import Trend
 
 Method = Literal["equal", "inverse-error", "least-squares", "ladder"]
 
 SHORT_HISTORY = 20  # periods
-LEAST_HISTORY = 4
+MIN_HISTORY = 4
 REFIT_GROWTH = 1.3  # a member is fitted again once the history is this many times as long
 SETTLED = 200  # periods, under which a model of one series is fitted at every origin
-MOST_LADDER_SERIES = 2000
-MOST_ORIGINS = 200
+MAX_LADDER_SERIES = 2000
+MAX_ORIGINS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +44,7 @@ class Combination(Model):
     others with a plan; and ets, theta and mlp without one. They are tried from the latest ``origins``
     cut-offs, seeing only what was known then.
 
-    >>> from shelfcast.statistical.baselines import Naive
+    >>> from shelfcast.models.statistical.baselines import Naive
     >>> panel = Panel.from_arrays([10.0 * np.arange(1, 15)], "year")
     >>> fitted = Combination(members=(Naive(), Trend()), method="least-squares").fit(panel, 1)
     >>> fitted.parameters()["weight"].round(2).to_list(), fitted.predict(panel).mean.round().tolist()
@@ -60,7 +60,7 @@ class Combination(Model):
     def __post_init__(self) -> None:
         object.__setattr__(self, "members", tuple(self.members))
         self.require_among("method", *get_args(Method))
-        self.require_counts(origins=MOST_ORIGINS)
+        self.require_counts(origins=MAX_ORIGINS)
         models = all(isinstance(member, Model) for member in self.members)
         self.require("members", models, "models, such as (Trend(), Grey())")
 
@@ -80,7 +80,7 @@ class Combination(Model):
 
     def _cutoffs(self, periods: int, horizon: int) -> list[int]:
         step = int(np.clip(horizon // 4, 1, max(periods // (2 * self.origins), 1)))
-        return sorted(range(periods - step, max(periods // 2, LEAST_HISTORY) - 1, -step)[: self.origins])
+        return sorted(range(periods - step, max(periods // 2, MIN_HISTORY) - 1, -step)[: self.origins])
 
 
 def default_members(panel: Panel) -> tuple[Model, ...]:
@@ -126,7 +126,7 @@ class Trials:
 
     def ladder_network(self, panel: Panel, seed: int) -> LadderNetwork:
         """Trained on each origin's blends, under the weights that the origins before it gave."""
-        rows = np.arange(0, len(panel), len(panel) // MOST_LADDER_SERIES + 1)
+        rows = np.arange(0, len(panel), len(panel) // MAX_LADDER_SERIES + 1)
         blends = np.full((*self.actual[rows].shape, weighing.RUNGS), np.nan)
         actual = self.actual[rows]
         for origin, cutoff in list(enumerate(self.cutoffs))[1:]:
@@ -154,7 +154,7 @@ class FittedCombination(Fitted):
 
     def predict(self, panel: Panel) -> Forecast:
         forecasts = [member.predict(panel) for member in self.members]
-        served = np.stack([forecast.served for forecast in forecasts], axis=1)
+        served = np.stack([forecast.has_forecast for forecast in forecasts], axis=1)
         known = {name: row for row, name in enumerate(self.ids)}
         products = self.products[[known.get(name, -1) for name in panel.ids]]
         rungs = self._weights(products, served)
@@ -203,7 +203,7 @@ class FittedCombination(Fitted):
 def _bare(member: Model, panel: Panel, horizon: int) -> Fitted:
     """A fitted member without safeguards of its own: the planner's uplift must be applied only once."""
     fitted = member.fit(panel, horizon)
-    return fitted.inner if isinstance(fitted, Guarded) else fitted
+    return fitted.inner if isinstance(fitted, ForecastPipeline) else fitted
 
 
 def _means(fitted: Fitted, panel: Panel) -> Floats:

@@ -16,7 +16,7 @@ from shelfcast.ensembles.combination_weights import RUNGS
 CENTRES = np.linspace(0.4, 1.8, 8, dtype=np.float32)  # where the hidden units bend, in recent levels
 STEEPNESS = 3
 STEPS, BATCH, RATE, DECAY = 600, 128, 0.02, 0.01
-LEAST_CASES = 4
+MIN_CASES = 4
 LARGEST_MISS = 3.0  # beyond this many times the forecast, an outcome is a freak
 CLOSE_ENOUGH = 1e-6
 PRIOR_CASES = 0.05  # the pull towards the plain mean, which fades as cases are added
@@ -34,9 +34,9 @@ class LadderNetwork:
         shapes = {"inputs": (RUNGS, len(CENTRES)), "bends": (len(CENTRES),), "outputs": (len(CENTRES),)}
         start = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
         scale = blends.mean(axis=1) + 0.1
-        if len(actual) < LEAST_CASES or np.mean(((blends.mean(axis=1) - actual) / scale) ** 2) < CLOSE_ENOUGH:
+        if len(actual) < MIN_CASES or np.mean(((blends.mean(axis=1) - actual) / scale) ** 2) < CLOSE_ENOUGH:
             return cls(start)
-        from shelfcast.learned.neural.training import train
+        from shelfcast.models.ml.neural.training import train
 
         pull = np.full(len(actual), PRIOR_CASES / len(actual))
         parts = np.sort(blends), np.minimum(actual, (1 + LARGEST_MISS) * scale), scale, pull

@@ -11,10 +11,10 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.features.baseline import Baseline
-from shelfcast.features.rows import forecast_rows
-from shelfcast.features.table import FeatureSet
-from shelfcast.learned.boosting import Boosting, Forest
-from shelfcast.learned.neural.mlp import MLP, TableNetwork
+from shelfcast.features.matrix import FeatureSet
+from shelfcast.features.training_rows import forecast_rows
+from shelfcast.models.ml.boosting import Boosting, Forest
+from shelfcast.models.ml.neural.mlp import MLP, TableNetwork
 
 
 @dataclass(frozen=True)

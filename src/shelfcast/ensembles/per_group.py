@@ -12,19 +12,19 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import tracked
-from shelfcast.evaluation.safeguards import Guarded
-from shelfcast.inputs.keys import panel_column
-from shelfcast.learned.launches.analogues import FittedAnalogues
-from shelfcast.learned.launches.forecaster import Forecaster
+from shelfcast.core.selection import column_called
+from shelfcast.forecasting.postprocessing import ForecastPipeline
+from shelfcast.models.cold_start.analogues import FittedAnalogues
+from shelfcast.models.cold_start.model import ColdStartModel
 
-MOST_GROUPS = 200
+MAX_GROUPS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
 class PerGroup(Model):
     """Any model, fitted apart for each value of the column ``by``. New items learn from their own group.
 
-    >>> from shelfcast.statistical.baselines import Mean
+    >>> from shelfcast.models.statistical.baselines import Mean
     >>> items = pl.DataFrame({"item": ["1", "2"], "category": ["coats", "hats"]})
     >>> panel = Panel.from_arrays([[4, 6], [20, 30]], items=items)
     >>> PerGroup(Mean(), by="category").fit(panel, 1).predict(panel).mean.tolist()
@@ -36,12 +36,12 @@ class PerGroup(Model):
     by: str
 
     def fit(self, panel: Panel, horizon: int) -> "FittedPerGroup":
-        column = panel_column(panel, self.by)
+        column = column_called(panel.items, self.by)
         groups = [(label, rows) for label, rows in _groups(panel, column) if panel.started[rows].any()]
-        if len(groups) > MOST_GROUPS:
+        if len(groups) > MAX_GROUPS:
             raise InputError(
                 f"The column {column!r} has {len(groups):,} values, and each would get a model of its own. "
-                f"Choose a column with at most {MOST_GROUPS}, such as a category."
+                f"Choose a column with at most {MAX_GROUPS}, such as a category."
             )
         model = replace(self.model, seed=self.seed or self.model.seed)
         fits = {
@@ -61,7 +61,7 @@ class FittedPerGroup(Fitted):
 
     def predict(self, panel: Panel) -> Forecast:
         forecast = Forecast.from_moments(panel, *np.full((2, len(panel), self.horizon), np.nan))
-        for label, rows in _groups(panel, panel_column(panel, self.column)):
+        for label, rows in _groups(panel, column_called(panel.items, self.column)):
             if label in self.fits:
                 forecast = forecast.with_rows(rows, self.fits[label].predict(panel.select(rows)))
         return forecast
@@ -69,9 +69,9 @@ class FittedPerGroup(Fitted):
 
 def _fit(model: Model, group: Panel, horizon: int) -> Fitted:
     fitted = model.fit(group, horizon)
-    if group.started.all() or isinstance(fitted, Guarded | FittedAnalogues):
+    if group.started.all() or isinstance(fitted, ForecastPipeline | FittedAnalogues):
         return fitted
-    return FittedAnalogues(fitted, Forecaster.learn(group, horizon, model.seed), from_rebuilt=False)
+    return FittedAnalogues(fitted, ColdStartModel.learn(group, horizon, model.seed), from_rebuilt=False)
 
 
 def _groups(panel: Panel, column: str) -> Iterator[tuple[str, Ints]]:

@@ -1,1 +1,1 @@
-"""Backtests, metrics, calibration and tracking."""
+"""Scoring: backtest folds, metrics, and the tracking of forecasts that were issued."""

@@ -8,7 +8,7 @@ from shelfcast.core.arrays import Floats, widen
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 
-LEAST_DAYS, LEAST_PERIODS = 56, 12  # that a rehearsal spans, if the history can spare them
+MIN_DAYS, MIN_PERIODS = 56, 12  # that a rehearsal spans, if the history can spare them
 MANY_SERIES = 200
 
 
@@ -48,7 +48,7 @@ def cutoffs(periods: int, horizon: int, count: int) -> list[int]:
     return sorted(range(latest, earliest - 1, -step)[:count])
 
 
-def rehearsal_histories(panel: Panel, horizon: int, holdout: int = 0, brief: bool = False) -> list[Panel]:
+def holdout_histories(panel: Panel, horizon: int, holdout: int = 0, brief: bool = False) -> list[Panel]:
     """The panel as it stood at the origins from which a model is tried before its final fit.
 
     The fewer the series, the more origins it takes to see enough errors. If ``brief``, many series have one.
@@ -57,7 +57,7 @@ def rehearsal_histories(panel: Panel, horizon: int, holdout: int = 0, brief: boo
     count = 1 if len(panel) * horizon > 200_000 else 3 if len(panel) * horizon > 300 else 6
     span = max(holdout, horizon + max(horizon // 2 if count == 3 else horizon // 4, 1) * (count - 1))
     if count > 1:  # a few weeks may be all calm, or all Christmas
-        span = max(span, min(panel.freq.periods_in(LEAST_DAYS, at_least=LEAST_PERIODS), periods // 6))
+        span = max(span, min(panel.freq.periods_in(MIN_DAYS, at_least=MIN_PERIODS), periods // 6))
         count = max(count, min(span // horizon, 6))
     first = max(periods - span, (periods + 1) // 2, 2)
     if first >= periods:

@@ -33,7 +33,7 @@ def contributions(fitted: Fitted, panel: Panel, mean: Floats, seasonal: bool = T
 
     Give ``seasonal=False`` for a model that knows no season, so that none is read into its forecast.
 
-    >>> from shelfcast.statistical.baselines import Mean
+    >>> from shelfcast.models.statistical.baselines import Mean
     >>> panel = Panel.from_arrays([[4, 6, 8]])
     >>> fitted = Mean().fit(panel, 1)
     >>> contributions(fitted, panel, fitted.predict(panel).mean)["baseline"].tolist()

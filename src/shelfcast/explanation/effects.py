@@ -13,7 +13,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
 from shelfcast.explanation.observations import Observations, log_share, observe
 from shelfcast.explanation.regression import INSEPARABLE, Fit, linear, poisson
-from shelfcast.features.response import Response
+from shelfcast.features.response.model import Response
 from shelfcast.features.roles import roles_of
 
 HALF_WEIGHT_LEVEL = 5.0  # a series that sells this much a period counts half: below it, chance rules
@@ -60,7 +60,7 @@ def rank_drivers(panel: Panel, seed: int = 0) -> pl.DataFrame:
             value, *interval = fit.estimate(unit)
             bounds = interval if fit.inflation[index] < INSEPARABLE else (None, None)
             about = term.name, str(term.driver.kind), term.driver.known
-            ranked.append((*about, value, *bounds, fit.inflation[index], fit.tangled_with(index)))
+            ranked.append((*about, value, *bounds, fit.inflation[index], fit.collinear_with(index)))
     table = pl.DataFrame(ranked, _RANKING, orient="row")
     return table.sort(-pl.col("coefficient").abs(), "driver").with_row_index("rank", 1)
 
@@ -103,7 +103,7 @@ def _effects(rows: Observations, elasticities: dict[str, float]) -> Iterator[tup
         if term.name in elasticities and fit.inflation[index] < INSEPARABLE:
             fit = fit.given(index, elasticities[term.name])
     for index, term in enumerate(fit.terms):
-        unit, tangle = np.eye(len(fit.terms))[index], fit.tangled_with(index)
+        unit, tangle = np.eye(len(fit.terms))[index], fit.collinear_with(index)
         separable, active = fit.inflation[index] < INSEPARABLE, term.values > 0
         if term.name in rows.price_cut:
             yield term.name, "elasticity", *(fit.estimate(unit) if separable else [None] * 3), tangle

@@ -9,10 +9,10 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
-from shelfcast.features.stretches import MIN_STRETCH, STRETCH_DAYS, calendar_columns
+from shelfcast.features.response.fixed_effects import MIN_STRETCH, STRETCH_DAYS, calendar_columns
 
-MOST_CELLS = 400_000  # more rows narrow the intervals by less than they cost
-MOST_LABELS = 12  # of one categorical driver; rarer ones are counted together
+MAX_CELLS = 400_000  # more rows narrow the intervals by less than they cost
+MAX_LABELS = 12  # of one categorical driver; rarer ones are counted together
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ class Observations:
 def observe(panel: Panel, seed: int = 0) -> Observations:
     """The rows of a panel, or of a seeded sample of its series when it is large."""
     selling = np.flatnonzero(np.nansum(panel.demand, axis=1) > 0)
-    if len(selling) > (most := max(MOST_CELLS // len(panel.periods), 20)):
+    if len(selling) > (most := max(MAX_CELLS // len(panel.periods), 20)):
         selling = np.sort(np.random.default_rng(seed).choice(selling, most, replace=False))
     if len(selling):
         panel = panel.select(selling)
@@ -111,9 +111,9 @@ def _label_terms(driver: Driver, codes: Ints) -> Iterator[Term]:
     counts = np.bincount(codes, minlength=1)
     reference = 0 if counts[0] else counts.argmax()
     common = [code for code in np.argsort(-counts, kind="stable") if counts[code] and code != reference]
-    for code in common[:MOST_LABELS]:
+    for code in common[:MAX_LABELS]:
         yield Term(f"{driver.name}: {driver.labels[code]}", driver, 1.0 * (codes == code))
-    if rare := common[MOST_LABELS:]:
+    if rare := common[MAX_LABELS:]:
         yield Term(f"{driver.name}: {len(rare)} rarer ones", driver, 1.0 * np.isin(codes, rare))
 
 

@@ -12,7 +12,7 @@ from shelfcast.explanation.observations import Observations, Term
 
 COLLINEAR = 5.0  # the usual limit on the variance inflation factor
 INSEPARABLE = 1e3
-LEAST_CLUSTERS = 15
+MIN_CLUSTERS = 15
 SLOPE_PRIOR = 0.25  # the precision of a stretch's slope before any sales: slow sellers need a bound
 _RIDGE = 1e-9  # lets columns that repeat each other share an effect, with a vast variance
 
@@ -49,7 +49,7 @@ class Fit:
         along[index] = 1
         return replace(self, coefficients=self.coefficients + along * (value - self.coefficients[index]))
 
-    def tangled_with(self, index: int) -> str | None:
+    def collinear_with(self, index: int) -> str | None:
         """What a term moves with so closely that their effects are hard to tell apart."""
         if self.inflation[index] < COLLINEAR:
             return None
@@ -170,7 +170,7 @@ def _finish(
     # Series share the shocks of a period, and a series' errors last: treating rows as independent would
     # make the intervals several times too narrow.
     sums = [_cluster_sums(scores, clusters) for clusters in (rows.period, rows.series)]
-    robust = [inverse @ part.T @ part @ inverse for part in sums if len(part) >= LEAST_CLUSTERS]
+    robust = [inverse @ part.T @ part @ inverse for part in sums if len(part) >= MIN_CLUSTERS]
     return Fit(
         terms=terms,
         coefficients=coefficients,

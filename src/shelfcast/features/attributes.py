@@ -8,10 +8,10 @@ import polars as pl
 
 from shelfcast.core.panel import Panel
 from shelfcast.features.feature import Feature
-from shelfcast.features.rows import Rows
+from shelfcast.features.training_rows import Rows
 
-MOST_LABELS = 250
-LEAST_EVIDENCE = 150  # periods of demand behind a label, under which it would only be memorised
+MAX_LABELS = 250
+MIN_EVIDENCE = 150  # periods of demand behind a label, under which it would only be memorised
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def attributes_of(panel: Panel) -> tuple[Attribute, ...]:
             .group_by("label")
             .sum()
         )
-        common = counts.filter(pl.col("count") >= LEAST_EVIDENCE).sort("count", "label", descending=True)
-        if 0 < len(common) <= MOST_LABELS:
+        common = counts.filter(pl.col("count") >= MIN_EVIDENCE).sort("count", "label", descending=True)
+        if 0 < len(common) <= MAX_LABELS:
             found.append(Attribute(column.name, tuple(common["label"])))
     return tuple(found)
 

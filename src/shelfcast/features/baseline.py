@@ -8,11 +8,11 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats, group_sums, known_mean, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features.response import Response
+from shelfcast.features.online_smoothing import Running, running_forecasts
+from shelfcast.features.response.model import Response
 from shelfcast.features.roles import Role
-from shelfcast.features.rows import Rows
-from shelfcast.features.smoothing import Spans, delayed, smooth, window_mean
-from shelfcast.statistical.running import Running, running_forecasts
+from shelfcast.features.rolling import Spans, delayed, smooth, window_mean
+from shelfcast.features.training_rows import Rows
 
 HELD_BACK = 0.3
 WEEKDAY_HALF_LIFE = 16  # weeks
@@ -68,7 +68,7 @@ class Baseline:
     def unit(self) -> Floats:
         """Per series, a quantity small enough to be noise."""
         typical = known_mean(self.unplanned, otherwise=0)
-        return np.where(self.panel.whole | (typical == 0), 1, typical / 10).astype(np.float32)
+        return np.where(self.panel.is_integer | (typical == 0), 1, typical / 10).astype(np.float32)
 
     @cached_property
     def weekday(self) -> Floats | None:

@@ -9,10 +9,10 @@ from shelfcast.core.drivers import Kind, regular_price
 from shelfcast.core.states import State
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
-from shelfcast.features.response import among_rivals
+from shelfcast.features.response.model import among_rivals
 from shelfcast.features.roles import Role
-from shelfcast.features.rows import Rows
-from shelfcast.features.smoothing import log_ratio, periods_since, smooth
+from shelfcast.features.rolling import log_ratio, periods_since, smooth
+from shelfcast.features.training_rows import Rows
 
 SWITCHES = (Kind.PROMOTION, Kind.EVENT, Kind.OPEN)
 

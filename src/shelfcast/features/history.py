@@ -8,8 +8,8 @@ from shelfcast.core.arrays import Floats, known_mean, ratio
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
 from shelfcast.features.life_cycle import Stage, launch_periods, stages
-from shelfcast.features.rows import Rows
-from shelfcast.features.smoothing import log_ratio, periods_since, smooth
+from shelfcast.features.rolling import log_ratio, periods_since, smooth
+from shelfcast.features.training_rows import Rows
 
 LAGS = 3
 LIFE_DAYS = 400  # past this age, a series is simply established

@@ -9,13 +9,13 @@ from shelfcast.core.arrays import Floats, Texts, ratio
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features.smoothing import Spans, smooth
-from shelfcast.statistical.seasons import places, profiles
+from shelfcast.features.rolling import Spans, smooth
+from shelfcast.features.seasonality import places, profiles
 
 IMPLAUSIBLE_WAIT = 0.02  # the chance that an item already on sale would wait so long for its first sale
 INTRODUCTION_DAYS = 28
-LEAST_TURN = 0.12  # of the level, under which a rise or a fall is not worth a name
-LEAST_SEASON = 0.2  # a time of year that sells less says nothing of the stage
+MIN_TURN = 0.12  # of the level, under which a rise or a fall is not worth a name
+MIN_SEASON = 0.2  # a time of year that sells less says nothing of the stage
 FADED = 0.5  # of the peak
 
 
@@ -67,7 +67,7 @@ def stages(demand: Floats, launch: Floats, freq: Freq, at: slice = slice(None)) 
     noise = np.nan_to_num(smooth(steps, half_lives[1])) / np.sqrt(half_lives[0])
     peak = np.fmax.accumulate(slow - noise, axis=1)[:, at]
     quick, slow, noise = quick[:, at], slow[:, at], noise[:, at]
-    turn = ratio(quick - slow, np.maximum(LEAST_TURN * slow, noise), 0)
+    turn = ratio(quick - slow, np.maximum(MIN_TURN * slow, noise), 0)
     age = np.arange(demand.shape[1])[at] - launch[:, None]
     found = {
         Stage.NOT_LAUNCHED: age < 0,
@@ -87,7 +87,7 @@ def life_cycle(panel: Panel) -> Texts:
     profile, calendar, launch = profiles(panel)["own"], places(panel.periods), launch_periods(panel)
 
     def latest(rows: slice) -> NDArray[np.uint8]:
-        season = np.where(profile[rows] > LEAST_SEASON, profile[rows], np.nan)[:, calendar]
+        season = np.where(profile[rows] > MIN_SEASON, profile[rows], np.nan)[:, calendar]
         demand = panel.demand[rows].astype(np.float32) / season
         return stages(demand, launch[rows], panel.freq, slice(-1, None))[:, 0]
 

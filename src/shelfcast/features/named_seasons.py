@@ -9,7 +9,7 @@ from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, known_mean, r
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
-from shelfcast.features.smoothing import window_mean
+from shelfcast.features.rolling import window_mean
 
 COLUMN = "season_like"
 MIN_FACTOR = 0.005

@@ -9,11 +9,11 @@ from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
-from shelfcast.features.rows import Rows
+from shelfcast.features.rolling import log_ratio, smooth
 from shelfcast.features.season import last_year_features
-from shelfcast.features.smoothing import log_ratio, smooth
+from shelfcast.features.training_rows import Rows
 
-MOST_GROUPINGS = 2
+MAX_GROUPINGS = 2
 JUDGED_PERIODS = 104
 
 
@@ -34,7 +34,7 @@ def choose_groupings(baseline: Baseline) -> tuple[str, ...]:
         name: groups for name in columns if 0 < (groups := groups_by(panel, name)).max() < len(panel) / 2
     }
     chosen, groups = [""], groups_by(panel, "")
-    while candidates and len(chosen) <= MOST_GROUPINGS:
+    while candidates and len(chosen) <= MAX_GROUPINGS:
         left = left - (group_sums(left, groups) / np.bincount(groups)[:, None])[groups]
         chosen.append(max(candidates, key=lambda name: _shared_movement(left, candidates[name])))
         groups = candidates.pop(chosen[-1])

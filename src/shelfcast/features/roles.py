@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shelfcast.core import column_names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.drivers import Kind, in_one_unit
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
-from shelfcast.inputs import names
 
-MOST_LABELS = 60
+MAX_LABELS = 60
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class Role:
 
 def roles_of(panel: Panel) -> tuple[Role, ...]:
     """The drivers whose history has something to teach."""
-    roles, spellings = [], (*names.SUBCATEGORY, *names.DEPARTMENT, *names.CATEGORY)
+    roles, spellings = [], (*column_names.SUBCATEGORY, *column_names.DEPARTMENT, *column_names.CATEGORY)
     finest = sorted(
-        names.among(panel.items.columns, spellings), key=lambda name: -panel.items[name].n_unique()
+        column_names.among(panel.items.columns, spellings), key=lambda name: -panel.items[name].n_unique()
     )
     shelves = tuple(name.lower() for name in finest)
     for driver in panel.drivers:
@@ -72,7 +72,7 @@ def roles_of(panel: Panel) -> tuple[Role, ...]:
             seen = sorted(
                 (-count, label) for count, label in zip(counts, driver.labels, strict=True) if count
             )
-            labels = ("", *(label for _, label in seen[:MOST_LABELS]))
+            labels = ("", *(label for _, label in seen[:MAX_LABELS]))
         if driver.known or not labels:
             roles.append(Role(driver.name, driver.kind, driver.known, labels, shelves))
     return tuple(roles)

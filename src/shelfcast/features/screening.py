@@ -9,17 +9,17 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
 
-BLOCKS, FEWEST_BLOCKS = 6, 5  # with fewer, there are too few dates to learn from or to test on
-MOST_ROWS = 40_000
+BLOCKS, MIN_BLOCKS = 6, 5  # with fewer, there are too few dates to learn from or to test on
+MAX_ROWS = 40_000
 PENALTY = 0.01
 TOLERATED_LOSS = 0.004
 
 
 def misleads(values: Floats, doubted: Bools, outcome: Floats, weight: Floats, block: Ints) -> bool:
     """Whether the ``doubted`` columns clearly worsen predictions of the ``outcome`` in unseen blocks."""
-    if len(np.unique(block)) < FEWEST_BLOCKS:
+    if len(np.unique(block)) < MIN_BLOCKS:
         return True
-    rows = slice(None, None, len(values) // MOST_ROWS + 1)
+    rows = slice(None, None, len(values) // MAX_ROWS + 1)
     centred = values[rows] - known_mean(values[rows], axis=0, otherwise=0)
     scaled = np.nan_to_num(ratio(centred, np.sqrt(known_mean(centred**2, axis=0)), 0)).clip(-5, 5)
     data = np.column_stack([scaled, np.ones(len(scaled)), outcome[rows] - outcome.mean()]) * np.sqrt(

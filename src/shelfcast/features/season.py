@@ -8,8 +8,8 @@ from shelfcast.core.arrays import Floats, ratio
 from shelfcast.core.periods import Freq
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
-from shelfcast.features.rows import Rows
-from shelfcast.features.smoothing import delayed, log_ratio, smooth, window_mean
+from shelfcast.features.rolling import delayed, log_ratio, smooth, window_mean
+from shelfcast.features.training_rows import Rows
 
 YEARS_HALF_LIFE = 2.0
 

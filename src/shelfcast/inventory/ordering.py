@@ -1,128 +1,247 @@
-"""From a forecast and the stock to orders."""
+"""The `OrderPlan`, and how it is made from a forecast and the stock."""
 
-from functools import partial
+import os
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import polars as pl
 
-from shelfcast.core.forecast import Forecast
-from shelfcast.core.panel import Panel
-from shelfcast.inputs.stock import Stock
-from shelfcast.inputs.stock_columns import refuse_keys
-from shelfcast.inputs.stock_terms import attributes_by_key
-from shelfcast.inventory import reasons, verdicts
-from shelfcast.inventory.adjustments import adjustments_of
-from shelfcast.inventory.boldness import AS_ASKED, Boldness
-from shelfcast.inventory.demand import Standing, market_of
-from shelfcast.inventory.options import DEFAULT_SERVICE_LEVEL, OrderOptions
-from shelfcast.inventory.outlook import Outlook
-from shelfcast.inventory.planning import draft_orders, looks_ahead, timetable_of
-from shelfcast.inventory.position import position_of
-from shelfcast.inventory.remarks import Remarks
-from shelfcast.inventory.results import Orders
-from shelfcast.inventory.review import LastRun, reasons_to_review
-from shelfcast.inventory.settling import decide
+from shelfcast.core.arrays import Bools, Floats, Ints, widen
+from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.selection import Which
+from shelfcast.core.supply import attributes_by_key
+from shelfcast.core.tables import as_pandas
+from shelfcast.core.text import counted, listed
+from shelfcast.inventory import messages, order_lines
+from shelfcast.inventory.allocation.size_allocation import split_buys
+from shelfcast.inventory.constrained import apply_shared_constraints
+from shelfcast.inventory.order_inputs import OrderInputs
+from shelfcast.inventory.order_terms import adjustments_of
+from shelfcast.inventory.policy.flags import LineFlags
+from shelfcast.inventory.policy.options import DEFAULT_SERVICE_LEVEL, OrderOptions
+from shelfcast.inventory.policy.projection import Outlook
+from shelfcast.inventory.review import reasons_to_review
 from shelfcast.inventory.spend import spend_by_month
-from shelfcast.inventory.splitting import split_buys
-from shelfcast.inventory.timing import SLACK, Clock, reach
-
-PLANNED_CYCLES = 8  # enough to weigh one order's cost against holding stock for the next ones
-
-
-def check_limits(stock: Stock, options: OrderOptions) -> None:
-    """Refuse limits that the stock file gives no way to measure."""
-    if options.budget is not None:
-        unknown = np.isnan(stock.terms.unit_cost) & (stock.source < 0)
-        refuse_keys(
-            stock.places, unknown, "there is no unit_cost, which --budget needs. Give one for each item."
-        )
-    if options.storage is not None and not (unknown := np.isnan(stock.terms.volume)).all():
-        refuse_keys(
-            stock.places, unknown, "there is no volume, which --storage needs. Give one for each item."
-        )
+from shelfcast.inventory.unconstrained import UnconstrainedPlan
+from shelfcast.storage.atomic_folder import Published
+from shelfcast.storage.stored_values import load_stage, save_stage
 
 
-def horizon_for(panel: Panel, stock: Stock, options: OrderOptions) -> int:
-    """The periods that have to be forecast for an order.
+@dataclass(frozen=True, eq=False, repr=False)
+class OrderPlan:
+    """What to buy. The tables start with the stock file's key columns.
 
-    >>> import polars as pl
-    >>> from shelfcast.inputs.stock import read_stock
-    >>> panel = Panel.from_arrays([[5, 6, 4]])
-    >>> stock = read_stock(panel, pl.DataFrame({"item": ["0"], "on_hand": [0], "lead_time": [2]}))
-    >>> horizon_for(panel, stock, OrderOptions())
-    3
+    table:       a row per stocked key, grouped by supplier: the order and its reasons.
+    schedule:    this and later orders, with ``order_date``, ``arrival_date``, ``order`` and ``value``.
+    suppliers:   a row per supplier: ``lines``, ``units``, ``value``, ``min_order_value``, ``order_cost``.
+    split:       last and season buys of keys that serve several series, shared out over those series.
+    rows:        for each series of the panel, its row in ``table``, or -1 if it has no stock data.
+    internal:    the rows of ``table`` that are moves inside a chain,
+    missed:      and the units that each cannot serve before an order arrives, be they lost or backordered.
+    review_days: the usual time between two orders.
+    headline:    when the order arrives, how long it covers, and at what service level.
+    gap:         how far the plan's cost may lie above the least possible, as a share; 0 if it is the least.
+    inputs:      what it was worked out from.
+    stock_rows:  for each row of ``table``, its row in the inputs' stock,
+    quantities:  and its order in each review cycle.
     """
-    clock = Clock(panel.periods.after(1))
-    count = PLANNED_CYCLES if looks_ahead(stock, options) else 1
-    timetable, _ = timetable_of(
-        clock, stock, clock.start(options.as_of), 1 if options.season else count, options
-    )
-    # A long review period is a plan in itself: there is no need to look years ahead.
-    year_on = timetable.until[:, 0] + panel.freq.year
-    return int(np.ceil(reach(stock, np.minimum(timetable.until[:, -1], year_on)).max() - SLACK))
+
+    table: pl.DataFrame
+    schedule: pl.DataFrame
+    suppliers: pl.DataFrame
+    split: pl.DataFrame
+    rows: Ints
+    internal: Bools
+    missed: Floats
+    review_days: float
+    headline: str
+    inputs: OrderInputs
+    stock_rows: Ints
+    quantities: Floats
+    notices: tuple[Notice, ...] = ()
+    gap: float = 0.0
+    unconstrained: UnconstrainedPlan | None = None  # worked out again from the inputs if it is not kept
+
+    @cached_property
+    def projection(self) -> pl.DataFrame:
+        """A row per stocked key and ``date``: ``demand``, ``arriving``, the expected closing ``stock`` under
+        the schedule, its ``low`` and ``high`` deciles, and ``stock_without`` it."""
+        return order_lines.projection_lines(*self._in_stock_order)
+
+    @cached_property
+    def spend(self) -> pl.DataFrame:
+        """Spend and closing stock by month, category and supplier."""
+        stock, rows = self.inputs.stock, np.sort(self.stock_rows)
+        category = attributes_by_key(self.inputs.status.labels, stock.of_series, stock.source)["category"]
+        outside = order_lines.supplier_names(self._unconstrained).gather(stock.families)
+        return spend_by_month(*self._in_stock_order, category.gather(rows), outside.gather(rows))
+
+    def to_frame(self, name: str = "orders") -> pl.DataFrame:
+        """The orders, or another of the `tables`."""
+        if name == "orders":
+            return self.table
+        if name not in (tables := self.tables()):
+            raise InputError(f"There is no table called {name!r}. Choose {listed(tables, 10, 'or')}.")
+        return tables[name]
+
+    def to_pandas(self, name: str = "orders") -> Any:
+        return as_pandas(self.to_frame(name))
+
+    def filter(self, which: Which = None, /, **named: object) -> "OrderPlan":
+        """The lines with these keys or attributes, as in ``filter(store="Milan", sku=["A", "B"])``."""
+        return self.select(self.inputs.keys_matching(which, **named))
+
+    def recompute(self, which: Which = None, /, **named: object) -> "OrderPlan":
+        """Work these lines out again from the inputs, planning only the keys that can change them."""
+        wanted = self.inputs.keys_matching(which, **named) if which or named else self.stock_rows
+        linked = self.inputs.linked(wanted)
+        return plan_orders(self.inputs.select(linked)).select(np.searchsorted(linked, wanted))
+
+    def select(self, rows: Ints) -> "OrderPlan":
+        """The lines of some of the stock's rows. The inputs are cut to their supply chains."""
+        lines = np.flatnonzero(np.isin(self.stock_rows, rows))
+        chains = self.inputs.linked(rows, shared=False)
+        inputs, stock_rows = self.inputs.select(chains), np.searchsorted(chains, self.stock_rows[lines])
+        table, line_of = self.table[lines], np.full(len(chains) + 1, -1)
+        line_of[stock_rows] = np.arange(len(lines))
+
+        def own(other: pl.DataFrame) -> pl.DataFrame:
+            keys = [name for name in table.columns[: inputs.stock.keys.width] if name in other.columns]
+            return other.join(table, keys, "semi", maintain_order="left") if keys and len(other) else other
+
+        return replace(
+            self,
+            table=table,
+            schedule=own(self.schedule),
+            suppliers=order_lines.supplier_lines(inputs.stock.suppliers.select(stock_rows), table),
+            split=own(self.split),
+            rows=line_of[inputs.stock.of_series],
+            internal=self.internal[lines],
+            missed=self.missed[lines],
+            inputs=inputs,
+            stock_rows=stock_rows,
+            quantities=self.quantities[lines],
+            unconstrained=None,
+        )
+
+    def save(self, folder: str | os.PathLike[str]) -> Published:
+        """Keep the plan and its inputs, for `load`. The sales are not among them."""
+        inputs = {field.name: getattr(self.inputs, field.name) for field in fields(self.inputs)}
+        inputs |= {
+            "forecast": replace(self.inputs.forecast, context=None),
+            "options": self.inputs.options.model_dump(),
+        }
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return save_stage(folder, "order_plan", **values | {"inputs": inputs, "unconstrained": None})
+
+    @staticmethod
+    def load(folder: str | os.PathLike[str]) -> "OrderPlan":
+        values = load_stage(folder, "order_plan")
+        inputs = values.pop("inputs")
+        return OrderPlan(
+            **values, inputs=OrderInputs(**inputs | {"options": OrderOptions(**inputs["options"])})
+        )
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            ["<OrderPlan>", *self.summary(), *(f"Note: {each.message}" for each in self.notices)]
+        )
+
+    @cached_property
+    def _unconstrained(self) -> UnconstrainedPlan:
+        return self.unconstrained or self.inputs.unconstrained(LineFlags())[1]
+
+    @property
+    def _in_stock_order(self) -> tuple[UnconstrainedPlan, Floats]:
+        """The lines' net requirements and their orders."""
+        plan, rows = self._unconstrained, np.sort(self.stock_rows)
+        if len(rows) < len(plan.keys):
+            plan = replace(plan, keys=plan.keys[rows], needs=plan.needs.select(rows))
+        # Fewer keys may be planned over another number of cycles than the whole run was.
+        return plan, np.nan_to_num(widen(self.quantities[self.stock_rows.argsort()], plan.orders.shape[1]))
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        tables = {"orders": self.table, "schedule": self.schedule, "spend": self.spend}
+        extras = {"supplier_orders": self.suppliers, "split": self.split}
+        return tables | {name: table for name, table in extras.items() if len(table)}
+
+    def summary(self) -> list[str]:
+        bought, moved = (self.table.filter(rows) for rows in (~self.internal, self.internal))
+        placed = bought.filter(pl.col("order") > 0)
+        worth = f", worth {placed['order_value'].sum():,.2f}" if placed["order_value"].count() else ""
+        if worth and (unpriced := placed["order_value"].null_count()):
+            worth += f" without the {counted(unpriced, 'line')} with no unit_cost"
+        units = counted(placed["order"].sum(), "unit")
+        lines = [f"Order {units} of {len(placed):,} of {counted(len(bought), 'item')}{worth}."]
+        if moved["order"].sum():
+            lines[0] += f" Move {counted(moved['order'].sum(), 'unit')} inside the chain."
+        if waste := round(float(self.table["expected_waste"].sum())):
+            lines[0] += f" Expect {counted(waste, 'unit')} to expire, of these and of the stock."
+        if flagged := (self.table["review"] != "").sum():
+            lines[0] += f" Look at {counted(flagged, 'line')} first: the column 'review' says why."
+        return [*lines, self.headline]
+
+    def record(self) -> dict[str, Any]:
+        return {"headline": self.headline, "gap": self.gap, "boldness": asdict(self.inputs.adjustment)}
 
 
-def plan_orders(
-    forecast: Forecast,
-    standing: Standing,
-    stock: Stock,
-    options: OrderOptions,
-    *,
-    boldness: Boldness = AS_ASKED,
-    last_run: LastRun | None = None,
-    seed: int = 0,
-) -> Orders:
-    """What to order now and later. The forecast reaches at least as far as `horizon_for` says.
+def plan_orders(inputs: OrderInputs, notices: tuple[Notice, ...] = ()) -> OrderPlan:
+    """What to order now and later. Its own notices follow these ``notices``.
 
-    >>> import polars as pl
-    >>> from shelfcast.inputs.stock import read_stock
+    >>> from shelfcast.models import Forecast, Panel
+    >>> from shelfcast.inventory.policy.demand import ItemStatus
+    >>> from shelfcast.io.stock.reader import read_stock
     >>> panel = Panel.from_arrays([[10, 10, 10]])
     >>> stock = read_stock(panel, pl.DataFrame({"item": ["0"], "on_hand": [25], "lead_time": [2]}))
     >>> forecast = Forecast.from_moments(panel, np.full((1, 3), 10.0), np.zeros((1, 3)))
-    >>> plan_orders(forecast, Standing.of(panel), stock, OrderOptions()).table["order"].item()
+    >>> plan_orders(OrderInputs(forecast, ItemStatus.of(panel), stock, OrderOptions())).table["order"].item()
     5
     """
-    remarks, clock = Remarks(), Clock(forecast.periods)
-    market = market_of(forecast, standing, stock, remarks, seed)
-    position = position_of(stock, clock, clock.start(options.as_of), options.backorders, remarks)
-    draft = draft_orders(market, stock, position, options, boldness=boldness, seed=seed)
-    decision, needs = decide(draft, options), draft.needs
+    remarks, stock, status, options = LineFlags(), inputs.stock, inputs.status, inputs.options
+    market, draft = inputs.unconstrained(remarks)
+    if np.bincount(market.of_series + 1)[1:].max(initial=0) > 1:
+        inputs = replace(inputs, pooled=market.forecast)
+    decision, needs = apply_shared_constraints(draft, options), draft.needs
     order, made = decision.orders[:, 0] * needs.due, adjustments_of(draft, decision, options)
-    verdicts.remark_on(draft, decision, made, options, remarks)
+    messages.remark_on(draft, decision, made, options, remarks)
     labels, sold = (
-        attributes_by_key(standing.labels, stock.of_series, stock.source),
-        standing.sold.by_key(stock),
+        attributes_by_key(status.labels, stock.of_series, stock.source),
+        status.sold.by_key(stock),
     )
     cover = Outlook(needs, order[:, None]).runs_out(after=needs.setting.cycles.arrives[:, 0])
     about = {
         "description": labels["description"],
         "recent_sales": sold.recent,
-        "review": reasons_to_review(needs, order, made, sold, last_run),
+        "review": reasons_to_review(needs, order, made, sold, inputs.last_run),
         "note": remarks.notes(len(stock)),
     }
-    lines = reasons.order_lines(draft, stock, order, made, cover, about)
+    lines = order_lines.order_lines(draft, stock, order, made, cover, about)
     by_supplier = np.argsort(
         lines["supplier"].rank("dense").fill_null(len(lines) + 1).to_numpy(), kind="stable"
     )
-    outside = lines["supplier"].gather(stock.families)
-    return Orders(
+    return OrderPlan(
         table=lines[by_supplier],
-        schedule=reasons.schedule_lines(draft, decision.orders),
-        suppliers=reasons.supplier_lines(draft, lines),
-        split=split_buys(forecast, market.of_series, needs, order, seed),
+        schedule=order_lines.schedule_lines(draft, decision.orders),
+        suppliers=order_lines.supplier_lines(stock.suppliers, lines),
+        split=split_buys(inputs.forecast, market.of_series, needs, order, inputs.seed),
         rows=np.append(by_supplier.argsort(), -1)[stock.of_series],
         internal=needs.setting.internal[by_supplier],
         missed=np.minimum(needs.risk.before, needs.expected_by(needs.setting.cycles.arrives[:, 0]))[
             by_supplier
         ],
-        review_days=float(np.median(stock.terms.review_period) * clock.periods.freq.days),
-        headline=verdicts.headline(needs, lines, made),
-        project=partial(reasons.projection_lines, draft, decision.orders),
-        add_up=partial(spend_by_month, draft, decision.orders, labels["category"], outside),
+        review_days=float(np.median(stock.terms.review_period) * draft.clock.periods.freq.days),
+        headline=messages.headline(needs, lines, made),
+        inputs=inputs,
+        unconstrained=draft,
+        stock_rows=by_supplier,
+        quantities=decision.orders[by_supplier],
         notices=(
-            *boldness.notices(options.fill_rate or options.service_level or DEFAULT_SERVICE_LEVEL),
-            *verdicts.programme_notices(needs, decision, made, order, options),
+            *notices,
+            *inputs.adjustment.notices(options.fill_rate or options.service_level or DEFAULT_SERVICE_LEVEL),
+            *messages.programme_notices(needs, decision, made, order, options),
             *remarks.notices(stock.keys),
         ),
         gap=decision.solution.gap if decision.solution else 0.0,
-        boldness=boldness,
     )

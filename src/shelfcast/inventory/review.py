@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Texts
-from shelfcast.inputs.by_key import ByKey
-from shelfcast.inventory.adjustments import Adjustments
-from shelfcast.inventory.needs import Needs
-from shelfcast.inventory.past_sales import PastSales
-from shelfcast.inventory.remarks import Remarks
+from shelfcast.core.keyed_arrays import ByKey
+from shelfcast.inventory.order_terms import Adjustments
+from shelfcast.inventory.policy.flags import LineFlags
+from shelfcast.inventory.policy.needs import NetRequirements
+from shelfcast.inventory.policy.past_sales import PastSales
 
 # These are set so that an order for steady demand, with its safety stock, passes every check.
 _FAR = 2.0  # times what a line is compared with
@@ -29,10 +29,10 @@ class LastRun(ByKey):
 
 
 def reasons_to_review(
-    needs: Needs, order: Floats, made: Adjustments, past: PastSales, last: LastRun | None
+    needs: NetRequirements, order: Floats, made: Adjustments, past: PastSales, last: LastRun | None
 ) -> Texts:
     """Each key's reasons, or "" if it has none."""
-    setting, found, ordered = needs.setting, Remarks(), order > 0
+    setting, found, ordered = needs.setting, LineFlags(), order > 0
     arrival, days = setting.cycles.arrives[:, 0], setting.period_days
     found.note(needs.on_hold & (needs.need > 0), "held: its minimum or pack is over half a year's demand")
     found.note((made.held < 0) & ~needs.on_hold, "held: its supplier's minimum is over half a year's demand")
@@ -42,7 +42,7 @@ def reasons_to_review(
     found.note(ordered & _after_season(needs, order, past), "arrives after its season")
     ends = np.where(np.isfinite(setting.ends), setting.ends, arrival)
     until_end = needs.expected_by(ends) - needs.expected_by(arrival)
-    unsold = np.isfinite(setting.ends) & (order > _FAR * until_end + _FEW_UNITS * needs.whole)
+    unsold = np.isfinite(setting.ends) & (order > _FAR * until_end + _FEW_UNITS * needs.is_integer)
     found.note(unsold, "most of it would be left at its end date")
     surplus = made.pack_rounding + made.item_minimum + made.supplier_minimum
     until = setting.covered[:, 0]
@@ -60,7 +60,7 @@ def reasons_to_review(
     return found.notes(len(order))
 
 
-def _after_season(needs: Needs, order: Floats, past: PastSales) -> Bools:
+def _after_season(needs: NetRequirements, order: Floats, past: PastSales) -> Bools:
     """Where demand falls away by the arrival, last year or in the forecast, and the order is far above it."""
     setting, per_week = needs.setting, 7 / needs.setting.period_days
     arrival, span = setting.cycles.arrives[:, 0], _SEASON_WEEKS * 7 / needs.setting.period_days

@@ -4,12 +4,14 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats
-from shelfcast.inventory.outlook import Outlook
-from shelfcast.inventory.planning import Draft
-from shelfcast.inventory.timing import SLACK
+from shelfcast.inventory.policy.projection import Outlook
+from shelfcast.inventory.policy.timing import SLACK
+from shelfcast.inventory.unconstrained import UnconstrainedPlan
 
 
-def spend_by_month(draft: Draft, orders: Floats, category: pl.Series, supplier: pl.Series) -> pl.DataFrame:
+def spend_by_month(
+    draft: UnconstrainedPlan, orders: Floats, category: pl.Series, supplier: pl.Series
+) -> pl.DataFrame:
     """A row per ``month``, ``category`` and ``supplier``, which is the outside one at the top of each chain.
 
     ``units`` and ``spend`` are those of the orders placed in the month; moves inside a chain are neither.
@@ -56,7 +58,7 @@ def spend_by_month(draft: Draft, orders: Floats, category: pl.Series, supplier: 
     )
 
 
-def _planned_until(draft: Draft) -> Floats:
+def _planned_until(draft: UnconstrainedPlan) -> Floats:
     """The time of each key's first order that is not in the schedule, for want of a forecast."""
     needs, setting = draft.needs, draft.needs.setting
     unplanned = np.column_stack([setting.open & ~needs.open, setting.open[:, -1]])

@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 
 from shelfcast.core.compiled import cores
-from shelfcast.learned.prior import model
-from shelfcast.learned.prior.network import Weights
+from shelfcast.models.ml.prior import model
+from shelfcast.models.ml.prior.network import Weights
 from shelfcast.pretraining.examples import load_examples, store_examples
 
 SHOPS, EPOCHS = 50_000, 4.0

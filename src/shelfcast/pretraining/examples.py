@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shelfcast.core.forecast import MEMORY
-from shelfcast.learned.prior.inputs import Inputs
-from shelfcast.learned.prior.model import Prior
+from shelfcast.core.forecast import AR_COEFFICIENT
+from shelfcast.models.ml.prior.inputs import Inputs
+from shelfcast.models.ml.prior.model import Prior
 from shelfcast.pretraining.shops import generate
 
 STEPS = 12  # the periods ahead that are kept of each series
@@ -46,8 +46,8 @@ def examples_of(seed: int, number: int) -> Examples | None:
     return Examples(
         Inputs(*(values.astype(np.float16) for values in kept)),
         demand.astype(np.float32),
-        (panel.whole[rows] / anchor).astype(np.float32),
-        (MEMORY[panel.freq] ** gaps).astype(np.float16),
+        (panel.is_integer[rows] / anchor).astype(np.float32),
+        (AR_COEFFICIENT[panel.freq] ** gaps).astype(np.float16),
     )
 
 

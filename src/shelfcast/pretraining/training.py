@@ -10,8 +10,8 @@ import optax
 from jax import Array
 from jax.scipy.special import ndtri
 
-from shelfcast.learned.prior.inputs import Inputs
-from shelfcast.learned.prior.network import (
+from shelfcast.models.ml.prior.inputs import Inputs
+from shelfcast.models.ml.prior.network import (
     DECODER_LAYERS,
     ENCODER_LAYERS,
     KNOT_LEVELS,
@@ -90,7 +90,7 @@ def _total_loss(out: Outputs, batch: Examples, key: Array) -> Array:
         return lasting, lasting
 
     lasting = jax.lax.scan(carry, shocks[0, 0], (batch.memory.T, shocks[0]))[1]
-    share = out.persistence.T[..., None]
+    share = out.ar_share.T[..., None]
     scores = (jnp.sqrt(share) * lasting + jnp.sqrt(1 - share) * shocks[1]).transpose(1, 0, 2)
     mean, purchases, sizes = jax.lax.stop_gradient((out.mean, out.purchases, out.sizes))
     selling = jnp.minimum(-jnp.expm1(-jnp.exp(purchases)), 1 - 1e-6)[..., None]

@@ -1,0 +1,111 @@
+"""The parts' results, put together."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from shelfcast.api.distributed.partitioning import Division
+from shelfcast.api.distributed.worker import PartitionResult
+from shelfcast.core.arrays import Ints
+from shelfcast.core.errors import Notice
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.panel import Panel
+from shelfcast.core.text import counted
+from shelfcast.ensembles.partitioned import FittedByPart, interleaved, stacked
+from shelfcast.evaluation.folds import Fold
+from shelfcast.forecasting.overrides import APPLIED, UNMATCHED, Overridden, Override
+from shelfcast.forecasting.saved_model import SavedModel
+from shelfcast.io.dataset import Dataset
+from shelfcast.io.tables.findings import IngestLog
+
+
+def joined_model(done: Sequence[PartitionResult], division: Division) -> SavedModel:
+    part_of = {value: part for part, values in enumerate(division.values) for value in values}
+    fitted = FittedByPart(division.column, part_of, tuple(part.saved.fitted for part in done))
+    drivers = {driver.name: driver for part in done for driver in part.saved.drivers}
+    return replace(done[0].saved, fitted=fitted, drivers=tuple(drivers.values()))
+
+
+def joined_folds(done: Sequence[PartitionResult], places: Sequence[Ints], panel: Panel) -> tuple[Fold, ...]:
+    """The backtests of the shown series, at the cut-offs that all the parts have."""
+    by_cutoff = [{trial.cutoff: trial for trial in part.trials} for part in done]
+    return tuple(
+        Fold(
+            panel.until(cutoff),
+            stacked([trials[cutoff].forecast for trials in by_cutoff], places),
+            interleaved([trials[cutoff].actual for trials in by_cutoff], places),
+        )
+        for cutoff in sorted(set.intersection(*map(set, by_cutoff)))
+    )
+
+
+def joined_overrides(
+    done: Sequence[PartitionResult], places: Sequence[Ints], final: Forecast, rules: tuple[Override, ...]
+) -> Overridden | None:
+    """A rule was applied if any part applied it, and matches nothing only if it matches in none."""
+    if not (parts := [part.overridden for part in done if part.overridden]):
+        return None
+    status = pl.col("outcome")
+    outcomes = (
+        pl.concat(part.outcomes.with_row_index() for part in parts)
+        .group_by("index", maintain_order=True)
+        .agg(
+            status.sort_by(status != APPLIED, status == UNMATCHED, status).first(),
+            pl.exclude("outcome").sum(),
+        )
+    )
+    baseline = interleaved([part.baseline for part in parts], places)
+    reasons = interleaved([part.reasons for part in parts], places)
+    return Overridden(final, baseline, reasons, rules, outcomes.drop("index"))
+
+
+def joined_notices(done: Sequence[PartitionResult], division: Division) -> tuple[Notice, ...]:
+    """Each kind of notice once: as it stands if all parts say the same, or else the first part's."""
+    by_code: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for part, each in enumerate(done):
+        for notice in each.notices:
+            by_code[notice.code][part].append(notice.message)
+    notices = []
+    for code, said in by_code.items():
+        first, messages = next(iter(said.items()))
+        others = f" (and likewise in {counted(len(said) - 1, 'other part')})" if len(said) > 1 else ""
+        unanimous = list(said.values()) == [messages] * len(done)
+        notices += [
+            Notice(code, m if unanimous else f"For {division.label(first)}{others}: {m}") for m in messages
+        ]
+    return tuple(notices)
+
+
+def joined_tables(done: Sequence[PartitionResult], division: Division) -> dict[str, pl.LazyFrame]:
+    """Each table as a scan of the parts' files. Parameters are those of one part's model, and say which."""
+    scans = defaultdict(list)
+    for part, each in enumerate(done):
+        for name, path in each.files.items():
+            scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
+            scans[name].append(
+                scan.with_columns(part=pl.lit(division.label(part))) if name == "parameters" else scan
+            )
+    return {name: pl.concat(parts, how="diagonal_relaxed") for name, parts in scans.items()}
+
+
+def joined_sizes(done: Sequence[PartitionResult]) -> dict[str, float]:
+    sums = {name: round(sum(part.sizes[name] for part in done), 2) for name in done[0].sizes}
+    return sums | {"periods": done[0].sizes["periods"]}
+
+
+def within(rows: Ints, part: Ints) -> Ints:
+    """Where those of some rows that are among the sorted rows ``part`` stand in it.
+
+    >>> within(np.array([2, 5, 9]), np.array([1, 5, 7, 9])).tolist()
+    [1, 3]
+    """
+    return np.searchsorted(part, rows[np.isin(rows, part)])
+
+
+def joined_reading(shown: Dataset, outline: Dataset) -> Dataset:
+    """How the sales of the shown series were read, and how the other files were for all series."""
+    findings = dict.fromkeys([*shown.record.findings, *outline.record.findings])
+    return replace(shown, record=IngestLog([*shown.record.columns, *outline.record.columns], list(findings)))

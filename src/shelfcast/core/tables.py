@@ -1,0 +1,87 @@
+"""Arrays as tables beside their keys."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from shelfcast.core.arrays import Floats, Ints
+
+if TYPE_CHECKING:
+    from shelfcast.core.forecast import Forecast
+
+DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
+
+
+def quantile_name(level: float) -> str:
+    """The column that holds a quantile.
+
+    >>> quantile_name(0.1), quantile_name(0.975)
+    ('p10', 'p97.5')
+    """
+    return f"p{100 * level:.10g}"
+
+
+def forecast_table(
+    forecast: "Forecast", levels: Sequence[float], columns: Sequence[pl.Series] = (), **more: Floats
+) -> pl.DataFrame:
+    """A row for each series and period. ``more`` adds columns from arrays of series by periods."""
+    dates = pl.Series("date", np.tile(forecast.periods.dates(), len(forecast)))
+    notes = pl.Series("note", forecast.notes.tolist(), pl.String).gather(_rows(forecast))
+    numbers = _distribution(forecast, forecast.mean, forecast.std, forecast.quantiles(levels), levels)
+    return _with_keys(forecast, [dates, *numbers, notes, *columns, *_columns(more)])
+
+
+def totals_table(forecast: "Forecast", levels: Sequence[float], seed: int = 0) -> pl.DataFrame:
+    """A row for each series and each number of periods summed."""
+    totals = forecast.totals(levels, seed)
+    periods = pl.Series("periods", np.tile(np.arange(1, forecast.horizon + 1), len(forecast)))
+    numbers = _distribution(forecast, totals.mean, totals.std, totals.quantiles, levels)
+    return _with_keys(forecast, [periods, *numbers])
+
+
+def beside_keys(keys: pl.DataFrame, columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """The keys, then the columns. A key that has one of their names is renamed, as in ``note_key``."""
+    taken = {column.name for column in columns}
+    return keys.rename({name: f"{name}_key" for name in keys.columns if name in taken}).hstack(list(columns))
+
+
+def _distribution(
+    forecast: "Forecast", mean: Floats, std: Floats, quantiles: Floats, levels: Sequence[float]
+) -> list[pl.Series]:
+    values = quantiles.astype(np.int64 if forecast.is_integer.all() else np.float64)
+    named = {quantile_name(level): values[..., place] for place, level in enumerate(levels)}
+    return _columns({"mean": mean, "std": std, **named})
+
+
+def _columns(arrays: Mapping[str, NDArray[Any]]) -> list[pl.Series]:
+    return [pl.Series(name, values.ravel()) for name, values in arrays.items()]
+
+
+def _rows(forecast: "Forecast") -> pl.Series:
+    return pl.Series(np.repeat(np.arange(len(forecast)), forecast.horizon))
+
+
+def _with_keys(forecast: "Forecast", columns: Sequence[pl.Series]) -> pl.DataFrame:
+    return beside_keys(forecast.keys[_rows(forecast)], columns)
+
+
+def keyed(keys: pl.DataFrame, rows: Ints, columns: dict[str, Any]) -> pl.DataFrame:
+    """Columns beside their rows' keys. A number that is not finite is left blank."""
+    floats = {
+        name: each
+        for name, each in columns.items()
+        if isinstance(each, np.ndarray) and each.dtype.kind == "f"
+    }
+    finite = {name: np.where(np.isinf(each), np.nan, each) for name, each in floats.items()}
+    table = pl.DataFrame(columns | finite, nan_to_null=True)
+    return keys[rows].rename({name: f"{name}_key" for name in keys.columns if name in columns}).hstack(table)
+
+
+def as_pandas(table: pl.DataFrame) -> Any:
+    """Through NumPy, so that PyArrow is not needed."""
+    import pandas as pd
+
+    return pd.DataFrame({column.name: column.to_numpy() for column in table})

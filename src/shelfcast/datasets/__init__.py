@@ -1,0 +1,1 @@
+"""Generated shops, for the demo, the examples and the tests."""

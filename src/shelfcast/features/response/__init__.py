@@ -1,0 +1,1 @@
+"""The response of demand to prices and promotions, shared by forecasts, scenarios and `explain`."""

@@ -1,0 +1,156 @@
+"""Each series' own response to the plan: the common lift, what rivals do, and how its group differs.
+
+Dividing demand by it leaves a baseline that promotions have not inflated.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
+from shelfcast.core.drivers import Kind
+from shelfcast.core.panel import Panel, group_numbers
+from shelfcast.features.response.fixed_effects import Equations, FixedEffectsGLM
+from shelfcast.features.response.lift import MAX_LOG_LIFT, Lift, departures, planned, prior_std
+from shelfcast.features.roles import Role
+
+RIVALS_PRIOR = 0.15  # as shares of the prior standard deviation of the common effect
+GROUPS_PRIOR = 0.25
+GROUPS_SHRINKAGE = 0.25  # since the series of a group share their luck, however many they are
+MAX_GROUPS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """``terms`` are numeric drivers, each as itself or, with True, as it is among the series' rivals.
+
+    ``effects`` add to the lift: terms by the ``labels`` of the column ``by``, after one for any other label.
+    """
+
+    lift: Lift
+    terms: tuple[tuple[Role, bool], ...] = ()
+    by: str | None = None
+    labels: tuple[str, ...] = ()
+    effects: Floats | None = None
+
+    @classmethod
+    def fit(cls, panel: Panel, roles: tuple[Role, ...]) -> "Response":
+        if not (roles := planned(roles)) or not len(stretches := FixedEffectsGLM.of(panel)):
+            return cls(Lift({}))
+        lift, offset = Lift.within(stretches, panel, roles)
+        drivers = {role: role.values(panel, 0) for role in roles}
+        terms = [(role, False) for role in drivers if not role.labels]
+        terms += [
+            (role, True)
+            for role, _ in terms
+            if len(drivers[role]) > 1 and (role.is_price or role.kind is Kind.PROMOTION)
+        ]
+        if not terms or len(panel) < 2:
+            return cls(lift)
+        response = cls(lift, tuple(terms))
+        columns = np.concatenate(
+            [stretches.column(values) for values in response._values(panel, drivers)], axis=2
+        )
+        own = {role: prior_std(role, columns[..., at]) for at, (role, rival) in enumerate(terms) if not rival}
+        priors = np.array([own[role] * (RIVALS_PRIOR if rival else 1) for role, rival in terms])
+        ceiling = np.array(
+            [
+                np.inf if not role.is_price else 0 if rival else -lift.effects[role.name][0]
+                for role, rival in terms
+            ]
+        )
+        common, offset = stretches.common_effects(columns, priors, ceiling, offset)
+        return replace(response, effects=common[:, None])._by_group(
+            panel, stretches, columns, offset, priors, ceiling
+        )
+
+    def logs(self, panel: Panel, drivers: dict[Role, Floats], width: int) -> tuple[Floats, Floats]:
+        """The log lift from prices and from all else. Each has one row if all series share it."""
+        parts: list[Floats] = [np.zeros((1, width), np.float32)] * 2
+        for role, values in drivers.items():
+            if role.name in self.lift.effects:
+                parts[not role.is_price] = parts[not role.is_price] + self.lift.log(
+                    role, values, len(panel.periods)
+                )
+        if self.effects is not None:
+            effects = self.effects[:, panel.codes(self.by, self.labels) if self.by else [0], None]
+            for (role, _), effect, values in zip(
+                self.terms, effects, self._values(panel, drivers), strict=True
+            ):
+                parts[not role.is_price] = parts[not role.is_price] + effect * values
+        prices, others = (np.clip(part, -MAX_LOG_LIFT, MAX_LOG_LIFT) for part in parts)
+        return prices, others
+
+    def elasticities(self, panel: Panel, roles: tuple[Role, ...]) -> dict[str, float]:
+        """By price column: the elasticity of the panel's total when all its prices move alike."""
+        prices = [role for role in roles if role.kind is Kind.PRICE and role.is_price]
+        found = {
+            role.name: float(self.lift.effects[role.name][0])
+            for role in prices
+            if role.name in self.lift.effects
+        }
+        volume = known_mean(panel.demand, otherwise=0) + 1e-9
+        for at, (role, rival) in enumerate(self.terms):
+            if self.effects is not None and role.name in found and not rival:
+                own = self.effects[at, panel.codes(self.by or "", self.labels)]
+                found[role.name] += float(np.average(own, weights=volume))
+        return found
+
+    def _values(self, panel: Panel, drivers: dict[Role, Floats]) -> Iterator[Floats]:
+        for role, rival in self.terms:
+            own = departures(drivers[role], len(panel.periods))
+            yield among_rivals(panel, role, own) if rival else own
+
+    def _by_group(
+        self,
+        panel: Panel,
+        stretches: FixedEffectsGLM,
+        columns: Floats,
+        offset: Floats,
+        priors: Floats,
+        ceiling: Floats,
+    ) -> "Response":
+        """Let the groups of one column differ, if the evidence for that outweighs its cost in parameters."""
+        found, sampled = stretches.equations(columns, offset), panel.attributes[stretches.series]
+        names = [c.name for c in sampled if not c.dtype.is_float() and 1 < c.n_unique() <= MAX_GROUPS]
+        groups = {name: group_numbers(sampled, [name]) for name in names}
+        gains = {name: _group_step(found.of_groups(groups[name]), priors, 0)[1] for name in names}
+        if self.effects is None or not gains or gains[by := max(gains, key=gains.__getitem__)] <= 0:
+            return self
+        changes = _group_step(found.of_groups(groups[by]), priors, 0)[0]
+        for _ in range(2):
+            found = stretches.equations(columns, offset + (columns @ changes[groups[by], :, None])[..., 0])
+            changes = changes + _group_step(found.of_groups(groups[by]), priors, changes)[0]
+        labels = sampled[by].cast(pl.String).fill_null("").gather(np.unique(groups[by], return_index=True)[1])
+        effects = np.minimum(self.effects + np.pad(changes, ((1, 0), (0, 0))).T, ceiling[:, None])
+        return replace(self, by=by, labels=tuple(labels), effects=effects.astype(np.float32))
+
+
+def _group_step(found: Equations, priors: Floats, changes: Floats | float) -> tuple[Floats, float]:
+    """Newton's step for each group's own effects, and the log evidence for having them."""
+    precision = np.diag(
+        (GROUPS_PRIOR * priors) ** -2.0 + GROUPS_SHRINKAGE * np.diag(found.curvature.mean(axis=0))
+    )
+    slope = found.slope - changes * np.diag(precision)
+    step = np.linalg.solve(found.curvature + precision, slope[..., None])[..., 0]
+    cost = np.linalg.slogdet(found.curvature + precision)[1] - np.linalg.slogdet(precision)[1]
+    return step.clip(-priors, priors), float((step * slope).sum() - 2 * cost.sum())
+
+
+def among_rivals(panel: Panel, role: Role, departed: Floats) -> Floats:
+    """A driver among the other listed series of the same location and shelf, large sellers counting most.
+
+    For a price it is the series' own against theirs, so that cutting all prices alike changes nothing here.
+    """
+    columns = {name.lower(): name for name in panel.items.columns}
+    shelf = [columns[name] for name in role.shelves if name in columns][:1]
+    groups: Ints = panel.groups([*shelf, *([panel.location] if panel.location else [])])
+    size = known_mean(panel.demand, otherwise=0).astype(np.float32)[:, None]
+    size = size * panel.listed(np.arange(departed.shape[1]))
+    weighted = size * departed
+    others = group_sums(size, groups).astype(np.float32)[groups] - size
+    share = ratio(1, np.where(others > 1e-3 * size, others, 0), 0).astype(np.float32)
+    rivals = (group_sums(weighted, groups).astype(np.float32)[groups] - weighted) * share
+    return np.asarray((departed - rivals) * (share > 0) if role.is_price else rivals)

@@ -1,0 +1,1 @@
+"""The pipeline around any model: backtest, fit, calibrate, cold start and override."""

@@ -1,0 +1,1 @@
+"""Capacitated joint replenishment: orders that share suppliers, a budget or room."""

@@ -1,0 +1,176 @@
+"""The purchasing problem as arrays, apart from any way of solving it.
+
+A plan is the packs ordered, items by cycles. An item's ``level`` in a cycle is all that it has ordered so
+far, plus the demand that it has lost, so that ``level * pack - uncovered`` is its closing stock.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.keyed_arrays import ByKey
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+TOLERANCE = 1e-7  # the share by which rounding may seem to break a limit
+
+
+@dataclass(frozen=True, eq=False)
+class LotSizingData(ByKey):
+    """Each item's own terms and costs. Arrays are per item, items by cycles, or items by cycles by steps.
+
+    least:      the smallest order, in packs.
+    open:       the cycles in which it can order.
+    most:       the highest level. ``floor`` is where it rises to afterwards, as unmet demand is lost.
+    holding:    the cost of a unit of closing stock.
+    steps:      each unit by which ``level * pack`` lies below one of these costs that step's ``harm``.
+    held:       added to ``level * pack``, gives the stock after the delivery, which takes up room.
+    """
+
+    pack: Floats
+    least: Ints
+    order_cost: Floats
+    transport_cost: Floats
+    open: Bools
+    most: Ints
+    floor: Ints
+    uncovered: Floats
+    holding: Floats
+    steps: Floats
+    harm: Floats
+    held: Floats
+
+    def __len__(self) -> int:
+        return len(self.pack)
+
+    @property
+    def cycles(self) -> int:
+        return int(self.open.shape[1])
+
+    def levels(self, plan: Ints) -> Ints:
+        levels, carried = np.empty_like(plan), np.zeros(len(plan), plan.dtype)
+        for cycle in range(self.cycles):
+            levels[:, cycle] = carried + plan[:, cycle]
+            carried = np.maximum(levels[:, cycle], self.floor[:, cycle])
+        return levels
+
+    def allows(self, plan: Ints) -> Bools:
+        """The items whose own terms a plan keeps."""
+        ordered = (plan == 0) | (self.open & (plan >= self.least[:, None]))
+        return np.asarray((ordered & (self.levels(plan) <= self.most)).all(axis=1))
+
+    def room(self, plan: Ints) -> Floats:
+        """The units in stock after each delivery."""
+        return np.asarray(np.maximum(self.levels(plan) * self.pack[:, None] + self.held, 0))
+
+    def stock_cost(self, cycle: int, level: Ints) -> Floats:
+        """Holding and harm in one cycle."""
+        units = level * self.pack
+        harm = (self.harm[:, cycle] * np.maximum(self.steps[:, cycle] - units[:, None], 0)).sum(axis=1)
+        return np.asarray(self.holding[:, cycle] * (units - self.uncovered[:, cycle]) + harm)
+
+    def cost(self, plan: Ints) -> Floats:
+        """Each item's ordering, transport and holding cost, and harm."""
+        levels = self.levels(plan)
+        buying = self.order_cost * (plan > 0).sum(axis=1) + self.transport_cost * self.pack * plan.sum(axis=1)
+        return np.asarray(buying + sum(self.stock_cost(k, levels[:, k]) for k in range(self.cycles)))
+
+
+@dataclass(frozen=True, eq=False)
+class Deliveries:
+    """Orders that several items share: one supplier's, on one day.
+
+    ``of_order`` numbers each item's delivery in each cycle, or is -1. A delivery that is made has its
+    ``cost``, and is worth at least its ``minimum``, at each item's ``value`` for a pack.
+    """
+
+    of_order: Ints
+    value: Floats
+    cost: Floats
+    minimum: Floats
+
+    def __len__(self) -> int:
+        return len(self.cost)
+
+    def total(self, amounts: Floats | Ints | Bools) -> Floats:
+        """Items by cycles, added up by delivery."""
+        return np.asarray(np.bincount(self.of_order.ravel() + 1, amounts.ravel(), len(self) + 1)[1:], float)
+
+    def spread(self, values: Floats | Bools, otherwise: float = 0) -> Floats:
+        """Each delivery's value, at the items and cycles that are part of it."""
+        return np.asarray(np.append(values, otherwise)[self.of_order])
+
+    def any_of(self, numbers: Ints) -> Bools:
+        """The deliveries that are among these numbers."""
+        return np.isin(np.arange(len(self)), numbers)
+
+    def too_small(self, plan: Ints) -> Bools:
+        worth = self.total(plan * self.value[:, None])
+        return np.asarray((self.total(plan) > 0) & (worth < self.minimum * (1 - TOLERANCE)))
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Budgets and storage: ``on_orders @ plan + on_room @ room <= bound``, with items by cycles flattened."""
+
+    on_orders: "csr_array"
+    on_room: "csr_array"
+    bound: Floats
+
+    def __len__(self) -> int:
+        return len(self.bound)
+
+    def used(self, lots: LotSizingData, plan: Ints) -> Floats:
+        room = self.on_room @ lots.room(plan).ravel() if self.on_room.nnz else 0
+        return np.asarray(self.on_orders @ plan.ravel().astype(np.float64) + room)
+
+
+@dataclass(frozen=True, eq=False)
+class ReplenishmentProblem:
+    """Ordering nothing is always allowed, so there always is a plan."""
+
+    lots: LotSizingData
+    deliveries: Deliveries
+    limits: Limits | None = None
+
+    def cost(self, plan: Ints) -> float:
+        return float(self.lots.cost(plan).sum() + self.deliveries.cost @ (self.deliveries.total(plan) > 0))
+
+    def exceeded(self, plan: Ints) -> Bools:
+        """The limits that a plan breaks."""
+        if self.limits is None:
+            return np.zeros(0, np.bool_)
+        return self.limits.used(self.lots, plan) > self.limits.bound * (1 + TOLERANCE) + TOLERANCE
+
+    def allows(self, plan: Ints) -> bool:
+        broken = self.deliveries.too_small(plan).any() or self.exceeded(plan).any()
+        return bool(self.lots.allows(plan).all() and not broken)
+
+    def part(self, items: Ints) -> "ReplenishmentProblem":
+        """Some of the items, with their deliveries and without the limits."""
+        used, of_order = np.unique(np.append(self.deliveries.of_order[items], -1), return_inverse=True)
+        deliveries = replace(
+            self.deliveries,
+            of_order=of_order[:-1].reshape(len(items), -1) - 1,
+            value=self.deliveries.value[items],
+            cost=self.deliveries.cost[used[1:]],
+            minimum=self.deliveries.minimum[used[1:]],
+        )
+        return ReplenishmentProblem(self.lots.select(items), deliveries)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A plan, its cost, and a cost that no plan can be under."""
+
+    plan: Ints
+    cost: float
+    bound: float
+    timed_out: bool = False
+
+    @property
+    def gap(self) -> float:
+        return max(self.cost - self.bound, 0.0) / self.cost if self.cost > 0 else 0.0

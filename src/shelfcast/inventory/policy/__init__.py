@@ -1,0 +1,1 @@
+"""One item at a time: its demand, service target, safety stock and net requirement."""

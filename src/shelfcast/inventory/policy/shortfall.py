@@ -1,0 +1,232 @@
+"""The shortfall on each sample path: the least order that would avoid running out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.compiled import kernel
+
+_PRECISION = 0.004  # units, which is under half of the smallest part that is ordered
+
+
+@dataclass(frozen=True, eq=False)
+class Shortfall:
+    """Per key and path, with no new order.
+
+    until:   keys by checkpoints by paths: the units missing between the arrival and each checkpoint.
+             Negative where stock is left.
+    before:  the units missing before the arrival. If sales are lost, no order makes up for them.
+    """
+
+    until: Floats
+    before: Floats
+
+
+def shortfall(
+    paths: Floats,
+    supply: Floats,
+    start: float,
+    arrival: Floats,
+    checkpoints: Floats,
+    patience: Floats,
+    *,
+    late: Floats | None = None,
+    lumpiness: Floats | None = None,
+    is_integer: Bools | None = None,
+) -> Shortfall:
+    """Run the stock down along each path.
+
+    ``supply`` is all that has come in by each period. ``patience`` is how many units of unmet demand wait for
+    the arrival: none under lost sales, all under backorders. ``late`` is keys by paths by two: the delay
+    of this delivery and of the next, which moves the checkpoints. Of a period's demand, the share
+    ``lumpiness`` comes at one random moment and the rest evenly, so that part of a period varies enough.
+
+    Ten on hand and four a week for three weeks leave the third week two short:
+
+    >>> paths, supply = np.full((1, 3, 1), 4.0), np.full((1, 3), 10.0)
+    >>> found = shortfall(paths, supply, 0, np.array([2.0]), np.array([[3.0]]), np.zeros(1))
+    >>> found.until.item(), found.before.item()
+    (2.0, 0.0)
+    """
+    keys, periods, count = paths.shape
+    until, before = (
+        np.empty((keys, checkpoints.shape[1], count), np.float32),
+        np.empty((keys, count), np.float32),
+    )
+    _run_down(
+        np.ascontiguousarray(paths, np.float32),
+        np.array(supply[:, :periods], np.float64, order="C"),
+        float(start),
+        np.array(arrival, np.float64),
+        np.array(checkpoints, np.float64, order="C"),
+        np.array(patience, np.float64),
+        np.zeros((keys, 1, 2)) if late is None else np.array(late, np.float64, order="C"),
+        np.zeros(keys) if lumpiness is None else np.array(lumpiness, np.float64),
+        np.zeros(keys, np.bool_) if is_integer is None else np.array(is_integer, np.bool_),
+        until,
+        before,
+    )
+    return Shortfall(until, before)
+
+
+def demand_until(
+    paths: Floats, times: Floats, delayed_by: Ints, late: Floats | None, lumpiness: Floats, is_integer: Bools
+) -> Floats:
+    """Keys by times by paths: the demand from the first period until each time, or until the paths end.
+
+    ``delayed_by`` says for each column of times which of the two delays in ``late`` moves it; -1 for neither.
+    """
+    found = np.empty((*times.shape, paths.shape[2]), np.float32)
+    _add_up(
+        np.ascontiguousarray(paths, np.float32),
+        np.array(times, np.float64, order="C"),
+        np.array(delayed_by, np.int64),
+        np.zeros((len(paths), 1, 2)) if late is None else np.array(late, np.float64, order="C"),
+        np.array(lumpiness, np.float64),
+        np.array(is_integer, np.bool_),
+        found,
+    )
+    return found
+
+
+def weighted_level(values: Floats, which: Ints, shifts: Floats, weights: Floats, threshold: Floats) -> Floats:
+    """Per key, the least ``q`` at which the weighted sum of several chances reaches the threshold. This is
+    where one more unit stops paying.
+
+    ``values`` is keys by outcomes by draws. Chance ``c`` is that of outcome ``which[c]``, moved by
+    ``shifts[:, c]``, being at most ``q``.
+
+    >>> values, one = np.arange(10.0).reshape(1, 1, 10), np.ones((1, 1))
+    >>> weighted_level(values, np.array([0]), one, 4 * one, np.array([3.0])).tolist()
+    [8.0]
+    """
+    levels = np.empty(len(values))
+    _bisect(
+        np.ascontiguousarray(values, np.float32),
+        np.stack([values.min(axis=2), values.max(axis=2)]).astype(np.float32),
+        np.array(which, np.int64),
+        np.array(shifts, np.float32, order="C"),
+        np.array(weights, np.float64, order="C"),
+        np.array(threshold, np.float64),
+        levels,
+    )
+    return levels
+
+
+@kernel
+def _run_down(
+    paths: Floats,
+    supply: Floats,
+    start: float,
+    arrival: Floats,
+    checkpoints: Floats,
+    patience: Floats,
+    late: Floats,
+    lumpiness: Floats,
+    is_integer: Bools,
+    until: Floats,
+    before: Floats,
+) -> None:
+    periods, count = paths.shape[1:]
+    sums, deliveries = np.zeros((periods + 1, count)), np.empty(periods + 1, np.int64)
+    for key in range(len(paths)):
+        _accumulate(paths[key], sums)
+        # Demand only grows, so the stock is lowest just before a delivery or at a checkpoint.
+        expected = 0
+        for period in range(int(start) + 1, periods):
+            if supply[key, period] != supply[key, period - 1]:
+                deliveries[expected], expected = period, expected + 1
+        deliveries[expected] = periods + 1
+        for draw in range(count):
+            gone = _demand_by(sums, draw, start, lumpiness[key], is_integer[key])
+            delay = late[key, draw if late.shape[1] > 1 else 0]
+            time, stocked, coming, worst, lost = start, supply[key, int(start)], 0, 0.0, 0.0
+            for check in range(-1, checkpoints.shape[1]):
+                wanted = arrival[key] + delay[0] if check < 0 else checkpoints[key, check] + delay[1]
+                time = min(max(wanted, time), periods)
+                owed = -np.inf if check >= 0 else 0.0  # what is owed already is never lost
+                while deliveries[coming] < time:
+                    worst = max(worst, sums[deliveries[coming], draw] - gone - max(stocked, owed))
+                    stocked, coming = supply[key, deliveries[coming]], coming + 1
+                sold = _demand_by(sums, draw, time, lumpiness[key], is_integer[key]) - gone
+                worst = max(worst, sold - max(stocked, owed))
+                if check >= 0:
+                    until[key, check, draw] = worst - lost
+                    continue
+                before[key, draw], lost, worst = worst, max(worst - patience[key], 0.0), -np.inf
+                if deliveries[coming] == time:
+                    stocked, coming = supply[key, deliveries[coming]], coming + 1
+
+
+@kernel
+def _add_up(
+    paths: Floats,
+    times: Floats,
+    delayed_by: Ints,
+    late: Floats,
+    lumpiness: Floats,
+    is_integer: Bools,
+    found: Floats,
+) -> None:
+    periods, count = paths.shape[1:]
+    sums = np.zeros((periods + 1, count))
+    for key in range(len(paths)):
+        _accumulate(paths[key], sums)
+        for at, which in enumerate(delayed_by):
+            for draw in range(count):
+                delay = late[key, draw if late.shape[1] > 1 else 0, which] if which >= 0 else 0.0
+                time = min(max(times[key, at] + delay, 0.0), periods)
+                found[key, at, draw] = _demand_by(sums, draw, time, lumpiness[key], is_integer[key])
+
+
+@kernel
+def _accumulate(paths: Floats, sums: Floats) -> None:
+    for period in range(len(paths)):
+        for draw in range(paths.shape[1]):
+            sums[period + 1, draw] = sums[period, draw] + paths[period, draw]
+
+
+@kernel
+def _demand_by(sums: Floats, draw: int, time: float, lumpiness: float, is_integer: bool) -> float:
+    period = int(time)
+    passed, earlier = time - period, float(sums[period, draw])
+    if passed == 0:
+        return earlier
+    # Multiples of irrational numbers spread evenly, and need no random state.
+    moment, chance = (draw * 0.7548776662 * (period + 1)) % 1, (draw * 0.5698402910) % 1
+    part = (sums[period + 1, draw] - earlier) * ((1 - lumpiness) * passed + lumpiness * (moment < passed))
+    return float(earlier + (np.floor(part + chance) if is_integer else part))
+
+
+@kernel
+def _bisect(
+    values: Floats,
+    extremes: Floats,
+    which: Ints,
+    shifts: Floats,
+    weights: Floats,
+    threshold: Floats,
+    levels: Floats,
+) -> None:
+    count = values.shape[2]
+    for key in range(len(values)):
+        low, high = np.float32(np.inf), np.float32(-np.inf)
+        for check, outcome in enumerate(which):
+            low = min(low, extremes[0, key, outcome] + shifts[key, check] - np.float32(1))
+            high = max(high, extremes[1, key, outcome] + shifts[key, check])
+        while high - low > _PRECISION + 1e-6 * abs(high):
+            middle, reached = (low + high) / np.float32(2), 0.0
+            for check, outcome in enumerate(which):
+                edge, draws, under = middle - shifts[key, check], values[key, outcome], np.int32(0)
+                if weights[key, check] > 0 and edge >= extremes[0, key, outcome]:
+                    for draw in range(count):
+                        under = np.int32(under + (draws[draw] <= edge))
+                    reached += weights[key, check] * under / count
+            low, high = (low, middle) if reached >= threshold[key] * (1 - 1e-9) else (middle, high)
+        levels[key] = high
+        for check, outcome in enumerate(which):
+            if high >= extremes[0, key, outcome] + shifts[key, check]:
+                for value in values[key, outcome]:
+                    if low < value + shifts[key, check] < levels[key]:
+                        levels[key] = value + shifts[key, check]

@@ -1,0 +1,1 @@
+"""Replays of past demand against ordering policies."""

@@ -1,0 +1,286 @@
+"""Play past demand against ordering policies, period by period."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, latest_known
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+from shelfcast.core.states import State
+from shelfcast.core.supply import Incoming, Stock
+from shelfcast.inventory.policy.ageing import Batches
+from shelfcast.inventory.policy.demand import ItemStatus, PathCache, PooledDemand, demand_by, pooled_demand_of
+from shelfcast.inventory.policy.flags import LineFlags
+from shelfcast.inventory.policy.position import Position
+from shelfcast.inventory.policy.timing import SLACK, Clock, cycles, delays
+
+RECENT_DAYS = 91
+_MOSTLY_KNOWN = 0.8  # the share of a key's expected demand that has to be on record for a period to be scored
+_DRAWS_KEPT = 120_000_000  # at a review, for its policies to share
+
+ColdStartModel = Callable[[Panel], Forecast]
+
+
+@dataclass(frozen=True, eq=False)
+class Review:
+    """What was known when the keys that are ``due`` ordered, ``period`` periods into the replay."""
+
+    period: int
+    due: Bools
+    history: Panel
+    market: PooledDemand
+    stock: Stock
+
+    @cached_property
+    def recent(self) -> Floats:
+        """Each key's mean demand per period over the last quarter, with that of all the keys below it."""
+        window = self.history.freq.periods_in(RECENT_DAYS, at_least=3)
+        rates = known_mean(latest_known(self.history.demand[:, -4 * window :], window), otherwise=0)
+        return self.stock.with_those_below(self.stock.sum_series(rates))
+
+    @cached_property
+    def exposure(self) -> tuple[Floats, Floats]:
+        """The mean and variance of each key's own demand over its lead time and review period, with periods
+        taken as independent."""
+        forecast, periods = self.market.forecast, self.stock.terms.lead_time + self.stock.terms.review_period
+        mean, variance = (
+            demand_by(each, periods[:, None])[:, 0] for each in (forecast.mean, forecast.std**2)
+        )
+        return mean, variance
+
+
+@dataclass(eq=False)
+class InventoryState:
+    """One policy's stock, and its record so far. A replay holds dozens, so only ``left`` has every period.
+
+    coming:   by period, the units that go on sale in it.
+    left:     keys by periods: the stock less the period's demand, negative where that was not enough.
+    asked:    by period of review, orders before a warehouse's stock was shared out. ``ordered`` is after.
+    received: by period, the perishable units that went on sale in it, and ``wasted`` those that expired.
+    """
+
+    stock: Floats
+    left: Floats
+    coming: dict[int, Floats] = field(default_factory=dict)
+    asked: dict[int, Floats] = field(default_factory=dict)
+    ordered: dict[int, Floats] = field(default_factory=dict)
+    received: dict[int, Floats] = field(default_factory=dict)
+    wasted: dict[int, Floats] = field(default_factory=dict)
+
+    def by_period(self, units: dict[int, Floats], periods: range) -> Floats:
+        """One of the records above as keys by periods."""
+        spread = np.zeros((len(self.stock), len(periods)), order="F")
+        for period in units.keys() & periods:
+            spread[:, period - periods.start] = units[period]
+        return spread
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """What a policy did, keys by periods. ``on_hand`` is at a period's end, and ``missed`` is the demand not
+    served from the shelf in its own period."""
+
+    asked: Floats
+    ordered: Floats
+    missed: Floats
+    on_hand: Floats
+    wasted: Floats
+
+
+class Policy(Protocol):
+    def order(self, review: Review, position: Position, shelves: InventoryState) -> tuple[Floats, Floats]:
+        """What each key that is due orders, and what it asked for before stock was shared out."""
+
+
+@dataclass(eq=False)
+class Replay:
+    """The periods of a panel from ``first`` on. Arrays are keys by periods.
+
+    arrival:  for an order placed in a period, the period in which it is on sale; -1 where none is placed.
+    cycle:    the number of the review cycle that a period belongs to, by the orders' planned arrivals.
+    demand:   filled in as the replay runs. Where it is not on record, the forecast stands in, unscored.
+    """
+
+    panel: Panel
+    stock: Stock
+    first: int
+    backorders: bool
+    seed: int
+    arrival: Ints
+    cycle: Ints
+    demand: Floats
+    scored: Bools
+
+    @classmethod
+    def of(cls, panel: Panel, stock: Stock, first: int, backorders: bool = False, seed: int = 0) -> "Replay":
+        stock, periods = in_whole_periods(stock, panel.freq), len(panel.periods) - first
+        clock = Clock(panel.periods.resized(first).after(periods))
+        timetable = cycles(
+            clock, stock.terms, stock.suppliers, 0, int(periods / stock.terms.review_period.min())
+        )
+        placed, planned = (
+            np.ceil(times - SLACK).astype(np.int64) for times in (timetable.ordered, timetable.arrives)
+        )
+        scores = np.random.default_rng([seed, 2]).standard_normal(planned.shape)
+        actual = np.maximum(planned + np.rint(delays(stock.terms, scores)).astype(np.int64), placed)
+        arrival, starts = (
+            np.full((len(stock), periods + 1), -1),
+            np.zeros((len(stock), periods + 1), np.int64),
+        )
+        keys = np.arange(len(stock))[:, None]
+        arrival[keys, placed.clip(max=periods)], starts[keys, planned.clip(max=periods)] = actual, 1
+        blank = np.zeros((len(stock), periods), order="F")  # as a replay goes period by period
+        arrival, cycle = (np.asfortranarray(each[:, :-1]) for each in (arrival, starts.cumsum(1)))
+        return cls(panel, stock, first, backorders, seed, arrival, cycle, blank, blank > 0)
+
+    @property
+    def periods(self) -> int:
+        return int(self.demand.shape[1])
+
+    @property
+    def ageing(self) -> bool:
+        return self._longest_life > 0
+
+    @cached_property
+    def _longest_life(self) -> int:
+        life = self.stock.terms.shelf_life
+        return int(life[np.isfinite(life)].max(initial=0))
+
+    @cached_property
+    def reviewed(self) -> Bools:
+        """The periods that begin with a forecast."""
+        return np.asarray((self.arrival >= 0).any(axis=0) | (np.arange(self.periods) == 0))
+
+    def play(self, forecaster: ColdStartModel, policies: Sequence[Policy]) -> Iterator[list[InventoryState]]:
+        """Run all the policies side by side, yielding their shelves after each period."""
+        all_shelves, counts_from = list[InventoryState](), np.full(len(self.stock), self.periods)
+        for period in range(self.periods):
+            if self.reviewed[period]:
+                expected, ordering = self._review(period, forecaster, policies, all_shelves)
+                # The first order only fills the pipeline, so its record starts a cycle after that arrives.
+                settled = self.arrival[:, period] + self.stock.terms.review_period.astype(np.int64)
+                counts_from = np.where(ordering, np.minimum(counts_from, settled), counts_from)
+            self._observe(period, next(expected, np.zeros(len(self.panel))), counts_from)
+            for shelves in all_shelves:
+                self._sell(shelves, period)
+            yield all_shelves
+
+    def record(self, shelves: InventoryState, periods: slice = slice(None)) -> Record:
+        left, span = shelves.left[:, periods], range(self.periods)[periods]
+        wasted = shelves.by_period(shelves.wasted, span)
+        return Record(
+            asked=shelves.by_period(shelves.asked, span),
+            ordered=shelves.by_period(shelves.ordered, span),
+            missed=np.clip(0 - left, 0, self.demand[:, periods]),
+            on_hand=(left if self.backorders else np.maximum(left, 0)) - wasted,
+            wasted=wasted,
+        )
+
+    def _review(
+        self,
+        period: int,
+        forecaster: ColdStartModel,
+        policies: Sequence[Policy],
+        all_shelves: list[InventoryState],
+    ) -> tuple[Iterator[Floats], Bools]:
+        """Let each policy order. Returns expected demand, period by period, and the keys that could order."""
+        history = self.panel.until(self.first + period)
+        forecast = forecaster(history)
+        market = pooled_demand_of(forecast, ItemStatus.of(history), self.stock, LineFlags(), self.seed)
+        market = replace(market, drawn=PathCache(_DRAWS_KEPT))
+        review = Review(period, self.arrival[:, period] >= 0, history, market, self.stock)
+        if not all_shelves:
+            all_shelves += [self._opening(review) for _ in policies]
+        for policy, shelves in zip(policies, all_shelves, strict=True):
+            self._order(policy, review, shelves)
+        return iter(np.nan_to_num(forecast.mean).T), review.due & ~market.barred
+
+    def _opening(self, review: Review) -> InventoryState:
+        """Today's count says nothing of the past, so all policies start with what is expected to sell."""
+        periods = self.stock.terms.lead_time + self.stock.terms.review_period
+        stock = np.ceil(self.stock.with_those_below(review.exposure[0] / periods) * periods - SLACK)
+        return InventoryState(stock, np.zeros_like(self.demand), received={0: stock} if self.ageing else {})
+
+    def _order(self, policy: Policy, review: Review, shelves: InventoryState) -> None:
+        period, horizon = review.period, review.market.forecast.horizon
+        coming = shelves.by_period(
+            shelves.coming, range(period, max([period + horizon, *shelves.coming]) + 1)
+        )
+        later, batches = coming[:, horizon:].sum(axis=1), self._batches(shelves, period, coming)
+        position = Position(
+            0.0, shelves.stock, coming[:, :horizon], later, np.full(len(later), horizon), batches
+        )
+        order, asked = (units * review.due for units in policy.order(review, position, shelves))
+        shelves.ordered[period] = order
+        shelves.asked[period] = order if np.array_equal(order, asked) else asked  # as a rule, one array
+        for arrival in np.unique(self.arrival[order > 0, period]).tolist():
+            arriving = order * (self.arrival[:, period] == arrival)
+            shelves.coming[arrival] = shelves.coming.get(arrival, 0) + arriving
+        shelves.stock = shelves.stock - self.stock.from_below(order)
+
+    def _batches(self, shelves: InventoryState, period: int, coming: Floats) -> Batches:
+        """As the oldest are sold first, what is on the shelf is what came last."""
+        if not self.ageing:
+            return Batches.nothing(len(self.stock))
+        life = self.stock.terms.shelf_life[:, None]
+        received = shelves.by_period(shelves.received, range(max(period - self._longest_life, 0), period + 1))
+        newer = np.minimum(received[:, ::-1].cumsum(axis=1), shelves.stock.clip(0)[:, None])
+        units = np.hstack([np.diff(newer, axis=1, prepend=0), coming]) * np.isfinite(life)
+        came = np.concatenate([-np.arange(newer.shape[1]), np.arange(coming.shape[1])]) + np.zeros(life.shape)
+        return Batches.in_order(came.clip(0), came + life, units).less(-shelves.stock.clip(max=0), 0)
+
+    def _observe(self, period: int, expected: Floats, counts_from: Ints) -> None:
+        recorded = _recorded_demand(self.panel, self.first + period)
+        known = ~np.isnan(recorded)
+        self.demand[:, period] = self.stock.sum_series(np.where(known, recorded, expected))
+        share, weights = (
+            self.stock.sum_series((expected + SLACK) * known),
+            self.stock.sum_series(expected + SLACK),
+        )
+        listed = self.stock.any_series(self.panel.states[:, self.first + period] != State.NOT_LISTED)
+        counts = (share >= _MOSTLY_KNOWN * weights) & (listed | (self.stock.levels > 0))
+        self.scored[:, period] = counts & (period >= counts_from)
+
+    def _sell(self, shelves: InventoryState, period: int) -> None:
+        arrived = shelves.coming.pop(period, np.zeros(len(self.stock)))
+        left = shelves.stock + arrived - self.demand[:, period]
+        shelves.left[:, period], shelves.stock = left, left if self.backorders else np.maximum(left, 0)
+        if self.ageing:
+            life = self.stock.terms.shelf_life
+            shelves.received[period] = shelves.received.get(period, 0) + arrived
+            shelves.received.pop(period - self._longest_life, None)
+            good = sum(units * (came + life > period + 1) for came, units in shelves.received.items())
+            shelves.wasted[period] = np.where(np.isfinite(life), np.maximum(left - good, 0), 0)
+            shelves.stock = shelves.stock - shelves.wasted[period]
+
+
+def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
+    """Sales are known by the period, so lead times are rounded up, and review periods and shelf lives to the
+    nearest. No buyer is there to release a large minimum, so all count as released."""
+    terms = replace(
+        stock.terms,
+        lead_time=np.ceil(stock.terms.lead_time - 0.05).clip(0),
+        lead_in_days=np.zeros(len(stock), np.bool_),
+        review_period=np.rint(stock.terms.review_period).clip(1),
+        shelf_life=np.rint(stock.terms.shelf_life).clip(1),
+        released=np.ones(len(stock), np.bool_),
+    )
+    weekdays = stock.suppliers.weekdays | (freq is not Freq.DAY)
+    return replace(
+        stock,
+        terms=terms,
+        dated=Incoming.nothing(len(stock)),
+        suppliers=replace(stock.suppliers, weekdays=weekdays),
+    )
+
+
+def _recorded_demand(panel: Panel, period: int) -> Floats:
+    """Sales where they show demand, 0 where nothing could be sold, and NaN where demand is unknown."""
+    idle = np.isin(panel.states[:, period], (State.CLOSED, State.NOT_LISTED))
+    actual = panel.actual_in(slice(period, period + 1))[:, 0]
+    return np.where(idle, 0, np.fmax(actual, panel.demand[:, period]))

@@ -1,0 +1,179 @@
+"""The first stage of ordering: each supply chain by itself, from the stores up."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import Bools, Floats, Ints, ratio
+from shelfcast.core.compiled import in_blocks
+from shelfcast.core.distribution import SCORES
+from shelfcast.core.errors import InputError
+from shelfcast.core.forecast import Forecast
+from shelfcast.core.supply import Stock
+from shelfcast.inventory.allocation.multi_echelon import propagate_dependent_demand
+from shelfcast.inventory.optimisation.formulation import lots_of
+from shelfcast.inventory.optimisation.lot_sizing import LotSizer, round_lots
+from shelfcast.inventory.policy.adjustment import AS_ASKED, SafetyStockAdjustment
+from shelfcast.inventory.policy.demand import Demand, PooledDemand, Sampling, demand_by
+from shelfcast.inventory.policy.needs import KEPT_DRAWS, ItemParameters, NetRequirements
+from shelfcast.inventory.policy.options import OrderOptions
+from shelfcast.inventory.policy.position import Position
+from shelfcast.inventory.policy.requirements import needs_of
+from shelfcast.inventory.policy.targets import CostCheckpoints, checks_of, goal_of
+from shelfcast.inventory.policy.timing import SLACK, Clock, Cycles, cycles, reach
+
+MAX_CYCLES, MAX_CYCLES_ALONE = 26, 53  # scheduled where orders depend on later ones, and where they do not
+# Paths for a key: the fewest, in a supply chain, and the most. The fewest put a quantile within about 0.06
+# standard deviations, so past this spread, in units, more are drawn to keep the error near two units.
+_DRAWS, _CHAIN_DRAWS, _MAX_DRAWS, _WIDE_SPREAD = 512, 1024, 4096, 35
+_SLOW_DRAWS = 1024  # for a key that sells nothing in many of its periods
+_LONG_PATH = 14  # periods, past which drawing takes most of a run, so that a narrow spread gets fewer paths
+# Paths that have to lie beyond a key's target: a promised one, and the cheapest, around which cost is flat.
+_BEYOND_TARGET, _BEYOND_CHEAPEST = 12, 5
+
+
+@dataclass(frozen=True, eq=False)
+class UnconstrainedPlan:
+    """Each key's needs, and the ``orders`` (units, keys by cycles) that it would place if it stood alone."""
+
+    keys: pl.DataFrame
+    source: Ints
+    clock: Clock
+    needs: NetRequirements
+    orders: Floats
+    own_demand: Floats  # what its own customers buy in the coming review cycle
+    price: Floats
+
+
+def draft_orders(
+    market: PooledDemand,
+    stock: Stock,
+    position: Position,
+    options: OrderOptions,
+    *,
+    adjustment: SafetyStockAdjustment = AS_ASKED,
+    seed: int = 0,
+    most_cycles: int | None = None,
+    most_draws: int = _MAX_DRAWS,
+) -> UnconstrainedPlan:
+    """Plan each level of the chain for its own customers and for the orders of the levels below it."""
+    forecast, clock = market.forecast, Clock(market.forecast.periods)
+    fitting = int((forecast.horizon - position.start) / stock.terms.review_period.min()) + 1
+    most_cycles = most_cycles or (MAX_CYCLES if looks_ahead(stock, options) else MAX_CYCLES_ALONE)
+    count = 1 if options.season else fitting if stock.levels.any() else min(fitting, most_cycles)
+    timetable, last = timetable_of(clock, stock, position.start, count, options, market)
+    setting = ItemParameters(
+        terms=stock.terms,
+        suppliers=stock.suppliers,
+        position=position,
+        cycles=timetable,
+        open=(timetable.arrives[:, :-1] < timetable.until - SLACK) & ~market.barred[:, None],
+        ends=market.ends,
+        goal=goal_of(
+            stock.terms, options, last, market.price, adjustment.of(stock, forecast.mean.mean(axis=1))
+        ),
+        internal=stock.source >= 0,
+        perishable=stock.perishable,
+        period_days=clock.periods.freq.days,
+    )
+    textbook = options.safety_stock == "normal"
+    checks = checks_of(setting.goal, timetable, stock.terms.shelf_life, options.backorders, textbook)
+    demand = Demand.of(
+        market, _sampling(setting, checks, stock, forecast, most_draws), seed, options.backorders
+    )
+    by_level = [np.flatnonzero(stock.levels == level) for level in range(stock.levels.max() + 1)]
+    parts, orders = [], np.zeros(setting.open.shape)
+    for rows in by_level:
+        parts.append(needs := needs_of(setting.select(rows), checks.select(rows), demand, rows, textbook))
+        orders[rows] = _alone(needs)
+        if len(below := rows[inside := stock.source[rows] >= 0]):
+            propagate_dependent_demand(
+                demand, needs.select(inside), orders[below], below, stock.source[below]
+            )
+    needs = (
+        parts[0]
+        if len(parts) == 1
+        else NetRequirements.joined(parts).select(np.concatenate(by_level).argsort())
+    )
+    coming = position.start + np.stack([np.zeros(len(stock)), stock.terms.review_period], axis=1)
+    own_demand = np.diff(demand_by(forecast.mean, coming))[:, 0]
+    return UnconstrainedPlan(stock.keys, stock.source, clock, needs, orders, own_demand, market.price)
+
+
+def looks_ahead(stock: Stock, options: OrderOptions) -> bool:
+    """Whether today's order depends on later ones, through an order cost, a minimum or a limit."""
+    fixed = stock.terms.order_cost + stock.suppliers.order_cost + stock.suppliers.min_order_value
+    return bool(fixed.any()) or options.limited
+
+
+def timetable_of(
+    clock: Clock,
+    stock: Stock,
+    start: float,
+    count: int,
+    options: OrderOptions,
+    market: PooledDemand | None = None,
+) -> tuple[Cycles, Bools]:
+    """The review cycles, cut off at each key's end date, and the keys whose first order is their last."""
+    timetable = cycles(clock, stock.terms, stock.suppliers, start, count)
+    arrives, last = timetable.arrives.copy(), np.full(len(stock), options.season is not None)
+    if options.season:
+        first, stop = clock.time_of(options.season[0]), clock.time_of(options.season[1] + timedelta(days=1))
+        if stop <= start:
+            raise InputError(
+                f"--cover ends on {options.season[1]}, before this order. Give a season to come."
+            )
+        # A warehouse sends a season's stock on as it comes, so only its stores wait for the season.
+        arrives[:, 0] = np.where(stock.levels > 0, arrives[:, 0], np.maximum(arrives[:, 0], first))
+        arrives[:, 1] = np.maximum(arrives[:, 0], stop)
+    if market is not None:
+        window = np.stack([arrives[:, 0], market.ends], axis=1)
+        remaining = np.diff(demand_by(market.forecast.mean, window))[:, 0]
+        one_lot = (np.fmax(stock.terms.pack_size, stock.terms.moq) >= remaining) & (stock.levels == 0)
+        closing = ~last & one_lot & (market.ends <= market.forecast.horizon)
+        arrives[closing, 1:] = market.ends[closing, None]
+        arrives = np.maximum(np.minimum(arrives, market.ends[:, None]), arrives[:, :1])
+        last |= arrives[:, 1] >= market.ends - SLACK
+    return replace(timetable, arrives=arrives), last
+
+
+def _sampling(
+    setting: ItemParameters, checks: CostCheckpoints, stock: Stock, forecast: Forecast, most: int
+) -> Sampling:
+    """Each key's paths follow from its own terms and forecast, so that no other key changes its need."""
+    goal, chained = setting.goal, (stock.source >= 0) | (stock.levels > 0)
+    periods = np.ceil(reach(stock, checks.times[:, -1]) - SLACK)
+    np.maximum.at(periods, stock.families, periods.copy())
+    periods = np.clip(periods[stock.families], int(setting.position.start) + 1, forecast.horizon).astype(
+        np.int64
+    )
+    ahead = np.arange(forecast.horizon) < periods[:, None]
+    spread = ((forecast.grid[..., -1] - forecast.mean) * ahead).sum(axis=1) / np.sqrt(periods) / SCORES[-1]
+    count = np.where(stock.terms.lead_time_std > 0, _MAX_DRAWS, _DRAWS * (spread / _WIDE_SPREAD) ** 2)
+    # A slow seller's total is decided by a few rare sales, which evenly spread paths do not even out.
+    slow = ((forecast.grid[..., len(SCORES) // 2] < 0.5) * ahead).sum(axis=1) > _LONG_PATH / 2
+    fewest = np.where(slow, _SLOW_DRAWS, np.where(periods > _LONG_PATH, KEPT_DRAWS, _DRAWS))
+    count = np.minimum(np.maximum(np.where(chained, _CHAIN_DRAWS, count), fewest), most)
+    wanted = np.where(
+        goal.priced & ~goal.capped,
+        ratio(_BEYOND_CHEAPEST, 1 - checks.fractile, _MAX_DRAWS),
+        _BEYOND_TARGET / (1 - np.where(np.isnan(goal.fill_rate), goal.service_level, goal.fill_rate)),
+    )
+    count = 2 ** np.ceil(np.log2(wanted.clip(count, _MAX_DRAWS)))
+    np.maximum.at(count, stock.families, count.copy())
+    return Sampling(periods, count[stock.families].astype(np.int64), chained)
+
+
+def _alone(needs: NetRequirements) -> Floats:
+    """Without an order cost, nothing is gained by buying ahead on a forecast: each need is simply rounded."""
+
+    def rounded(block: slice) -> Ints:
+        return round_lots(lots_of(needs.select(block)), needs.required[block])
+
+    plan = np.concatenate(in_blocks(rounded, len(needs.mean), 2048))
+    if (lumped := needs.setting.terms.order_cost > 0).any():
+        lots = lots_of(needs.select(lumped), run_off=True)
+        plan[lumped] = LotSizer.of(lots).cheapest()[0][:, : plan.shape[1]]
+    return np.asarray(plan * needs.pack[:, None])

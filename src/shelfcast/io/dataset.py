@@ -1,0 +1,247 @@
+"""The `Dataset`: the sales, plan and items as one panel, with a record of how they were read."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.forecast import ForecastContext
+from shelfcast.core.options import PathOrFrame
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq, FreqName
+from shelfcast.core.selection import Which, matching_rows
+from shelfcast.core.supply import Stock
+from shelfcast.core.tables import as_pandas, beside_keys
+from shelfcast.core.text import counted, listed
+from shelfcast.features.named_seasons import with_seasons
+from shelfcast.io.items.reader import listed_as_live, marked_live, with_items
+from shelfcast.io.items.season_profiles import read_profiles
+from shelfcast.io.options import INFER, ReadOptions
+from shelfcast.io.plan.reader import apply_plan
+from shelfcast.io.sales import availability, numbered_days
+from shelfcast.io.sales.driver_columns import describe
+from shelfcast.io.sales.reader import note_periods, sales_panel
+from shelfcast.io.sales.resampling import roll_up
+from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.sales_table import sales_rows
+from shelfcast.io.stock.bundles import with_bundles
+from shelfcast.io.stock.reader import read_stock
+from shelfcast.io.tables.findings import IngestLog
+from shelfcast.io.tables.sources import Source
+from shelfcast.io.tables.table import Table, read_table
+from shelfcast.storage.atomic_folder import Published
+from shelfcast.storage.stored_values import load_stage, save_stage
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """A shop's history, ready for a `Forecaster`.
+
+    record:   every inference and cleaning.
+    options:  reading the same files with these gives the same panel.
+    kits:     the codes of bundles whose sales were moved to their parts.
+
+    >>> Dataset.read(pl.DataFrame({"sku": "A", "month": ["Jan 2024", "Feb 2024"], "qty": [4, 6]}))
+    <Dataset of 1 series for 2 months from 2024-01-01>
+    """
+
+    panel: Panel
+    record: IngestLog
+    options: ReadOptions
+    kits: pl.Series | None = None
+
+    @staticmethod
+    def read(
+        sales: PathOrFrame,
+        *,
+        plan: PathOrFrame | None = None,
+        items: PathOrFrame | None = None,
+        id: str | Sequence[str] | None = None,
+        date: str | None = None,
+        target: str | None = None,
+        freq: Freq | FreqName | None = None,
+        stock: PathOrFrame | None = None,
+        stock_history: PathOrFrame | None = None,
+        seasons: PathOrFrame | None = None,
+        bundles: PathOrFrame | None = None,
+        **options: Any,
+    ) -> "Dataset":
+        """Read files or frames. The ``options`` are the other reading options of `shelfcast.check`.
+
+        Today's ``stock`` is optional here. It says which series are live, and which shops carry a new item.
+        """
+        asked = ReadOptions.checked(
+            "Dataset.read", {"id": id, "date": date, "target": target, "freq": freq, **options}
+        )
+        dataset = read_panel(
+            sales, plan=plan, items=items, stock_history=stock_history, stock=stock, options=asked
+        )
+        profiles = {} if seasons is None else read_profiles(dataset.table(seasons, "seasons"))
+        panel, kits = with_seasons(dataset.panel, profiles), None
+        if bundles is not None:
+            panel, kits = with_bundles(panel, dataset.table(bundles, "bundles"))
+        return replace(dataset, panel=panel, kits=kits)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return self.record.notices
+
+    def table(self, source: Source, what: str) -> Table:
+        """Another file, read with the same order of dates and decimal mark."""
+        return read_table(source, what, self.options, self.record)
+
+    def read_stock(
+        self,
+        stock: Source,
+        incoming: Source | None = None,
+        suppliers: Source | None = None,
+        terms_only: bool = False,
+    ) -> Stock:
+        """The stock that serves these series. With ``terms_only``, counts are neither needed nor read."""
+        files = stock, incoming, suppliers
+        return read_stock(
+            self.panel, *files, self.options, self.record, terms_only=terms_only, kits=self.kits
+        )
+
+    def stocked(self, stock: Stock) -> "Dataset":
+        """Told that the series with units on order or promised to customers are live."""
+        return replace(self, panel=stock.revive(self.panel))
+
+    def filter(self, which: Which = None, /, **named: object) -> "Dataset":
+        """The series with these keys or attributes, as in ``filter(store="Milan", sku=["A", "B"])``."""
+        rows = matching_rows(self.panel.items, self.panel.key_names, which, **named)
+        return replace(self, panel=self.panel.select(rows))
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each series and period: the ``sales``, and the ``demand`` that models learn from."""
+        panel = self.panel
+        units = {"sales": panel.sales, "demand": panel.demand}
+        columns = [pl.Series(name, values.ravel(), nan_to_null=True) for name, values in units.items()]
+        keys = panel.keys[np.repeat(np.arange(len(panel)), len(panel.periods))]
+        return beside_keys(keys, [pl.Series("date", np.tile(panel.periods.dates(), len(panel))), *columns])
+
+    def to_pandas(self) -> Any:
+        return as_pandas(self.to_frame())
+
+    def save(self, folder: str | os.PathLike[str]) -> Published:
+        return save_stage(folder, "dataset", **self.to_values())
+
+    @staticmethod
+    def load(folder: str | os.PathLike[str]) -> "Dataset":
+        return Dataset.from_values(load_stage(folder, "dataset"))
+
+    def to_values(self) -> dict[str, Any]:
+        """What is stored."""
+        record = {"columns": self.record.columns, "findings": self.record.findings}
+        return {"panel": self.panel, "record": record, "options": self.options.settings(), "kits": self.kits}
+
+    @staticmethod
+    def from_values(values: dict[str, Any]) -> "Dataset":
+        record, options = IngestLog(**values["record"]), ReadOptions(**values["options"])
+        return Dataset(values["panel"], record, options, values["kits"])
+
+    def context(self) -> ForecastContext:
+        """That of a forecast of these series."""
+        return ForecastContext(self.panel, self.options.settings(), self.kits, notices=self.notices)
+
+    def to_dict(self) -> dict[str, Any]:
+        """How it was read, for run.json."""
+        return {"settings": self.options.settings(), **self.record.to_dict()}
+
+    def __repr__(self) -> str:
+        periods = self.panel.periods
+        span = f"{counted(len(periods), periods.freq)} from {periods.date_of(0)}"
+        return f"<Dataset of {counted(len(self.panel), 'series')} for {span}>"
+
+
+def as_dataset(data: object, **options: Any) -> Dataset:
+    """A dataset or a panel as it is, and anything else read as sales."""
+    if options and isinstance(data, Dataset | Panel):
+        raise InputError(
+            f"The data is read already, so {listed(options)} cannot act. Give them to Dataset.read."
+        )
+    if isinstance(data, Panel):
+        return Dataset(data, IngestLog(), INFER)
+    return data if isinstance(data, Dataset) else Dataset.read(cast(PathOrFrame, data), **options)
+
+
+def read_panel(
+    sales: Source | Table,
+    *,
+    plan: Source | Table | None = None,
+    items: Source | Table | None = None,
+    stock_history: Source | Table | None = None,
+    stock: Source | Table | None = None,
+    options: ReadOptions = INFER,
+) -> Dataset:
+    """Read files or frames into a panel, with a record of all that was inferred and cleaned.
+
+    ``stock`` is today's stock file. It may say which series are live, and which shops carry a new item.
+
+    >>> dataset = read_panel(pl.DataFrame({"SKU": "007", "Month": ["Jan 2024", "Mar 2024"], "Qty": [4, 6]}))
+    >>> dataset.panel.sales.tolist(), dataset.options.settings()
+    ([[4.0, nan, 6.0]], {'id': ['SKU'], 'date': 'Month', 'target': 'Qty', 'freq': 'month'})
+    """
+    record = IngestLog()
+    rows = sales_rows(numbered_days.with_dates(_table(sales, "sales", options, record), sales))
+    # The other files are read with the order of day and month that the sales have.
+    given = {"plan": plan, "items": items, "stock history": stock_history, "stock": stock}
+    tables = {
+        what: _table(source, what, rows.table.options, IngestLog() if what == "stock" else record)
+        for what, source in given.items()
+        if source is not None
+    }
+    panel = sales_panel(rows, tables.get("plan"))
+    if options.freq is not None and options.freq is not panel.freq:
+        panel = roll_up(panel, options.freq, rows.table)
+    note_periods(panel, rows.table)
+    chosen = _choices(rows, panel)
+    del rows  # the largest thing in memory
+    panel = _joined(panel, tables)
+    final = {driver.name: describe(driver) for driver in panel.drivers}
+    record.columns = [
+        replace(c, role=final.get(c.column, c.role)) if ", known" in c.role else c for c in record.columns
+    ]
+    return Dataset(panel, record, chosen)
+
+
+def _table(source: Source | Table, what: str, options: ReadOptions, record: IngestLog) -> Table:
+    table = read_table(source, what, options, record)
+    wanted = [name for name in options.ignore if what == "sales" and not table.find(name)]
+    ignored = [column for name in options.ignore if (column := table.find(name))]
+    for name in wanted:
+        table.note("ignore", f"--ignore names '{name}', which is no column of the sales.")
+    for column in ignored:
+        table.role(column, "left out: --ignore")
+    return table.drop(*ignored)
+
+
+def _joined(panel: Panel, tables: dict[str, Table]) -> Panel:
+    if "items" in tables:
+        panel = with_items(panel, tables["items"], [tables[w] for w in ("plan", "stock") if w in tables])
+    if "stock history" in tables:
+        panel = availability.with_stock_history(panel, tables["stock history"])
+    live = listed_as_live(panel)
+    for what in tables.keys() & {"items", "stock"}:
+        live |= marked_live(panel, tables[what])
+    if "plan" in tables:
+        drivers, planned = apply_plan(panel, tables["plan"])
+        panel, live = replace(panel, drivers=drivers), live | planned
+    return replace(panel, live=live if live.any() else None)
+
+
+def _choices(rows: Rows, panel: Panel) -> ReadOptions:
+    table, weeks = rows.table, {}
+    if panel.freq is Freq.WEEK:
+        weeks = {"week_ends": panel.periods.ending, "week_starts": not panel.periods.ending}
+    return table.options.completed(
+        id=[table.header(key) for key in rows.keys],
+        date=table.header(rows.date),
+        target=table.options.target or table.header(rows.target),
+        freq=panel.freq,
+        **weeks,
+    )

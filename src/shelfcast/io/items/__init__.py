@@ -1,0 +1,1 @@
+"""The items file and the seasonal profiles that it names."""

@@ -1,0 +1,1 @@
+"""Text as dates, numbers and labels."""

@@ -1,0 +1,1 @@
+"""The plan: future prices, promotions and events."""

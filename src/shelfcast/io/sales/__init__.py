@@ -1,0 +1,1 @@
+"""From the sales to a panel."""

@@ -1,0 +1,181 @@
+"""Order lines, and which of them are demand: not taken back, written off or postage."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core import column_names, vocabulary
+from shelfcast.core.arrays import Bools, Ints
+from shelfcast.core.text import counted, listed
+from shelfcast.io.sales import statuses
+from shelfcast.io.sales.rows import Rows
+from shelfcast.io.tables.cells import Cells, number_rows
+from shelfcast.io.tables.table import Table
+
+_NOT_GOODS = vocabulary.cells("not_goods")
+# Excel keeps a bare time on the last day of 1899.
+_CLOCK = r"^(1899-12-3\d )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$"
+_ANONYMOUS = r"^(0|na|n/a|nan|null|none|guest)$"
+
+
+def order_column(table: Table) -> str | None:
+    """The column of order numbers."""
+    found = table.find_all(*column_names.ORDER)
+    found += table.find_all(*column_names.BARE_NUMBER) if table.find(*column_names.UNITS) else []
+    return next((column for column in found if column not in map(table.find, table.options.id)), None)
+
+
+def numbers_lines(table: Table, column: str) -> bool:
+    """Whether a column such as "Item #" counts the lines of each order, as 1, 2, 3 or 10, 20, 30."""
+    order = order_column(table)
+    if order is None or not table.cells[column].as_text().matches(r"^0*\d{1,4}$").all():
+        return False
+    frame = pl.DataFrame({"order": table.text(order), "line": table.numbers(column)})
+    orders = frame.group_by("order").agg(first=pl.min("line"), lines=pl.len())
+    return len(orders) > 5 and bool(orders["first"].n_unique() == 1 and (orders["lines"] > 1).any())
+
+
+def time_column(table: Table) -> str | None:
+    """Times of day beside the dates. A few different ones under another name may be opening hours."""
+    for column, cells in table.cells.items():
+        enough = len(cells.values) > (2 if column in column_names.TIME else 30)
+        if (
+            enough
+            and not cells.values.dtype.is_numeric()
+            and cells.take(slice(50)).as_text().matches(_CLOCK).all()
+        ):
+            return column
+    return None
+
+
+def completed_orders(table: Table, date: str) -> Table:
+    """Give every line of an order the date, status and shop that stand only on its first line."""
+    order = str(order_column(table))
+    # Some systems leave even the number blank after an order's first line.
+    follows = table.cells[order].blank() & table.cells[date].blank()
+    if follows.any() and not follows[0]:
+        first_lines = np.maximum.accumulate(np.where(follows, 0, np.arange(len(table))))
+        table = table.with_column(order, table.cells[order].take(first_lines))
+    asked = [
+        c for c in table.find_all(*table.options.id) if c not in table.find_all(*column_names.OF_THE_ITEM)
+    ]
+    shared = table.find_all(*column_names.CANCELLED, *column_names.CUSTOMER, *column_names.LOCATION)
+    for column in dict.fromkeys([date, *statuses.status_columns(table), *shared, *asked]):
+        if (blank := table.cells[column].blank()).any() and not blank.all():
+            # Two shops' files may number their orders alike.
+            frame = pl.DataFrame(
+                {"file": table.origins, "order": table.text(order), "value": table.text(column)}
+            )
+            given = pl.when(pl.col("order").is_not_null()).then(pl.col("value").max().over("file", "order"))
+            table = table.with_column(column, Cells.of(frame.select(pl.coalesce("value", given)).to_series()))
+    return table
+
+
+def names_a_fee(cells: Cells) -> Bools:
+    """Lines for postage, tips and the like."""
+    return cells.says(_NOT_GOODS)
+
+
+def goods_only(rows: Rows) -> Rows:
+    """Leave out postage and fees, and lines that correct the stock: they have no price and no customer."""
+    table, (series, count) = rows.table, rows.series
+    named = np.zeros(len(rows), np.bool_)
+    goods = [
+        key for key in rows.keys if key not in table.find_all(*column_names.LOCATION, *column_names.VARIANT)
+    ]
+    for column in {*goods, *table.find_all(*column_names.DESCRIPTION)}:
+        named |= names_a_fee(table.cells[column])
+    fees = (2 * np.bincount(series, named, count) > np.bincount(series))[series] if goods else named
+    if fees.any() and not fees.all():
+        codes = table.take(fees).text(goods[0]).unique().sort().to_list() if goods else []
+        rows = rows.without(fees, "not-goods", f"of postage and fees {listed(codes, 12)}".strip())
+    table = rows.table
+    if (price := table.find(*column_names.PRICE)) is None or not table.holds_numbers(price):
+        return rows
+    customer = _customers(table)
+    nobody = np.zeros(len(rows), np.bool_) if customer is None else customer < 0
+    free = table.numbers(price, lenient=True) == 0
+    return rows.without(
+        free & ((rows.units < 0) | nobody), "write-offs", "of stock write-offs and corrections"
+    )
+
+
+def net_of_cancellations(rows: Rows) -> Rows:
+    """Take each negative line off the order that it cancels. Those that cancel none are returns.
+
+    A line cancels the latest earlier one for the same item that is at least as large, an equal one first.
+    That line must be of the same order, or else of the same customer and day. If the negative line is marked
+    as a cancellation, it may be of any day.
+    """
+    negative = rows.units < 0
+    if not negative.any():
+        return rows
+    series, units, days = rows.series[0], rows.units.copy(), rows.day_numbers
+    time = days + (0 if rows.hours is None else rows.hours / 24)
+    order, customer, marked = order_column(rows.table), _customers(rows.table), _marked(rows.table)
+    links = [] if order is None else [(_ids(rows.table, order), np.ones(len(rows), np.bool_))]
+    links += [] if customer is None else [(customer, marked)]
+    links += [
+        (
+            np.zeros(len(rows), np.int64) if customer is None else np.where(customer < 0, 0, -1),
+            negative & False,
+        )
+    ]
+    for link, any_day in links:
+        group = number_rows([series, link + 1], len(rows))[0]
+        involved = np.flatnonzero((link >= 0) & np.isin(group, group[units < 0]))
+        sold: dict[int, list[int]] = defaultdict(list)
+        for row in involved[np.lexsort((-units[involved], time[involved]))].tolist():
+            earlier = sold[group[row]]
+            if units[row] > 0:
+                earlier.append(row)
+            elif units[row] < 0:
+                near = [r for r in earlier[:-200:-1] if any_day[row] or days[r] == days[row]]
+                fits = [r for r in near if units[r] == -units[row]] or [
+                    r for r in near if units[r] > -units[row]
+                ]
+                if fits:
+                    units[fits[0]], units[row] = units[fits[0]] + units[row], 0
+    if (matched := negative & (units == 0)).any():
+        message = f"Took {counted(matched.sum(), 'cancellation')} off their orders"
+        message += f", with {counted(-rows.units[matched].sum(), 'unit')}."
+        rows.table.note("cancellations", message, matched.sum())
+    rows = replace(rows, units=units).take((units != 0) | (rows.units == 0))
+    return rows.without(rows.units < 0, "returns", "of returns, which do not lower demand")
+
+
+def _marked(table: Table) -> Bools:
+    """Lines that are cancellations by their status, or by an invoice number such as C536379."""
+    marked = statuses.cancellations(table)
+    if order := order_column(table):
+        marked |= table.cells[order].matches(r"^C-?\d")
+    return marked
+
+
+def _customers(table: Table) -> Ints | None:
+    """A number per customer and -1 for none, if most lines have one."""
+    known = (_ids(table, column) for column in table.find_all(*column_names.CUSTOMER))
+    return next((ids for ids in known if len(ids) and (ids >= 0).mean() > 0.5), None)
+
+
+def _ids(table: Table, column: str) -> Ints:
+    cells = table.cells[column]
+    return np.where(cells.blank() | cells.matches(_ANONYMOUS), -1, cells.ranked()[1])
+
+
+def whole_days(rows: Rows) -> Rows:
+    """Leave out a last day that the export cut short, as shown by the time at which its lines stop."""
+    last = rows.days == rows.days.max()
+    if rows.hours is None or len(earlier := np.unique(rows.days[~last])) < 7:
+        return rows
+    stop = rows.hours[last].max()
+    later = (rows.hours > stop) & ~last
+    usually_later = len(np.unique(rows.days[later])) > 0.9 * len(earlier)
+    if not usually_later or later.sum() < 0.2 * (~last).sum():
+        return rows
+    what = (
+        f"of {rows.days.max()}, which stops at {int(stop):02}:{int(stop % 1 * 60):02} and is forecast instead"
+    )
+    return rows.without(last, "part-period", what)

@@ -1,0 +1,1 @@
+"""The stock, suppliers, incoming and bundles files."""

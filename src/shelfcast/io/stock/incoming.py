@@ -1,0 +1,139 @@
+"""What is on order and has not yet arrived."""
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core import column_names
+from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.errors import InputError
+from shelfcast.core.panel import Panel, series_ids
+from shelfcast.core.supply import Incoming
+from shelfcast.core.text import listed
+from shelfcast.io.keys.matching import attribute_columns, key_columns, match_on, respelt
+from shelfcast.io.stock.columns import YES, amounts, column_of, name_unused, refuse, spellings, warn
+from shelfcast.io.tables.table import Table
+
+# An open order has two dates, and the one that counts is the day it is due.
+_DUE = """arrival_date due_date delivery_date expected_date expected_arrival expected_delivery_date
+    eta arrival due 到货日期 预计到货日期 data_consegna data_arrivo"""
+_PLACED = "order_date ordered_at purchase_date created_at 下单日期 下单时间 订单日期 data_ordine"
+_HARMLESS = """po po_number po_no po_id purchase_order order_number order_no order_id reference line
+    line_number currency value amount total carrier tracking_number 采购单号"""
+_SETTLED = ("received", "cancelled", "received_date")
+_PART_RECEIVED = r"(?i)part|parzial|部分"
+_OPEN = (
+    r"(?i)^(not |un|to |await|pending|open|order|purchase|sent|issued|submitted|approved|confirmed|"
+    r"released|active|new|late|overdue|delayed|back ?order|in.?(transit|progress|production)|on.?order|"
+    r"shipped|dispatched|apert|ordinat|confermat|在途|待|未|已发货|已下单)"
+)
+_CLOSED = (
+    r"(?i)cancel|void|reject|closed|complete|received|delivered|arrived|done|draft|quot|rfq|annullat|chius|"
+    r"ricevut|bozza|取消|关闭|完成|已收|已到|已入库|草稿"
+)
+
+
+def read_incoming(table: Table, panel: Panel, keys: pl.DataFrame) -> Incoming:
+    """The deliveries for each of the stock file's ``keys``. Rows for one key and day add up."""
+    count = max(len(keys), 1)
+    if not len(table):
+        return Incoming.nothing(count)
+    ours = _written_by_us(table)
+    table, quantity = _still_open(table, ours)
+    if not len(table):
+        return Incoming.nothing(count)
+    undated = table.drop(*table.find_all(*_PLACED.split()))
+    column = (
+        table.find(*_DUE.split()) or undated.find(*column_names.DATE) or table.require("date", "arrival_date")
+    )
+    table.record.role(table.name, table.header(column), "the day of arrival")
+    due = table.dates(column)
+    refuse(table, column, np.isnat(due), "is no date. Give the day on which the delivery is expected.")
+    rows = _stock_rows(table, panel, keys)
+    warn(table, rows < 0, "incoming-unmatched", "Left out deliveries of items that the stock file lacks")
+    if not ours:
+        about = ("supplier", "supplier_sku", "unit_cost", "price")
+        others = (spelling for name in about for spelling in spellings(name))
+        name_unused(table, (*panel.attributes.columns, *_PLACED.split(), *_HARMLESS.split(), *others))
+    return Incoming.of(rows[rows >= 0], due[rows >= 0], quantity[rows >= 0], count)
+
+
+def _written_by_us(table: Table) -> bool:
+    """Whether this is the orders table of an earlier run, whose ``order`` is what is now on its way."""
+    if not {"order", "order_date", "arrival_date"} <= set(table.columns):
+        return False
+    if "need" not in table.columns:
+        if table.find(*spellings("quantity"), *spellings("outstanding")):
+            return False
+        raise InputError(
+            f"{table.name} looks like a schedule, whose later orders have not been placed. Give that run's "
+            "orders.csv, or name the column of units on order 'quantity'."
+        )
+    if "incoming" in table.columns:
+        what = "Only this run's own orders are counted. Add any earlier ones that have still not arrived"
+        warn(table, amounts(table, "incoming", "incoming") > 0, "earlier-orders", what)
+    return True
+
+
+def _still_open(table: Table, ours: bool) -> tuple[Table, Floats]:
+    """The rows with units still to come, and those units."""
+    outstanding = column_of(table, "outstanding")
+    column = "order" if ours else outstanding or table.require(*spellings("quantity"))
+    for name in [column, *(table.find_all(*spellings("quantity")) if outstanding else ())]:
+        table.role(name, "units on order")
+    quantity = amounts(table, "quantity", column)
+    received, cancelled, dated = (_settled(table, name, quantity) for name in _SETTLED)
+    counted = bool(outstanding) | ~np.isnan(received)
+    closed = _closed(table, counted) | ((dated > 0) & ~counted)
+    problem = "is no quantity. Give the units on order, or remove the row."
+    refuse(table, column, np.isnan(quantity) & ~closed, problem)
+    if not outstanding:
+        quantity = quantity - np.nan_to_num(received) - np.nan_to_num(cancelled)
+    table = table.without(closed, "closed-orders", "that are received, cancelled or not yet placed")
+    quantity = quantity[~closed]
+    return table.take(quantity > 0), quantity[quantity > 0]
+
+
+def _settled(table: Table, name: str, quantity: Floats) -> Floats:
+    """The units that a column says are received or cancelled. A yes or a date stands for all of them."""
+    if (column := column_of(table, name)) is None:
+        return np.full(len(table), np.nan)
+    cells = table.cells[column]
+    if table.holds_dates(column):
+        return np.where(cells.blank(), np.nan, quantity)
+    if cells.values.dtype == pl.Boolean or cells.matches(r"^\p{L}+$").any():
+        return np.where(cells.as_text().matches(YES), quantity, np.nan)
+    return amounts(table, name, column)
+
+
+def _closed(table: Table, counted: Bools) -> Bools:
+    """The rows whose status says that nothing more will come. ``counted`` rows say how much has come."""
+    if (
+        column := table.find("status", "line_status", "po_status", "order_status", "state", "状态", "stato")
+    ) is None:
+        return np.zeros(len(table), np.bool_)
+    table.role(column, "whether the order is open")
+    cells = table.cells[column].as_text()
+    part, is_open, closed = (cells.matches(words) for words in (_PART_RECEIVED, _OPEN, _CLOSED))
+    problem = "does not say how much has come. Add a column 'received', or give the units still to come."
+    refuse(table, column, part & closed & ~counted, problem)
+    problem = "is not a status that we know. Write open, received or cancelled, or leave it blank."
+    refuse(table, column, ~(part | is_open | closed | cells.blank()), problem)
+    ended = cells.matches(r"(?i)cancel|closed|^(order )?complete")
+    return np.asarray(closed & (ended | ~(part | is_open)))
+
+
+def _stock_rows(table: Table, panel: Panel, keys: pl.DataFrame) -> Ints:
+    if not keys.width:
+        return np.zeros(len(table), np.int64)
+    columns = attribute_columns(table, panel) | key_columns(table, panel)
+    if missing := [name for name in keys.columns if name not in columns]:
+        raise InputError(
+            f"{table.name} has no column {listed(missing)}. Stock is counted by {listed(keys.columns)}, so "
+            "each delivery has to say where it goes. Add the column."
+        )
+    for name in keys.columns:
+        table.role(columns[name], f"names stock by '{name}'")
+    match = match_on(table, panel, {name: columns[name] for name in keys.columns})
+    named = pl.DataFrame([respelt(match.keys[name], keys[name]) for name in keys.columns])
+    places = {key: row for row, key in enumerate(series_ids(keys))}
+    return np.array([places.get(key, -1) for key in series_ids(named)], np.int64)[match.of_row]

@@ -1,0 +1,1 @@
+"""Any source as a table of named columns that remembers its row numbers."""

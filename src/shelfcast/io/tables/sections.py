@@ -1,0 +1,79 @@
+"""Reading only some of the sales: the rows with a given value, or one of a sheet's stacked blocks."""
+
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core import column_names
+from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.core.text import listed
+from shelfcast.io.tables.cells import Cells, count_rows, folded, number_rows
+from shelfcast.io.tables.table import Table, named
+
+SECTION = "section"
+
+
+def only_wanted(table: Table) -> Table:
+    """The rows that --only names. Several values of one column are alternatives."""
+    wanted = defaultdict(list)
+    for text in table.options.only:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"--only cannot be '{text}'. Give a column and a value, as in channel=web.")
+        wanted[named(table, name.strip(), "--only")].append(value)
+    for column, values in wanted.items():
+        texts, codes = table.cells[column].ranked()
+        if absent := [value for value in values if folded(pl.Series([value])).item() not in folded(texts)]:
+            raise InputError(
+                f"--only names '{absent[0]}', but {table.name} never has that in '{table.header(column)}'. "
+                f"Choose from {listed(texts, 20, 'or')}."
+            )
+        others = ~folded(texts).is_in(folded(pl.Series(values)).implode()).to_numpy()[codes]
+        table = table.without(others, "only", f"with another '{table.header(column)}' than {listed(values)}")
+    return table
+
+
+def with_sections(labels: Table, figures: list[Cells]) -> Table:
+    """The labels of a wide table. If it lists its items again in a second block, ask which counts."""
+    filled = np.flatnonzero(~np.logical_and.reduce([cells.blank() for cells in figures]))
+    if not labels.columns or len(filled) < 2:
+        return labels
+    identity = [labels.origins[filled], *(cells.ranked()[1][filled] for cells in labels.cells.values())]
+    item, items = number_rows(identity, len(filled))
+    if items > 0.7 * len(filled) or labels.options.repeats:
+        return labels
+    if count_rows([item, *(cells.ranked()[1][filled] for cells in figures[-20:])], len(filled)) == items:
+        return labels  # the same rows pasted in twice
+    rows = pl.DataFrame([labels.text(column) for column in labels.columns]).select(pl.coalesce(pl.all()))
+    sections = rows.to_series().scatter(filled, None).forward_fill()
+    if sections[filled].has_nulls() or count_rows(
+        [item, Cells.of(sections).ranked()[1][filled]], len(filled)
+    ) < len(filled):
+        turn = pl.DataFrame({"item": item}).select(
+            pl.format("block {}", pl.col("item").cum_count().over("item"))
+        )
+        sections = pl.repeat(None, len(labels), dtype=pl.String, eager=True).scatter(filled, turn.to_series())
+    options = labels.options
+    if SECTION in map(
+        column_names.normalise, (*options.id, *(text.partition("=")[0] for text in options.only))
+    ):
+        return labels.with_column(SECTION, Cells.of(sections))
+    blocks = sections[filled].unique(maintain_order=True).head(10).to_list()
+    again = int(filled[np.argmax(~pl.Series(item).is_first_distinct().to_numpy())])
+    keys = [
+        *labels.find_all(*column_names.LOCATION)[:1],
+        labels.find(*column_names.ITEM) or labels.columns[0],
+    ]
+    apart = [*dict.fromkeys(map(labels.header, keys)), SECTION]
+    raise Question(
+        f"{labels.where(again)} lists the same items again: the blocks are {listed(blocks)}. Read one "
+        f'with --only "{SECTION}={blocks[0]}", keep them apart with --id "{",".join(apart)}", or add them up '
+        "with --repeats add.",
+        "only",
+        [
+            *(Choice(block, {"only": [*options.only, f"{SECTION}={block}"]}) for block in blocks),
+            Choice("Keep them apart", {"id": apart}),
+            Choice("Add them up", {"repeats": "add"}),
+        ],
+    )

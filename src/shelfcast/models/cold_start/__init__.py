@@ -1,0 +1,1 @@
+"""The cold start: forecasts for new and young items, from earlier launches."""

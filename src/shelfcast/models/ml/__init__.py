@@ -1,0 +1,1 @@
+"""Global models, which learn from many series at once."""

@@ -1,0 +1,1 @@
+"""Neural networks that are fitted to the shop, in JAX."""

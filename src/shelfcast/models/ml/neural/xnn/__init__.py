@@ -1,0 +1,1 @@
+"""The explainable neural network: a sum of ridge functions."""

@@ -1,0 +1,158 @@
+"""A panel as the prior reads it: units sold, and the exposure that they were sold in."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shelfcast.core.arrays import Bools, Floats, Ints, ratio
+from shelfcast.core.compiled import kernel, packed
+from shelfcast.core.drivers import Kind
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq, Periods
+from shelfcast.core.states import State
+
+# The periods that are read. Older ones say little that the later ones do not.
+MAX_PERIODS = {Freq.DAY: 1200, Freq.WEEK: 320, Freq.MONTH: 120, Freq.QUARTER: 48, Freq.YEAR: 40}
+# The half-lives of the running levels, in periods. The fourth is the usual one.
+HALF_LIVES = {Freq.DAY: (1.0, 3.5, 10, 28, 90, 400), Freq.WEEK: (0.5, 1.2, 3, 8, 24, 100)}
+OTHER_HALF_LIVES = (0.5, 1.2, 3, 6, 15, 50)
+USUAL = 3
+TINY = 1e-20
+as_float32 = partial(packed, dtype=np.float32)  # all the prior's kernels are compiled for this
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Arrays are float32, series by periods. The lifts and ``closed`` run on through the horizon.
+
+    sold:        demand, and 0 where it is not known.
+    known:       1 from the first sale on, in periods that show demand.
+    silent:      1 where a series on sale sold nothing, and that was not taken for its demand.
+    price_lift:  the logarithm of what prices multiply demand by, against the recent past,
+    other_lift:  and the same for promotions, events and all other drivers.
+    closed:      the days off that do not come every week.
+    waited:      the periods before the first sale in which the series may have been on sale.
+    scale:       the mean sale, by which ``sold`` has been divided so that any size of number is alike.
+    unfilled:    the last periods in which no series shows demand, and which so say nothing against any one.
+    """
+
+    periods: Periods
+    horizon: int
+    sold: Floats
+    known: Floats
+    silent: Floats
+    price_lift: Floats
+    other_lift: Floats
+    closed: Bools
+    waited: Floats
+    scale: Floats
+    is_integer: Bools
+    unfilled: int
+
+    @classmethod
+    def of(cls, panel: Panel, horizon: int, price_lift: Floats, other_lift: Floats) -> "History":
+        skipped = max(len(panel.periods) - MAX_PERIODS[panel.freq], 0)
+        periods = replace(panel.periods, first=panel.periods.date_of(skipped))
+        demand, states = panel.demand[:, skipped:], panel.states[:, skipped:]
+        selling = demand > 0
+        begun = np.logical_or.accumulate(selling, axis=1)
+        known = (begun & ~np.isnan(demand)).astype(np.float32)
+        scale = ratio(demand.sum(axis=1, where=selling), selling.sum(axis=1), 1)
+        launch = np.nan_to_num(panel.listing("launch_date") - skipped).clip(0)
+        recent = known * decay(known.shape[1], half_lives(panel.freq)[USUAL + 1]) + np.float32(TINY)
+
+        def centred(lift: Floats) -> Floats:
+            lift = lift[:, skipped:].astype(np.float32, copy=False)
+            return np.asarray(lift - weighted_mean(lift[:, :-horizon], recent)[:, None])
+
+        stated = (states == State.UNKNOWN) | panel.suspected[:, skipped:]
+        unfilled = int((known.sum(axis=0) > 0)[::-1].argmax())
+        stated[:, stated.shape[1] - unfilled :] = False
+        return cls(
+            periods=periods.resized(demand.shape[1]),
+            horizon=horizon,
+            sold=(np.where(selling, demand, 0) / scale[:, None]).astype(np.float32),
+            known=known,
+            silent=(stated & begun).astype(np.float32),
+            price_lift=centred(price_lift),
+            other_lift=centred(other_lift),
+            closed=_days_off(panel, horizon)[:, skipped:],
+            waited=np.maximum((~begun).sum(axis=1) - launch, 0).astype(np.float32),
+            scale=scale,
+            is_integer=panel.is_integer,
+            unfilled=unfilled,
+        )
+
+    def __len__(self) -> int:
+        return len(self.sold)
+
+    @property
+    def freq(self) -> Freq:
+        return self.periods.freq
+
+    @property
+    def count(self) -> int:
+        return len(self.periods)
+
+    def with_zeros(self, expected: Bools) -> "History":
+        """The history with its silences taken for zeros where they were ``expected``."""
+        return replace(self, known=self.known + self.silent * expected, silent=self.silent * ~expected)
+
+    def select(self, rows: Ints | slice) -> "History":
+        arrays: dict[str, Any] = {
+            name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)
+        }
+        return replace(self, **arrays)
+
+
+def half_lives(freq: Freq) -> tuple[float, ...]:
+    return HALF_LIVES.get(freq, OTHER_HALF_LIVES)
+
+
+def decay(count: int, half_life: float) -> Floats:
+    """Weights that halve with each ``half_life`` back from the last period.
+
+    >>> decay(3, 1).tolist()
+    [0.25, 0.5, 1.0]
+    """
+    return np.exp2(np.maximum(np.arange(1 - count, 1) / half_life, -30)).astype(np.float32)
+
+
+def weighted_mean(values: NDArray[Any], weights: Floats) -> Floats:
+    """Along the last axis; 0 where there is no weight."""
+    return np.asarray(np.vecdot(weights, values) / (weights.sum(axis=-1) + np.float32(TINY)))
+
+
+def local_level(sold: Floats, exposure: Floats, span: int) -> Floats:
+    """Sales over exposure in the ``span`` periods around each. At the ends the window stays whole.
+
+    >>> local_level(np.array([[1.0, 2, 6, 1]]), np.ones((1, 4)), 3).tolist()
+    [[3.0, 3.0, 3.0, 3.0]]
+    """
+    level = np.empty(sold.shape, np.float32)
+    _local_level(as_float32(sold), as_float32(exposure), min(span, sold.shape[1]), level)
+    return level
+
+
+def _days_off(panel: Panel, horizon: int) -> Bools:
+    closed = np.zeros((len(panel), len(panel.periods) + horizon), np.bool_)
+    for driver in panel.drivers_of(Kind.OPEN):
+        closed |= (panel.filled(driver, horizon) == 0) & (driver.usual(panel.periods, horizon) != 0)
+    return closed
+
+
+@kernel
+def _local_level(sold: Floats, exposure: Floats, span: int, level: Floats) -> None:
+    count = sold.shape[1]
+    sums, exposed = np.zeros(count + 1), np.zeros(count + 1)
+    for row in range(len(sold)):
+        for t in range(count):
+            sums[t + 1], exposed[t + 1] = sums[t] + sold[row, t], exposed[t] + exposure[row, t]
+        for t in range(count):
+            start = min(max(t - span // 2, 0), count - span)
+            level[row, t] = (sums[start + span] - sums[start]) / (
+                exposed[start + span] - exposed[start] + 1e-9
+            )

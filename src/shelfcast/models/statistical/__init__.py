@@ -1,0 +1,1 @@
+"""Local models, which fit one series at a time in Numba kernels."""

@@ -1,0 +1,1 @@
+"""ARIMA and GARCH."""

@@ -1,0 +1,1 @@
+"""Exponential smoothing: ETS, Holt-Winters and Theta."""

@@ -1,0 +1,98 @@
+"""What the smoothing models share: weighing sets of parameters, and forecasting from a mix of them."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from shelfcast.core.arrays import Arrays, Floats, Ints, ratio
+from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Freq
+from shelfcast.features.seasonality import LOWEST_FACTOR, places, profiles
+from shelfcast.models.statistical.intervals import carried_errors, scatter
+from shelfcast.models.statistical.per_series import SeriesModel
+from shelfcast.models.statistical.smoothing.recursion import Sets, Start, run
+
+# How far ahead sets are scored. Each is prime to its cycle, so that origins fall on every place.
+REACH = {Freq.DAY: 11, Freq.WEEK: 5, Freq.MONTH: 5, Freq.QUARTER: 3, Freq.YEAR: 1}
+TREND_COST = 2.0  # in parameters: the starting slope is taken from the very history that it is scored on
+COMMON_SHARE = 0.9  # of the prior over the sets, the most that is learned from all series
+
+
+@dataclass(frozen=True, kw_only=True)
+class Smoother(SeriesModel):
+    """With ``borrow``, related series help to estimate the season and the parameters."""
+
+    uses = ("season", "attributes")
+    highest_phi: ClassVar[float] = 1.0  # for the periods ahead
+
+    borrow: bool = True
+
+    @abstractmethod
+    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> Start:
+        """The states before the first period."""
+
+    @abstractmethod
+    def members(self, estimates: Arrays) -> tuple[Sets, Floats]:
+        """Each series' sets of parameters, and the weight of each."""
+
+    def seasons(self, panel: Panel) -> Arrays:
+        return profiles(panel, self.borrow)
+
+    def likelihoods(self, panel: Panel, seasons: Arrays, sets: Sets, cost: Floats | float = 0.0) -> Floats:
+        """Akaike weights for ``sets``, series by sets, where ``cost`` counts each one's parameters."""
+        at, reach = places(panel.periods), REACH[panel.freq]
+        found = run(panel.demand, at, self.start(panel.demand, at, seasons), sets, reach=reach)
+        score = (
+            found.count[:, None] / 2 * np.log(np.nan_to_num(found.loss, nan=1e30).clip(1e-10, 1e30)) + cost
+        )
+        if reach > 1:  # errors from one origin overlap, so they hold less evidence than their number
+            score /= 2
+        weights = np.exp(np.maximum(score.min(axis=1, keepdims=True) - score, -600))
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+    def weights(self, likelihoods: Floats, prior: Floats) -> Floats:
+        """Each series' posterior over the sets.
+
+        With ``borrow``, a few steps of empirical Bayes move the prior towards the sets that suit all series.
+        """
+        series, given = len(likelihoods), prior / prior.sum()
+        common = COMMON_SHARE * (series - 1) / (series + 20) * self.borrow
+        for _ in range(3):
+            shares = prior * np.einsum("sk,s->k", likelihoods, 1 / np.vecdot(likelihoods, prior))
+            prior = (1 - common) * given + common * shares / series
+        return np.asarray(likelihoods * prior / np.vecdot(likelihoods, prior)[:, None])
+
+    def expected(self, panel: Panel, estimates: Arrays) -> Floats:
+        at = places(panel.periods)
+        return run(panel.demand, at, self.start(panel.demand, at, estimates), *self.members(estimates)).fitted
+
+    def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
+        at, cycle, steps = places(panel.periods, horizon), panel.freq.season, np.arange(1, horizon + 1)
+        start, (sets, mix) = self.start(panel.demand, at, estimates), self.members(estimates)
+        found, factor = run(panel.demand, at, start, sets, mix), start.multiplicative[sets.form, None]
+
+        def mixed(values: Floats) -> Floats:
+            return np.asarray(np.einsum("sk,skh->sh", mix, values))
+
+        alpha, beta, gamma, phi = np.moveaxis(sets.values[..., None], 1, 0)
+        reach = np.cumsum(
+            np.cumprod(np.minimum(phi, self.highest_phi).repeat(horizon, axis=-1), axis=-1), axis=-1
+        )
+        level = np.maximum(found.states[:, 0, :, None] + found.states[:, 1, :, None] * reach, 0)
+        season = found.states[:, 2 + at[-horizon:]].transpose(0, 2, 1)
+        paths = np.maximum(np.where(factor, level * season, level + season), 0)
+        mean, responses = mixed(paths), np.ones((len(panel), horizon))
+        responses[:, 1:] = mixed(alpha + beta * reach + gamma * (steps % cycle == 0))[:, :-1]
+        shocks = scatter(panel.demand, found.fitted, mean, max(3 * cycle, 36))
+        # Shocks pass through the level, so they are carried with the season's factor taken out.
+        factors = mixed(np.where(factor, season, 1))
+        adjusted = shocks / np.maximum(factors, LOWEST_FACTOR) ** 2
+        carried, total = carried_errors(adjusted, responses)
+        variance = shocks + (carried - adjusted) * factors**2 + mixed((paths - mean[:, None]) ** 2)
+        return {
+            "mean": mean,
+            "variance": variance,
+            "total": total * ratio(variance.sum(axis=1), carried.sum(axis=1), 0),
+        }

@@ -1,1 +1,0 @@
-"""Tables, workbook, report and saved runs."""

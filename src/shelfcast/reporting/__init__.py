@@ -1,0 +1,1 @@
+"""Presentation: the report, the workbook, charts and notebook displays."""

@@ -1,0 +1,102 @@
+"""What the report opens on: the orders by supplier, the exceptions, and totals by category."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from shelfcast.core.arrays import group_sums
+from shelfcast.core.item_labels import grouping_columns
+from shelfcast.reporting.html.lists import attribute_columns
+from shelfcast.reporting.html.packing import SPARK_PERIODS, sparklines
+from shelfcast.reporting.summary import Digest
+from shelfcast.reporting.summary.alerts import Issue, stakes
+
+SHOWN_LINES = 5
+SHOWN_SUPPLIERS = 5
+TONES = dict(zip(Issue, ("red", "amber", "green", "violet", "grey"), strict=True))
+
+
+def contents(digest: Digest) -> dict[str, Any]:
+    """The values that front_page.html shows."""
+    return {
+        "suppliers": _suppliers(digest),
+        "review": _review(digest),
+        "shown_lines": SHOWN_LINES,
+        "shown_suppliers": SHOWN_SUPPLIERS,
+        "exceptions": list(_exceptions(digest)),
+        "totals": _summed(digest.overview.with_columns(group=0)).row(0, named=True),
+        "groups": list(_group_totals(digest)),
+        "attributes": attribute_columns(digest),
+    }
+
+
+def _suppliers(digest: Digest) -> list[dict[str, Any]]:
+    """Each supplier with something to order, the largest order first, and its top lines."""
+    if not digest.run.orders:
+        return []
+    lines = digest.stock_lines.filter(pl.col("order") > 0, ~pl.col("internal"))
+    lines = lines.sort("order_value", "order", "label", descending=[True, True, False], nulls_last=True)
+    totals = lines.group_by("supplier").agg(
+        lines=pl.len(),
+        units=pl.col("order").sum(),
+        value=_total("order_value"),
+        arrives=pl.col("arrival_date").min(),
+        top=pl.struct("series", "label", "name", "order", "order_value").head(SHOWN_LINES),
+    )
+    return totals.sort(-pl.col("value"), -pl.col("units"), "supplier", nulls_last=True).to_dicts()
+
+
+def _review(digest: Digest) -> pl.DataFrame | None:
+    """The order lines to look at, from the most money. A held line counts by its need."""
+    if not digest.run.orders:
+        return None
+    units = pl.max_horizontal("order", "need")
+    lines = digest.stock_lines.filter(pl.col("review") != "")
+    return lines.sort(-units * pl.col("unit_cost"), -units, "label", nulls_last=True)
+
+
+def _exceptions(digest: Digest) -> Iterator[dict[str, Any]]:
+    """Each issue that was looked for, with its size and its first few lines."""
+    for issue in Issue:
+        rows, listed = (t.filter(issue=issue.value) for t in (digest.all_exceptions, digest.exceptions))
+        if len(rows) or (digest.run.orders and issue in (Issue.RUNS_OUT, Issue.OVERSTOCK)):
+            sums = rows.select(_total("units"), _total("value")).row(0, named=True)
+            top = listed.head(SHOWN_LINES).to_dicts()
+            yield {
+                "issue": issue.value,
+                "stakes": stakes(issue, digest.run),
+                "count": len(rows),
+                "listed": len(listed),
+                "tone": TONES[issue],
+                "top": top,
+                **sums,
+            }
+
+
+def _group_totals(digest: Digest) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    """For each of the first few columns that group the series, its groups from the largest."""
+    panel, mean = digest.run.panel, digest.run.forecast.mean
+    for name in grouping_columns(panel)[:3]:
+        groups = panel.groups([name])
+        sparks = sparklines(group_sums(panel.sales[:, -SPARK_PERIODS:], groups), group_sums(mean, groups))
+        names = panel.items[name].cast(pl.String).gather(np.unique(groups, return_index=True)[1])
+        table = _summed(digest.overview.with_columns(group=groups)).with_columns(sparks, group=names)
+        yield name, table.sort("forecast", descending=True, maintain_order=True).to_dicts()
+
+
+def _summed(series: pl.DataFrame) -> pl.DataFrame:
+    table = series.group_by("group").agg(
+        *map(_total, ("sold", "last_year", "forecast", "value")), series=pl.len()
+    )
+    against = {
+        name: pl.when(pl.col(name) > 0).then(pl.col("forecast") / pl.col(name) - 1)
+        for name in ("sold", "last_year")
+    }
+    return table.with_columns(change=against["sold"], on_last_year=against["last_year"]).sort("group")
+
+
+def _total(name: str) -> pl.Expr:
+    """A sum that is null, not zero, when nothing is known."""
+    return pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()).alias(name)

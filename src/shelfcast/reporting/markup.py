@@ -1,0 +1,28 @@
+"""HTML from the templates, in which every value is escaped."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from shelfcast.core.text import counted
+from shelfcast.reporting.summary.formatting import amount, cell, day, share, spelled, title
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("shelfcast.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        {f.__name__: f for f in (amount, share, day, counted, cell, spelled)}, heading=title
+    )
+    return environment

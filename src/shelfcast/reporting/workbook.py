@@ -1,0 +1,165 @@
+"""plan.xlsx: the run as sheets to work in, which can be read back as overrides."""
+
+from dataclasses import fields
+from pathlib import Path
+
+import polars as pl
+
+from shelfcast.core.item_labels import grouping_columns, name_column
+from shelfcast.core.tables import beside_keys
+from shelfcast.forecasting.overrides import AMOUNTS, ENDED
+from shelfcast.inventory.order_terms import Adjustments
+from shelfcast.io.override_files import AS_WRITTEN, DECIMALS, FORECAST_SHEET, RULES_SHEET
+from shelfcast.reporting.summary import Digest
+from shelfcast.reporting.summary.alerts import stock_keys
+from shelfcast.reporting.summary.formatting import title
+from shelfcast.reporting.weeks import Weeks
+from shelfcast.reporting.xlsx import Sheet, write_sheets
+from shelfcast.results.run import Run
+
+_PERCENT, _SIGNED, _MONEY = "0%", "+0.0%;-0.0%;0.0%", "#,##0.00"
+_FORMATS = {
+    **dict.fromkeys(("Stockout chance", "Service level", "Coverage"), _PERCENT),
+    **dict.fromkeys(("WAPE", "MAPE", "Pinball"), "0.0%"),
+    **dict.fromkeys(
+        ("Order value", "Value", "Spend", "Closing stock", "Unit cost", "Price", "MASE", "RMSSE", "NRMSE"),
+        _MONEY,
+    ),
+    **dict.fromkeys(("Value at stake", "Value at risk", "Revenue", "Revenue change"), "#,##0"),
+    "Bias": _SIGNED,
+}
+_HINTS = {
+    "From": "The first date. Leave it blank to start now.",
+    "To": "The last date. Leave it blank for no end.",
+    "Percent": "A change to the forecast, such as 20% or -15%.",
+    "Quantity": "The units that you expect in each period, for all the series named together.",
+    "Total": "The units that you expect over all the dates.",
+    "WAPE": "The backtests' errors added up, as a share of sales. Lower is better.",
+    "Bias": "Above zero, the backtests' forecasts were too high.",
+}
+_HOW_TO = (
+    f"To correct the forecast, type over its numbers on the {FORECAST_SHEET} sheet and fill in Reason.",
+    f"For a percentage, a group or a date range, add a row to {RULES_SHEET}. A blank key means all.",
+    "Save, and run the same command again with --overrides and this file. Quantiles and orders then follow.",
+    "Other edits, such as to an order, are not read back. No run overwrites a workbook that you have saved.",
+)
+
+
+def write_workbook(digest: Digest, path: Path) -> None:
+    run = digest.run
+    sheets = [*_orders(digest), _forecast(digest), _exceptions(digest), _overrides(run), *_accuracy(digest)]
+    sheets += _plans(run)
+    if run.scenarios:
+        sheets.append(_sheet("Scenarios", pl.DataFrame(), run.to_frame("scenarios")))
+    about = [
+        *run.summary(),
+        digest.accuracy.headline,
+        *(notice.message for notice in run.notices),
+        "",
+        *_HOW_TO,
+    ]
+    write_sheets([*sheets, Sheet("About", pl.DataFrame({"About this plan": about}))], path)
+
+
+def _sheet(name: str, keys: pl.DataFrame, body: pl.DataFrame, marked: tuple[str, ...] = ()) -> Sheet:
+    """The user's columns under their own names, then ours under names for people."""
+    columns = [column.alias(title(column.name)) for column in body]
+    table = beside_keys(keys, columns) if keys.width else pl.DataFrame(columns)
+    formats = {column.name: _FORMATS[column.name] for column in columns if column.name in _FORMATS}
+    hidden = [column.name for column in columns if column.name.startswith(AS_WRITTEN)]
+    hints = _HINTS if name == RULES_SHEET or name.startswith("Accuracy") else {}
+    return Sheet(name, table, formats, min(max(keys.width, 1), 3), marked, hidden, hints)
+
+
+def _described(run: Run, groups: int = 1) -> pl.DataFrame:
+    """The keys, with the items' names and categories."""
+    panel = run.panel
+    names = [*panel.key_names, name_column(panel), *grouping_columns(panel)[:groups]]
+    return panel.items.select(pl.col(name).cast(pl.String) for name in dict.fromkeys(filter(None, names)))
+
+
+def _orders(digest: Digest) -> list[Sheet]:
+    """By supplier, each one's lines to review first. Lines that need no order come last."""
+    if not (orders := digest.run.orders):
+        return []
+    keys = stock_keys(orders)
+    body = orders.table.drop(keys.columns).drop("description", strict=False)
+    if (name := name_column(digest.run.panel)) and name not in keys and "description" in orders.table:
+        keys = keys.with_columns(orders.table["description"].alias(name))
+    rare = ("incoming_later", "expiring", *(field.name for field in fields(Adjustments)))
+    known = body.select(c.name for c in body if c.count() and (c.name not in rare or (c != 0).any()))
+    passed = pl.col("review") == ""
+    first = pl.arg_sort_by((pl.col("order") == 0) & passed, "supplier", passed, maintain_order=True)
+    lines = body.select(first).to_series()
+    return [_sheet("Orders", keys[lines], known[lines], ("Order", "Review"))]
+
+
+def _plans(run: Run) -> list[Sheet]:
+    """The spend by month, and the forecast by week where that is how it is bought."""
+    if not run.orders:
+        return []
+    spend = run.orders.spend.with_columns(
+        pl.col("month").dt.strftime("%Y-%m"),
+        complete=pl.when("complete").then(pl.lit("yes")).otherwise(pl.lit("no")),
+    )
+    sheets = [_sheet("Spend", pl.DataFrame(), spend.select(c.name for c in spend if c.count()), ("Spend",))]
+    if weeks := Weeks.shown_in(run):
+        dates = weeks.ahead.dates().astype(str).tolist()
+        body = pl.DataFrame(weeks.summed(run.forecast.mean).round(DECIMALS), dates, orient="row")
+        sheets.append(_sheet("By week", _described(run), body))
+    return sheets
+
+
+def _forecast(digest: Digest) -> Sheet:
+    run, periods = digest.run, digest.run.forecast.periods
+    dates = periods.dates().astype(str).tolist()
+    body = pl.DataFrame(run.forecast.mean.round(DECIMALS), dates, orient="row")
+    sums = {"total": pl.sum_horizontal(dates)}
+    if run.overridden:
+        baseline = run.overridden.baseline.sum(axis=1)
+        sums |= {"baseline": pl.lit(baseline), "override": pl.lit(run.forecast.mean.sum(axis=1) - baseline)}
+    written = pl.concat_str(pl.lit(""), *dates, separator="|")
+    body = body.select(
+        *(total.alias(name) for name, total in sums.items()),
+        *dates,
+        pl.lit(None, pl.String).alias("reason"),
+        digest.overview["note"],
+        written.alias(f"{AS_WRITTEN} by {periods.freq} from {dates[0]}"),
+    )
+    return _sheet(FORECAST_SHEET, _described(run), body, ("Total",))
+
+
+def _exceptions(digest: Digest) -> Sheet:
+    found, keys = digest.exceptions, _described(digest.run)
+    keys = keys.select(pl.all().gather(found["series"]))
+    if orders := digest.run.orders:  # stock that serves many series is named by its own keys alone
+        own, of_stock = stock_keys(orders), found["stocked"].is_not_null()
+        pooled = [key for key in digest.run.panel.key_names if key not in own]
+        keys = keys.with_columns(pl.when(~of_stock).then(key) for key in pooled).with_columns(
+            pl.coalesce(column.gather(found["stocked"]), *({column.name} & {*keys.columns})) for column in own
+        )
+    body = found.select("issue", units_at_stake="units", value_at_stake="value", detail="detail")
+    return _sheet("Exceptions", keys, body, ("Issue",))
+
+
+def _overrides(run: Run) -> Sheet:
+    """The rules still in force, with room for more."""
+    named = dict.fromkeys([*run.panel.key_names, *grouping_columns(run.panel)[:3]], pl.String)
+    ours = {"from": pl.Date, "to": pl.Date, "percent": pl.String, "quantity": pl.Float64, "total": pl.Float64}
+    table = pl.DataFrame(schema={**named, **ours, "reason": pl.String})
+    if run.overridden:
+        percent = pl.col("percent").cast(pl.String).str.strip_suffix(".0") + "%"
+        rules = run.overridden.table().filter(pl.col("outcome") != ENDED).with_columns(percent)
+        table = pl.concat([table, rules], how="diagonal_relaxed")
+    body = ["from", "to", *AMOUNTS, "reason", "outcome", "series_count", "baseline", "final"]
+    return _sheet(RULES_SHEET, table.drop(body, strict=False), table.select(n for n in body if n in table))
+
+
+def _accuracy(digest: Digest) -> list[Sheet]:
+    if (models := digest.accuracy.models) is None:
+        return [_sheet("Accuracy", pl.DataFrame(), pl.DataFrame({"result": [digest.accuracy.headline]}))]
+    by_series = digest.overview.select("forecast", "wape", "bias")
+    return [
+        _sheet("Accuracy", pl.DataFrame(), models),
+        _sheet("Accuracy by series", _described(digest.run), by_series),
+    ]

@@ -1,1 +1,0 @@
-"""Models of one series at a time."""

@@ -1,1 +1,0 @@
-"""A generated shop for the demo, the docs and the tests. None of it is real data."""

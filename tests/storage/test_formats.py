@@ -1,0 +1,50 @@
+"""Folders written by earlier versions, which `samples/make.py` stored."""
+
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import shelfcast
+from shelfcast.forecasting.saved_model import MODEL_FORMAT
+from shelfcast.models import CATALOGUE
+from shelfcast.storage.manifest import RECORD_FORMAT
+from shelfcast.storage.runs import load_run
+
+SAMPLES = Path(__file__).parent / "samples"
+FILES = {name: SAMPLES / f"{name}.parquet" for name in ("sales", "plan", "items")}
+
+
+def samples(kind):
+    found = sorted(SAMPLES.glob(f"{kind}-*/*.zip"))
+    return pytest.mark.parametrize("sample", found, ids=[f"{path.parent.name}/{path.stem}" for path in found])
+
+
+def test_every_format_and_every_model_has_a_sample():
+    for kind, newest in (("model", MODEL_FORMAT), ("run", RECORD_FORMAT)):
+        assert all(any(SAMPLES.glob(f"{kind}-{number}/*.zip")) for number in range(1, newest + 1))
+    assert CATALOGUE.keys() - {path.stem for path in SAMPLES.glob(f"model-{MODEL_FORMAT}/*")} == {"chronos"}
+
+
+@samples("model")
+def test_a_stored_model_still_gives_its_forecasts(sample, tmp_path):
+    shutil.unpack_archive(sample, tmp_path)
+    expected = pl.read_csv(tmp_path / "expected.csv", try_parse_dates=True)
+    found = shelfcast.forecast(**FILES, load_model=tmp_path).to_frame().select(expected.columns)
+    # What is made of a young item's first sales is decided at each run, and may improve.
+    established = pl.col("sku").str.starts_with("KI")
+    assert_frame_equal(found.filter(established), expected.filter(established), rel_tol=1e-2)
+    assert found.filter(~established)["mean"].sum() == pytest.approx(
+        expected.filter(~established)["mean"].sum(), rel=0.3
+    )
+
+
+@samples("run")
+def test_a_stored_run_can_still_be_tracked(sample, tmp_path):
+    shutil.unpack_archive(sample, tmp_path)
+    run = load_run(tmp_path)
+    assert run.key_names == ("store", "sku")
+    assert run.orders["order"].sum() == run.record["sizes"]["order_units"] > 0
+    assert 0 < shelfcast.track(tmp_path, sales=FILES["sales"]).to_frame()["wape"].item() < 1
