@@ -33,7 +33,7 @@ def test_totals_of_independent_periods_are_the_sum_of_gammas():
 
 
 def test_totals_of_errors_that_last_are_the_sum_of_quantiles():
-    forecast = flat(20.0, 10.0, ar_share=np.ones(1), memory=1.0)
+    forecast = flat(20.0, 10.0, ar_share=np.ones(1), ar_coefficient=1.0)
     np.testing.assert_allclose(
         forecast.totals(LEVELS).quantiles[0, -1], forecast.quantiles(LEVELS)[0].sum(axis=0), rtol=0.01
     )

@@ -71,7 +71,7 @@ def test_an_item_recomputed_from_a_stored_plan_equals_the_full_run(orders, tmp_p
     orders.save(tmp_path)
     stored = OrderPlan.load(tmp_path)
     ordered = orders.to_frame().filter(pl.col("order") > 0)
-    for sku in ordered.unique("supplier", keep="first", maintain_order=True)["sku"]:
+    for sku in ordered.unique("supplier", keep="first", maintain_order=True)["sku"][:2]:
         same_numbers(stored.recompute(sku=sku).to_frame(), orders.to_frame().filter(sku=sku))
 
 

@@ -9,10 +9,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shelfcast.catalogue import CATALOGUE
 from shelfcast.core.errors import InputError
+from shelfcast.core.forecast import Forecast, ForecastContext
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.periods import Freq
+from shelfcast.core.supply import Stock
 from shelfcast.forecasting.saved_model import SavedModel
+from shelfcast.inventory.policy.adjustment import SafetyStockAdjustment
+from shelfcast.inventory.policy.demand import ItemStatus
+from shelfcast.inventory.review import LastRun
+from shelfcast.io.tables.findings import IngestLog
 from shelfcast.models.statistical.baselines import FittedMean
 from shelfcast.storage.codec import UnknownKind, from_plain, to_plain
 from shelfcast.storage.stored_classes import PLACES, upgraded
@@ -82,7 +89,7 @@ def test_a_new_field_takes_its_default_and_a_lost_one_is_refused():
         from_plain({"object": [name, 1, {"value": 1, "old": 2}]}, {})
 
 
-def test_every_class_that_a_model_can_hold_has_a_tag_that_finds_it():
+def test_every_class_that_a_model_or_a_stage_can_hold_has_a_tag_that_finds_it():
     import shelfcast.ensembles.partitioned
     import shelfcast.models  # noqa: F401
 
@@ -96,11 +103,25 @@ def test_every_class_that_a_model_can_hold_has_a_tag_that_finds_it():
             held(each)
 
     seen = set()
-    held(SavedModel), held(Model)
+    for kind in (
+        SavedModel,
+        Model,
+        *CATALOGUE.values(),
+        Forecast,
+        ForecastContext,
+        IngestLog,
+        ItemStatus,
+        Stock,
+        SafetyStockAdjustment,
+        LastRun,
+    ):
+        held(kind)
     places = {
-        f"{kind.__module__}:{kind.__qualname__}" for kind in seen - {SavedModel} if not isabstract(kind)
+        f"{kind.__module__}:{kind.__qualname__}"
+        for kind in seen - {SavedModel, IngestLog}
+        if not isabstract(kind)
     }
-    only_scored = {place for place in places if ".yardsticks:" in place}  # in backtests, and never saved
+    only_scored = {place for place in places if "cold_start.baselines:" in place}  # never saved
     assert places - only_scored == set(PLACES.values())
 
 

@@ -70,7 +70,7 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
 
 
 def common_first(kind: type[Settings]) -> dict[str, FieldInfo]:
-    """A verb's options: the required ones, the commonest, its own, and last those on how to read the files."""
+    """A verb's options: the required ones, the commonest, its own, and last those on reading the files."""
     order = [name for name, field in kind.model_fields.items() if field.is_required()]
     order += [*COMMONEST, *(name for base in kind.__mro__ for name in inspect.get_annotations(base))]
     return dict(sorted(kind.model_fields.items(), key=lambda pair: order.index(pair[0])))

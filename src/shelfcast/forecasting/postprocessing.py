@@ -124,7 +124,7 @@ def fill_missing(forecast: Forecast, given: StepInputs) -> Forecast:
 
 
 def calibrate(forecast: Forecast, given: StepInputs) -> Forecast:
-    """Set the prediction intervals from the backtests. No backtest has seen a new series, so it keeps its own."""
+    """Set the prediction intervals from the backtests. A new series was in none, so it keeps its own."""
     if not given.pipeline.calibration:
         return forecast
     calibrated, new = given.pipeline.calibration.apply(forecast), given.own_new

@@ -118,7 +118,7 @@ class Forecaster:
         overrides: PathOrFrame | None = None,
         **read_options: Any,
     ) -> Forecast:
-        """Forecast what follows the history that was fitted on, or else what follows ``data``, without refitting.
+        """Forecast what follows the history that was fitted on, or what follows ``data``, with no new fit.
 
         ``overrides`` is a table of the planner's corrections.
         """

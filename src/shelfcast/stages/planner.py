@@ -26,13 +26,14 @@ from shelfcast.storage.stored_values import load_stage, save_stage
 
 
 class Planner:
-    """An ordering policy. Its options are those of `shelfcast.order`; a target in the stock file outranks them.
+    """An ordering policy. It has the options of `shelfcast.order`. The stock file's own targets come first.
 
     >>> import polars as pl
     >>> from shelfcast import Forecaster
     >>> sales = pl.DataFrame({"sku": "A", "date": ["2025-01-06", "2025-01-13", "2025-01-20"], "sales": 10})
     >>> stock = pl.DataFrame({"sku": ["A"], "on_hand": [5], "lead_time": [2], "pack_size": [50]})
-    >>> Planner(service_level=0.9).plan(Forecaster("mean").fit(sales).predict(), stock).to_frame()["order"].item()
+    >>> forecast = Forecaster("mean").fit(sales).predict()
+    >>> Planner(service_level=0.9).plan(forecast, stock).to_frame()["order"].item()
     50
     """
 

@@ -21,7 +21,7 @@ from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.io.stock.reader import read_stock
 from tests.inventory.shops import TODAY, codes, history, line, orders
 
-BY_WEIGHT = history(1, is_integer=False)
+BY_WEIGHT = history(1, whole=False)
 
 
 def test_lead_time_two_sells_from_the_third_week_and_stock_covers_three():

@@ -3,6 +3,7 @@ import pytest
 
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
+from shelfcast.forecasting.checks import check_horizon
 from shelfcast.io.tables import limits
 
 
@@ -76,7 +77,7 @@ def test_one_date_or_fortnights_are_questions(read, weekly):
 
 def test_limits_on_series_and_horizon(read, weekly, monkeypatch):
     with pytest.raises(InputError, match=r"--horizon is 5,000.*1,100"):
-        limits.check_horizon(Panel.from_arrays([[1, 2]]), 5000)
+        check_horizon(Panel.from_arrays([[1, 2]]), 5000)
     monkeypatch.setattr(limits, "MAX_SERIES", 1)
     with pytest.raises(InputError, match="2 series, over the limit"):
         read(weekly(A=[1, 2], B=[1, 2]))

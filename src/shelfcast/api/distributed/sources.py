@@ -161,7 +161,7 @@ def streamable_rows(sales: PathOrFrame) -> int:
 
 
 def source_of(settings: DataSettings, stock: PathOrFrame | None) -> InMemorySource | ParquetSource:
-    """Order lines, kits, wide tables and dates as text need the whole reader, and so have to fit in memory."""
+    """Order lines, kits, wide tables and dates as text need the whole reader, and so must fit in memory."""
     with suppress(_NotTidy):
         if settings.bundles is not None:
             raise _NotTidy

@@ -59,7 +59,7 @@ def fair_share_allocation(
     ``draws`` are each key's sorted shortfalls. With ``wanted`` as the only draw, all get the same share.
 
     >>> wanted, ones = np.array([30.0, 10.0]), np.ones(2)
-    >>> fair_share_allocation(wanted[:, None], wanted, ones, ones, np.array([0, 0]), np.array([20.0])).tolist()
+    >>> fair_share_allocation(wanted[:, None], wanted, ones, ones, np.array([0, 0]), np.r_[20.0]).tolist()
     [15.0, 5.0]
     """
     curve = np.hstack([np.zeros((len(wanted), 1)), np.clip(draws, 0, wanted[:, None]), wanted[:, None]])

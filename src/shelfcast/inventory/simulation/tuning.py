@@ -49,7 +49,7 @@ def holdout_for(stock: Stock, options: OrderOptions) -> int:
 def tuned_adjustment(
     panel: Panel, holdout_model: Fitted, first: int, stock: Stock, options: OrderOptions, seed: int = 0
 ) -> SafetyStockAdjustment:
-    """Replay the latest periods on a sample of keys. ``holdout_model`` was fitted on those before ``first``."""
+    """Replay the latest periods on a sample of keys. ``holdout_model`` saw only those before ``first``."""
     first, rows = max(first, len(panel.periods) - periods_to_replay(stock)), _sample(stock, seed)
     if len(panel.periods) - first < periods_to_replay(stock, MIN_REVIEWS) or not len(rows):
         return AS_ASKED

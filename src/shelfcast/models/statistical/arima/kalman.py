@@ -67,7 +67,8 @@ class Process:
         """One-step predictions of series by columns by periods, their variances in units of a shock's, and
         the psi weights for ``horizon`` periods. Column 0 decides which periods are missing.
 
-        A variance is NaN while the history does not yet pin the prediction down.
+        A variance is NaN while the history does not yet pin the prediction down, or where rounding near a
+        unit root leaves nothing of it.
         """
         predicted, variances = np.empty(columns.shape), np.empty(columns.shape[::2])
         responses = np.empty((len(columns), horizon))
@@ -217,7 +218,7 @@ def _filter(
         started, settled = started or shown, settled and (shown or not exact)
         variances[t], weights = 1.0 if started else np.nan, psi
         if started and not settled:
-            variances[t] = covariance[0, 0] if covariance[0, 0] < unknown else np.nan
+            variances[t] = covariance[0, 0] if 0 < covariance[0, 0] < unknown else np.nan
             settled, weights = _advance(covariance, recursion, psi, shown, gain), gain
         for column in range(count):
             predicted[column, t] = state[column, t]
