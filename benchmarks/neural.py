@@ -120,7 +120,7 @@ def traffic(data: Path) -> pl.DataFrame:
     for label, model, panel in trials:
         fitted = fit_pipeline(model, panel.until(first), BLOCK)
         histories = [panel.until(cutoff) for cutoff in range(first, len(panel.periods), BLOCK)]
-        folds = [Fold.of(panel, history, fitted.predict(history)) for history in histories]
+        folds = [Fold.from_forecast(panel, history, fitted.predict(history)) for history in histories]
         rows.append(scores(folds).select(pl.lit(label).alias("model"), "rmse", "rmsse", "wape", "pinball"))
     return pl.concat(rows).group_by("model", maintain_order=True).mean()
 

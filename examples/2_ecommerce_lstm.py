@@ -43,9 +43,9 @@ panel, errors = shelfcast.check(sales).panel, {}
 for model in AR(p=30), LSTM(lookback=30, scaling="min-max", steps=300):
     run = shelfcast.forecast(earlier, plan=plan, model=model, horizon=10)
     histories = [panel.until(cutoff) for cutoff in range(400, 500, 10)]
-    errors[model.name] = scores([Fold.of(panel, past, run.fitted.predict(past)) for past in histories])[
-        "rmse"
-    ]
+    errors[model.name] = scores(
+        [Fold.from_forecast(panel, past, run.fitted.predict(past)) for past in histories]
+    )["rmse"]
 
 run.plot("P0").write_html("lstm.html")
 print("RMSE over the last 100 days", pl.DataFrame(errors), sep="\n")

@@ -82,7 +82,7 @@ def test_weight_moves_to_the_better_member_as_far_as_the_evidence_goes():
         made = {
             name: Forecast.from_moments(history, np.full((series, periods), means[name])) for name in means
         }
-        fold = Fold.of(panel, history, made["good"])
+        fold = Fold.from_forecast(panel, history, made["good"])
         errors = {name: each.mean - fold.actual for name, each in made.items()}
         weights = stacking_weights({"good": 0.5, "bad": 0.5}, [fold], [errors])
         assert sum(weights.values()) == pytest.approx(1)

@@ -75,7 +75,9 @@ def test_least_squares_beats_every_point_on_a_grid_of_weights(seed):
 
 def test_weights_at_a_cutoff_know_nothing_of_later_sales():
     def products(sales):
-        return Trials.of([Naive(), Trend()], Panel.from_arrays(sales, "year"), 3, [7, 9, 11]).products(10)
+        return Trials.from_members(
+            [Naive(), Trend()], Panel.from_arrays(sales, "year"), 3, [7, 9, 11]
+        ).products(10)
 
     sales = np.random.default_rng(0).poisson(100, (2, 14))
     later, earlier = (np.where(np.arange(14) >= year, sales + 30, sales) for year in (10, 9))

@@ -12,7 +12,7 @@ from shelfcast.evaluation.metrics import scores
 def fold(sales, mean):
     panel, mean = Panel.from_arrays(sales, "year"), np.array(mean, float)
     history = panel.until(len(panel.periods) - mean.shape[1])
-    return Fold.of(panel, history, Forecast.from_moments(history, mean, 0 * mean))
+    return Fold.from_forecast(panel, history, Forecast.from_moments(history, mean, 0 * mean))
 
 
 def test_each_metric_is_its_textbook_formula():

@@ -9,9 +9,9 @@ from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.features.matrix import FeatureSet
-from shelfcast.features.response.model import among_rivals
+from shelfcast.features.response.model import among_substitutes
 from shelfcast.features.roles import roles_of
-from shelfcast.features.training_rows import Rows
+from shelfcast.features.training_rows import FeatureRows
 
 
 def shop(series=12, periods=120, freq="week"):
@@ -29,7 +29,7 @@ def shop(series=12, periods=120, freq="week"):
 
 
 def features_at(features, panel, origin):
-    rows = Rows(np.arange(len(panel)), np.full(len(panel), origin), np.full(len(panel), 2))
+    rows = FeatureRows(np.arange(len(panel)), np.full(len(panel), origin), np.full(len(panel), 2))
     table = features.table(features.baseline(panel), rows)
     return {column.name: table.values[:, at] for at, column in enumerate(table.columns)}
 
@@ -39,7 +39,7 @@ def test_rivals_are_those_of_the_same_category_however_it_is_headed(name):
     panel = shop(series=4)
     panel = replace(panel, items=panel.items.with_columns(pl.Series(name, ["a", "a", "b", "b"]), dept=0))
     promotion, running = roles_of(panel)[1], np.array([[1.0], [0], [0], [0]], np.float32)
-    assert among_rivals(panel, promotion, running)[:, 0] == pytest.approx([0, 1, 0, 0])
+    assert among_substitutes(panel, promotion, running)[:, 0] == pytest.approx([0, 1, 0, 0])
 
 
 def test_the_plans_lift_recovers_the_true_elasticity_and_promotion_effect():

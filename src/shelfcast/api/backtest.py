@@ -125,7 +125,7 @@ def _without(panel: Panel, wanted: list[str]) -> tuple[str, Panel]:
 
 
 def _scored_on(panel: Panel, fold: Fold) -> Fold:
-    return Fold.of(panel, panel.until(fold.cutoff), fold.forecast, fold.seconds)
+    return Fold.from_forecast(panel, panel.until(fold.cutoff), fold.forecast, fold.seconds)
 
 
 def _shortfalls(panel: Panel, horizon: int, asked: int) -> list[Notice]:

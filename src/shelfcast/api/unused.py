@@ -28,7 +28,7 @@ def unused_notices(settings: ForecastSettings, model: Model, panel: Panel) -> It
             "move its forecast. The default model does; `shelfcast models` shows which others use a plan."
         )
         yield Notice("plan-unused", message)
-    if len(NamedSeasons.of(panel, 0)) and not isinstance(model, Auto | Prior):
+    if len(NamedSeasons.from_panel(panel, 0)) and not isinstance(model, Auto | Prior):
         message = (
             f"{model.name} follows season_like only for new items. The default model follows it for all."
         )

@@ -44,7 +44,7 @@ class ErrorCorrelation:
         return cls(common, {name: float(e) for name, e in zip(names, effects[1:], strict=True) if e > 0})
 
     @classmethod
-    def of_parts(cls, parts: Sequence["ErrorCorrelation"]) -> "ErrorCorrelation":
+    def from_parts(cls, parts: Sequence["ErrorCorrelation"]) -> "ErrorCorrelation":
         names = sorted({name for part in parts for name in part.within})
         within = {name: float(np.mean([part.within.get(name, 0) for part in parts])) for name in names}
         return cls(float(np.mean([part.common for part in parts])), within)

@@ -97,7 +97,7 @@ class Auto(Model):
 
         def trial(history: Panel) -> Trial:
             forecasts = tried.forecasts(history)
-            return Fold.of(
+            return Fold.from_forecast(
                 panel, history, holdout_model.guard(history, tried.mixed(history, forecasts))
             ), forecasts
 

@@ -67,7 +67,7 @@ class Combination(Model):
     def fit(self, panel: Panel, horizon: int) -> "FittedCombination":
         members = [replace(one, seed=self.seed or one.seed) for one in self.members or default_members(panel)]
         cutoffs = self._cutoffs(len(panel.periods), horizon)
-        trials = Trials.of(members, panel, horizon, [] if self.method == "equal" else cutoffs)
+        trials = Trials.from_members(members, panel, horizon, [] if self.method == "equal" else cutoffs)
         return FittedCombination(
             self.method,
             tuple(member.name for member in members),
@@ -101,7 +101,9 @@ class Trials:
     actual: Floats
 
     @classmethod
-    def of(cls, members: Sequence[Model], panel: Panel, horizon: int, cutoffs: list[int]) -> "Trials":
+    def from_members(
+        cls, members: Sequence[Model], panel: Panel, horizon: int, cutoffs: list[int]
+    ) -> "Trials":
         means = np.full((len(panel), len(cutoffs), horizon, len(members)), np.nan, np.float32)
         fits: dict[int, tuple[int, Fitted]] = {}
         for origin, cutoff in enumerate(tracked("Trying the members", cutoffs)):

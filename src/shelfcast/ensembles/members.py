@@ -13,7 +13,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.matrix import FeatureSet
 from shelfcast.features.training_rows import forecast_rows
-from shelfcast.models.ml.boosting import Boosting, Forest
+from shelfcast.models.ml.boosting import BoostedTrees, Boosting
 from shelfcast.models.ml.neural.mlp import MLP, TableNetwork
 
 
@@ -33,7 +33,7 @@ class Members:
     demand without the plan's lift, which is then put back on its forecast."""
 
     features: FeatureSet
-    learners: dict[str, tuple[Forest | TableNetwork | Fitted, ...]]
+    learners: dict[str, tuple[BoostedTrees | TableNetwork | Fitted, ...]]
     unplanned: tuple[str, ...]
 
     @classmethod
@@ -51,7 +51,7 @@ class Members:
         features, table = FeatureSet.fit(panel, horizon, rows * tabular, seed, groups)
         without_plan = cache(lambda: without_lift(features.baseline(panel)))
 
-        def learn(model: Model) -> Forest | TableNetwork | Fitted:
+        def learn(model: Model) -> BoostedTrees | TableNetwork | Fitted:
             if isinstance(model, Boosting):
                 return model.learn(table, threads=max(cores() // 4, 1))
             if isinstance(model, MLP):

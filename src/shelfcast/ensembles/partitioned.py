@@ -40,7 +40,7 @@ def stacked(parts: Sequence[Forecast], places: Sequence[Ints]) -> Forecast:
         keys=pl.concat(part.keys for part in parts)[order],
         attributes=pl.concat((part.attributes for part in parts), how="diagonal_relaxed")[order],
         ar_coefficient=float(np.average([part.ar_coefficient for part in parts], weights=sizes)),
-        error_correlation=ErrorCorrelation.of_parts([part.error_correlation for part in parts]),
+        error_correlation=ErrorCorrelation.from_parts([part.error_correlation for part in parts]),
         **{name: interleaved([getattr(part, name) for part in parts], places) for name in BY_SERIES},
     )
 

@@ -22,7 +22,7 @@ class Fold:
     seconds: float = 0.0
 
     @classmethod
-    def of(cls, panel: Panel, history: Panel, forecast: Forecast, seconds: float = 0.0) -> "Fold":
+    def from_forecast(cls, panel: Panel, history: Panel, forecast: Forecast, seconds: float = 0.0) -> "Fold":
         """Score the series that had sold by the cut-off. Zeros before a launch are no history."""
         actual = widen(panel.actual_in(slice(len(history.periods), None)), forecast.horizon)
         sold = (history.sales > 0).any(axis=1, keepdims=True)

@@ -9,7 +9,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
-from shelfcast.features.response.fixed_effects import MIN_STRETCH, STRETCH_DAYS, calendar_columns
+from shelfcast.features.response.fixed_effects import MIN_SEGMENT, SEGMENT_DAYS, calendar_columns
 
 MAX_CELLS = 400_000  # more rows narrow the intervals by less than they cost
 MAX_LABELS = 12  # of one categorical driver; rarer ones are counted together
@@ -71,7 +71,7 @@ def observe(panel: Panel, seed: int = 0) -> Observations:
     if len(selling):
         panel = panel.select(selling)
     at = series, period = np.nonzero(~np.isnan(panel.demand))
-    count, span = len(panel.periods), panel.freq.periods_in(STRETCH_DAYS, MIN_STRETCH)
+    count, span = len(panel.periods), panel.freq.periods_in(SEGMENT_DAYS, MIN_SEGMENT)
     place = series * count + period * max(count // span, 1) // count
     prices = [(d, d.usual(panel.periods, 0)) for d in panel.drivers_of(Kind.PRICE) if not d.labels]
     return Observations(

@@ -8,7 +8,7 @@ import polars as pl
 
 from shelfcast.core.panel import Panel
 from shelfcast.features.feature import Feature
-from shelfcast.features.training_rows import Rows
+from shelfcast.features.training_rows import FeatureRows
 
 MAX_LABELS = 250
 MIN_EVIDENCE = 150  # periods of demand behind a label, under which it would only be memorised
@@ -43,7 +43,9 @@ def attributes_of(panel: Panel) -> tuple[Attribute, ...]:
     return tuple(found)
 
 
-def attribute_features(panel: Panel, rows: Rows, attributes: tuple[Attribute, ...]) -> Iterator[Feature]:
+def attribute_features(
+    panel: Panel, rows: FeatureRows, attributes: tuple[Attribute, ...]
+) -> Iterator[Feature]:
     for attribute in attributes:
         if attribute.labels:
             codes = panel.codes(attribute.name, attribute.labels)[rows.series]

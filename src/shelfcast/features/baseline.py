@@ -11,8 +11,8 @@ from shelfcast.core.periods import Freq
 from shelfcast.features.online_smoothing import Running, running_forecasts
 from shelfcast.features.response.model import Response
 from shelfcast.features.roles import Role
-from shelfcast.features.rolling import Spans, delayed, smooth, window_mean
-from shelfcast.features.training_rows import Rows
+from shelfcast.features.rolling import Lookback, delayed, smooth, window_mean
+from shelfcast.features.training_rows import FeatureRows
 
 HELD_BACK = 0.3
 WEEKDAY_HALF_LIFE = 16  # weeks
@@ -30,7 +30,9 @@ class Baseline:
     log_price_lift: Floats
 
     @classmethod
-    def of(cls, panel: Panel, horizon: int, roles: tuple[Role, ...], response: Response) -> "Baseline":
+    def from_panel(
+        cls, panel: Panel, horizon: int, roles: tuple[Role, ...], response: Response
+    ) -> "Baseline":
         drivers = {role: role.values(panel, horizon) for role in roles}
         prices, others = response.logs(panel, drivers, len(panel.periods) + horizon)
         return cls(panel, horizon, drivers, np.exp(prices + others), prices)
@@ -52,8 +54,8 @@ class Baseline:
         return part
 
     @property
-    def spans(self) -> Spans:
-        return Spans.of(self.panel.freq)
+    def lookback(self) -> Lookback:
+        return Lookback.from_freq(self.panel.freq)
 
     @cached_property
     def provisional(self) -> Bools | None:
@@ -95,7 +97,7 @@ class Baseline:
     @cached_property
     def level(self) -> Floats:
         """A steady, positive estimate of the baseline at each period: the scale of all features."""
-        short, medium, long = map(self.mean, self.spans.half_lives[2:5])
+        short, medium, long = map(self.mean, self.lookback.half_lives[2:5])
         return np.asarray((short + medium + long) / 3 + self.unit[:, None] / 50)
 
     @cached_property
@@ -109,7 +111,7 @@ class Baseline:
         demand = self.demand if self.provisional is None else np.where(self.provisional, 0, self.demand)
         return running_forecasts(demand, 1 if self.weekday is not None else self.panel.freq.season)
 
-    def anchor(self, rows: Rows) -> Floats:
+    def anchor(self, rows: FeatureRows) -> Floats:
         """A first guess at each row's demand: between the level and the smoothed forecast, lifted."""
         level = rows.at_origin(self.level)
         smoothed = self.running.forecast(rows.series, rows.origin, rows.step)
@@ -117,13 +119,13 @@ class Baseline:
         share = 0.3 + 0.65 * trust**2
         # Models may only add to the effect of a price, so the anchor holds back a part of it.
         cut = rows.at_target(self.log_price_lift) - rows.at_origin(
-            smooth(self.log_price_lift, self.spans.long)
+            smooth(self.log_price_lift, self.lookback.long)
         )
         return np.asarray(
             (share * smoothed + (1 - share) * level) * self.factor(rows) * np.exp(-HELD_BACK * cut)
         )
 
-    def factor(self, rows: Rows) -> Floats:
+    def factor(self, rows: FeatureRows) -> Floats:
         """What turns a baseline into demand in each row's target period."""
         weekday = (
             1 if self.weekday is None else np.nan_to_num(rows.at(self.weekday, rows.cycles_back(7)), nan=1)

@@ -26,7 +26,7 @@ def followed_seasons(panel: Panel, horizon: int) -> NamedSeasons:
     >>> followed_seasons(Panel.from_arrays([old] * 3 + [young] * 2, "month", items=items), 1).rows.tolist()
     [0, 1, 2, 3]
     """
-    named, count, freq = NamedSeasons.of(panel, horizon), len(panel.periods), panel.freq
+    named, count, freq = NamedSeasons.from_panel(panel, horizon), len(panel.periods), panel.freq
     if freq.year < 12 or count < freq.year - freq.periods_in(MAX_GAP_DAYS):
         return named
     old, returned, risen = _both_ends(panel)

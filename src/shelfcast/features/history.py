@@ -9,25 +9,25 @@ from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
 from shelfcast.features.life_cycle import Stage, launch_periods, stages
 from shelfcast.features.rolling import log_ratio, periods_since, smooth
-from shelfcast.features.training_rows import Rows
+from shelfcast.features.training_rows import FeatureRows
 
 LAGS = 3
 LIFE_DAYS = 400  # past this age, a series is simply established
 
 
-def level_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
+def level_features(baseline: Baseline, rows: FeatureRows) -> Iterator[Feature]:
     """Running means, sales volume, silences and age."""
-    panel, spans, level = baseline.panel, baseline.spans, rows.at_origin(baseline.level)
+    panel, lookback, level = baseline.panel, baseline.lookback, rows.at_origin(baseline.level)
     yield Feature("step", np.log(rows.step))
     yield Feature("volume", np.log(level / baseline.unit[rows.series]))
-    for half_life in spans.half_lives:
+    for half_life in lookback.half_lives:
         yield Feature(f"mean {half_life:g}", log_ratio(rows.at_origin(baseline.mean(half_life)), level))
     roots = np.sqrt(baseline.demand)  # means of roots, which peaks barely move
-    for half_life in spans.half_lives[2::2]:
+    for half_life in lookback.half_lives[2::2]:
         typical = rows.at_origin(smooth(roots, half_life, provisional=baseline.provisional)) ** 2
         yield Feature(f"typical {half_life:g}", log_ratio(typical, level))
     zero = np.where(np.isnan(baseline.demand), np.nan, baseline.demand == 0).astype(np.float32)
-    for half_life in spans.medium, spans.half_lives[-1]:
+    for half_life in lookback.medium, lookback.half_lives[-1]:
         yield Feature(f"zeros {half_life:g}", rows.at_origin(smooth(zero, half_life)))
     zeros = np.cumsum((zero == 1) | panel.suspected, axis=1, dtype=np.float32)
     silence = rows.at_origin(zeros - np.maximum.accumulate(zeros * (zero == 0), axis=1))
@@ -47,9 +47,9 @@ def level_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
             yield Feature(f"weekday surprise {weeks}", log_ratio(same_day + 1, 1))
 
 
-def window_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
+def window_features(baseline: Baseline, rows: FeatureRows) -> Iterator[Feature]:
     """Lags, rolling statistics up to kurtosis, and a parabola through the latest periods."""
-    width, history = baseline.spans.window, len(baseline.panel.periods)
+    width, history = baseline.lookback.window, len(baseline.panel.periods)
     cells, row_of = np.unique(rows.series * history + rows.origin, return_inverse=True)
     series, origin = np.divmod(cells[:, None], history)
     periods = origin - np.arange(width)
@@ -84,13 +84,13 @@ def _describe(window: Floats) -> Iterator[tuple[str, Floats]]:
     yield "curvature", curvature
 
 
-def noise(baseline: Baseline, rows: Rows) -> Floats:
+def noise(baseline: Baseline, rows: FeatureRows) -> Floats:
     """The typical size of a series' errors, as a share of its level."""
-    surprise = rows.at_origin(smooth(np.abs(baseline.surprise), baseline.spans.long))
+    surprise = rows.at_origin(smooth(np.abs(baseline.surprise), baseline.lookback.long))
     return np.clip(np.nan_to_num(surprise, nan=0.5), 0.02, 1.5)
 
 
-def statistical_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
+def statistical_features(baseline: Baseline, rows: FeatureRows) -> Iterator[Feature]:
     """What exponential smoothing forecast from the same origin."""
     running, level = baseline.running, rows.at_origin(baseline.level)
     yield Feature("forecast", log_ratio(running.forecast(rows.series, rows.origin, rows.step), level))

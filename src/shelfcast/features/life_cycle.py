@@ -9,8 +9,8 @@ from shelfcast.core.arrays import Floats, Texts, ratio
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features.rolling import Spans, smooth
-from shelfcast.features.seasonality import places, profiles
+from shelfcast.features.rolling import Lookback, smooth
+from shelfcast.features.seasonality import profiles, season_index
 
 IMPLAUSIBLE_WAIT = 0.02  # the chance that an item already on sale would wait so long for its first sale
 INTRODUCTION_DAYS = 28
@@ -60,8 +60,8 @@ def stages(demand: Floats, launch: Floats, freq: Freq, at: slice = slice(None)) 
     >>> [Stage(code).name for code in stages(life, np.zeros(1), Freq.WEEK)[0, [1, 6, 35, 41]]]
     ['INTRODUCTION', 'GROWTH', 'MATURITY', 'DECLINE']
     """
-    spans = Spans.of(freq)
-    half_lives = spans.half_lives[2:5:2] if freq is Freq.DAY else spans.half_lives[1:4:2]
+    lookback = Lookback.from_freq(freq)
+    half_lives = lookback.half_lives[2:5:2] if freq is Freq.DAY else lookback.half_lives[1:4:2]
     quick, slow = (smooth(demand, half_life) for half_life in half_lives)
     steps = np.abs(np.diff(demand, axis=1, prepend=np.float32(np.nan)))
     noise = np.nan_to_num(smooth(steps, half_lives[1])) / np.sqrt(half_lives[0])
@@ -84,7 +84,7 @@ def life_cycle(panel: Panel) -> Texts:
     >>> life_cycle(Panel.from_arrays([[9] * 20, [np.nan] * 18 + [4, 6], [np.nan] * 20])).tolist()
     ['maturity', 'introduction', 'not launched']
     """
-    profile, calendar, launch = profiles(panel)["own"], places(panel.periods), launch_periods(panel)
+    profile, calendar, launch = profiles(panel)["own"], season_index(panel.periods), launch_periods(panel)
 
     def latest(rows: slice) -> NDArray[np.uint8]:
         season = np.where(profile[rows] > MIN_SEASON, profile[rows], np.nan)[:, calendar]

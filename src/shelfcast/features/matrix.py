@@ -23,7 +23,7 @@ from shelfcast.features.roles import Role, roles_of
 from shelfcast.features.rolling import periods_since
 from shelfcast.features.screening import misleads
 from shelfcast.features.season import date_features, season_features
-from shelfcast.features.training_rows import Rows, forecast_rows, training_rows
+from shelfcast.features.training_rows import FeatureRows, forecast_rows, training_rows
 
 GROUPS = (
     "level",
@@ -42,7 +42,7 @@ DATING_GROUPS = ("dates", "season", "related")
 
 
 @dataclass(frozen=True)
-class Column:
+class FeatureColumn:
     """A `Feature` without its values."""
 
     group: str
@@ -51,11 +51,11 @@ class Column:
     price: bool
 
 
-NOISE = Column("level", "noise", 0, False)
+NOISE = FeatureColumn("level", "noise", 0, False)
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FeatureTable:
     """``values`` is float32, rows by columns. The other arrays hold one number a row.
 
     level:   the series' recent demand, whatever the plan.
@@ -66,8 +66,8 @@ class Table:
     weight:  how much the row's relative error matters, around 1.
     """
 
-    rows: Rows
-    columns: tuple[Column, ...]
+    rows: FeatureRows
+    columns: tuple[FeatureColumn, ...]
     values: Floats
     level: Floats
     anchor: Floats
@@ -79,14 +79,14 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, which: Bools | Ints | slice) -> "Table":
+    def take(self, which: Bools | Ints | slice) -> "FeatureTable":
         arrays = {
             name: getattr(self, name)[which]
             for name in ("values", "level", "anchor", "noise", "unit", "demand", "weight")
         }
         return replace(self, rows=self.rows.take(which), **arrays)
 
-    def pieces(self) -> list["Table"]:
+    def pieces(self) -> list["FeatureTable"]:
         """The rows in one or more runs, short enough to be copied freely."""
         return [self.take(slice(start, start + PIECE_ROWS)) for start in range(0, len(self) or 1, PIECE_ROWS)]
 
@@ -102,7 +102,7 @@ class FeatureSet:
     response: Response
     groupings: tuple[str, ...]
     attributes: tuple[Attribute, ...]
-    columns: tuple[Column, ...] = ()
+    columns: tuple[FeatureColumn, ...] = ()
 
     @classmethod
     def fit(
@@ -112,8 +112,8 @@ class FeatureSet:
         rows: int,
         seed: int,
         groups: tuple[str, ...] = GROUPS,
-        draw: Callable[[Panel, int, int, np.random.Generator], Rows] = training_rows,
-    ) -> tuple["FeatureSet", Table]:
+        draw: Callable[[Panel, int, int, np.random.Generator], FeatureRows] = training_rows,
+    ) -> tuple["FeatureSet", FeatureTable]:
         """The features worth having for a panel, and up to ``rows`` rows to train on."""
         if unknown := set(groups) - set(GROUPS):
             raise InputError(f"There is no feature group {min(unknown)!r}. Choose from: {', '.join(GROUPS)}.")
@@ -121,7 +121,7 @@ class FeatureSet:
             role for role in roles_of(panel) if ("plan" if role.known else "past drivers") in groups
         )
         response = Response.fit(panel, roles)
-        baseline = Baseline.of(panel, horizon, roles, response)
+        baseline = Baseline.from_panel(panel, horizon, roles, response)
         features = cls(
             panel.freq, horizon, groups, roles, response, choose_groupings(baseline), attributes_of(panel)
         )
@@ -130,7 +130,7 @@ class FeatureSet:
         used = tuple(group for group in groups if any(column.group == group for column in table.columns))
         return replace(features, groups=used, columns=table.columns), table
 
-    def forecast_table(self, panel: Panel) -> Table:
+    def forecast_table(self, panel: Panel) -> FeatureTable:
         """A row for every series and period ahead, series by series."""
         return self.table(self.baseline(panel), forecast_rows(panel, self.horizon))
 
@@ -140,9 +140,9 @@ class FeatureSet:
                 f"The model was fitted on sales by {self.freq}, but these are by {panel.freq}. "
                 f"Pass --freq {self.freq}, or fit the model again."
             )
-        return Baseline.of(panel, self.horizon, self.roles, self.response)
+        return Baseline.from_panel(panel, self.horizon, self.roles, self.response)
 
-    def table(self, baseline: Baseline, rows: Rows) -> Table:
+    def table(self, baseline: Baseline, rows: FeatureRows) -> FeatureTable:
         release_memory()
         level = rows.at_origin(baseline.level)
         anchor = baseline.anchor(rows)
@@ -154,20 +154,22 @@ class FeatureSet:
         weight = np.minimum(weight / known_mean(weight), 10)
         unit, demand = baseline.panel.is_integer[rows.series], _outcome(baseline.panel, rows)
         compact = (np.asarray(x, np.float32) for x in (anchor, spread, unit, demand, weight))
-        return Table(rows, columns, values, level, *compact)
+        return FeatureTable(rows, columns, values, level, *compact)
 
-    def _matrix(self, baseline: Baseline, rows: Rows, spread: Floats) -> tuple[tuple[Column, ...], Floats]:
-        whole: list[tuple[Baseline, Rows, Ints | slice]] = [(baseline, rows, slice(None))]
+    def _matrix(
+        self, baseline: Baseline, rows: FeatureRows, spread: Floats
+    ) -> tuple[tuple[FeatureColumn, ...], Floats]:
+        whole: list[tuple[Baseline, FeatureRows, Ints | slice]] = [(baseline, rows, slice(None))]
         blocks = list(_blocks(baseline, rows)) if baseline.panel.sales.size > 2 * BLOCK_CELLS else whole
 
         matrix = np.full((len(self.columns), len(rows)), np.nan, np.float32)
         in_place = dict(zip(self.columns, matrix, strict=True))  # once fitted, no feature is held twice
 
-        def make(group: str) -> dict[Column, Floats]:
+        def make(group: str) -> dict[FeatureColumn, Floats]:
             made = defaultdict(lambda: np.empty(len(rows), np.float32), in_place)
             for block, own, places in whole if group in ACROSS_SERIES else blocks:
                 for f in self._features(group, block, own):
-                    made[Column(group, f.name, f.labels, f.price)][places] = f.values
+                    made[FeatureColumn(group, f.name, f.labels, f.price)][places] = f.values
             return made
 
         found = {NOISE: np.log(spread, out=in_place.get(NOISE))}
@@ -181,7 +183,7 @@ class FeatureSet:
             matrix[at] = found.pop(column)
         return columns, matrix.T
 
-    def _features(self, group: str, baseline: Baseline, rows: Rows) -> Iterator[Feature]:
+    def _features(self, group: str, baseline: Baseline, rows: FeatureRows) -> Iterator[Feature]:
         makers: dict[str, Callable[[], Iterator[Feature]]] = {
             "level": lambda: level_features(baseline, rows),
             "window": lambda: window_features(baseline, rows),
@@ -196,7 +198,7 @@ class FeatureSet:
         return makers[group]()
 
 
-def _blocks(baseline: Baseline, rows: Rows) -> Iterator[tuple[Baseline, Rows, Ints | slice]]:
+def _blocks(baseline: Baseline, rows: FeatureRows) -> Iterator[tuple[Baseline, FeatureRows, Ints | slice]]:
     """Blocks of series, so that working arrays stay small. Each has its rows, and their places among all."""
     size = max(BLOCK_CELLS // len(baseline.panel.periods), 1)
     for start in range(0, len(baseline.panel), size):
@@ -205,7 +207,7 @@ def _blocks(baseline: Baseline, rows: Rows) -> Iterator[tuple[Baseline, Rows, In
         yield baseline.select(slice(start, start + size)), replace(own, series=own.series - start), places
 
 
-def _screened(table: Table, freq: Freq) -> Table:
+def _screened(table: FeatureTable, freq: Freq) -> FeatureTable:
     dating = np.array([column.group in DATING_GROUPS and not column.labels for column in table.columns])
     if not dating.any():
         return table
@@ -222,7 +224,7 @@ def _varies(values: Floats) -> bool:
     return len(values) > 0 and bool(np.fmax.reduce(values) > np.fmin.reduce(values))
 
 
-def _outcome(panel: Panel, rows: Rows) -> Floats:
+def _outcome(panel: Panel, rows: FeatureRows) -> Floats:
     """Demand in the target period. A suspected stock-out counts as no demand only for origins inside it,
     from where nobody could yet tell it from the end of the item's life."""
     demand = rows.at_target(panel.demand)

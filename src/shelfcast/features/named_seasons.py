@@ -25,7 +25,7 @@ class NamedSeasons:
 
     >>> items = pl.DataFrame({"item": ["new", "old"], "season_like": ["old", None]})
     >>> panel = Panel.from_arrays([[np.nan] * 3 + [5], [10, 10, 50, 10]], "quarter", items=items)
-    >>> NamedSeasons.of(panel, 4).factors[0, -4:].round(1).tolist()
+    >>> NamedSeasons.from_panel(panel, 4).factors[0, -4:].round(1).tolist()
     [0.5, 0.5, 2.5, 0.5]
     """
 
@@ -33,7 +33,7 @@ class NamedSeasons:
     factors: Floats
 
     @classmethod
-    def of(cls, panel: Panel, horizon: int) -> "NamedSeasons":
+    def from_panel(cls, panel: Panel, horizon: int) -> "NamedSeasons":
         periods = panel.periods.resized(len(panel.periods) + horizon)
         if COLUMN not in panel.items.columns or panel.freq is Freq.YEAR:
             return cls(np.zeros(0, np.int64), np.zeros((0, len(periods))))
@@ -80,7 +80,7 @@ def with_seasons(panel: Panel, seasons: dict[str, Floats]) -> Panel:
                 f"The items file has the {COLUMN} '{name}', which is no item, group or profile.{profiles} "
                 "Name an item, a value of a column such as the category, or a profile in --seasons."
             )
-    named, live = NamedSeasons.of(panel, 0), np.zeros(len(panel), np.bool_)
+    named, live = NamedSeasons.from_panel(panel, 0), np.zeros(len(panel), np.bool_)
     silent = ~np.logical_or.accumulate(panel.sales[named.rows, ::-1] > 0, axis=1)[:, ::-1]
     resting = known_mean(np.where(silent, named.factors, np.nan), otherwise=1) < OFF_SEASON
     live[named.rows] = resting & panel.dormant[named.rows] & (silent.sum(axis=1) < panel.freq.year)
@@ -98,7 +98,10 @@ def season_notices(panel: Panel, horizon: int) -> tuple[Notice, ...]:
     unseen = min(year - count + int(selling[0]), horizon) if len(selling) else 0
     if unseen <= 0:
         return ()
-    named, lacking = NamedSeasons.of(panel, unseen), panel.on_sale(unseen).any(axis=1) & ~panel.dormant
+    named, lacking = (
+        NamedSeasons.from_panel(panel, unseen),
+        panel.on_sale(unseen).any(axis=1) & ~panel.dormant,
+    )
     lacking[named.rows] &= np.isnan(named.factors[:, count:]).any(axis=1)
     if not lacking.any():
         return ()

@@ -11,7 +11,7 @@ from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
 from shelfcast.features.rolling import log_ratio, smooth
 from shelfcast.features.season import last_year_features
-from shelfcast.features.training_rows import Rows
+from shelfcast.features.training_rows import FeatureRows
 
 MAX_GROUPINGS = 2
 JUDGED_PERIODS = 104
@@ -53,16 +53,16 @@ def mean_of_others(values: Floats, groups: Ints, otherwise: float = np.nan) -> F
     return ratio(sums - np.nan_to_num(values), counts - known, otherwise)
 
 
-def related_features(baseline: Baseline, rows: Rows, groupings: tuple[str, ...]) -> Iterator[Feature]:
+def related_features(baseline: Baseline, rows: FeatureRows, groupings: tuple[str, ...]) -> Iterator[Feature]:
     # Each group's index weighs series by the root of their volume, and ignores those without evidence.
     size = np.sqrt(known_mean(baseline.demand) + baseline.unit / 50).astype(np.float32)[:, None]
     sales, expected = baseline.demand / size, size * ~np.isnan(baseline.demand)
     for column in groupings:
         groups, name = groups_by(baseline.panel, column), column or "all"
         index = ratio(group_sums(sales, groups), group_sums(expected, groups)).astype(np.float32)
-        at, spans = rows.of_groups(groups), baseline.spans
-        level = at.at_origin(smooth(index, spans.medium)) + 0.01
-        for half_life in spans.short, spans.half_lives[-1]:
+        at, lookback = rows.of_groups(groups), baseline.lookback
+        level = at.at_origin(smooth(index, lookback.medium)) + 0.01
+        for half_life in lookback.short, lookback.half_lives[-1]:
             yield Feature(
                 f"{name} mean {half_life:g}", log_ratio(at.at_origin(smooth(index, half_life)), level)
             )

@@ -15,7 +15,7 @@ MAX_LABELS = 60
 
 @dataclass(frozen=True)
 class Role:
-    """The first of the ``shelves`` that a panel has, in any letter case, groups a series and its rivals."""
+    """The first of the ``shelves`` columns that a panel has, in any letter case, groups substitutes."""
 
     name: str
     kind: Kind

@@ -10,14 +10,14 @@ from shelfcast.core.periods import Freq
 
 
 @dataclass(frozen=True)
-class Spans:
+class Lookback:
     """How far back features look: six half-lives, shortest first, and a plain window, all in periods."""
 
     half_lives: tuple[float, ...]
     window: int
 
     @classmethod
-    def of(cls, freq: Freq) -> "Spans":
+    def from_freq(cls, freq: Freq) -> "Lookback":
         return {
             Freq.DAY: cls((1.5, 4, 10, 28, 90, 300), 28),
             Freq.WEEK: cls((1, 2, 4, 9, 26, 100), 13),

@@ -9,12 +9,12 @@ from shelfcast.core.periods import Freq
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
 from shelfcast.features.rolling import delayed, log_ratio, smooth, window_mean
-from shelfcast.features.training_rows import Rows
+from shelfcast.features.training_rows import FeatureRows
 
 YEARS_HALF_LIFE = 2.0
 
 
-def date_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
+def date_features(baseline: Baseline, rows: FeatureRows) -> Iterator[Feature]:
     periods = baseline.panel.periods.resized(len(baseline.panel.periods) + baseline.horizon)
     starts, stops = periods.starts(), periods.ends() + 1
     if periods.freq in (Freq.DAY, Freq.WEEK):
@@ -31,16 +31,16 @@ def date_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
         yield Feature("working days", working[rows.target])
 
 
-def season_features(baseline: Baseline, rows: Rows) -> Iterator[Feature]:
+def season_features(baseline: Baseline, rows: FeatureRows) -> Iterator[Feature]:
     floor = baseline.unit[:, None] / 50
     return last_year_features("own", baseline, baseline.demand, floor, rows, rows.at_origin(baseline.level))
 
 
 def last_year_features(
-    name: str, baseline: Baseline, demand: Floats, floor: Floats | float, rows: Rows, level: Floats
+    name: str, baseline: Baseline, demand: Floats, floor: Floats | float, rows: FeatureRows, level: Floats
 ) -> Iterator[Feature]:
     """How the season moved from the origin to the target in earlier years, for series or for their groups."""
-    freq, spans, year = baseline.panel.freq, baseline.spans, baseline.panel.freq.year
+    freq, lookback, year = baseline.panel.freq, baseline.lookback, baseline.panel.freq.year
     if year == 1 or demand.shape[1] < 1.1 * year:
         return
     back = rows.cycles_back(year)
@@ -51,13 +51,15 @@ def last_year_features(
     exact = rows.at(profile, back)
     around = rows.at(window_mean(profile, 2 * reach + 1), np.minimum(back + reach, rows.origin))
     earlier = delayed(profile, year) + np.where(np.isnan(demand), np.float32(np.nan), np.float32(0.01))
-    short, medium = (rows.at_origin(smooth(earlier, half_life)) for half_life in (spans.short, spans.medium))
+    short, medium = (
+        rows.at_origin(smooth(earlier, half_life)) for half_life in (lookback.short, lookback.medium)
+    )
     yield Feature(f"{name} season", log_ratio(around, 1))
     yield Feature(f"{name} season move", log_ratio(exact, medium))
     if reach:
         yield Feature(f"{name} smooth season move", log_ratio(around, medium))
     yield Feature(f"{name} last year", log_ratio(rows.at(demand, back), level))
-    for span, half_life, season in ("short", spans.short, short), ("medium", spans.medium, medium):
+    for span, half_life, season in ("short", lookback.short, short), ("medium", lookback.medium, medium):
         projected = ratio(rows.at_origin(smooth(demand, half_life)) * around, season)
         yield Feature(f"{name} {span} seasonal forecast", log_ratio(projected, level))
     trailing = window_mean(demand, year) + floor

@@ -17,11 +17,11 @@ MAX_GROUPINGS = 8
 UNCONFIRMED_TRUST = 0.5  # in what all series did together in the only cycle on record
 
 
-def places(periods: Periods, horizon: int = 0) -> Ints:
+def season_index(periods: Periods, horizon: int = 0) -> Ints:
     """Each period's place in the cycle, by the calendar: its weekday, or its week, month or quarter.
 
     >>> from datetime import date
-    >>> places(Periods(Freq.MONTH, date(2024, 11, 1), 2), horizon=1).tolist()
+    >>> season_index(Periods(Freq.MONTH, date(2024, 11, 1), 2), horizon=1).tolist()
     [10, 11, 0]
     """
     positions = np.arange(len(periods) + horizon)
@@ -40,7 +40,7 @@ def profiles(panel: Panel, borrow: bool = True) -> Arrays:
     >>> profiles(Panel.from_arrays([[5, 15, 10, 10] * 3], Freq.QUARTER))["own"].round(1).tolist()
     [[0.5, 1.5, 1.0, 1.0]]
     """
-    cycle, at = panel.freq.season, places(panel.periods)
+    cycle, at = panel.freq.season, season_index(panel.periods)
     sums, demand = np.zeros((len(panel), 4, 2, cycle)), panel.demand
     if cycle > 1:
         in_blocks(lambda rows: _against_trend(packed(demand[rows]), at, sums[rows]), len(panel), 1024)

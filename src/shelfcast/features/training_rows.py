@@ -15,7 +15,7 @@ REPEATS = 8  # the most rows, on average, that share one target period
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class FeatureRows:
     """``origin`` is the last period seen, and ``step`` counts from 1 to the period to forecast."""
 
     series: Ints
@@ -45,20 +45,20 @@ class Rows:
         """The latest period seen that has the target's place in a cycle."""
         return self.target + self.step // -cycle * cycle
 
-    def of_groups(self, groups: Ints) -> "Rows":
+    def of_groups(self, groups: Ints) -> "FeatureRows":
         return replace(self, series=groups[self.series])
 
-    def take(self, which: Bools | Ints | slice) -> "Rows":
-        return Rows(self.series[which], self.origin[which], self.step[which])
+    def take(self, which: Bools | Ints | slice) -> "FeatureRows":
+        return FeatureRows(self.series[which], self.origin[which], self.step[which])
 
 
-def forecast_rows(panel: Panel, horizon: int) -> Rows:
+def forecast_rows(panel: Panel, horizon: int) -> FeatureRows:
     """Every series and step from the last period, series by series."""
     series, step = np.divmod(np.arange(len(panel) * horizon), horizon)
-    return Rows(series, np.full(len(series), len(panel.periods) - 1), step + 1)
+    return FeatureRows(series, np.full(len(series), len(panel.periods) - 1), step + 1)
 
 
-def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Generator) -> Rows:
+def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Generator) -> FeatureRows:
     """Up to ``most`` past forecasts to learn from, favouring recent periods and large series."""
     sold = panel.demand > 0
     shown = ~np.isnan(panel.demand)
@@ -70,7 +70,7 @@ def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Gener
     )
     count = min(most, int(usable.sum()) * min(horizon, REPEATS))
     if not count:
-        return Rows(*np.zeros((3, 0), np.int64))
+        return FeatureRows(*np.zeros((3, 0), np.int64))
     half_life = max(len(panel.periods) / 3, 3 * horizon)
     recency = 0.5 ** (np.arange(len(panel.periods))[::-1] / half_life)
     volume = known_mean(panel.demand, otherwise=0) ** VOLUME_POWER
@@ -81,4 +81,4 @@ def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Gener
     points = (np.arange(count) + random.uniform(0.01, 0.99, count)) * (chances[-1] / count)
     series, target = np.divmod(np.searchsorted(chances, points), len(panel.periods))
     step = 1 + random.integers(np.minimum(horizon, target - first[series]))
-    return Rows(series, target - step, step)
+    return FeatureRows(series, target - step, step)

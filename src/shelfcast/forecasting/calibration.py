@@ -65,21 +65,21 @@ class Calibration:
         volume = np.concatenate([_volume(forecast) for forecast, _ in parts])
         tiers = int(np.clip(len(volume) // len(parts) // SERIES_PER_TIER, 1, MAX_TIERS))
         edges = np.unique(np.quantile(volume, (np.arange(1, tiers) / tiers) ** 0.7))
-        reached = np.concatenate(_bounded([_reached(forecast, actual) for forecast, actual in parts]))
+        reached = np.concatenate(_bounded([_pit_scores(forecast, actual) for forecast, actual in parts]))
         tier, tested = (
             np.searchsorted(edges, volume),
             int(np.flatnonzero(~np.isnan(reached).all(axis=0)).max(initial=-1) + 1),
         )
         misses = np.concatenate([ratio(actual - forecast.mean, forecast.std) for forecast, actual in parts])
         scores = np.stack(
-            [_rescored(reached[tier == at], misses[tier == at]) for at in range(len(edges) + 1)]
+            [_recalibration_map(reached[tier == at], misses[tier == at]) for at in range(len(edges) + 1)]
         )
         if trust < 1:
             series = len(volume) / len(parts)
             trust *= series / (series + PRIOR_SERIES)
             limit = (MAX_STRETCH - 1) * np.maximum(np.abs(SCORES), 1)
             scores = SCORES + trust * (scores - SCORES).clip(-limit, limit)
-        periods = cls(edges, scores, np.full(len(scores), np.nan), tested, _kinship(folds))
+        periods = cls(edges, scores, np.full(len(scores), np.nan), tested, _error_correlation(folds))
         if not totals:
             return periods
         losses = np.nansum(
@@ -136,13 +136,13 @@ def _uncertain(forecast: Forecast, actual: Floats) -> Floats:
     return np.where(forecast.grid[..., -1] > forecast.grid[..., 0], actual, np.nan)
 
 
-def _kinship(folds: Sequence[Fold]) -> ErrorCorrelation:
+def _error_correlation(folds: Sequence[Fold]) -> ErrorCorrelation:
     """Judged on the largest series, which decide a sum's error, and in which ties blur the least."""
     volume = _volume(folds[-1].forecast)
     count = min(MAX_SERIES, max(len(volume) // 2, SERIES_PER_TIER))
     rows = np.sort(np.argsort(-volume, kind="stable")[:count])
     parts = [(fold.forecast.select(rows), fold.actual[rows]) for fold in folds]
-    errors = [_reached(forecast, _uncertain(forecast, actual)) for forecast, actual in parts]
+    errors = [_pit_scores(forecast, _uncertain(forecast, actual)) for forecast, actual in parts]
     return ErrorCorrelation.fit(parts[-1][0].attributes, np.concatenate(errors, axis=1))
 
 
@@ -150,7 +150,7 @@ def _volume(forecast: Forecast) -> Floats:
     return known_mean(np.where(forecast.mean > 0, forecast.mean, np.nan), otherwise=0)
 
 
-def _reached(forecast: Forecast, actual: Floats) -> Floats:
+def _pit_scores(forecast: Forecast, actual: Floats) -> Floats:
     """Each outcome's normal score. One that ties with a range of them takes a seeded draw from the range."""
     from scipy.special import ndtr, ndtri
 
@@ -176,7 +176,7 @@ def _bounded(reached: list[Floats]) -> list[Floats]:
     return [scores * factor for scores, factor in zip(reached, factors, strict=True)]
 
 
-def _rescored(reached: Floats, misses: Floats) -> Floats:
+def _recalibration_map(reached: Floats, misses: Floats) -> Floats:
     """Steps by levels: where to read a grid so that the outcomes ``reached`` would have been calibrated.
 
     Most of the bias, which shows in the ``misses`` in standard deviations, is taken for luck and left out.

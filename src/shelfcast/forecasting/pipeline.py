@@ -56,7 +56,7 @@ def train(model: Model, panel: Panel, horizon: int, errors: Errors = "backtest",
     )
     for history in tracked(f"Backtesting {model.name}", histories):
         holdout_model = holdout_model or fit_pipeline(model, history, horizon)
-        folds.append(Fold.of(panel, history, holdout_model.predict(history)))
+        folds.append(Fold.from_forecast(panel, history, holdout_model.predict(history)))
     with step(f"Fitting {model.name}"):
         fitted = fit_pipeline(model, panel, horizon)
     if errors == "backtest":
@@ -73,7 +73,7 @@ def backtest(
     for cutoff in tracked(f"Scoring {model.name}", cutoffs(len(panel.periods), horizon, folds)):
         start, history = time.perf_counter(), panel.until(cutoff)
         forecast = train(model, history, horizon, errors).fitted.predict(history)
-        results.append(Fold.of(panel, history, forecast, time.perf_counter() - start))
+        results.append(Fold.from_forecast(panel, history, forecast, time.perf_counter() - start))
     return tuple(results)
 
 

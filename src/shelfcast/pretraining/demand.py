@@ -9,12 +9,12 @@ from scipy.signal import lfilter
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.periods import YEAR_DAYS, Freq
-from shelfcast.pretraining.draws import Shop
+from shelfcast.pretraining.draws import ShopOutline
 
 NOTHING = -12.0  # the logarithm of no demand
 
 
-def drift(shop: Shop) -> Floats:
+def drift(shop: ShopOutline) -> Floats:
     """Random walks with heavy tails, swings that fade, trends and sudden shifts of level."""
     random, count, years = shop.random, shop.shape[1], shop.days / YEAR_DAYS
     tails = shop.between(3, 12)
@@ -56,7 +56,7 @@ def drift(shop: Shop) -> Floats:
     return np.asarray(np.where(level > 0, 2.5 * np.tanh(level / 2.5), level))
 
 
-def yearly_season(shop: Shop) -> Floats:
+def yearly_season(shop: ShopOutline) -> Floats:
     """Waves, sharp peaks and ranges that sell for a part of the year, none quite the same each year."""
     random, series = shop.random, shop.shape[0]
     if shop.periods.freq is Freq.YEAR or shop.chance(0.13):
@@ -109,11 +109,11 @@ def yearly_season(shop: Shop) -> Floats:
     return np.asarray(season)
 
 
-def _days_from(shop: Shop, day: Floats | float) -> Floats:
+def _days_from(shop: ShopOutline, day: Floats | float) -> Floats:
     return np.asarray((shop.day_of_year - day + YEAR_DAYS / 2) % YEAR_DAYS - YEAR_DAYS / 2)
 
 
-def _peak(shop: Shop) -> Floats:
+def _peak(shop: ShopOutline) -> Floats:
     """A build-up, a sharper end and often a lull. It keeps its date, its weekday, or neither, as Easter."""
     random, years = shop.random, shop.year[-1] + 1
     moved = random.normal(0, random.choice([0, 0, 0, 1, 10]), years)[shop.year]
@@ -136,7 +136,7 @@ def _peak(shop: Shop) -> Floats:
     return np.asarray(height.clip(-3, 3) * bump * again)
 
 
-def without_growth(shop: Shop, effect: Floats) -> Floats:
+def without_growth(shop: ShopOutline, effect: Floats) -> Floats:
     """The effect, lowered ahead of a history that is too short to show its season and its swings.
 
     Swings that are even in logarithms rise more than they fall, and a young shop's sales on average do not.
@@ -149,7 +149,7 @@ def without_growth(shop: Shop, effect: Floats) -> Floats:
     return np.asarray(effect - np.pad(unknown * change / 2, (shop.history, 0)))
 
 
-def calendar(shop: Shop) -> Floats:
+def calendar(shop: ShopOutline) -> Floats:
     """Weekdays, pay days and working days."""
     random, freq, effect = shop.random, shop.periods.freq, np.zeros(shop.shape)
     if freq is Freq.DAY and shop.chance(0.93):
@@ -179,7 +179,7 @@ def calendar(shop: Shop) -> Floats:
     return effect
 
 
-def lives(shop: Shop) -> Floats:
+def lives(shop: ShopOutline) -> Floats:
     """Launches, fashion lives, endings and pauses."""
     random, (series, count), effect = shop.random, shop.shape, np.zeros(shop.shape)
     days = np.arange(count) * shop.days

@@ -11,7 +11,7 @@ from shelfcast.core.periods import YEAR_DAYS, Periods
 
 
 @dataclass(frozen=True, eq=False)
-class Shop:
+class ShopOutline:
     """The outline of a generated shop. ``periods`` holds its history and then the periods to forecast.
 
     ``item``, ``store`` and ``category`` number each series' own. ``rate`` is the purchases of a middling

@@ -14,7 +14,7 @@ STEPS = 12  # the periods ahead that are kept of each series
 MAX_KEPT = 48  # series of one shop
 
 
-class Examples(NamedTuple):
+class TrainingExamples(NamedTuple):
     """``demand`` is series by steps, over the anchor, and NaN where nothing was on sale. ``unit`` is one
     whole unit over the anchor, or 0 for other goods, and ``memory`` says how much of a lasting error is left
     from the step before."""
@@ -25,7 +25,7 @@ class Examples(NamedTuple):
     memory: Any
 
 
-def examples_of(seed: int, number: int) -> Examples | None:
+def examples_of(seed: int, number: int) -> TrainingExamples | None:
     """Those of one shop; None if it has sold nothing."""
     random = np.random.default_rng([seed, number])
     panel, following = generate(random)
@@ -43,7 +43,7 @@ def examples_of(seed: int, number: int) -> Examples | None:
     demand = np.where(panel.on_sale(horizon)[at] & (gaps > 0), following[at] / anchor[:, None], np.nan)
     inputs.noise[:, -1] = 0
     kept = [values[rows] for values in inputs[:3]] + [values[at] for values in inputs[3:]]
-    return Examples(
+    return TrainingExamples(
         Inputs(*(values.astype(np.float16) for values in kept)),
         demand.astype(np.float32),
         (panel.is_integer[rows] / anchor).astype(np.float32),
@@ -59,9 +59,9 @@ def store_examples(file: Path, seed: int, numbers: range) -> None:
     unfinished.replace(file)
 
 
-def load_examples(files: list[Path]) -> Examples:
+def load_examples(files: list[Path]) -> TrainingExamples:
     def joined(nth: int) -> Any:
         return np.concatenate([np.load(file)[f"arr_{nth}"] for file in files])
 
     count = len(Inputs._fields)
-    return Examples(Inputs(*map(joined, range(count))), *map(joined, range(count, count + 3)))
+    return TrainingExamples(Inputs(*map(joined, range(count))), *map(joined, range(count, count + 3)))

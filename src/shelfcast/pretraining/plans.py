@@ -9,11 +9,11 @@ from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.periods import YEAR_DAYS, Freq
 from shelfcast.pretraining.demand import NOTHING
-from shelfcast.pretraining.draws import Shop
+from shelfcast.pretraining.draws import ShopOutline
 
 
 @dataclass
-class Plan:
+class GeneratedPlan:
     """The logarithm of what the plan multiplies demand by, and the columns that the shop records of it."""
 
     effect: Floats
@@ -23,8 +23,8 @@ class Plan:
         self.drivers.append(Driver(name, kind, True, np.array(values, np.float32, ndmin=2), labels))
 
 
-def plan_of(shop: Shop, life: Floats) -> Plan:
-    plan, recorded = Plan(np.zeros(shop.shape)), shop.chance(0.6)
+def plan_of(shop: ShopOutline, life: Floats) -> GeneratedPlan:
+    plan, recorded = GeneratedPlan(np.zeros(shop.shape)), shop.chance(0.6)
     if shop.periods.freq.months > 1:
         return plan
     if shop.chance(0.85) if recorded else shop.rough(0.45):
@@ -45,7 +45,7 @@ def plan_of(shop: Shop, life: Floats) -> Plan:
     return plan
 
 
-def _offers(shop: Shop, rows: int) -> Ints:
+def _offers(shop: ShopOutline, rows: int) -> Ints:
     """Numbered spells of offers, at random or in a rhythm."""
     random, lasting = shop.random, max(shop.between(2, 21) / shop.days, 1)
     if shop.chance(0.7):
@@ -59,7 +59,7 @@ def _offers(shop: Shop, rows: int) -> Ints:
     )
 
 
-def _add_offers(shop: Shop, plan: Plan, life: Floats, recorded: bool) -> None:
+def _add_offers(shop: ShopOutline, plan: GeneratedPlan, life: Floats, recorded: bool) -> None:
     random, (series, count) = shop.random, shop.shape
     groups = shop.grouping((0.7, 0.3, 0.5, 3, 1.5))
     spells, depth = _offers(shop, int(groups.max()) + 1), shop.between(0.08, 0.45)
@@ -102,7 +102,7 @@ def _add_offers(shop: Shop, plan: Plan, life: Floats, recorded: bool) -> None:
         )
 
 
-def _add_campaigns(shop: Shop, plan: Plan, recorded: bool) -> None:
+def _add_campaigns(shop: ShopOutline, plan: GeneratedPlan, recorded: bool) -> None:
     """Rare, large peaks: a platform's sale that lifts everything, or one item that is suddenly wanted."""
     random, groups = shop.random, shop.grouping((3, 0.3, 0.5, 1, 1))
     spells = shop.spells(
@@ -116,7 +116,7 @@ def _add_campaigns(shop: Shop, plan: Plan, recorded: bool) -> None:
         plan.record("campaign", Kind.PROMOTION, 1.0 * (spells > 0)[groups if groups.any() else [0]])
 
 
-def _add_holidays(shop: Shop, plan: Plan, recorded: bool) -> None:
+def _add_holidays(shop: ShopOutline, plan: GeneratedPlan, recorded: bool) -> None:
     """Days on which stores shut, or trade differently, and the days around them."""
     random, count, number = shop.random, shop.shape[1], int(shop.between(1, 13))
     years = np.arange(-1, shop.year[-1] + 2)[:, None]

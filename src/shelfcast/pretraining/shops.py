@@ -9,7 +9,7 @@ from shelfcast.core.arrays import Floats
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.pretraining import demand
-from shelfcast.pretraining.draws import Shop
+from shelfcast.pretraining.draws import ShopOutline
 from shelfcast.pretraining.plans import plan_of
 
 # For each kind of period: its share of the shops, the range of their histories, and that of their horizons.
@@ -65,7 +65,7 @@ def generate(random: np.random.Generator) -> tuple[Panel, Floats]:
     return panel, units[:, shop.history :]
 
 
-def _outline(random: np.random.Generator) -> Shop:
+def _outline(random: np.random.Generator) -> ShopOutline:
     def between(low: float, high: float) -> int:
         return round(float(low * (high / low) ** random.random()))
 
@@ -86,10 +86,10 @@ def _outline(random: np.random.Generator) -> Shop:
     periods = Periods(freq, first.replace(day=1) if freq.months else first, history + between(*horizons))
     _, (low, high), calm = VOLUMES[random.choice(len(VOLUMES), p=[share for share, _, _ in VOLUMES])]
     rate = low * (high / low) ** random.random() * freq.days**0.45
-    return Shop(random, periods, history, item, store, category, rate, calm * random.lognormal(0, 0.5))
+    return ShopOutline(random, periods, history, item, store, category, rate, calm * random.lognormal(0, 0.5))
 
 
-def _purchases(shop: Shop, factor: Floats) -> Floats:
+def _purchases(shop: ShopOutline, factor: Floats) -> Floats:
     """Units, from a number of purchases in each period and the size of each."""
     random, series = shop.random, shop.shape[0]
     volume = shop.rate * np.exp(
@@ -122,7 +122,7 @@ def _purchases(shop: Shop, factor: Floats) -> Floats:
     return np.asarray(units)
 
 
-def _in_lots(shop: Shop, purchases: Floats) -> Floats:
+def _in_lots(shop: ShopOutline, purchases: Floats) -> Floats:
     """Each purchase is of one pack or more, with a heavy tail. Sums of many are drawn by their moments."""
     random = shop.random
     usual = shop.between(0.1, 2) if shop.chance(0.55) else shop.between(1, 30)
@@ -139,7 +139,7 @@ def _in_lots(shop: Shop, purchases: Floats) -> Floats:
     return np.asarray((purchases + np.floor(extra + random.random(shop.shape))) * packs)
 
 
-def _recorded(shop: Shop, units: Floats) -> tuple[Floats, Floats | None]:
+def _recorded(shop: ShopOutline, units: Floats) -> tuple[Floats, Floats | None]:
     """The history as the files give it. A stock-out that nobody recorded goes on in ``units`` too."""
     random, now = shop.random, shop.history
     sales, in_stock = units[:, :now].copy(), None

@@ -21,7 +21,7 @@ from shelfcast.models.ml.prior.network import (
     forward,
     output_count,
 )
-from shelfcast.pretraining.examples import Examples
+from shelfcast.pretraining.examples import TrainingExamples
 
 ENCODER_WIDTH, DECODER_WIDTH = 224, 96
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 1024, 4e-3, 0.05
@@ -49,7 +49,7 @@ def first_weights(inputs: Inputs, random: np.random.Generator) -> dict[str, Any]
     return {name: jnp.asarray(values, jnp.float32) for name, values in weights.items()}
 
 
-def losses(weights: Weights, batch: Examples, key: Array) -> Array:
+def losses(weights: Weights, batch: TrainingExamples, key: Array) -> Array:
     """The weighted losses of the sizes, of whether anything sells, and of totals.
 
     Each is a proper score in the generated shops, with weights that depend on the history alone.
@@ -77,7 +77,7 @@ def losses(weights: Weights, batch: Examples, key: Array) -> Array:
     )
 
 
-def _total_loss(out: Outputs, batch: Examples, key: Array) -> Array:
+def _total_loss(out: Outputs, batch: TrainingExamples, key: Array) -> Array:
     """The fair CRPS (Ferro, 2014) of the sum of sample paths, and again of its upper half, which orders use.
 
     The paths are drawn as a forecast's are. Only the persistence learns from this loss.
@@ -113,7 +113,7 @@ def _total_loss(out: Outputs, batch: Examples, key: Array) -> Array:
 
 
 def train(
-    examples: Examples, epochs: float, seed: int, report: Callable[[float, Weights], None]
+    examples: TrainingExamples, epochs: float, seed: int, report: Callable[[float, Weights], None]
 ) -> dict[str, Any]:
     """Muon (Jordan and others, 2024) for the hidden layers and Adam for the rest, cooling linearly to zero.
 
@@ -140,7 +140,7 @@ def train(
     )
 
     @jax.jit
-    def improve(weights: Weights, state: Any, batch: Examples, step: int) -> tuple[Any, Any]:
+    def improve(weights: Weights, state: Any, batch: TrainingExamples, step: int) -> tuple[Any, Any]:
         key = jax.random.fold_in(jax.random.key(seed), step)
         gradient = jax.grad(lambda weights: losses(weights, batch, key).sum())(weights)
         updates, state = optimiser.update(jax.tree.map(jnp.nan_to_num, gradient), state, weights)

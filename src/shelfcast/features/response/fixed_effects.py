@@ -1,6 +1,6 @@
-"""Regression of demand on drivers within stretches of a series.
+"""Regression of demand on drivers within segments of a series.
 
-Each stretch has a level and a trend of its own, so that neither a dear slow seller nor a fading item that is
+Each segment has a level and a trend of its own, so that neither a dear slow seller nor a fading item that is
 marked down passes for a price effect. The model is log-linear with negative binomial variance, and is
 fitted by reweighted least squares.
 """
@@ -17,24 +17,24 @@ from shelfcast.core.periods import Freq, Periods
 MAX_CELLS = 100_000
 OVERDISPERSION = 0.1
 CALENDAR_STD = 0.7  # of the effect of a weekday or a yearly wave, before any sales
-STRETCH_DAYS, MIN_STRETCH = 91, 12  # short enough for a season or a life cycle to be nearly a straight line
-TREND_PRECISION = 0.25  # of the change in log demand over a stretch, before any sales: slow sellers need it
+SEGMENT_DAYS, MIN_SEGMENT = 91, 12  # short enough for a season or a life cycle to be nearly a straight line
+TREND_PRECISION = 0.25  # of the change in log demand over a segment, before any sales: slow sellers need it
 
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """For each stretch, the slope and the curvature of the log likelihood in the effects."""
+    """For each segment, the gradient and the negative Hessian of the log likelihood in the effects."""
 
-    slope: Floats
-    curvature: Floats
+    gradient: Floats
+    hessian: Floats
 
     def of_groups(self, groups: Ints) -> "Equations":
-        return Equations(group_sums(self.slope, groups), group_sums(self.curvature, groups))
+        return Equations(group_sums(self.gradient, groups), group_sums(self.hessian, groups))
 
 
 @dataclass(frozen=True, eq=False)
 class FixedEffectsGLM:
-    """Evenly spread stretches with sales in them. ``periods`` and ``counts`` are stretches by periods."""
+    """Evenly spread segments with sales in them. ``periods`` and ``counts`` are segments by periods."""
 
     series: Ints
     periods: Ints
@@ -42,8 +42,8 @@ class FixedEffectsGLM:
     calendar: Floats  # the `calendar_columns` of each cell
 
     @classmethod
-    def of(cls, panel: Panel) -> "FixedEffectsGLM":
-        count = max(round(len(panel.periods) / panel.freq.periods_in(STRETCH_DAYS, MIN_STRETCH)), 1)
+    def from_panel(cls, panel: Panel) -> "FixedEffectsGLM":
+        count = max(round(len(panel.periods) / panel.freq.periods_in(SEGMENT_DAYS, MIN_SEGMENT)), 1)
         length = len(panel.periods) // count
         skipped = len(panel.periods) % length
         series, nth = np.nonzero((panel.demand[:, skipped:] > 0).reshape(len(panel), -1, length).any(axis=2))
@@ -60,18 +60,18 @@ class FixedEffectsGLM:
         return len(self.series)
 
     def cells(self, values: Floats) -> Floats:
-        """A driver in the stretches. ``values`` may have one row for all series."""
+        """A driver in the segments. ``values`` may have one row for all series."""
         return values[self.series[:, None] * (len(values) > 1), self.periods]
 
     def column(self, values: Floats) -> Floats:
-        """A numeric driver as a regressor: stretches by periods by 1."""
+        """A numeric driver as a regressor: segments by periods by 1."""
         cells = self.cells(values)
         return np.nan_to_num(cells - known_mean(cells)[:, None]).astype(np.float32)[..., None]
 
     def equations(self, columns: Floats, log_lift: Floats, summed: bool = False) -> Equations:
         """Newton's equations for the effects of ``columns``, around a present ``log_lift`` of each cell.
 
-        If ``summed``, all stretches give one set of equations, which is much quicker.
+        If ``summed``, all segments give one set of equations, which is much quicker.
         """
         weight, miss = np.empty((2, *self.counts.shape), np.float32)
         time = np.linspace(-0.5, 0.5, self.counts.shape[1], dtype=np.float32)
@@ -79,18 +79,21 @@ class FixedEffectsGLM:
         total = weight.sum(axis=1, keepdims=True)
         time = time - (weight @ time)[:, None] / total
         precision = (weight * time**2).sum(axis=1, keepdims=True) + np.float32(TREND_PRECISION)
-        # What each stretch's own level and trend explain of the columns is taken out of the equations.
+        # What each segment's own level and trend explain of the columns is taken out of the equations.
         sums = np.stack([weight / np.sqrt(total), weight * time / np.sqrt(precision), miss], axis=1) @ columns
-        slope, lines = sums[:, 2] - sums[:, 0] * miss.sum(axis=1, keepdims=True) / np.sqrt(total), sums[:, :2]
+        gradient, lines = (
+            sums[:, 2] - sums[:, 0] * miss.sum(axis=1, keepdims=True) / np.sqrt(total),
+            sums[:, :2],
+        )
         weighted = columns * np.sqrt(weight)[..., None]
         if summed:
             weighted, lines = (each.reshape(1, -1, columns.shape[2]) for each in (weighted, lines))
-            slope = slope.sum(axis=0, keepdims=True)
-        curvature = weighted.mT @ weighted - lines.mT @ lines
-        # The median over stretches keeps one series' bad data from weakening the evidence of all.
+            gradient = gradient.sum(axis=0, keepdims=True)
+        hessian = weighted.mT @ weighted - lines.mT @ lines
+        # The median over segments keeps one series' bad data from weakening the evidence of all.
         scatter = ratio(miss**2, weight, 0).sum(axis=1) / np.maximum((weight > 0).sum(axis=1) - 2, 1)
         dispersion = max(float(np.minimum(scatter, 10 * np.median(scatter)).mean()), 1e-3)
-        return Equations(slope / dispersion, curvature / dispersion)
+        return Equations(gradient / dispersion, hessian / dispersion)
 
     def common_effects(
         self,
@@ -113,9 +116,9 @@ class FixedEffectsGLM:
         effects, free = np.zeros(len(prior_std), np.float32), np.ones(len(prior_std), np.bool_)
         for _ in range(8):
             found = self.equations(columns, offset + columns @ effects, summed=True)
-            curvature = found.curvature[0] + np.diag(prior_std**-2.0)
-            slope = found.slope[0] - (effects - expected) / prior_std**2
-            change = np.linalg.solve(curvature[np.ix_(free, free)], slope[free])
+            hessian = found.hessian[0] + np.diag(prior_std**-2.0)
+            gradient = found.gradient[0] - (effects - expected) / prior_std**2
+            change = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
             size = np.abs(change / prior_std[free]).max(initial=0)
             effects[free] += change / max(1, size / 2)
             if (over := effects > ceiling).any():
@@ -140,7 +143,7 @@ def calendar_columns(periods: Periods) -> Floats:
 
 @kernel
 def _fit_lines(counts: Floats, lift: Floats, time: Floats, weight: Floats, miss: Floats) -> None:
-    """Fit each stretch's level and trend, and give each cell's weight and weighted residual."""
+    """Fit each segment's level and trend, and give each cell's weight and weighted residual."""
     for row in range(len(counts)):
         sold, exposure = 0.0, 0.0
         for t in range(len(time)):

@@ -25,23 +25,23 @@ class Lift:
     @classmethod
     def fit(cls, panel: Panel, roles: tuple[Role, ...]) -> "Lift":
         roles = planned(roles)
-        if not roles or not len(stretches := FixedEffectsGLM.of(panel)):
+        if not roles or not len(segments := FixedEffectsGLM.from_panel(panel)):
             return cls({})
-        return cls.within(stretches, panel, roles)[0]
+        return cls.within(segments, panel, roles)[0]
 
     @classmethod
     def within(
-        cls, stretches: FixedEffectsGLM, panel: Panel, roles: tuple[Role, ...]
+        cls, segments: FixedEffectsGLM, panel: Panel, roles: tuple[Role, ...]
     ) -> tuple["Lift", Floats]:
         """The lift of `planned` roles, and the log lift that it and the calendar give each cell."""
-        columns = [_columns(role, role.values(panel, 0), stretches) for role in roles]
+        columns = [_columns(role, role.values(panel, 0), segments) for role in roles]
         sizes = [block.shape[2] for block in columns]
         priors = np.repeat(
             [prior_std(role, block) for role, block in zip(roles, columns, strict=True)], sizes
         )
         ceiling = np.repeat([0 if role.is_price else np.inf for role in roles], sizes)
         expected = np.where(ceiling == 0, PRIOR_ELASTICITY, 0)
-        effects, logs = stretches.common_effects(
+        effects, logs = segments.common_effects(
             np.concatenate(columns, axis=2), priors, ceiling, None, expected
         )
         parts = np.split(effects, np.cumsum(sizes)[:-1])
@@ -52,7 +52,7 @@ class Lift:
         effect = self.effects[role.name]
         if role.labels:
             return np.append(np.float32(0), effect)[values.astype(np.int64)]
-        return np.asarray(effect[0] * departures(values, history))
+        return np.asarray(effect[0] * centred(values, history))
 
     def factor(self, drivers: dict[Role, Floats], history: int, width: int) -> Floats:
         """The multiplier for each period; one row if all series share it."""
@@ -68,7 +68,7 @@ def planned(roles: tuple[Role, ...]) -> tuple[Role, ...]:
     return tuple(role for role in roles if role.known and role.kind is not Kind.OPEN)
 
 
-def departures(values: Floats, history: int) -> Floats:
+def centred(values: Floats, history: int) -> Floats:
     """A driver less each series' mean over the history; 0 where it is not known."""
     moved = values - known_mean(values[:, :history]).astype(np.float32)[:, None]
     moved[np.isnan(moved)] = 0
@@ -84,7 +84,7 @@ def prior_std(role: Role, columns: Floats) -> float:
     return PRIOR_STD / max(float(np.clip(4 * columns.std(), np.ptp(columns) / 4, np.ptp(columns))), 1e-6)
 
 
-def _columns(role: Role, values: Floats, stretches: FixedEffectsGLM) -> Floats:
+def _columns(role: Role, values: Floats, segments: FixedEffectsGLM) -> Floats:
     if role.labels:
-        return np.eye(len(role.labels), dtype=np.float32)[stretches.cells(values).astype(np.int64), 1:]
-    return stretches.column(values)
+        return np.eye(len(role.labels), dtype=np.float32)[segments.cells(values).astype(np.int64), 1:]
+    return segments.column(values)

@@ -1,4 +1,4 @@
-"""Each series' own response to the plan: the common lift, what rivals do, and how its group differs.
+"""Each series' own response to the plan: the common lift, what substitutes do, and how its group differs.
 
 Dividing demand by it leaves a baseline that promotions have not inflated.
 """
@@ -13,10 +13,10 @@ from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel, group_numbers
 from shelfcast.features.response.fixed_effects import Equations, FixedEffectsGLM
-from shelfcast.features.response.lift import MAX_LOG_LIFT, Lift, departures, planned, prior_std
+from shelfcast.features.response.lift import MAX_LOG_LIFT, Lift, centred, planned, prior_std
 from shelfcast.features.roles import Role
 
-RIVALS_PRIOR = 0.15  # as shares of the prior standard deviation of the common effect
+CROSS_PRIOR = 0.15  # as shares of the prior standard deviation of the common effect
 GROUPS_PRIOR = 0.25
 GROUPS_SHRINKAGE = 0.25  # since the series of a group share their luck, however many they are
 MAX_GROUPS = 2000
@@ -24,7 +24,7 @@ MAX_GROUPS = 2000
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """``terms`` are numeric drivers, each as itself or, with True, as it is among the series' rivals.
+    """``terms`` are numeric drivers, each as itself or, with True, as it is among the series' substitutes.
 
     ``effects`` add to the lift: terms by the ``labels`` of the column ``by``, after one for any other label.
     """
@@ -37,9 +37,9 @@ class Response:
 
     @classmethod
     def fit(cls, panel: Panel, roles: tuple[Role, ...]) -> "Response":
-        if not (roles := planned(roles)) or not len(stretches := FixedEffectsGLM.of(panel)):
+        if not (roles := planned(roles)) or not len(segments := FixedEffectsGLM.from_panel(panel)):
             return cls(Lift({}))
-        lift, offset = Lift.within(stretches, panel, roles)
+        lift, offset = Lift.within(segments, panel, roles)
         drivers = {role: role.values(panel, 0) for role in roles}
         terms = [(role, False) for role in drivers if not role.labels]
         terms += [
@@ -51,19 +51,19 @@ class Response:
             return cls(lift)
         response = cls(lift, tuple(terms))
         columns = np.concatenate(
-            [stretches.column(values) for values in response._values(panel, drivers)], axis=2
+            [segments.column(values) for values in response._values(panel, drivers)], axis=2
         )
-        own = {role: prior_std(role, columns[..., at]) for at, (role, rival) in enumerate(terms) if not rival}
-        priors = np.array([own[role] * (RIVALS_PRIOR if rival else 1) for role, rival in terms])
+        own = {role: prior_std(role, columns[..., at]) for at, (role, cross) in enumerate(terms) if not cross}
+        priors = np.array([own[role] * (CROSS_PRIOR if cross else 1) for role, cross in terms])
         ceiling = np.array(
             [
-                np.inf if not role.is_price else 0 if rival else -lift.effects[role.name][0]
-                for role, rival in terms
+                np.inf if not role.is_price else 0 if cross else -lift.effects[role.name][0]
+                for role, cross in terms
             ]
         )
-        common, offset = stretches.common_effects(columns, priors, ceiling, offset)
+        common, offset = segments.common_effects(columns, priors, ceiling, offset)
         return replace(response, effects=common[:, None])._by_group(
-            panel, stretches, columns, offset, priors, ceiling
+            panel, segments, columns, offset, priors, ceiling
         )
 
     def logs(self, panel: Panel, drivers: dict[Role, Floats], width: int) -> tuple[Floats, Floats]:
@@ -92,28 +92,28 @@ class Response:
             if role.name in self.lift.effects
         }
         volume = known_mean(panel.demand, otherwise=0) + 1e-9
-        for at, (role, rival) in enumerate(self.terms):
-            if self.effects is not None and role.name in found and not rival:
+        for at, (role, cross) in enumerate(self.terms):
+            if self.effects is not None and role.name in found and not cross:
                 own = self.effects[at, panel.codes(self.by or "", self.labels)]
                 found[role.name] += float(np.average(own, weights=volume))
         return found
 
     def _values(self, panel: Panel, drivers: dict[Role, Floats]) -> Iterator[Floats]:
-        for role, rival in self.terms:
-            own = departures(drivers[role], len(panel.periods))
-            yield among_rivals(panel, role, own) if rival else own
+        for role, cross in self.terms:
+            own = centred(drivers[role], len(panel.periods))
+            yield among_substitutes(panel, role, own) if cross else own
 
     def _by_group(
         self,
         panel: Panel,
-        stretches: FixedEffectsGLM,
+        segments: FixedEffectsGLM,
         columns: Floats,
         offset: Floats,
         priors: Floats,
         ceiling: Floats,
     ) -> "Response":
         """Let the groups of one column differ, if the evidence for that outweighs its cost in parameters."""
-        found, sampled = stretches.equations(columns, offset), panel.attributes[stretches.series]
+        found, sampled = segments.equations(columns, offset), panel.attributes[segments.series]
         names = [c.name for c in sampled if not c.dtype.is_float() and 1 < c.n_unique() <= MAX_GROUPS]
         groups = {name: group_numbers(sampled, [name]) for name in names}
         gains = {name: _group_step(found.of_groups(groups[name]), priors, 0)[1] for name in names}
@@ -121,7 +121,7 @@ class Response:
             return self
         changes = _group_step(found.of_groups(groups[by]), priors, 0)[0]
         for _ in range(2):
-            found = stretches.equations(columns, offset + (columns @ changes[groups[by], :, None])[..., 0])
+            found = segments.equations(columns, offset + (columns @ changes[groups[by], :, None])[..., 0])
             changes = changes + _group_step(found.of_groups(groups[by]), priors, changes)[0]
         labels = sampled[by].cast(pl.String).fill_null("").gather(np.unique(groups[by], return_index=True)[1])
         effects = np.minimum(self.effects + np.pad(changes, ((1, 0), (0, 0))).T, ceiling[:, None])
@@ -131,15 +131,15 @@ class Response:
 def _group_step(found: Equations, priors: Floats, changes: Floats | float) -> tuple[Floats, float]:
     """Newton's step for each group's own effects, and the log evidence for having them."""
     precision = np.diag(
-        (GROUPS_PRIOR * priors) ** -2.0 + GROUPS_SHRINKAGE * np.diag(found.curvature.mean(axis=0))
+        (GROUPS_PRIOR * priors) ** -2.0 + GROUPS_SHRINKAGE * np.diag(found.hessian.mean(axis=0))
     )
-    slope = found.slope - changes * np.diag(precision)
-    step = np.linalg.solve(found.curvature + precision, slope[..., None])[..., 0]
-    cost = np.linalg.slogdet(found.curvature + precision)[1] - np.linalg.slogdet(precision)[1]
-    return step.clip(-priors, priors), float((step * slope).sum() - 2 * cost.sum())
+    gradient = found.gradient - changes * np.diag(precision)
+    step = np.linalg.solve(found.hessian + precision, gradient[..., None])[..., 0]
+    cost = np.linalg.slogdet(found.hessian + precision)[1] - np.linalg.slogdet(precision)[1]
+    return step.clip(-priors, priors), float((step * gradient).sum() - 2 * cost.sum())
 
 
-def among_rivals(panel: Panel, role: Role, departed: Floats) -> Floats:
+def among_substitutes(panel: Panel, role: Role, departed: Floats) -> Floats:
     """A driver among the other listed series of the same location and shelf, large sellers counting most.
 
     For a price it is the series' own against theirs, so that cutting all prices alike changes nothing here.
@@ -152,5 +152,5 @@ def among_rivals(panel: Panel, role: Role, departed: Floats) -> Floats:
     weighted = size * departed
     others = group_sums(size, groups).astype(np.float32)[groups] - size
     share = ratio(1, np.where(others > 1e-3 * size, others, 0), 0).astype(np.float32)
-    rivals = (group_sums(weighted, groups).astype(np.float32)[groups] - weighted) * share
-    return np.asarray((departed - rivals) * (share > 0) if role.is_price else rivals)
+    substitutes = (group_sums(weighted, groups).astype(np.float32)[groups] - weighted) * share
+    return np.asarray((departed - substitutes) * (share > 0) if role.is_price else substitutes)

@@ -12,7 +12,7 @@ from shelfcast.core.periods import Freq
 from shelfcast.features.life_cycle import IMPLAUSIBLE_WAIT, launch_periods
 from shelfcast.features.response.lift import Lift
 from shelfcast.features.roles import Role
-from shelfcast.features.seasonality import places, profiles
+from shelfcast.features.seasonality import profiles, season_index
 
 # Ages are pooled into spans that widen as sales settle. These are their first ages.
 _DAILY_SPANS = np.array([0, 1, 3, 7, 14, 21, 28, 42, 56, 84, 112, 168, 252, 364])
@@ -57,7 +57,7 @@ class LaunchCurves:
         planned = _planned(panel, horizon, roles, lift, price)
         if (~np.isnan(demand)).sum(axis=1).max(initial=0) > panel.freq.season:
             factors = profiles(panel.with_demand(demand / planned[:, : len(panel.periods)]))["borrowed"]
-            season = np.maximum(factors, MIN_SEASON)[:, places(panel.periods, horizon)]
+            season = np.maximum(factors, MIN_SEASON)[:, season_index(panel.periods, horizon)]
         exposure, opening = season * planned, _opening(panel, launch)
         first = np.flatnonzero((launch >= 0) & (launch < width))
         exposure[first, launch[first].astype(np.int64)] *= opening[first]
@@ -234,7 +234,7 @@ def _season_of_launches(panel: Panel, launch: Floats, demand: Floats, exposure: 
     now, year, rows = len(panel.periods), panel.freq.year, np.flatnonzero((launch >= 0) & panel.started)
     if panel.freq.season != year or now < 1.5 * year or year == 1 or len(rows) < MIN_FOR_SEASON:
         return np.ones(1, np.float32)
-    calendar = places(panel.periods, exposure.shape[1] - now)
+    calendar = season_index(panel.periods, exposure.shape[1] - now)
     at = launch[rows, None].astype(np.int64) + np.arange(2 * youth(panel.freq))
     inside = at.clip(max=now - 1)
     sold = np.where(at < now, demand[rows[:, None], inside], np.nan)

@@ -11,7 +11,7 @@ from shelfcast.core.compiled import cores
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
-from shelfcast.features.matrix import GROUPS, FeatureSet, Table
+from shelfcast.features.matrix import GROUPS, FeatureSet, FeatureTable
 
 if TYPE_CHECKING:
     import lightgbm
@@ -57,14 +57,14 @@ class Boosting(Model):
         )
         return FittedBoosting(features, self.learn(table))
 
-    def learn(self, table: Table, threads: int | None = None) -> "Forest":
+    def learn(self, table: FeatureTable, threads: int | None = None) -> "BoostedTrees":
         tiers = min(self.tiers, max(len(table) // MIN_ROWS, 1))
         edges = np.unique(np.quantile(table.level, np.arange(1, tiers) / tiers)) if tiers > 1 else np.zeros(0)
         tier = np.searchsorted(edges, table.level)
         parts = [table.take(tier == at) for at in range(len(edges) + 1)] if len(edges) else [table]
-        return Forest(edges, tuple(self._grow(part, threads or cores()) for part in parts))
+        return BoostedTrees(edges, tuple(self._grow(part, threads or cores()) for part in parts))
 
-    def _grow(self, table: Table, threads: int) -> str:
+    def _grow(self, table: FeatureTable, threads: int) -> str:
         if len(table) < MIN_ROWS or not table.columns or not table.demand.any():
             return ""
         import lightgbm
@@ -100,13 +100,13 @@ class Boosting(Model):
 
 
 @dataclass(frozen=True, eq=False)
-class Forest:
+class BoostedTrees:
     """LightGBM's text form of each tier's trees, and the levels of demand that part the tiers."""
 
     edges: Floats
     tiers: tuple[str, ...]
 
-    def forecast(self, panel: Panel, table: Table) -> Forecast:
+    def forecast(self, panel: Panel, table: FeatureTable) -> Forecast:
         mean, tier = table.anchor.astype(np.float64), np.searchsorted(self.edges, table.level)
         for at, booster in enumerate(self._boosters):
             rows: Ints | slice = np.flatnonzero(tier == at) if len(self.edges) else slice(None)
@@ -129,7 +129,7 @@ class Forest:
 @dataclass(frozen=True)
 class FittedBoosting(Fitted):
     features: FeatureSet
-    forest: Forest
+    forest: BoostedTrees
 
     def predict(self, panel: Panel) -> Forecast:
         return self.forest.forecast(panel, self.features.forecast_table(panel))

@@ -9,7 +9,7 @@ import numpy as np
 from shelfcast.core.arrays import Arrays, Floats, known_mean, latest_known, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features.seasonality import places, profiles
+from shelfcast.features.seasonality import profiles, season_index
 from shelfcast.models.statistical.blocks import shown_count, trend_clock
 from shelfcast.models.statistical.per_series import SeriesModel
 
@@ -55,11 +55,14 @@ class Curve(SeriesModel):
         return found | {"first_day": panel.periods.starts(first).astype(np.int64), "served": served}
 
     def expected(self, panel: Panel, estimates: Arrays) -> Floats:
-        return self._path(panel, estimates, 0)[0] * estimates["season"][:, places(panel.periods)]
+        return self._path(panel, estimates, 0)[0] * estimates["season"][:, season_index(panel.periods)]
 
     def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
         (path, times), values = self._path(panel, estimates, horizon), self._adjusted(panel, estimates)
-        errors, factors = values - path[:, :-horizon], estimates["season"][:, places(panel.periods, horizon)]
+        errors, factors = (
+            values - path[:, :-horizon],
+            estimates["season"][:, season_index(panel.periods, horizon)],
+        )
         count, past = shown_count(errors), np.where(np.isnan(errors), np.nan, times[:, :-horizon])
         noise, centre = (
             ratio(np.nansum(errors**2, axis=1), np.maximum(count - 2, 0)),
@@ -83,7 +86,7 @@ class Curve(SeriesModel):
         return self.window or self.windows[panel.freq]
 
     def _adjusted(self, panel: Panel, seasons: Arrays) -> Floats:
-        factors = seasons["season"][:, places(panel.periods)]
+        factors = seasons["season"][:, season_index(panel.periods)]
         return latest_known(ratio(panel.demand, factors * (factors > LOWEST_FACTOR)), self._window(panel))
 
     def _path(self, panel: Panel, estimates: Arrays, horizon: int) -> tuple[Floats, Floats]:

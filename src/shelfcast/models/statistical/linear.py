@@ -7,7 +7,7 @@ import numpy as np
 from shelfcast.core.arrays import Arrays, Floats, Ints
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
-from shelfcast.features.seasonality import places
+from shelfcast.features.seasonality import season_index
 from shelfcast.models.statistical.blocks import shown_count, trend_clock
 from shelfcast.models.statistical.intervals import lasting_errors
 from shelfcast.models.statistical.least_squares import (
@@ -105,5 +105,5 @@ class Linear(WithDrivers):
         pairs = self.harmonics * (self.seasonal and not freq.months)
         year = 2 * np.pi * periods.year_share(np.arange(len(periods) + horizon))
         angles, dummies = np.outer(np.arange(1, pairs + 1), year), np.eye(effects, freq.season)
-        columns = np.vstack([dummies[:, places(periods, horizon)], np.sin(angles), np.cos(angles)])
+        columns = np.vstack([dummies[:, season_index(periods, horizon)], np.sin(angles), np.cos(angles)])
         return columns, np.repeat([freq.season, freq.year], [effects, 2 * pairs])

@@ -8,7 +8,7 @@ import pytest
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
 
 from shelfcast.core.panel import Panel
-from shelfcast.features.seasonality import places
+from shelfcast.features.seasonality import season_index
 from shelfcast.models.statistical.smoothing.ets import ETS
 from shelfcast.models.statistical.smoothing.holt_winters import FORMS, HoltWinters
 from shelfcast.models.statistical.smoothing.theta import Theta
@@ -32,7 +32,7 @@ def test_holt_winters_with_given_parameters_matches_statsmodels(season, phi):
     panel = Panel.from_arrays(sales, "month")
     model = HoltWinters(season=season, alpha=0.3, beta=0.1, gamma=0.2, phi=phi)
     fitted = model.fit(panel, 11)
-    level, trend, *seasons = model.start(panel.demand, places(panel.periods), fitted.estimates).states[
+    level, trend, *seasons = model.start(panel.demand, season_index(panel.periods), fitted.estimates).states[
         0, FORMS.index(season)
     ]
     start = {"initial_level": level, "initial_trend": trend, "initial_seasonal": seasons}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, known_mean
-from shelfcast.features.matrix import Table
+from shelfcast.features.matrix import FeatureTable
 from shelfcast.models.ml.neural.scaling import Scaling, sample_of
 from shelfcast.models.ml.neural.settings import Scale
 
@@ -43,7 +43,7 @@ class Encoder:
     prices: Ints
 
     @classmethod
-    def fit(cls, table: Table, scale: Scale = "standard") -> "Encoder":
+    def fit(cls, table: FeatureTable, scale: Scale = "standard") -> "Encoder":
         labels = np.array([column.labels for column in table.columns], np.int64)
         price = np.array([column.price for column in table.columns], np.bool_)
         numbers, categories = np.flatnonzero((labels == 0) & ~price), np.flatnonzero(labels)
@@ -57,7 +57,7 @@ class Encoder:
     def labels(self) -> int:
         return padded(int(self.offsets[-1]) + 1, 256)
 
-    def batch(self, table: Table) -> Batch:
+    def batch(self, table: FeatureTable) -> Batch:
         raw, codes = table.values.T[self.numbers], np.nan_to_num(table.values.T[self.categories])
         numbers = [self.scaling.apply(raw.T).T, np.isnan(raw[self.flagged])]
         return Batch(

@@ -12,7 +12,7 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import tracked
 from shelfcast.features.baseline import Baseline
-from shelfcast.features.matrix import FeatureSet, Table
+from shelfcast.features.matrix import FeatureSet, FeatureTable
 from shelfcast.models.ml.neural.encoding import Encoder
 from shelfcast.models.ml.neural.network import (
     MAX_LAYERS,
@@ -62,7 +62,7 @@ class MLP(Network):
         ranking = (self.search and self._ranking(table)) or (Candidate(self.layers, np.nan),)
         return FittedMLP(features, replace(self, layers=ranking[0].layers).learn(table), ranking)
 
-    def learn(self, table: Table) -> "TableNetwork":
+    def learn(self, table: FeatureTable) -> "TableNetwork":
         return TableNetwork.fit(self, table)
 
     def build(self, data: Any, labels: int, random: np.random.Generator) -> Any:
@@ -70,7 +70,7 @@ class MLP(Network):
 
         return FeedForward(data, labels, self.layers, random, self.activation, self.scaled_blur)
 
-    def _ranking(self, table: Table) -> tuple[Candidate, ...]:
+    def _ranking(self, table: FeatureTable) -> tuple[Candidate, ...]:
         """Each candidate learns from the earlier periods, and is scored on the latest."""
         latest = latest_rows(table)
         earlier, judged, found = table.take(~latest), table.take(latest), []
@@ -92,18 +92,18 @@ class TableNetwork:
     weights: tuple[Floats, ...]
 
     @classmethod
-    def fit(cls, model: Network, table: Table) -> "TableNetwork":
+    def fit(cls, model: Network, table: FeatureTable) -> "TableNetwork":
         encoder = Encoder.fit(table, model.scaling)
         return cls(
             model, encoder, model.trained(table, encoder.batch(table), encoder.labels, model.held_out(table))
         )
 
-    def outputs(self, table: Table) -> tuple[Floats, Floats]:
+    def outputs(self, table: FeatureTable) -> tuple[Floats, Floats]:
         batches = map(self.encoder.batch, table.pieces())
         found = [self.model.outputs(self.weights, batch, self.encoder.labels) for batch in batches]
         return np.concatenate([mean for mean, _ in found]), np.concatenate([grid for _, grid in found])
 
-    def forecast(self, panel: Panel, table: Table) -> Forecast:
+    def forecast(self, panel: Panel, table: FeatureTable) -> Forecast:
         return as_forecast(panel, *self.outputs(table))
 
 
@@ -112,7 +112,7 @@ class FittedMLP(FittedNetwork):
     network: TableNetwork
     ranking: tuple[Candidate, ...]
 
-    def outputs(self, baseline: Baseline, table: Table) -> tuple[Floats, Floats]:
+    def outputs(self, baseline: Baseline, table: FeatureTable) -> tuple[Floats, Floats]:
         return self.network.outputs(table)
 
     def parameters(self) -> pl.DataFrame:

@@ -15,8 +15,8 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model, is_count
 from shelfcast.core.panel import Panel
 from shelfcast.features.baseline import Baseline
-from shelfcast.features.matrix import GROUPS, FeatureSet, Table
-from shelfcast.features.training_rows import Rows, forecast_rows
+from shelfcast.features.matrix import GROUPS, FeatureSet, FeatureTable
+from shelfcast.features.training_rows import FeatureRows, forecast_rows
 from shelfcast.models.ml.neural.settings import FIRST_RATES, TYPICAL_DEVIATIONS, Optimiser, Scale
 
 BATCH = 256  # rows
@@ -79,14 +79,14 @@ class Network(Model):
     def scaled_blur(self) -> float:
         return self.blur * TYPICAL_DEVIATIONS[self.scaling]
 
-    def held_out(self, table: Table) -> Bools:
+    def held_out(self, table: FeatureTable) -> Bools:
         """The rows on which training is stopped; none without early stopping."""
         stops = self.early_stopping
         if stops is None:
             stops = self.optimiser != "adam" or _targets(table) < FEW_TARGETS
         return latest_rows(table) & stops
 
-    def trained(self, table: Table, data: Any, labels: int, latest: Bools) -> tuple[Floats, ...]:
+    def trained(self, table: FeatureTable, data: Any, labels: int, latest: Bools) -> tuple[Floats, ...]:
         """The weights learned from ``data``, which is the table as the network reads it."""
         import jax
 
@@ -129,7 +129,7 @@ class FittedNetwork(Fitted):
     features: FeatureSet
 
     @abstractmethod
-    def outputs(self, baseline: Baseline, table: Table) -> tuple[Floats, Floats]:
+    def outputs(self, baseline: Baseline, table: FeatureTable) -> tuple[Floats, Floats]:
         """The mean and the quantile grid of each of the table's rows."""
 
     def predict(self, panel: Panel) -> Forecast:
@@ -145,7 +145,7 @@ class FittedNetwork(Fitted):
         series, target = np.nonzero(wanted)
         if len(series):
             baseline = self.features.baseline(panel)
-            table = self.features.table(baseline, Rows(series, target - 1, np.ones_like(target)))
+            table = self.features.table(baseline, FeatureRows(series, target - 1, np.ones_like(target)))
             values[series, target] = self.outputs(baseline, table)[0]
         return values
 
@@ -154,7 +154,7 @@ def as_forecast(panel: Panel, mean: Floats, grid: Floats) -> Forecast:
     return Forecast.from_grid(panel, mean.reshape(len(panel), -1), grid.reshape(len(panel), -1, len(LEVELS)))
 
 
-def latest_rows(table: Table) -> Bools:
+def latest_rows(table: FeatureTable) -> Bools:
     """The rows that forecast the latest periods: about `LATEST_SHARE` of them, in whole periods."""
     target = table.rows.target
     if not len(target):
@@ -162,6 +162,6 @@ def latest_rows(table: Table) -> Bools:
     return np.asarray(target >= max(np.quantile(target, 1 - LATEST_SHARE), target.min() + 1))
 
 
-def _targets(table: Table) -> int:
+def _targets(table: FeatureTable) -> int:
     """Rows that share a target period are one piece of evidence."""
     return len(np.unique(table.rows.series * (table.rows.target.max(initial=0) + 1) + table.rows.target))

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from shelfcast.features.life_cycle import Stage
-from shelfcast.features.matrix import Column, FeatureSet, Table
+from shelfcast.features.matrix import FeatureColumn, FeatureSet, FeatureTable
 
 MAX_DUMMIES = 12  # for a column. Labels are numbered from the most common
 
 
-def with_dummies(table: Table, features: FeatureSet) -> Table:
+def with_dummies(table: FeatureTable, features: FeatureSet) -> FeatureTable:
     """The table with each column of labels replaced by dummies for all but its first label."""
     columns, values = [], []
     for column, cells in zip(table.columns, table.values.T, strict=True):
@@ -27,11 +27,11 @@ def with_dummies(table: Table, features: FeatureSet) -> Table:
     return replace(table, columns=tuple(columns), values=matrix.T)
 
 
-def input_name(column: Column) -> str:
+def input_name(column: FeatureColumn) -> str:
     return f"{column.group}: {column.name}"
 
 
-def _label(column: Column, code: int, features: FeatureSet) -> str:
+def _label(column: FeatureColumn, code: int, features: FeatureSet) -> str:
     named = {
         "attributes": {attribute.name: ("", *attribute.labels) for attribute in features.attributes},
         "plan": {role.name: role.labels for role in features.roles},

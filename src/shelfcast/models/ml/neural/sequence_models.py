@@ -9,7 +9,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats
 from shelfcast.core.panel import Panel
 from shelfcast.features.baseline import Baseline
-from shelfcast.features.matrix import FeatureSet, Table
+from shelfcast.features.matrix import FeatureSet, FeatureTable
 from shelfcast.models.ml.neural.encoding import Encoder
 from shelfcast.models.ml.neural.network import MAX_LAYERS, MAX_NEURONS, FittedNetwork, Network
 from shelfcast.models.ml.neural.scaling import Scaling
@@ -120,7 +120,7 @@ class FittedSequence(FittedNetwork):
     scaling: Scaling
     weights: tuple[Floats, ...]
 
-    def outputs(self, baseline: Baseline, table: Table) -> tuple[Floats, Floats]:
+    def outputs(self, baseline: Baseline, table: FeatureTable) -> tuple[Floats, Floats]:
         layout = Layout.of(table.rows, len(baseline.panel.periods), self.model.lookback)
         data = layout.windows(layout.history(baseline), self.scaling, self.encoder.batch(table))
         mean, grid = self.model.outputs(self.weights, data, self.encoder.labels)

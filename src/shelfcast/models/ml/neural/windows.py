@@ -17,7 +17,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.states import State
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.rolling import delayed, log_ratio, smooth
-from shelfcast.features.training_rows import Rows, training_rows
+from shelfcast.features.training_rows import FeatureRows, training_rows
 from shelfcast.models.ml.neural.encoding import Batch, padded
 from shelfcast.models.ml.neural.scaling import Scaling
 
@@ -44,10 +44,10 @@ class Layout:
     places: Ints
 
     @classmethod
-    def of(cls, rows: Rows, history: int, lookback: int, apart: Bools | bool = False) -> "Layout":
+    def of(cls, rows: FeatureRows, history: int, lookback: int, apart: Bools | bool = False) -> "Layout":
         """Rows that are ``apart`` share no window with the others.
 
-        >>> layout = Layout.of(Rows(np.array([0, 0, 1]), np.array([9, 8, 9]), np.ones(3, int)), 10, 4)
+        >>> layout = Layout.of(FeatureRows(np.array([0, 0, 1]), np.array([9, 8, 9]), np.ones(3, int)), 10, 4)
         >>> layout.periods.tolist(), layout.places[0, :2].tolist()
         ([[6, 7, 8, 9], [6, 7, 8, 9]], [3, 2])
         """
@@ -89,14 +89,14 @@ class Layout:
 
 def rows_in_windows(
     lookback: int, panel: Panel, horizon: int, most: int, random: np.random.Generator
-) -> Rows:
+) -> FeatureRows:
     """`training_rows`, but in groups that share a window."""
     drawn, history = training_rows(panel, horizon, most, random), len(panel.periods)
     leaders = np.arange(len(drawn)) // ROWS_PER_WINDOW * ROWS_PER_WINDOW
     series, ends = drawn.series[leaders], _window_ends(drawn.origin[leaders], history, lookback)
     first = np.maximum(ends - _span(lookback) + 1, (~np.isnan(panel.demand)).argmax(axis=1)[series])
     origin = random.integers(first, np.minimum(ends, history - 2), endpoint=True)
-    return Rows(series, origin, 1 + random.integers(np.minimum(horizon, history - 1 - origin)))
+    return FeatureRows(series, origin, 1 + random.integers(np.minimum(horizon, history - 1 - origin)))
 
 
 def _span(lookback: int) -> int:
@@ -110,7 +110,7 @@ def _window_ends(origin: Ints, history: int, lookback: int) -> Ints:
 
 def _channels(baseline: Baseline) -> Iterator[Floats]:
     """Series by periods, or one row for all: sales, then every driver."""
-    panel, long = baseline.panel, baseline.spans.long
+    panel, long = baseline.panel, baseline.lookback.long
     # A suspected stock-out looked like plain zeros at the time.
     demand = (
         baseline.demand

@@ -25,7 +25,7 @@ as_float32 = partial(packed, dtype=np.float32)  # all the prior's kernels are co
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class ExposureHistory:
     """Arrays are float32, series by periods. The lifts and ``closed`` run on through the horizon.
 
     sold:        demand, and 0 where it is not known.
@@ -53,7 +53,9 @@ class History:
     unfilled: int
 
     @classmethod
-    def of(cls, panel: Panel, horizon: int, price_lift: Floats, other_lift: Floats) -> "History":
+    def from_panel(
+        cls, panel: Panel, horizon: int, price_lift: Floats, other_lift: Floats
+    ) -> "ExposureHistory":
         skipped = max(len(panel.periods) - MAX_PERIODS[panel.freq], 0)
         periods = replace(panel.periods, first=panel.periods.date_of(skipped))
         demand, states = panel.demand[:, skipped:], panel.states[:, skipped:]
@@ -97,11 +99,11 @@ class History:
     def count(self) -> int:
         return len(self.periods)
 
-    def with_zeros(self, expected: Bools) -> "History":
+    def with_zeros(self, expected: Bools) -> "ExposureHistory":
         """The history with its silences taken for zeros where they were ``expected``."""
         return replace(self, known=self.known + self.silent * expected, silent=self.silent * ~expected)
 
-    def select(self, rows: Ints | slice) -> "History":
+    def select(self, rows: Ints | slice) -> "ExposureHistory":
         arrays: dict[str, Any] = {
             name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)
         }

@@ -17,7 +17,7 @@ from shelfcast.models.ml.prior import patterns
 from shelfcast.models.ml.prior.history import (
     TINY,
     USUAL,
-    History,
+    ExposureHistory,
     as_float32,
     decay,
     half_lives,
@@ -61,7 +61,7 @@ class Inputs(NamedTuple):
     price: Any
 
 
-def inputs_of(history: History, groupings: Sequence[Ints], season: Floats | None = None) -> Inputs:
+def inputs_of(history: ExposureHistory, groupings: Sequence[Ints], season: Floats | None = None) -> Inputs:
     """``groupings`` number the groups of related series, the closest relation last. A ``season`` that the
     user has named is taken as given, and the candidates describe what is left of demand without it."""
     count, groups = history.count, [np.zeros(len(history), np.int64), *groupings]
@@ -80,7 +80,7 @@ def inputs_of(history: History, groupings: Sequence[Ints], season: Floats | None
         *(_purchases_in_a_unit(history.sold, exposure, lag) for lag in (1, history.freq.year))
     )
     sold, expected = history.sold * weight[:, None], yearly * exposure * weight[:, None]
-    pools = Pools.of(sold, expected, groups, history.freq, history.horizon)
+    pools = Pools.from_groups(sold, expected, groups, history.freq, history.horizon)
     local = np.empty_like(exposure)
 
     def describe(rows: slice) -> Inputs:
@@ -116,7 +116,9 @@ def _purchases_in_a_unit(sold: Floats, exposure: Floats, lag: int) -> Floats:
     return np.asarray(1 / (dispersion + SHARED_VARIANCE * sold.sum(axis=1) / (exposure.sum(axis=1) + TINY)))
 
 
-def _calendar(history: History, lift: Floats, weight: Floats, groups: list[Ints]) -> tuple[Floats, Floats]:
+def _calendar(
+    history: ExposureHistory, lift: Floats, weight: Floats, groups: list[Ints]
+) -> tuple[Floats, Floats]:
     """The factors of each period's weekday and of its part of the month."""
     periods, freq = history.periods.resized(history.count + history.horizon), history.freq
     weekday, month = np.ones((2, len(history), len(periods)), np.float32)
@@ -137,7 +139,7 @@ def _calendar(history: History, lift: Floats, weight: Floats, groups: list[Ints]
 
 
 def _candidates(
-    history: History, exposure: Floats, profiles: Floats, yearly: Floats
+    history: ExposureHistory, exposure: Floats, profiles: Floats, yearly: Floats
 ) -> tuple[Inputs, Floats]:
     """The inputs that a series' own past decides, and the demand to expect of each past period."""
     count, rates, sold = history.count, half_lives(history.freq), history.sold
@@ -155,7 +157,9 @@ def _candidates(
     # A single period or two show no error, and are given a moderate one.
     spread = np.sqrt(np.exp(np.minimum(best, errors[:, 0].min(axis=(1, 2))) / 2 + best / 2) + 0.5**periods)
     spread = spread.clip(MIN_SPREAD, 1.5)
-    recent = Recent.of(history.freq, sold, exposure * likeliest[:, :count], np.sqrt(spread) * spread**0.25)
+    recent = Recent.from_history(
+        history.freq, sold, exposure * likeliest[:, :count], np.sqrt(spread) * spread**0.25
+    )
     overall = sold.sum(axis=1) / (exposure.sum(axis=1) + history.waited + TINY)
     extra = [share[:, None] * usual for share in (recent.robust_level, recent.shift[0])]
     extra += [np.broadcast_to(level[:, None], usual.shape) for level in (yearly[:, -1], overall, anchor)]
@@ -209,7 +213,7 @@ def _candidates(
     return found, local_level(sold, fitted, 2 * int(rates[USUAL]) + 1) * fitted
 
 
-def _course_of_year(history: History, exposure: Floats, level: Floats, yearly: Floats) -> Floats:
+def _course_of_year(history: ExposureHistory, exposure: Floats, level: Floats, yearly: Floats) -> Floats:
     """The last year's parts against its mean, after three features of how well its two ends meet.
 
     A year that ends where it began, far from its middle, is likely to be a season and not a trend.
@@ -234,7 +238,7 @@ def _course_of_year(history: History, exposure: Floats, level: Floats, yearly: F
     return np.asarray(np.column_stack([ends, parts]).clip(-5, 5) / 2)
 
 
-def _standing(history: History, anchor: Floats) -> Iterator[Floats]:
+def _standing(history: ExposureHistory, anchor: Floats) -> Iterator[Floats]:
     """The series' age and volume, what is missing from it, and how much its plan has moved."""
     count, known, days = history.count, history.known, history.freq.days
     sales, age = (history.sold > 0).sum(axis=1), count - known.argmax(axis=1)
@@ -262,7 +266,7 @@ def _standing(history: History, anchor: Floats) -> Iterator[Floats]:
 
 
 def _seasonal_evidence(
-    history: History, exposure: Floats, profiles: Floats, yearly: Floats
+    history: ExposureHistory, exposure: Floats, profiles: Floats, yearly: Floats
 ) -> Iterator[Floats]:
     """For each profile, how much it swings, and how far the series has followed those swings."""
     weights = exposure * yearly * decay(history.count, half_lives(history.freq)[-1])
@@ -280,7 +284,7 @@ def _seasonal_evidence(
         )
 
 
-def _trends(history: History, recent: Recent, yearly: Floats) -> Floats:
+def _trends(history: ExposureHistory, recent: Recent, yearly: Floats) -> Floats:
     """Where each of a quick, a slow and a year-on-year trend would take the level, fading with distance."""
     rates, year = half_lives(history.freq), history.freq.year
     steps, found = np.arange(1, history.horizon + 1, dtype=np.float32), []
@@ -295,7 +299,7 @@ def _trends(history: History, recent: Recent, yearly: Floats) -> Floats:
 
 
 def _further_patterns(
-    history: History, expected: Floats, weight: Floats, groups: list[Ints]
+    history: ExposureHistory, expected: Floats, weight: Floats, groups: list[Ints]
 ) -> tuple[list[Floats], Floats]:
     """The log factors of patterns that the candidates left over, and features of each period's kinds."""
     count, freq = history.count, history.freq
@@ -335,7 +339,7 @@ def _further_patterns(
     return effects, np.stack(features, axis=-1)
 
 
-def _ahead(history: History, everyone: Ints) -> Floats:
+def _ahead(history: ExposureHistory, everyone: Ints) -> Floats:
     """How far ahead each period is, and how much of the shop was shut on its date a year earlier."""
     count, freq = history.count, history.freq
     steps = np.minimum(np.arange(1, history.horizon + 1), max(MAX_STEP_DAYS / freq.days, 8))
@@ -346,7 +350,7 @@ def _ahead(history: History, everyone: Ints) -> Floats:
     return np.broadcast_to(np.stack(columns, axis=-1), (len(history), history.horizon, len(columns)))
 
 
-def _of_related(history: History, series: Floats, groups: list[Ints]) -> Iterator[Floats]:
+def _of_related(history: ExposureHistory, series: Floats, groups: list[Ints]) -> Iterator[Floats]:
     """The mean features of the other series in the shop and in the closest group, and their rate of sales."""
     sales = (history.sold > 0).sum(axis=1)
     rate = (

@@ -16,7 +16,7 @@ from shelfcast.features.current_season import followed_seasons
 from shelfcast.features.named_seasons import OFF_SEASON
 from shelfcast.features.response.model import Response
 from shelfcast.features.roles import Role, roles_of
-from shelfcast.models.ml.prior.history import History
+from shelfcast.models.ml.prior.history import ExposureHistory
 from shelfcast.models.ml.prior.hurdle import hurdle_grid
 from shelfcast.models.ml.prior.inputs import Inputs, inputs_of
 from shelfcast.models.ml.prior.network import Weights, forward
@@ -61,10 +61,10 @@ class FittedPrior(Fitted):
     response: Response
     related: tuple[str, ...]
 
-    def history(self, panel: Panel) -> History:
+    def history(self, panel: Panel) -> ExposureHistory:
         drivers = {role: role.values(panel, self.horizon) for role in self.roles}
         lifts = self.response.logs(panel, drivers, len(panel.periods) + self.horizon)
-        return History.of(panel, self.horizon, *lifts)
+        return ExposureHistory.from_panel(panel, self.horizon, *lifts)
 
     def inputs(self, panel: Panel) -> Inputs:
         history, named = self.history(panel), followed_seasons(panel, self.horizon)

@@ -11,7 +11,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints, group_sums
 from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.periods import Freq, Periods
-from shelfcast.models.ml.prior.history import TINY, History, as_float32, decay
+from shelfcast.models.ml.prior.history import TINY, ExposureHistory, as_float32, decay
 
 MIN_FACTOR, MAX_FACTOR = 0.03, 8.0
 SIGNIFICANT = 1.5  # the standard errors by which a pattern's variance must pass that of chance
@@ -94,7 +94,7 @@ def working_days(periods: Periods) -> Ints:
     return np.asarray(np.rint(surplus).clip(-2, 2).astype(np.int64)[None] + 2)
 
 
-def occasions(history: History) -> tuple[Ints, Ints]:
+def occasions(history: ExposureHistory) -> tuple[Ints, Ints]:
     """Two kinds for each period, from the drivers other than price.
 
     Promotions:  0 none, 1 the first period of one, 2 a later one, 3 the period after.

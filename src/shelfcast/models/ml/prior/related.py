@@ -4,14 +4,14 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, evenly, group_sums
 from shelfcast.core.panel import Panel
-from shelfcast.models.ml.prior.history import TINY, History, local_level
+from shelfcast.models.ml.prior.history import TINY, ExposureHistory, local_level
 
 MAX_GROUPINGS = 2
 MAX_JUDGED_SERIES = 3000
 JUDGED_DAYS, BLOCK_DAYS = 730, 7
 
 
-def related_columns(panel: Panel, history: History) -> tuple[str, ...]:
+def related_columns(panel: Panel, history: ExposureHistory) -> tuple[str, ...]:
     """The columns whose groups share the most beyond what the whole shop does, the closest last."""
     names = [c.name for c in panel.attributes if not c.dtype.is_float() and 1 < c.n_unique() < len(panel)]
     if len(names) < 2:
@@ -34,7 +34,7 @@ def groupings_of(panel: Panel, columns: tuple[str, ...]) -> list[Ints]:
     return [panel.groups([name]) for name in columns if name in panel.items.columns]
 
 
-def _swings(history: History) -> Floats:
+def _swings(history: ExposureHistory) -> Floats:
     """Each series' weeks or longer periods against its yearly level, scaled so that all count alike."""
     freq = history.freq
     size = min(freq.periods_in(BLOCK_DAYS), history.count)

@@ -43,7 +43,9 @@ class Pools:
     groups: tuple[Ints, ...]
 
     @classmethod
-    def of(cls, sold: Floats, expected: Floats, groups: Sequence[Ints], freq: Freq, horizon: int) -> "Pools":
+    def from_groups(
+        cls, sold: Floats, expected: Floats, groups: Sequence[Ints], freq: Freq, horizon: int
+    ) -> "Pools":
         """``sold`` and ``expected`` count purchases, so that no series drowns the others."""
         sums = (earlier_sums(group_sums(sold, g), group_sums(expected, g), freq, horizon) for g in groups)
         return cls(tuple(sums), tuple(groups))

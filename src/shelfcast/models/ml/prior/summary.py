@@ -40,7 +40,7 @@ class Recent:
     spread: Floats
 
     @classmethod
-    def of(cls, freq: Freq, sold: Floats, expected: Floats, spread: Floats) -> "Recent":
+    def from_history(cls, freq: Freq, sold: Floats, expected: Floats, spread: Floats) -> "Recent":
         closed_up = np.zeros((2, len(sold), SPANS.get(freq, OTHER_SPANS)[0]), np.float32)
         _close_up(as_float32(sold), as_float32(expected), closed_up)
         return cls(freq, closed_up[0], closed_up[1], spread)

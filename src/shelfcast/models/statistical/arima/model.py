@@ -8,7 +8,7 @@ import numpy as np
 from shelfcast.core.arrays import Arrays, Floats, Ints, ratio, widen
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features.seasonality import places, profiles
+from shelfcast.features.seasonality import profiles, season_index
 from shelfcast.models.statistical.arima.kalman import NUDGE, Process
 from shelfcast.models.statistical.arima.order_selection import differenced, differences_needed, search
 from shelfcast.models.statistical.blocks import shown_count, trend_clock
@@ -174,7 +174,7 @@ class ARIMA(WithDrivers):
 
     def _columns(self, panel: Panel, profile: Floats, horizon: int) -> Floats:
         """Series by drivers, seasonal profile, mean and drift by periods."""
-        season = profile[:, None, places(panel.periods, horizon)]
+        season = profile[:, None, season_index(panel.periods, horizon)]
         constants = np.ones(season.shape), trend_clock(panel.demand, horizon)[:, None]
         return np.concatenate([self.driver_columns(panel, horizon), season, *constants], axis=1)
 

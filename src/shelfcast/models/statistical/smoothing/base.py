@@ -9,7 +9,7 @@ import numpy as np
 from shelfcast.core.arrays import Arrays, Floats, Ints, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.features.seasonality import LOWEST_FACTOR, places, profiles
+from shelfcast.features.seasonality import LOWEST_FACTOR, profiles, season_index
 from shelfcast.models.statistical.intervals import carried_errors, scatter
 from shelfcast.models.statistical.per_series import SeriesModel
 from shelfcast.models.statistical.smoothing.recursion import Sets, Start, run
@@ -42,7 +42,7 @@ class Smoother(SeriesModel):
 
     def likelihoods(self, panel: Panel, seasons: Arrays, sets: Sets, cost: Floats | float = 0.0) -> Floats:
         """Akaike weights for ``sets``, series by sets, where ``cost`` counts each one's parameters."""
-        at, reach = places(panel.periods), REACH[panel.freq]
+        at, reach = season_index(panel.periods), REACH[panel.freq]
         found = run(panel.demand, at, self.start(panel.demand, at, seasons), sets, reach=reach)
         score = (
             found.count[:, None] / 2 * np.log(np.nan_to_num(found.loss, nan=1e30).clip(1e-10, 1e30)) + cost
@@ -65,11 +65,11 @@ class Smoother(SeriesModel):
         return np.asarray(likelihoods * prior / np.vecdot(likelihoods, prior)[:, None])
 
     def expected(self, panel: Panel, estimates: Arrays) -> Floats:
-        at = places(panel.periods)
+        at = season_index(panel.periods)
         return run(panel.demand, at, self.start(panel.demand, at, estimates), *self.members(estimates)).fitted
 
     def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
-        at, cycle, steps = places(panel.periods, horizon), panel.freq.season, np.arange(1, horizon + 1)
+        at, cycle, steps = season_index(panel.periods, horizon), panel.freq.season, np.arange(1, horizon + 1)
         start, (sets, mix) = self.start(panel.demand, at, estimates), self.members(estimates)
         found, factor = run(panel.demand, at, start, sets, mix), start.multiplicative[sets.form, None]
 

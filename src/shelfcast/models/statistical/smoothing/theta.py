@@ -6,7 +6,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Arrays, Floats, Ints, ratio
 from shelfcast.core.panel import Panel
-from shelfcast.features.seasonality import places
+from shelfcast.features.seasonality import season_index
 from shelfcast.models.statistical.smoothing.base import TREND_COST, Smoother
 from shelfcast.models.statistical.smoothing.recursion import Sets, Start
 
@@ -37,7 +37,7 @@ class Theta(Smoother):
         return Start.of(demand, at, seasons["own"][:, None], np.array([True]))
 
     def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
-        slope = self.start(panel.demand, places(panel.periods), seasons).states[:, 0, 1]
+        slope = self.start(panel.demand, season_index(panel.periods), seasons).states[:, 0, 1]
         grid = self._grid()
         return {
             "likelihoods": self.likelihoods(panel, seasons, grid, TREND_COST * grid.drift),

@@ -9,7 +9,7 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.panel import Panel
 from shelfcast.features.baseline import Baseline
-from shelfcast.features.matrix import FeatureSet, Table
+from shelfcast.features.matrix import FeatureSet, FeatureTable
 from shelfcast.models.ml.neural.encoding import Batch
 from shelfcast.models.ml.neural.mlp import TableNetwork
 from shelfcast.models.ml.neural.network import FittedNetwork, Network
@@ -77,7 +77,7 @@ class FittedXNN(FittedNetwork):
     network: TableNetwork
     ridges: Ridges
 
-    def outputs(self, baseline: Baseline, table: Table) -> tuple[Floats, Floats]:
+    def outputs(self, baseline: Baseline, table: FeatureTable) -> tuple[Floats, Floats]:
         return self.network.outputs(with_dummies(table, self.features))
 
     def parameters(self) -> pl.DataFrame:

@@ -9,7 +9,7 @@ from shelfcast.core.model import Fitted, unwrap_as
 from shelfcast.core.panel import Panel
 from shelfcast.features.matrix import GROUPS, FeatureSet
 from shelfcast.features.rolling import log_ratio
-from shelfcast.features.training_rows import Rows, forecast_rows
+from shelfcast.features.training_rows import FeatureRows, forecast_rows
 from shelfcast.models.ml.neural.one_hot import input_name, with_dummies
 from shelfcast.models.ml.neural.xnn.model import FittedXNN
 from shelfcast.models.ml.neural.xnn.regression import fit_ridges
@@ -69,7 +69,7 @@ def surrogate(fitted: Fitted, panel: Panel, seed: int = 0) -> Explained | None:
     )
 
 
-def _forecasts(fitted: Fitted, panel: Panel) -> tuple[Rows, Floats, int]:
+def _forecasts(fitted: Fitted, panel: Panel) -> tuple[FeatureRows, Floats, int]:
     """The model's means for series on sale, and its horizon. A small panel adds earlier origins."""
     periods, parts, count, horizon = len(panel.periods), [], 0, 0
     step = max(periods // (2 * MAX_ORIGINS), 1)
@@ -83,4 +83,4 @@ def _forecasts(fitted: Fitted, panel: Panel) -> tuple[Rows, Floats, int]:
         if (count := count + int(usable.sum())) >= ENOUGH_ROWS:
             break
     series, origin, steps, means = map(np.concatenate, zip(*parts, strict=True))
-    return Rows(series, origin, steps), means, horizon
+    return FeatureRows(series, origin, steps), means, horizon
