@@ -6,7 +6,7 @@ import polars as pl
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from shelfcast.reporting.xlsx import Sheet, write_sheets
+from shelfcast.reporting.xlsx import Worksheet, write_sheets
 
 
 def test_cells_keep_their_types_under_a_frozen_filtered_header(tmp_path):
@@ -18,7 +18,7 @@ def test_cells_keep_their_types_under_a_frozen_filtered_header(tmp_path):
             "day": [date(2024, 2, 29), None, date(1999, 12, 31)],
         }
     )
-    write_sheets([Sheet("Plan", table, {"units": "0%"}, frozen=1)], tmp_path / "a.xlsx")
+    write_sheets([Worksheet("Plan", table, {"units": "0%"}, frozen=1)], tmp_path / "a.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "a.xlsx")["Plan"]
     assert list(sheet.values) == [
         ("sku", "units", "count", "day"),
@@ -32,8 +32,8 @@ def test_cells_keep_their_types_under_a_frozen_filtered_header(tmp_path):
 
 def test_a_table_past_the_row_limit_goes_on_in_further_sheets(tmp_path):
     sheets = [
-        Sheet("Long", pl.DataFrame({"n": range(5)})),
-        Sheet("None", pl.DataFrame(schema={"n": pl.Int64})),
+        Worksheet("Long", pl.DataFrame({"n": range(5)})),
+        Worksheet("None", pl.DataFrame(schema={"n": pl.Int64})),
     ]
     write_sheets(sheets, tmp_path / "a.xlsx", most_rows=2)
     found = {
@@ -46,5 +46,5 @@ def test_a_table_past_the_row_limit_goes_on_in_further_sheets(tmp_path):
 @given(st.lists(st.text(min_size=1).map("a{}z".format), min_size=1))
 def test_any_text_comes_back_as_it_went_in(tmp_path, texts):
     texts = [*texts, "_x0041_", "a\x01\r\nb", '<row r="2"></row>']
-    write_sheets([Sheet("Text", pl.DataFrame({"text": texts}))], tmp_path / "a.xlsx")
+    write_sheets([Worksheet("Text", pl.DataFrame({"text": texts}))], tmp_path / "a.xlsx")
     assert fastexcel.read_excel(tmp_path / "a.xlsx").load_sheet(0).to_polars()["text"].to_list() == texts

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from shelfcast.reporting.markup import render
-from shelfcast.reporting.summary import Digest
+from shelfcast.reporting.summary import RunSummary
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
 
@@ -20,13 +20,13 @@ def result_html(result: Result, tables: Mapping[str, pl.DataFrame] | None = None
 
 
 def _of_run(run: Run) -> dict[str, pl.DataFrame]:
-    digest = Digest(run)
+    summary = RunSummary(run)
     tables = {}
     if run.orders:
-        lines = digest.stock_lines.filter(pl.col("order") > 0).sort("order", descending=True)
+        lines = summary.stock_lines.filter(pl.col("order") > 0).sort("order", descending=True)
         tables["Largest orders"] = lines.select("label", "supplier", "order", "order_value", "arrival_date")
-    first = digest.exceptions.group_by("issue", maintain_order=True).head(2)
+    first = summary.exceptions.group_by("issue", maintain_order=True).head(2)
     tables["First exceptions"] = first.select("issue", "label", "detail", "units", "value")
-    largest = digest.overview.sort("forecast", descending=True)
+    largest = summary.overview.sort("forecast", descending=True)
     tables["Largest series, over the horizon"] = largest.select("label", "sold", "forecast", "note")
     return {heading: table.rename({"label": "series"}) for heading, table in tables.items()}

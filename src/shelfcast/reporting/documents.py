@@ -1,15 +1,15 @@
-"""The planner's two files, drawn from one digest of the run."""
+"""The planner's two files, drawn from one summary of the run."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from shelfcast.reporting.html import write_report
-from shelfcast.reporting.summary import Digest
+from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.workbook import write_workbook
 from shelfcast.results.run import Run
 
 
 def planner_documents(run: Run) -> dict[str, Callable[[Path], object]]:
-    digest = Digest(run)
-    return {"report.html": partial(write_report, digest), "plan.xlsx": partial(write_workbook, digest)}
+    summary = RunSummary(run)
+    return {"report.html": partial(write_report, summary), "plan.xlsx": partial(write_workbook, summary)}

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.periods import Freq, Periods
+from shelfcast.core.text import counted
 from shelfcast.evaluation.folds import Fold
 from shelfcast.reporting.summary.accuracy import CHECKED_LEVELS, calibration, wape_by_horizon
 
@@ -18,7 +20,9 @@ INK, BLUE, GREY, AMBER, RED, GREEN, VIOLET = (
     "#243247", "#2563eb", "#94a3b8", "#e8a013", "#dc4b3e", "#12946b", "#8b5cf6",
 )  # fmt: skip
 PALETTE = (BLUE, AMBER, GREEN, VIOLET, RED, GREY, INK)
-SHOWN_DAYS = {Freq.DAY: 182, Freq.WEEK: 770, Freq.MONTH: 1830}  # of history, until the reader zooms out
+# A chart opens on this much history: half a year of days, two years of weeks, or five years of months.
+SHOWN_DAYS = {Freq.DAY: 182, Freq.WEEK: 728, Freq.MONTH: 1826}
+MAX_TICKS = 7  # More dates than this overlap on a phone.
 
 
 def plain(text: str) -> str:
@@ -31,48 +35,42 @@ def line(name: str, colour: str, width: float = 2, dash: str = "solid", /, **mor
     return {"type": "scatter", "mode": "lines", "name": plain(name), "line": style, **more}
 
 
-def _band(low: str, high: str, name: str, colour: str, shown: bool = True) -> dict[str, dict[str, Any]]:
-    edge = line(name, colour, 0, legendgroup=name, **({} if shown else {"visible": "legendonly"}))
+def _interval(low: str, high: str, name: str, colour: str, **more: Any) -> dict[str, dict[str, Any]]:
+    edge = line(name, colour, 0, legendgroup=low, **more)
     return {
         low: edge | {"showlegend": False, "hovertemplate": "%{y}<extra>Low</extra>"},
         high: edge | {"fill": "tonexty", "fillcolor": colour, "hovertemplate": "%{y}<extra>High</extra>"},
     }
 
 
-def _shade(name: str, colour: str) -> dict[str, Any]:
-    return {
-        "type": "bar",
-        "name": name,
-        "marker": {"color": colour},
-        "yaxis": "y2",
-        "hoverinfo": "skip",
-        "zorder": -1,
-    }
+def _bar(name: str, colour: str, **more: Any) -> dict[str, Any]:
+    return {"type": "bar", "name": name, "marker": {"color": colour}, **more}
 
 
-def _bar(name: str, colour: str) -> dict[str, Any]:
-    return {"type": "bar", "name": name, "marker": {"color": colour}}
-
-
-# How each array of `timelines` is drawn, in each of a series' charts.
+_SHADE = {"yaxis": "y2", "hoverinfo": "skip", "zorder": -1}
+# How each array is drawn, in each of the charts over time.
 TRACES: dict[str, dict[str, dict[str, Any]]] = {
     "demand": {
-        "promoted": _shade("Promotion", "rgba(232,160,19,.15)"),
-        "out_of_stock": _shade("Out of stock", "rgba(220,75,62,.20)"),
-        **_band("lowest", "highest", "95% range", "rgba(37,99,235,.08)", shown=False),
-        **_band("low", "high", "80% range", "rgba(37,99,235,.16)"),
+        "promoted": _bar("Promotion", "rgba(232,160,19,.15)", **_SHADE),
+        "out_of_stock": _bar("Out of stock", "rgba(220,75,62,.20)", **_SHADE),
+        **_interval("lowest", "highest", "Wide range (95%)", "rgba(37,99,235,.08)", visible="legendonly"),
+        **_interval("low", "high", "Likely range (80%)", "rgba(37,99,235,.16)"),
         "rebuilt": line("Rebuilt from look-alikes", VIOLET, 1.5, "dash"),
-        "fitted": line("Fitted", "#7ea6f7", 1.5),
+        "fitted": line("The model's fit", "#7ea6f7", 1.5),
         "sales": line("Sales", INK, 1.6, mode="lines+markers", marker={"size": 3}),
-        "tested": line("Backtest forecast", GREEN, 1.5, "dot"),
-        "unit_price": line("Price", GREY, 0, yaxis="y3", showlegend=False),  # for the tooltip alone
+        "tested": line("Forecast in past tests", "#7ea6f7", 1.5, "dot"),
+        "last_year": line("A year earlier", GREY, 1.3),
+        "unit_price": line("Price", GREY, 0, yaxis="y3", showlegend=False),  # It shows only in the tooltip.
         "before_override": line("Before override", GREY, 2, "dash"),
         "mean": line("Forecast", BLUE, 2.5),
     },
     "stock": {
-        **_band("stock_low", "stock_high", "80% range", "rgba(18,148,107,.14)"),
-        "arriving": _bar("Arriving", "rgba(37,99,235,.55)"),
-        "stock": line("Closing stock", GREEN, 2.5),
+        **_interval("stock_low", "stock_high", "Likely stock", "rgba(18,148,107,.13)"),
+        "on_order": _bar("On order", "#64748b"),
+        "this_order": _bar("This order", BLUE),
+        "later_orders": _bar("Later orders", "#bcd0fb"),
+        "stock_without": line("With no new order", RED, 1.5, "dot"),
+        "stock": line("Projected stock", GREEN, 2.5),
     },
     "parts": {
         "baseline": _bar("Baseline", "#c3cddb"),
@@ -86,8 +84,13 @@ TRACES: dict[str, dict[str, dict[str, Any]]] = {
         "mean": line("Forecast", INK, mode="lines+markers"),
     },
 }
-BANDS = {"lowest": 0.025, "low": 0.1, "high": 0.9, "highest": 0.975}  # each edge's quantile
-PAST = ("sales", "fitted", "tested", "out_of_stock")  # these end with the history; others ahead
+INTERVALS = {"lowest": 0.025, "low": 0.1, "high": 0.9, "highest": 0.975}  # the quantile of each edge
+PAST = (
+    "sales",
+    "fitted",
+    "tested",
+    "out_of_stock",
+)  # These end with the history, and others with the forecast.
 
 
 def timeline(
@@ -95,7 +98,9 @@ def timeline(
 ) -> Figure:
     """One of the `TRACES` charts. ``others`` names the scenarios, whose arrays are "scenario 0" and so on.
 
-    A trace's ``meta`` is the name of its array, by which the report puts another series in its place.
+    Each array ends with the forecast's last period, or with the history's if it is in `PAST`. Stock levels
+    are drawn where their periods end. A trace's ``meta`` is the name of its array, by which the report puts
+    another series in its place.
     """
     past, styles = len(history), dict(TRACES[chart])
     if chart == "demand":
@@ -106,30 +111,48 @@ def timeline(
     for name, style in styles.items():
         if (values := arrays.get(name)) is not None:
             values = values[np.isnan(values).argmin() :]
-            stop = past if name in PAST else past + horizon
-            dates = history.dates(np.arange(stop - len(values), stop)).astype(str).tolist()
+            at = np.arange(-len(values), 0) + (past if name in PAST else past + horizon)
+            dates = history.ends(at) if chart == "stock" and style["type"] != "bar" else history.dates(at)
             lone = {"mode": "markers"} if len(values) == 1 and style["type"] == "scatter" else {}
-            traces.append(style | lone | {"meta": name, "x": dates, "y": numbers(values)})
+            traces.append(
+                style | lone | {"meta": name, "x": dates.astype(str).tolist(), "y": numbers(values)}
+            )
     dated = {"type": "date", "hoverformat": "%b %Y" if history.freq.months else "%a %-d %b %Y"}
     layout = base_layout(dated, {"rangemode": "tozero", "hoverformat": ",.4~r"}, hovermode="x unified")
     layout |= {"barmode": "relative", "bargap": 0.35}
     if chart != "demand":
-        ticks = history.dates(np.arange(past, past + horizon, 1 + horizon // 7)).astype(str).tolist()
+        ticks = history.dates(np.arange(past, past + horizon, 1 + horizon // MAX_TICKS)).astype(str).tolist()
         layout["xaxis"] |= {"tickvals": ticks, "tickformat": "%b %Y" if history.freq.months else "%-d %b"}
-    else:
-        hidden = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
-        layout |= {
-            "barmode": "overlay",
-            "bargap": 0,
-            "yaxis2": hidden,
-            "yaxis3": hidden | {"range": [-2, -1]},
-        }
-        shown = max(history.freq.periods_in(SHOWN_DAYS.get(history.freq, 1e5)), 2 * horizon)
-        if max(len(trace["x"]) for trace in traces) > shown + 2 * horizon:
-            layout["xaxis"]["range"] = history.dates([past - shown, past + horizon]).astype(str).tolist()
-        closer = history.dates([past - max(shown // 3, horizon), past + horizon]).astype(str).tolist()
-        layout["meta"] = {"narrow": closer}  # the dates that a phone opens on
+        return {"data": traces, "layout": layout}
+    hidden = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
+    layout |= {"barmode": "overlay", "bargap": 0, "yaxis2": hidden, "yaxis3": hidden | {"range": [-2, -1]}}
+    usual = max(history.freq.periods_in(SHOWN_DAYS.get(history.freq, 1e5)), 3 * horizon)
+    spans = [min(span, past) for span in (max(usual // 4, 2 * horizon), usual)]
+    views = [
+        {"name": counted(span, history.freq), "from": str(history.starts(past - span))} for span in spans
+    ]
+    layout["meta"] = {"views": views, "opening": 1}  # static/view.js offers these as buttons.
+    if max((len(trace["x"]) for trace in traces), default=0) > usual + 2 * horizon:
+        layout["xaxis"]["range"] = [views[1]["from"], str(history.starts(past + horizon))]
     return {"data": traces, "layout": layout}
+
+
+def above_stock(demand: Figure, stock: Figure, runs_out: date | None = None) -> Figure:
+    """A "demand" timeline above a "stock" timeline, on one time axis, with the day on which it runs out."""
+    marker = {"symbol": "x", "size": 10, "color": RED}
+    mark = line("Runs out", RED, mode="markers", marker=marker, meta="runs_out", cliponaxis=False)
+    mark |= {"x": [str(runs_out)], "y": [0], "hovertemplate": "Runs out<extra></extra>"}
+    within = runs_out and str(runs_out) <= max(trace["x"][-1] for trace in stock["data"])
+    below = [trace | {"yaxis": "y4"} for trace in [*stock["data"], *([mark] if within else [])]]
+    layout, up = demand["layout"], demand["layout"]["yaxis"]
+    layout = layout | {
+        "barmode": "relative",
+        "meta": layout["meta"] | {"opening": 0},
+        "xaxis": layout["xaxis"] | {"anchor": "y4"},
+        "yaxis": up | {"domain": [0.47, 1], "title": {"text": "Units sold"}},
+        "yaxis4": up | {"domain": [0, 0.4], "anchor": "x", "title": {"text": "Units in stock"}},
+    }
+    return {"data": [*demand["data"], *below], "layout": layout}
 
 
 def error_by_horizon(folds: Mapping[str, Sequence[Fold]]) -> Figure:

@@ -3,10 +3,11 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from shelfcast.core.text import counted
-from shelfcast.reporting.summary.formatting import amount, cell, day, share, spelled, title
+from shelfcast.reporting.assets import STATIC
+from shelfcast.reporting.wording.formatting import amount, cell, day, share, spelled, title
 
 
 def render(template: str, **values: Any) -> str:
@@ -16,7 +17,7 @@ def render(template: str, **values: Any) -> str:
 @cache
 def _environment() -> Environment:
     environment = Environment(
-        loader=PackageLoader("shelfcast.reporting"),
+        loader=FileSystemLoader([STATIC.with_name("templates"), STATIC]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

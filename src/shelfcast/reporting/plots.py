@@ -12,8 +12,8 @@ from shelfcast.core.text import listed
 from shelfcast.evaluation.folds import Fold
 from shelfcast.inventory.simulation.comparison import Simulation
 from shelfcast.reporting import figures
-from shelfcast.reporting.summary.overview import labels
 from shelfcast.reporting.timelines import run_chart, series_timelines, total_timelines, worth_drawing
+from shelfcast.reporting.wording.formatting import labels
 from shelfcast.results.run import Run
 
 

@@ -1,51 +1,115 @@
-"""A run as arrays over time, under the names by which `figures.TRACES` draws them."""
+"""Forecasts and orders as arrays over time, under the names by which `figures.TRACES` draws them."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import polars as pl
 
-from shelfcast.core.arrays import Dates, Floats, Ints, widen
+from shelfcast.core.arrays import Floats, Ints, widen
 from shelfcast.core.drivers import Kind
+from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.states import State
 from shelfcast.evaluation.folds import Fold
 from shelfcast.features.life_cycle import launch_periods
 from shelfcast.forecasting.pipeline import fitted_values
 from shelfcast.inventory.ordering import OrderPlan
+from shelfcast.inventory.policy.timing import SLACK
 from shelfcast.models.cold_start.look_alikes import LookAlikes
-from shelfcast.reporting.figures import BANDS, Figure, timeline
-from shelfcast.reporting.summary.alerts import stock_keys
+from shelfcast.reporting.figures import INTERVALS, TRACES, Figure, above_stock, timeline
 from shelfcast.reporting.weeks import Weeks
+from shelfcast.reporting.wording.order_line import stock_keys
 from shelfcast.results.run import Run
 
-ROOMY_CELLS = 2_000_000  # a larger history goes without prices, and with backtests for fitted values
-_STOCK = {"stock": "stock", "arriving": "arriving", "stock_low": "low", "stock_high": "high"}
+# A larger history than this is drawn without prices, and with backtests in place of fitted values, as
+# working those out would take much of the report's time.
+MAX_DETAILED_CELLS = 2_000_000
 
 
-def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str, Floats]:
-    """Arrays of ``rows`` by periods, with at most ``shown`` periods of history. NaN is not drawn."""
-    panel, forecast = run.panel, run.forecast
-    start = max(len(panel.periods) - (shown or len(panel.periods)), 0)
-    states, sales = panel.states[rows, start:], shown_sales(panel, rows, start)
+def item_chart(forecast: Forecast, rows: Ints, orders: OrderPlan | None = None, line: int = -1) -> Figure:
+    """Sales and the forecast with its interval, above the projected stock and deliveries, on one time axis.
+
+    ``forecast`` needs its ``context``. ``rows`` are one or more of its series, which are added up. ``line``
+    is a row of the orders table, or -1 for no stock. The stock of series ``row`` is the line
+    ``orders.rows[row]``, and the series of a line are ``np.flatnonzero(orders.rows == line)``.
+    """
+    assert forecast.context, "Only a forecast from a Forecaster knows its history."
+    panel, horizon = forecast.context.panel, forecast.horizon
+    demand = timeline("demand", panel.periods, horizon, summed_timelines(panel, forecast, rows))
+    if orders is None or line < 0:
+        return demand
+    own = orders.select(orders.stock_rows[[line]])
+    arrays = worth_drawing({name: values[0] for name, values in stock_timelines(own, horizon).items()})
+    return above_stock(
+        demand, timeline("stock", panel.periods, horizon, arrays), own.table["stockout_date"][0]
+    )
+
+
+def summed_timelines(panel: Panel, forecast: Forecast, rows: Ints) -> dict[str, Floats]:
+    """The arrays of a "demand" chart for one series, or for the sum of several."""
+    if len(rows) == 1:
+        arrays = demand_timelines(panel.select(rows), forecast.select(rows), np.arange(1))
+        return worth_drawing({name: values[0] for name, values in arrays.items()})
+    total = forecast.select(rows).aggregate(np.zeros(len(rows), np.int64), pl.DataFrame({"group": ["sum"]}))
+    sales = np.nansum(panel.sales[rows], axis=0)
+    return {"sales": sales, "mean": total.mean[0]} | {n: v[0] for n, v in _intervals(total).items()}
+
+
+def demand_timelines(panel: Panel, forecast: Forecast, rows: Ints, start: int = 0) -> dict[str, Floats]:
+    """The arrays of a "demand" chart, ``rows`` by periods, with the history from ``start``. NaN is a gap."""
+    states, horizon = panel.states[rows, start:], forecast.horizon
     missing = np.where(states == State.OUT_OF_STOCK, 1.0, 0.0)
     if panel.in_stock is not None:
         missing = np.where(states <= State.SOLD_NONE, np.fmax(1 - panel.in_stock[rows, start:], 0), missing)
-    promoted = panel.promoted(forecast.horizon)[rows, start:]
-    promoted[:, : -forecast.horizon] &= states != State.NOT_LISTED
-    bands = np.moveaxis(forecast.select(rows).quantiles(list(BANDS.values())), 2, 0)
+    listed = np.hstack([states != State.NOT_LISTED, panel.on_sale(horizon)[rows]])
     arrays = {
-        "sales": sales,
+        "sales": shown_sales(panel, rows, start),
         "out_of_stock": np.where(missing > 0, missing, np.nan),
-        "promoted": np.where(promoted, 1.0, np.nan),
+        "promoted": np.where(panel.promoted(horizon)[rows, start:] & listed, 1.0, np.nan),
         "mean": forecast.mean[rows],
-        **dict(zip(BANDS, bands, strict=True)),
+        **_intervals(forecast.select(rows)),
     }
-    roomy = panel.sales.size <= ROOMY_CELLS
-    for driver in panel.drivers_of(Kind.PRICE)[: 1 if roomy else 0]:
-        listed = np.hstack([states != State.NOT_LISTED, panel.on_sale(forecast.horizon)[rows]])
-        arrays["unit_price"] = np.where(listed, panel.filled(driver, forecast.horizon)[rows, start:], np.nan)
-    if roomy and (fitted := fitted_values(run.fitted, panel)) is not None:
-        arrays["fitted"] = np.where(np.isnan(sales), np.nan, fitted[rows, start:])
+    if horizon <= panel.freq.year <= len(panel.periods):
+        arrays["last_year"] = shown_sales(panel, rows, -panel.freq.year)[:, :horizon]
+    for driver in panel.drivers_of(Kind.PRICE)[: 1 if panel.sales.size <= MAX_DETAILED_CELLS else 0]:
+        arrays["unit_price"] = np.where(listed, panel.filled(driver, horizon)[rows, start:], np.nan)
+    return arrays
+
+
+def stock_timelines(orders: OrderPlan, horizon: int) -> dict[str, Floats]:
+    """The arrays of a "stock" chart, a row for each line. Levels start with the stock that is free now."""
+    table, periods, keys = orders.table, orders.inputs.forecast.periods, stock_keys(orders)
+    places = orders.stock_rows.argsort().argsort()  # The projection is in the order of the stock file.
+    first = len(periods) - len(orders.projection) // len(table)  # the period of the stock count
+
+    def projected(column: str) -> Floats:
+        values = orders.projection[column].to_numpy().reshape(len(table), -1)[places]
+        return widen(np.pad(values, ((0, 0), (first, 0)), constant_values=np.nan), horizon)
+
+    def arriving(lines: pl.DataFrame) -> Floats:
+        units, period = np.zeros((len(table), horizon + 1)), periods.position_of(lines["arrival_date"])
+        np.add.at(units, (lines[" line"].to_numpy(), period.clip(first, horizon)), lines["order"].to_numpy())
+        return units[:, :-1]
+
+    levels = {"stock": "stock", "stock_without": "stock_without", "stock_low": "low", "stock_high": "high"}
+    free = (table["on_hand"] - table["committed"]).clip(0).to_numpy()
+    arrays = {
+        name: np.insert(projected(column), min(first, horizon), free, 1) for name, column in levels.items()
+    }
+    arrays["stock_without"] = _where_different(arrays["stock_without"], arrays["stock"])
+    today = arriving(table.with_row_index(" line"))
+    planned = arriving(orders.schedule.join(keys.with_row_index(" line"), on=keys.columns, nulls_equal=True))
+    bars = {"on_order": projected("arriving") - planned, "this_order": today, "later_orders": planned - today}
+    return arrays | {name: np.where(units > SLACK, units, np.nan) for name, units in bars.items()}
+
+
+def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str, Floats]:
+    """`demand_timelines` with what only a run has, and with at most ``shown`` periods of history."""
+    panel, forecast = run.panel, run.forecast
+    start = max(len(panel.periods) - (shown or len(panel.periods)), 0)
+    arrays = demand_timelines(panel, forecast, rows, start)
+    if panel.sales.size <= MAX_DETAILED_CELLS and (fitted := fitted_values(run.fitted, panel)) is not None:
+        arrays["fitted"] = np.where(np.isnan(arrays["sales"]), np.nan, fitted[rows, start:])
     elif run.folds:
         arrays["tested"] = backtested(run.folds, len(panel.periods))[rows][:, start - len(panel.periods) :]
     if run.overridden:
@@ -55,7 +119,8 @@ def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str
     if run.look_alikes:
         arrays["rebuilt"] = _rebuilt(run.look_alikes, panel, forecast.horizon, rows, start)
     if run.orders:
-        arrays |= _projected_stock(run.orders, rows, forecast.periods.dates())
+        stock, lines = stock_timelines(run.orders, forecast.horizon), run.orders.rows[rows]
+        arrays |= {name: np.where(lines[:, None] < 0, np.nan, each[lines]) for name, each in stock.items()}
     return arrays
 
 
@@ -98,12 +163,12 @@ def backtested(folds: Sequence[Fold], past: int) -> Floats:
 
 def worth_drawing(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
     """Without the arrays that are blank, or zero in a part of the forecast."""
-    always = ("sales", "mean", "low", "high", "lowest", "highest", *_STOCK)
+    always = ("sales", "mean", *INTERVALS, *TRACES["stock"])
     return {n: v for n, v in arrays.items() if (~np.isnan(v) if n in always else np.abs(v) > 1e-9).any()}
 
 
 def _where_different(other: Floats, mean: Floats) -> Floats:
-    return np.where(np.isclose(other, mean).all(axis=1, keepdims=True), np.nan, other)
+    return np.where(np.isclose(other, mean, equal_nan=True).all(axis=1, keepdims=True), np.nan, other)
 
 
 def _rebuilt(found: LookAlikes, panel: Panel, horizon: int, rows: Ints, start: int) -> Floats:
@@ -115,14 +180,5 @@ def _rebuilt(found: LookAlikes, panel: Panel, horizon: int, rows: Ints, start: i
     return values[rows]
 
 
-def _projected_stock(orders: OrderPlan, rows: Ints, dates: Dates) -> dict[str, Floats]:
-    keys = stock_keys(orders)
-    projection = orders.projection.join(keys.with_row_index("stocked"), on=keys.columns, nulls_equal=True)
-    period = np.searchsorted(dates, projection["date"].to_numpy())
-    arrays = {}
-    for name, column in _STOCK.items():
-        # A spare row serves the series without stock data, and a spare column the dates past the horizon.
-        values = np.full((len(keys) + 1, len(dates) + 1), np.nan)
-        values[projection["stocked"].to_numpy(), period] = projection[column].to_numpy()
-        arrays[name] = values[orders.rows[rows], :-1]
-    return arrays
+def _intervals(forecast: Forecast) -> dict[str, Floats]:
+    return dict(zip(INTERVALS, np.moveaxis(forecast.quantiles(list(INTERVALS.values())), 2, 0), strict=True))

@@ -13,7 +13,7 @@ from shelfcast.core.arrays import Floats, Ints, known_mean
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inventory.policy.sampling import even_paths
-from shelfcast.reporting.figures import BANDS, PAST, TRACES
+from shelfcast.reporting.figures import INTERVALS, PAST, TRACES
 from shelfcast.results.run import Run
 
 _LEVELS = ("out_of_stock", "promoted", "unit_price")  # arrays whose week is their mean, not their sum
@@ -55,21 +55,21 @@ class Weeks:
         return np.where(np.isnan(days).all(axis=-1), np.nan, np.nansum(days, axis=-1))
 
     def timelines(self, arrays: Mapping[str, Floats]) -> dict[str, Floats]:
-        """The arrays of a demand chart by week, without its bands. Stock stays by the day."""
+        """The arrays of a demand chart by week, without its intervals. Stock stays by the day."""
         weekly = {
             name: days if name in TRACES["stock"] else self.summed(days, name in PAST, name in _LEVELS)
             for name, days in arrays.items()
-            if name not in BANDS
+            if name not in INTERVALS
         }
         return {name: values for name, values in weekly.items() if values.shape[-1]}
 
-    def bands(self, forecast: Forecast, rows: Ints, seed: int) -> dict[str, Floats]:
+    def intervals(self, forecast: Forecast, rows: Ints, seed: int) -> dict[str, Floats]:
         """The quantiles of each week's total, which are not the sums of its days'."""
-        ranks = (np.array(list(BANDS.values())) * _DRAWS).astype(np.int64)
+        ranks = (np.array(list(INTERVALS.values())) * _DRAWS).astype(np.int64)
 
         def quantiles(block: Ints) -> Floats:
             paths = even_paths(forecast.head(7 * len(self.ahead)), block, _DRAWS, seed)
             return np.sort(paths.reshape(len(block), -1, 7, _DRAWS).sum(axis=2))[..., ranks]
 
         blocks = np.array_split(rows, -(-len(rows) // _SERIES_AT_ONCE))
-        return dict(zip(BANDS, np.moveaxis(np.concatenate([*map(quantiles, blocks)]), 2, 0), strict=True))
+        return dict(zip(INTERVALS, np.moveaxis(np.concatenate([*map(quantiles, blocks)]), 2, 0), strict=True))

@@ -10,11 +10,11 @@ from shelfcast.core.tables import beside_keys
 from shelfcast.forecasting.overrides import AMOUNTS, ENDED
 from shelfcast.inventory.order_terms import Adjustments
 from shelfcast.io.override_files import AS_WRITTEN, DECIMALS, FORECAST_SHEET, RULES_SHEET
-from shelfcast.reporting.summary import Digest
-from shelfcast.reporting.summary.alerts import stock_keys
-from shelfcast.reporting.summary.formatting import title
+from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.weeks import Weeks
-from shelfcast.reporting.xlsx import Sheet, write_sheets
+from shelfcast.reporting.wording.formatting import title
+from shelfcast.reporting.wording.order_line import stock_keys
+from shelfcast.reporting.xlsx import Worksheet, write_sheets
 from shelfcast.results.run import Run
 
 _PERCENT, _SIGNED, _MONEY = "0%", "+0.0%;-0.0%;0.0%", "#,##0.00"
@@ -45,30 +45,36 @@ _HOW_TO = (
 )
 
 
-def write_workbook(digest: Digest, path: Path) -> None:
-    run = digest.run
-    sheets = [*_orders(digest), _forecast(digest), _exceptions(digest), _overrides(run), *_accuracy(digest)]
+def write_workbook(summary: RunSummary, path: Path) -> None:
+    run = summary.run
+    sheets = [
+        *_orders(summary),
+        _forecast(summary),
+        _exceptions(summary),
+        _overrides(run),
+        *_accuracy(summary),
+    ]
     sheets += _plans(run)
     if run.scenarios:
         sheets.append(_sheet("Scenarios", pl.DataFrame(), run.to_frame("scenarios")))
     about = [
         *run.summary(),
-        digest.accuracy.headline,
+        summary.accuracy.headline,
         *(notice.message for notice in run.notices),
         "",
         *_HOW_TO,
     ]
-    write_sheets([*sheets, Sheet("About", pl.DataFrame({"About this plan": about}))], path)
+    write_sheets([*sheets, Worksheet("About", pl.DataFrame({"About this plan": about}))], path)
 
 
-def _sheet(name: str, keys: pl.DataFrame, body: pl.DataFrame, marked: tuple[str, ...] = ()) -> Sheet:
+def _sheet(name: str, keys: pl.DataFrame, body: pl.DataFrame, marked: tuple[str, ...] = ()) -> Worksheet:
     """The user's columns under their own names, then ours under names for people."""
     columns = [column.alias(title(column.name)) for column in body]
     table = beside_keys(keys, columns) if keys.width else pl.DataFrame(columns)
     formats = {column.name: _FORMATS[column.name] for column in columns if column.name in _FORMATS}
     hidden = [column.name for column in columns if column.name.startswith(AS_WRITTEN)]
     hints = _HINTS if name == RULES_SHEET or name.startswith("Accuracy") else {}
-    return Sheet(name, table, formats, min(max(keys.width, 1), 3), marked, hidden, hints)
+    return Worksheet(name, table, formats, min(max(keys.width, 1), 3), marked, hidden, hints)
 
 
 def _described(run: Run, groups: int = 1) -> pl.DataFrame:
@@ -78,13 +84,13 @@ def _described(run: Run, groups: int = 1) -> pl.DataFrame:
     return panel.items.select(pl.col(name).cast(pl.String) for name in dict.fromkeys(filter(None, names)))
 
 
-def _orders(digest: Digest) -> list[Sheet]:
+def _orders(summary: RunSummary) -> list[Worksheet]:
     """By supplier, each one's lines to review first. Lines that need no order come last."""
-    if not (orders := digest.run.orders):
+    if not (orders := summary.run.orders):
         return []
     keys = stock_keys(orders)
     body = orders.table.drop(keys.columns).drop("description", strict=False)
-    if (name := name_column(digest.run.panel)) and name not in keys and "description" in orders.table:
+    if (name := name_column(summary.run.panel)) and name not in keys and "description" in orders.table:
         keys = keys.with_columns(orders.table["description"].alias(name))
     rare = ("incoming_later", "expiring", *(field.name for field in fields(Adjustments)))
     known = body.select(c.name for c in body if c.count() and (c.name not in rare or (c != 0).any()))
@@ -94,7 +100,7 @@ def _orders(digest: Digest) -> list[Sheet]:
     return [_sheet("Orders", keys[lines], known[lines], ("Order", "Review"))]
 
 
-def _plans(run: Run) -> list[Sheet]:
+def _plans(run: Run) -> list[Worksheet]:
     """The spend by month, and the forecast by week where that is how it is bought."""
     if not run.orders:
         return []
@@ -110,8 +116,8 @@ def _plans(run: Run) -> list[Sheet]:
     return sheets
 
 
-def _forecast(digest: Digest) -> Sheet:
-    run, periods = digest.run, digest.run.forecast.periods
+def _forecast(summary: RunSummary) -> Worksheet:
+    run, periods = summary.run, summary.run.forecast.periods
     dates = periods.dates().astype(str).tolist()
     body = pl.DataFrame(run.forecast.mean.round(DECIMALS), dates, orient="row")
     sums = {"total": pl.sum_horizontal(dates)}
@@ -123,18 +129,18 @@ def _forecast(digest: Digest) -> Sheet:
         *(total.alias(name) for name, total in sums.items()),
         *dates,
         pl.lit(None, pl.String).alias("reason"),
-        digest.overview["note"],
+        summary.overview["note"],
         written.alias(f"{AS_WRITTEN} by {periods.freq} from {dates[0]}"),
     )
     return _sheet(FORECAST_SHEET, _described(run), body, ("Total",))
 
 
-def _exceptions(digest: Digest) -> Sheet:
-    found, keys = digest.exceptions, _described(digest.run)
+def _exceptions(summary: RunSummary) -> Worksheet:
+    found, keys = summary.exceptions, _described(summary.run)
     keys = keys.select(pl.all().gather(found["series"]))
-    if orders := digest.run.orders:  # stock that serves many series is named by its own keys alone
+    if orders := summary.run.orders:  # stock that serves many series is named by its own keys alone
         own, of_stock = stock_keys(orders), found["stocked"].is_not_null()
-        pooled = [key for key in digest.run.panel.key_names if key not in own]
+        pooled = [key for key in summary.run.panel.key_names if key not in own]
         keys = keys.with_columns(pl.when(~of_stock).then(key) for key in pooled).with_columns(
             pl.coalesce(column.gather(found["stocked"]), *({column.name} & {*keys.columns})) for column in own
         )
@@ -142,7 +148,7 @@ def _exceptions(digest: Digest) -> Sheet:
     return _sheet("Exceptions", keys, body, ("Issue",))
 
 
-def _overrides(run: Run) -> Sheet:
+def _overrides(run: Run) -> Worksheet:
     """The rules still in force, with room for more."""
     named = dict.fromkeys([*run.panel.key_names, *grouping_columns(run.panel)[:3]], pl.String)
     ours = {"from": pl.Date, "to": pl.Date, "percent": pl.String, "quantity": pl.Float64, "total": pl.Float64}
@@ -155,11 +161,11 @@ def _overrides(run: Run) -> Sheet:
     return _sheet(RULES_SHEET, table.drop(body, strict=False), table.select(n for n in body if n in table))
 
 
-def _accuracy(digest: Digest) -> list[Sheet]:
-    if (models := digest.accuracy.models) is None:
-        return [_sheet("Accuracy", pl.DataFrame(), pl.DataFrame({"result": [digest.accuracy.headline]}))]
-    by_series = digest.overview.select("forecast", "wape", "bias")
+def _accuracy(summary: RunSummary) -> list[Worksheet]:
+    if (models := summary.accuracy.models) is None:
+        return [_sheet("Accuracy", pl.DataFrame(), pl.DataFrame({"result": [summary.accuracy.headline]}))]
+    by_series = summary.overview.select("forecast", "wape", "bias")
     return [
         _sheet("Accuracy", pl.DataFrame(), models),
-        _sheet("Accuracy by series", _described(digest.run), by_series),
+        _sheet("Accuracy by series", _described(summary.run), by_series),
     ]

@@ -30,7 +30,7 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class Worksheet:
     """formats:  Excel number formats by column; others follow their type.
     frozen:   how many columns stay in view.
     marked:   columns to be read first.
@@ -46,7 +46,7 @@ class Sheet:
     hints: Mapping[str, str] = field(default_factory=dict)
 
 
-def write_sheets(sheets: Sequence[Sheet], path: Path, most_rows: int = MAX_ROWS) -> None:
+def write_sheets(sheets: Sequence[Worksheet], path: Path, most_rows: int = MAX_ROWS) -> None:
     """Write a workbook. A table too long for one sheet goes on in "Name 2", "Name 3" and so on."""
     import xlsxwriter
 
@@ -66,13 +66,13 @@ def write_sheets(sheets: Sequence[Sheet], path: Path, most_rows: int = MAX_ROWS)
                 part.writelines(text.encode() for text in ([xml] if table is None else _filled(xml, table)))
 
 
-def _pages(sheet: Sheet, most_rows: int) -> Iterator[Sheet]:
+def _pages(sheet: Worksheet, most_rows: int) -> Iterator[Worksheet]:
     for number, start in enumerate(range(0, max(len(sheet.table), 1), most_rows), 1):
         name = sheet.name if number == 1 else f"{sheet.name} {number}"
         yield replace(sheet, name=name, table=sheet.table.slice(start, most_rows))
 
 
-def _lay_out(workbook: Any, sheet: Sheet) -> None:
+def _lay_out(workbook: Any, sheet: Worksheet) -> None:
     page, table = workbook.add_worksheet(sheet.name), sheet.table
     for place, column in enumerate(table):
         aligned: dict[str, object] = _TEXT if column.dtype == pl.String else {"align": "right"}

@@ -17,8 +17,8 @@ from shelfcast.models.ml.neural.xnn.surrogate import Explained
 from shelfcast.reporting import figures, plots
 from shelfcast.reporting.display import result_html
 from shelfcast.reporting.html import write_report
-from shelfcast.reporting.summary import Digest
-from shelfcast.reporting.summary.formatting import cell, share
+from shelfcast.reporting.summary import RunSummary
+from shelfcast.reporting.wording.formatting import cell, share
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
 
@@ -48,7 +48,7 @@ class Explanation(Result):
         return dict(self._tables)
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
-        return {"explanation.html": partial(write_report, Digest(self.run), explanation=self)}
+        return {"explanation.html": partial(write_report, RunSummary(self.run), explanation=self)}
 
     def summary(self) -> list[str]:
         lines = ["The history has no price, promotion or other driver that varies within a series."]

@@ -104,7 +104,7 @@ def test_search_sort_open_a_series_and_come_back(run, visit):
     assert (drawn["out_of_stock"], drawn["promoted"][-4:]) == ([1] + [None] * 9, [None, 1, None, None])
     assert {"fitted", "scenario 0"} <= set(drawn)
     stock = result.orders.projection.filter(sku="TEE-297")["stock"][:4]
-    assert traces(page, 1)["stock"] == pytest.approx(stock.to_list(), abs=0.006)
+    assert traces(page, 1)["stock"][1:] == pytest.approx(stock.to_list(), abs=0.006)
     line = result.to_frame("orders").filter(sku="TEE-297")
     for total, terms in {"need": "li:has(~ .need)", "order": ":is(.need, .need ~ li:has(~ .sum))"}.items():
         shown = page.locator(f".facts {terms} b").all_inner_texts()
@@ -136,13 +136,15 @@ def test_every_page_fits_a_phone_and_markup_stays_text(run, visit):
     for link in page.locator("nav a").all():
         link.click()
         expect(link).to_have_attribute("aria-current", "page")
-        expect(page.locator("section:not([hidden]) [data-figure]:not(.js-plotly-plot)")).to_have_count(0)
+        expect(page.locator("section:not([hidden]) [data-figure]:not(:has(.js-plotly-plot))")).to_have_count(
+            0
+        )
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, link.inner_text()
     page.click("nav >> text=To do")
     page.locator(".red a.item").first.click()
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
     expect(page.locator(".chips")).to_contain_text(f"why {MARKUP}")
-    expect(page.locator("[data-page=item] .legendtext", has_text="<i>later</i>")).to_have_count(1)
+    expect(page.locator("[data-page=item] .legend button", has_text="<i>later</i>")).to_have_count(1)
 
 
 def test_an_explanation_shows_parts_that_add_up(shop, visit, tmp_path):

@@ -10,7 +10,7 @@ from shelfcast.core.arrays import group_sums
 from shelfcast.core.item_labels import grouping_columns
 from shelfcast.reporting.html.lists import attribute_columns
 from shelfcast.reporting.html.packing import SPARK_PERIODS, sparklines
-from shelfcast.reporting.summary import Digest
+from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.summary.alerts import Issue, stakes
 
 SHOWN_LINES = 5
@@ -18,25 +18,25 @@ SHOWN_SUPPLIERS = 5
 TONES = dict(zip(Issue, ("red", "amber", "green", "violet", "grey"), strict=True))
 
 
-def contents(digest: Digest) -> dict[str, Any]:
+def contents(summary: RunSummary) -> dict[str, Any]:
     """The values that front_page.html shows."""
     return {
-        "suppliers": _suppliers(digest),
-        "review": _review(digest),
+        "suppliers": _suppliers(summary),
+        "review": _review(summary),
         "shown_lines": SHOWN_LINES,
         "shown_suppliers": SHOWN_SUPPLIERS,
-        "exceptions": list(_exceptions(digest)),
-        "totals": _summed(digest.overview.with_columns(group=0)).row(0, named=True),
-        "groups": list(_group_totals(digest)),
-        "attributes": attribute_columns(digest),
+        "exceptions": list(_exceptions(summary)),
+        "totals": _summed(summary.overview.with_columns(group=0)).row(0, named=True),
+        "groups": list(_group_totals(summary)),
+        "attributes": attribute_columns(summary),
     }
 
 
-def _suppliers(digest: Digest) -> list[dict[str, Any]]:
+def _suppliers(summary: RunSummary) -> list[dict[str, Any]]:
     """Each supplier with something to order, the largest order first, and its top lines."""
-    if not digest.run.orders:
+    if not summary.run.orders:
         return []
-    lines = digest.stock_lines.filter(pl.col("order") > 0, ~pl.col("internal"))
+    lines = summary.stock_lines.filter(pl.col("order") > 0, ~pl.col("internal"))
     lines = lines.sort("order_value", "order", "label", descending=[True, True, False], nulls_last=True)
     totals = lines.group_by("supplier").agg(
         lines=pl.len(),
@@ -48,25 +48,25 @@ def _suppliers(digest: Digest) -> list[dict[str, Any]]:
     return totals.sort(-pl.col("value"), -pl.col("units"), "supplier", nulls_last=True).to_dicts()
 
 
-def _review(digest: Digest) -> pl.DataFrame | None:
+def _review(summary: RunSummary) -> pl.DataFrame | None:
     """The order lines to look at, from the most money. A held line counts by its need."""
-    if not digest.run.orders:
+    if not summary.run.orders:
         return None
     units = pl.max_horizontal("order", "need")
-    lines = digest.stock_lines.filter(pl.col("review") != "")
+    lines = summary.stock_lines.filter(pl.col("review") != "")
     return lines.sort(-units * pl.col("unit_cost"), -units, "label", nulls_last=True)
 
 
-def _exceptions(digest: Digest) -> Iterator[dict[str, Any]]:
+def _exceptions(summary: RunSummary) -> Iterator[dict[str, Any]]:
     """Each issue that was looked for, with its size and its first few lines."""
     for issue in Issue:
-        rows, listed = (t.filter(issue=issue.value) for t in (digest.all_exceptions, digest.exceptions))
-        if len(rows) or (digest.run.orders and issue in (Issue.RUNS_OUT, Issue.OVERSTOCK)):
+        rows, listed = (t.filter(issue=issue.value) for t in (summary.all_exceptions, summary.exceptions))
+        if len(rows) or (summary.run.orders and issue in (Issue.RUNS_OUT, Issue.OVERSTOCK)):
             sums = rows.select(_total("units"), _total("value")).row(0, named=True)
             top = listed.head(SHOWN_LINES).to_dicts()
             yield {
                 "issue": issue.value,
-                "stakes": stakes(issue, digest.run),
+                "stakes": stakes(issue, summary.run),
                 "count": len(rows),
                 "listed": len(listed),
                 "tone": TONES[issue],
@@ -75,14 +75,14 @@ def _exceptions(digest: Digest) -> Iterator[dict[str, Any]]:
             }
 
 
-def _group_totals(digest: Digest) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+def _group_totals(summary: RunSummary) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     """For each of the first few columns that group the series, its groups from the largest."""
-    panel, mean = digest.run.panel, digest.run.forecast.mean
+    panel, mean = summary.run.panel, summary.run.forecast.mean
     for name in grouping_columns(panel)[:3]:
         groups = panel.groups([name])
         sparks = sparklines(group_sums(panel.sales[:, -SPARK_PERIODS:], groups), group_sums(mean, groups))
         names = panel.items[name].cast(pl.String).gather(np.unique(groups, return_index=True)[1])
-        table = _summed(digest.overview.with_columns(group=groups)).with_columns(sparks, group=names)
+        table = _summed(summary.overview.with_columns(group=groups)).with_columns(sparks, group=names)
         yield name, table.sort("forecast", descending=True, maintain_order=True).to_dicts()
 
 

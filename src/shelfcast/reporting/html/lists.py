@@ -10,8 +10,8 @@ import polars as pl
 from shelfcast.core.arrays import Ints
 from shelfcast.core.item_labels import grouping_columns, name_column
 from shelfcast.inventory.order_terms import Adjustments
-from shelfcast.reporting.summary import Digest
-from shelfcast.reporting.summary.formatting import stretch, title
+from shelfcast.reporting.summary import RunSummary
+from shelfcast.reporting.wording.formatting import stretch, title
 from shelfcast.results.run import Run
 
 MAX_ROWS = 60_000
@@ -19,7 +19,7 @@ MAX_ATTRIBUTES = 10
 
 
 @dataclass(frozen=True)
-class Column:
+class ListColumn:
     """``narrow`` columns stay on a phone."""
 
     key: str
@@ -34,10 +34,10 @@ class Listing:
 
     name: str
     rows: pl.DataFrame
-    columns: tuple[Column, ...]
+    columns: tuple[ListColumn, ...]
     sort: str
-    filters: tuple[Column, ...] = ()
-    facts: tuple[Column, ...] = ()
+    filters: tuple[ListColumn, ...] = ()
+    facts: tuple[ListColumn, ...] = ()
 
     def layout(self) -> dict[str, object]:
         """What lists.js needs to show the rows. Columns that hold nothing are left out."""
@@ -47,17 +47,17 @@ class Listing:
         return {"sort": self.sort, **shown}
 
 
-def attribute_columns(digest: Digest) -> dict[str, Column]:
+def attribute_columns(summary: RunSummary) -> dict[str, ListColumn]:
     """By the user's name, the columns that describe an item, under keys that cannot clash with ours."""
-    panel = digest.run.panel
+    panel = summary.run.panel
     texts = [column.name for column in panel.attributes.drop(panel.key_names) if column.dtype == pl.String]
     names = [name for name in dict.fromkeys([*grouping_columns(panel), *texts]) if name != name_column(panel)]
-    return {name: Column(f"a{n}", title(name), "text") for n, name in enumerate(names[:MAX_ATTRIBUTES])}
+    return {name: ListColumn(f"a{n}", title(name), "text") for n, name in enumerate(names[:MAX_ATTRIBUTES])}
 
 
-def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing]:
+def listings(summary: RunSummary, order: Ints, sparks: pl.Series) -> Iterator[Listing]:
     """``order`` holds the panel's rows in the order of the report, which links by place in it."""
-    run, attributes = digest.run, attribute_columns(digest)
+    run, attributes = summary.run, attribute_columns(summary)
     groups = tuple(attributes[name] for name in grouping_columns(run.panel)[:3] if name in attributes)
     described = run.panel.items.select(
         pl.col(name).cast(pl.String).alias(c.key) for name, c in attributes.items()
@@ -69,8 +69,8 @@ def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing
         wanted = ["series", "spark", *(column.key for column in groups)]
         return rows.with_columns(described[name].gather(rows["series"]) for name in wanted)
 
-    span, trend = stretch(run.forecast.horizon, run.panel.freq), Column("spark", "Trend", "spark")
-    items = digest.overview.hstack(described).with_columns(pl.col("note").replace("", None))
+    span, trend = stretch(run.forecast.horizon, run.panel.freq), ListColumn("spark", "Trend", "spark")
+    items = summary.overview.hstack(described).with_columns(pl.col("note").replace("", None))
     if run.orders:
         items = items.with_columns(stocked=run.orders.rows)
     items = items.join(_look_alikes(run, described["series"]), on="series", how="left", maintain_order="left")
@@ -78,35 +78,35 @@ def listings(digest: Digest, order: Ints, sparks: pl.Series) -> Iterator[Listing
         "items",
         items.drop("price")[order[:MAX_ROWS]],
         (
-            Column("label", "Item", "series", True),
+            ListColumn("label", "Item", "series", True),
             trend,
-            Column("sold", f"Last {span}", "amount"),
-            Column("forecast", f"Next {span}", "amount", True),
-            Column("change", "Change", "change", True),
-            Column("value", "Revenue", "amount"),
-            Column("wape", "Past error", "share"),
-            Column("note", "Note", "text"),
+            ListColumn("sold", f"Last {span}", "amount"),
+            ListColumn("forecast", f"Next {span}", "amount", True),
+            ListColumn("change", "Change", "change", True),
+            ListColumn("value", "Revenue", "amount"),
+            ListColumn("wape", "Past error", "share"),
+            ListColumn("note", "Note", "text"),
         ),
         "forecast",
         groups,
-        (*attributes.values(), Column("stage", "Life cycle", "text")),
+        (*attributes.values(), ListColumn("stage", "Life cycle", "text")),
     )
     yield Listing(
         "exceptions",
-        linked(digest.exceptions).drop("stocked"),
+        linked(summary.exceptions).drop("stocked"),
         (
-            Column("label", "Item", "series", True),
+            ListColumn("label", "Item", "series", True),
             trend,
-            Column("issue", "Issue", "tag"),
-            Column("detail", "Detail", "text", True),
-            Column("units", "Units", "amount", True),
-            Column("value", "Value", "amount"),
+            ListColumn("issue", "Issue", "tag"),
+            ListColumn("detail", "Detail", "text", True),
+            ListColumn("units", "Units", "amount", True),
+            ListColumn("value", "Value", "amount"),
         ),
-        "value" if digest.exceptions["value"].count() else "units",
-        (Column("issue", "Issue", "text"), *groups),
+        "value" if summary.exceptions["value"].count() else "units",
+        (ListColumn("issue", "Issue", "text"), *groups),
     )
     if run.orders:
-        yield _orders(linked(digest.stock_lines), groups)
+        yield _orders(linked(summary.stock_lines), groups)
 
 
 def _look_alikes(run: Run, places: pl.Series) -> pl.DataFrame:
@@ -120,29 +120,29 @@ def _look_alikes(run: Run, places: pl.Series) -> pl.DataFrame:
     return pairs.filter(pl.col("alike") < MAX_ROWS).group_by("series").agg(alikes=pair)
 
 
-def _orders(lines: pl.DataFrame, groups: tuple[Column, ...]) -> Listing:
-    supplier = Column("supplier", "Supplier", "text")
+def _orders(lines: pl.DataFrame, groups: tuple[ListColumn, ...]) -> Listing:
+    supplier = ListColumn("supplier", "Supplier", "text")
     columns = (
-        Column("label", "Item", "series", True),
+        ListColumn("label", "Item", "series", True),
         supplier,
-        Column("order", "Order", "amount", True),
-        Column("order_value", "Value", "amount", True),
-        Column("arrival_date", "Arrives", "date"),
-        Column("on_hand", "On hand", "amount"),
-        Column("incoming", "Incoming", "amount"),
-        Column("recent_sales", "Sold lately", "amount"),
-        Column("stockout_date", "Runs out", "date"),
-        Column("cover_days_after", "Days of cover after", "amount"),
-        Column("review", "Review", "text"),
+        ListColumn("order", "Order", "amount", True),
+        ListColumn("order_value", "Value", "amount", True),
+        ListColumn("arrival_date", "Arrives", "date"),
+        ListColumn("on_hand", "On hand", "amount"),
+        ListColumn("incoming", "Incoming", "amount"),
+        ListColumn("recent_sales", "Sold lately", "amount"),
+        ListColumn("stockout_date", "Runs out", "date"),
+        ListColumn("cover_days_after", "Days of cover after", "amount"),
+        ListColumn("review", "Review", "text"),
     )
     facts = (
         supplier,
-        Column("arrival_date", "Arrives", "date"),
-        Column("covers_until", "Covers until", "date"),
-        Column("service_level", "Service level with the order", "chance"),
-        Column("stockout_chance", "Chance of running out without it", "chance"),
-        Column("last_order_day", "Last day to order in time", "date"),
-        Column("expected_waste", "Units expected to expire", "amount"),
+        ListColumn("arrival_date", "Arrives", "date"),
+        ListColumn("covers_until", "Covers until", "date"),
+        ListColumn("service_level", "Service level with the order", "chance"),
+        ListColumn("stockout_chance", "Chance of running out without it", "chance"),
+        ListColumn("last_order_day", "Last day to order in time", "date"),
+        ListColumn("expected_waste", "Units expected to expire", "amount"),
     )
     reasons = ("demand", "safety_stock", "committed", "lost_before_arrival", "need", "note")
     terms = [
@@ -159,5 +159,5 @@ def _orders(lines: pl.DataFrame, groups: tuple[Column, ...]) -> Listing:
     )
     sort = "order_value" if rows["order_value"].count() else "order"
     return Listing(
-        "orders", rows, columns, sort, (supplier, Column("checked", "Check", "text"), *groups[:2]), facts
+        "orders", rows, columns, sort, (supplier, ListColumn("checked", "Check", "text"), *groups[:2]), facts
     )

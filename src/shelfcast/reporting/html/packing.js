@@ -2,8 +2,6 @@
 "use strict";
 
 const settings = JSON.parse(document.getElementById("settings").textContent);
-// The series and Plotly follow these scripts in the file.
-const wholeFile = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
 
 function remembered(work) {
   const results = new Map();
@@ -25,7 +23,7 @@ const loadBlock = remembered((number) => unpack(`block-${number}`));
 // The arrays of one series by name, or null if the report had no room for them.
 async function loadSeries(place) {
   const number = Math.floor(place / settings.block);
-  await wholeFile;
+  await pageLoaded;
   if (!document.getElementById(`block-${number}`)) return null;
   const bytes = await loadBlock(number);
   const arrays = {};

@@ -29,7 +29,7 @@ function keyFigures(item, order) {
 }
 
 // The order as a sum: first the terms of the need, then what lies between that and the order.
-function orderSum(order) {
+function sumLines(order) {
   const rounded = (terms) => terms.map(([title, units]) => [title, Math.round(100 * (units ?? 0)) / 100 || 0]);
   const ofNeed = rounded([
     ["Demand until the cover ends", order.demand],
@@ -72,7 +72,7 @@ function orderCards(item, order, stockChart) {
   const said = (title, text) => (text ? ` ${title}: ${text}.` : "");
   const why = remark(`In units.${pooled}${said("Review", order.review)}${said("Note", order.note)}`);
   return element("div", { className: "pair" }, [
-    card("Why this order", why, element("ul", { className: "lines facts" }, orderSum(order), facts)),
+    card("Why this order", why, element("ul", { className: "lines facts" }, sumLines(order), facts)),
     card("Projected stock", remark("At the end of each period, with the deliveries that are planned."), stockChart),
   ]);
 }

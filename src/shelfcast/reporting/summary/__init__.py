@@ -12,7 +12,7 @@ from shelfcast.results.run import Run
 
 
 @dataclass(frozen=True, eq=False)
-class Digest:
+class RunSummary:
     run: Run
 
     @cached_property

@@ -10,7 +10,7 @@ from shelfcast.core.arrays import Floats, ratio
 from shelfcast.core.distribution import LEVELS
 from shelfcast.core.text import counted
 from shelfcast.evaluation.folds import Fold
-from shelfcast.reporting.summary.formatting import share, stretch
+from shelfcast.reporting.wording.formatting import share, stretch
 from shelfcast.results.run import Run
 
 RULES = {

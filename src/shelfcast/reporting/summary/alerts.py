@@ -9,8 +9,8 @@ from shelfcast.core.arrays import Bools, Floats, known_mean, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.inventory.ordering import OrderPlan
 from shelfcast.inventory.policy.projection import OVERSTOCK_DAYS
-from shelfcast.reporting.summary.formatting import amounts, days, stretch
-from shelfcast.reporting.summary.overview import labels
+from shelfcast.reporting.wording.formatting import amounts, days, labels, stretch
+from shelfcast.reporting.wording.order_line import stock_keys
 from shelfcast.results.run import Run
 
 RECENT_DAYS = 28
@@ -65,10 +65,6 @@ def shortlist(exceptions: pl.DataFrame, series: int) -> pl.DataFrame:
 
 
 _COLUMNS = ("issue", "series", "stocked", "label", "name", "units", "value", "detail")
-
-
-def stock_keys(orders: OrderPlan) -> pl.DataFrame:
-    return orders.table[:, : orders.table.get_column_index("order")]
 
 
 def stock_lines(orders: OrderPlan, overview: pl.DataFrame) -> pl.DataFrame:

@@ -7,6 +7,7 @@ from shelfcast.core.arrays import Floats, ratio
 from shelfcast.core.item_labels import grouping_columns as grouping_columns
 from shelfcast.core.item_labels import name_column
 from shelfcast.core.tables import quantile_name
+from shelfcast.reporting.wording.formatting import labels
 from shelfcast.results.run import Run
 from shelfcast.results.scenarios import unit_prices
 
@@ -48,19 +49,3 @@ def overview_of(run: Run) -> pl.DataFrame:
         pl.selectors.by_name("wape", "bias", "stage", require_all=False)
     )
     return pl.DataFrame(columns, nan_to_null=True).hstack(scored.get_columns())
-
-
-def labels(keys: pl.DataFrame) -> pl.Series:
-    """Keys as one line of text. Where there are several, a bare number is named.
-
-    >>> labels(pl.DataFrame({"store": ["12"], "sku": ["TEE-RED"]})).to_list()
-    ['store 12 · TEE-RED']
-    """
-    parts = [
-        pl.when(keys.width > 1, text.str.contains(r"^\d{1,4}$"))
-        .then(f"{column.name} " + text)
-        .otherwise(text)
-        for place, column in enumerate(keys)
-        for text in [pl.nth(place).cast(pl.String)]
-    ]
-    return keys.select(pl.concat_str(parts, separator=" · ", ignore_nulls=True).alias("label")).to_series()

@@ -2,9 +2,11 @@
 
 import re
 from datetime import date
+from functools import lru_cache
 
 import polars as pl
 
+from shelfcast.core.item_labels import grouping_columns as grouping_columns
 from shelfcast.core.periods import Freq
 from shelfcast.core.text import counted
 
@@ -39,6 +41,15 @@ def share(value: float | None, signed: bool = False) -> str:
     return f"{round(value, 4) + 0:{'+' if signed else ''},.{int(0 < abs(value) < 0.0995)}%}"
 
 
+def chance(value: float) -> str:
+    """A probability, which is never shown as certain.
+
+    >>> chance(0.951), chance(1.0)
+    ('95%', 'over 99%')
+    """
+    return "over 99%" if value >= 0.995 else "under 1%" if value < 0.005 else f"{value:.0%}"
+
+
 def title(column: str) -> str:
     """One of our column names as a heading.
 
@@ -67,6 +78,7 @@ def cell(value: object, column: str) -> str:
     return format(round(value, 4) + 0, form) if form else amount(value)
 
 
+@lru_cache(4096)  # A large report writes the same few dates many times.
 def day(when: date | None) -> str:
     return f"{when.day} {when:%b %Y}" if when else "–"
 
@@ -98,3 +110,19 @@ def amounts(values: pl.Expr) -> pl.Expr:
 
 def days(values: pl.Expr) -> pl.Expr:
     return values.dt.strftime("%-d %b")
+
+
+def labels(keys: pl.DataFrame) -> pl.Series:
+    """Keys as one line of text. Where there are several, a bare number is named.
+
+    >>> labels(pl.DataFrame({"store": ["12"], "sku": ["TEE-RED"]})).to_list()
+    ['store 12 · TEE-RED']
+    """
+    parts = [
+        pl.when(keys.width > 1, text.str.contains(r"^\d{1,4}$"))
+        .then(f"{column.name} " + text)
+        .otherwise(text)
+        for place, column in enumerate(keys)
+        for text in [pl.nth(place).cast(pl.String)]
+    ]
+    return keys.select(pl.concat_str(parts, separator=" · ", ignore_nulls=True).alias("label")).to_series()

@@ -1,0 +1,1 @@
+"""What planners read, written once for the report, the workbook and the workbench."""
