@@ -63,7 +63,7 @@ _TAGS_BY_MODULE = {
     "models.statistical.per_series": "FittedSeries",
     "models.statistical.smoothing.theta": "Theta",
     "models.statistical.trend": "Trend",
-    "models.statistical.regressors": "Term",
+    "models.statistical.regressors": "Term=Regressor",
 }
 # Where each tag's class is now, as "module:name". Above, Tag=Name marks a class that was renamed.
 PLACES = {

@@ -9,6 +9,8 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 
+DEFAULT_WINDOWS = {"day": 28, "week": 13}  # other periods take 6
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mean(Model):
@@ -29,7 +31,7 @@ class Mean(Model):
             self.require_counts(window=100_000)
 
     def fit(self, panel: Panel, horizon: int) -> "FittedMean":
-        return FittedMean(horizon, self.window or {"day": 28, "week": 13}.get(panel.freq, 6))
+        return FittedMean(horizon, self.window or DEFAULT_WINDOWS.get(panel.freq, 6))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +66,8 @@ class FittedMean(Fitted):
 
     def fitted_values(self, panel: Panel) -> Floats:
         shown = ~np.isnan(panel.demand)
-        packed = np.take_along_axis(panel.demand, np.argsort(~shown, axis=1, kind="stable"), axis=1)
-        sums = np.pad(np.nancumsum(packed, axis=1), ((0, 0), (1, 0)))
+        closed_up = np.take_along_axis(panel.demand, np.argsort(~shown, axis=1, kind="stable"), axis=1)
+        sums = np.pad(np.nancumsum(closed_up, axis=1), ((0, 0), (1, 0)))
         stop = np.maximum(shown.cumsum(axis=1) - shown, shown)  # the first period stands for itself
         start = np.maximum(stop - self.window, 0)
         return ratio(np.take_along_axis(sums, stop, 1) - np.take_along_axis(sums, start, 1), stop - start)
@@ -94,9 +96,7 @@ class FittedNaive(Fitted):
         expected = np.full(demand.shape, np.nan)
         expected[:, 1:] = carry_forward(demand)[:, :-1]
         for place in range(min(self.season, demand.shape[1])):
-            earlier, later = (
-                carry_forward(demand[:, place :: self.season])[:, :-1],
-                expected[:, place :: self.season][:, 1:],
-            )
+            earlier = carry_forward(demand[:, place :: self.season])[:, :-1]
+            later = expected[:, place :: self.season][:, 1:]
             np.copyto(later, earlier, where=~np.isnan(earlier))
         return expected

@@ -1,4 +1,4 @@
-"""What models that fit a curve through recent, seasonally adjusted demand share."""
+"""The base of models that fit a curve through recent, seasonally adjusted demand."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -14,23 +14,29 @@ from shelfcast.models.statistical.blocks import shown_count, trend_clock
 from shelfcast.models.statistical.per_series import SeriesModel
 
 LOWEST_FACTOR = 0.2  # periods in a deeper trough of the season say too little about the curve
-STEEPEST = 6.0  # times the history's mean slope: the fastest that a curve climbs above its record
+STEEPEST = 6.0  # a curve may rise above the highest demand at most this many times as fast as the history did
+WANDER_POWER = 1.5  # the variance of a departure from the curve grows faster than a random walk's (1)
+GROWTH_PERIODS = 4  # the latest periods, which must all show growth before it is compounded
+GROWTH_MARGIN, MAX_COMPOUNDING = (
+    1.5,
+    50,
+)  # the ceiling compounds for this many times the periods, up to so many
 
 
 @dataclass(frozen=True, kw_only=True)
-class Curve(SeriesModel):
+class CurveModel(SeriesModel):
     """``window`` is the number of latest periods with demand that the curve is fitted to."""
 
     uses = ("season",)
     windows: ClassVar[dict[Freq, int]]
-    least_history: ClassVar[int]
+    min_history: ClassVar[int]
 
     window: int | None = None
     seasonal: bool = True
 
     def __post_init__(self) -> None:
-        enough = self.window is None or self.window >= self.least_history
-        self.require("window", enough, f"{self.least_history} periods or more")
+        enough = self.window is None or self.window >= self.min_history
+        self.require("window", enough, f"{self.min_history} periods or more")
 
     @abstractmethod
     def fit_curve(self, values: Floats, times: Floats) -> Arrays:
@@ -51,7 +57,7 @@ class Curve(SeriesModel):
         times = np.where(np.isnan(values), np.nan, positions - first[:, None] + 1)
         with np.errstate(all="ignore"):
             found = self.fit_curve(values, times)
-        served = shown_count(values) >= self.least_history
+        served = shown_count(values) >= self.min_history
         return found | {"first_day": panel.periods.starts(first).astype(np.int64), "served": served}
 
     def expected(self, panel: Panel, estimates: Arrays) -> Floats:
@@ -59,23 +65,19 @@ class Curve(SeriesModel):
 
     def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
         (path, times), values = self._path(panel, estimates, horizon), self._adjusted(panel, estimates)
-        errors, factors = (
-            values - path[:, :-horizon],
-            estimates["season"][:, season_index(panel.periods, horizon)],
-        )
+        errors = values - path[:, :-horizon]
+        factors = estimates["season"][:, season_index(panel.periods, horizon)]
         count, past = shown_count(errors), np.where(np.isnan(errors), np.nan, times[:, :-horizon])
-        noise, centre = (
-            ratio(np.nansum(errors**2, axis=1), np.maximum(count - 2, 0)),
-            known_mean(past)[:, None],
-        )
+        noise = ratio(np.nansum(errors**2, axis=1), np.maximum(count - 2, 0))
+        centre = known_mean(past)[:, None]
         # A straight line's leverage stands in for the curve's.
         spread = np.nansum((past - centre) ** 2, axis=1, keepdims=True)
         leverage = ratio(1, count)[:, None] + ratio((times[:, -horizon:] - centre) ** 2, spread)
-        # Where errors run in streaks, demand wanders off the curve, at the pace of their steps.
+        # Autocorrelated errors show that demand drifts away from the curve, so the variance grows with time.
         steps = known_mean(np.diff(errors) ** 2, otherwise=0)
         wander = (steps * (1 - ratio(steps, 2 * noise, 1)).clip(0))[:, None] * np.arange(
             1, horizon + 1
-        ) ** 1.5
+        ) ** WANDER_POWER
         passing, lasting = (
             part * factors[:, -horizon:] ** 2 for part in (noise[:, None], noise[:, None] * leverage + wander)
         )
@@ -103,12 +105,13 @@ class Curve(SeriesModel):
 
 
 def _ceiling(values: Floats, horizon: int) -> Floats:
-    """How high the history lets a curve climb. One spike must not launch it, so the slope is taken to the
-    runner-up, and compound growth is believed at the lowest rate of the last four periods."""
+    """The highest forecast that the history supports. So that one spike cannot raise it, the slope is
+    measured to the second highest value, and growth is compounded at the lowest rate of the latest
+    periods."""
     steps, ranked = np.arange(1, horizon + 1), np.sort(np.pad(np.fmax(values, 0), ((0, 0), (1, 0))), axis=1)
     slope = ratio(ranked[:, -2] - np.fmin.reduce(values, axis=1), shown_count(values) - 2, 0).clip(0)
-    growth = ratio(values[:, 1:], values[:, :-1], 0)[:, -4:].min(axis=1, initial=2)
-    compounded = np.fmax(growth, 1)[:, None] ** np.minimum(1.5 * steps, 50)
+    growth = ratio(values[:, 1:], values[:, :-1], 0)[:, -GROWTH_PERIODS:].min(axis=1, initial=2)
+    compounded = np.fmax(growth, 1)[:, None] ** np.minimum(GROWTH_MARGIN * steps, MAX_COMPOUNDING)
     return np.asarray(
         np.maximum(ranked[:, -1:] + STEEPEST * slope[:, None] * steps, ranked[:, -1:] * compounded)
     )

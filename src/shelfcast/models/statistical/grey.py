@@ -8,14 +8,15 @@ import numpy as np
 from shelfcast.core.arrays import Arrays, Floats, known_mean, ratio
 from shelfcast.core.periods import Freq
 from shelfcast.models.statistical.blocks import shown_count
-from shelfcast.models.statistical.curves import Curve
+from shelfcast.models.statistical.curves import CurveModel
 
 GRADES = ("good", "qualified", "marginal", "unqualified")
 GRADE_LIMITS = (0.35, 0.5, 0.65)  # of the posterior variance ratio
+PROBABLE_ERROR = 0.6745  # in standard deviations; Deng's test counts the errors below it
 
 
 @dataclass(frozen=True, kw_only=True)
-class Grey(Curve):
+class Grey(CurveModel):
     """The grey model GM(1,1): steady growth or decline, from as few as four periods.
 
     A series whose steps are too steep for the model is shifted up until they are not, and back afterwards.
@@ -28,13 +29,13 @@ class Grey(Curve):
 
     name = "grey"
     windows: ClassVar = {Freq.DAY: 112, Freq.WEEK: 52, Freq.MONTH: 36, Freq.QUARTER: 16, Freq.YEAR: 14}
-    least_history = 4
+    min_history = 4
 
     def fit_curve(self, values: Floats, times: Floats) -> Arrays:
         steps, shift = np.diff(times), _admissible_shift(values, times)
         shifted = values + shift[:, None]
         before, now = shifted[:, :-1], shifted[:, 1:]
-        # The running sum has to cross a gap, and does so on a straight line. The gap gives no equation.
+        # The running sum is interpolated across a gap, but the missing periods add no equations.
         running = shifted[:, :1] + np.cumsum(now + (steps - 1) * (before + now) / 2, axis=1)
         background = running - now / 2
         centred = background - known_mean(background)[:, None]
@@ -48,7 +49,9 @@ class Grey(Curve):
         errors = (values - self.curve(found, times))[:, 1:]
         errors -= known_mean(errors)[:, None]
         spread = np.sqrt(known_mean((values - known_mean(values)[:, None]) ** 2))
-        small = ratio((np.abs(errors) <= 0.6745 * spread[:, None] + 1e-9).sum(axis=1), shown_count(errors))
+        small = ratio(
+            (np.abs(errors) <= PROBABLE_ERROR * spread[:, None] + 1e-9).sum(axis=1), shown_count(errors)
+        )
         return found | {
             "variance_ratio": ratio(np.sqrt(known_mean(errors**2)), spread, 0),
             "small_error_share": small,

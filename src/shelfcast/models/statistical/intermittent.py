@@ -8,10 +8,10 @@ import numpy as np
 from shelfcast.core.arrays import Arrays, Floats
 from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.panel import Panel
-from shelfcast.models.statistical.intervals import carried_errors, scatter
+from shelfcast.models.statistical.intervals import forecast_variances, one_step_variance
 from shelfcast.models.statistical.per_series import SeriesModel
 
-SCATTER_MEMORY = 60
+VARIANCE_MEMORY = 60  # periods; enough to hold several sales of a slow seller
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,16 +31,18 @@ class Intermittent(SeriesModel):
 
     def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
         rates, last = self.follow(panel.demand)
-        shocks = scatter(panel.demand, rates[:, :-1], rates[:, -1:], SCATTER_MEMORY).repeat(horizon, axis=1)
+        shocks = one_step_variance(panel.demand, rates[:, :-1], rates[:, -1:], VARIANCE_MEMORY).repeat(
+            horizon, axis=1
+        )
         # The rate learns from a share alpha of each sale, and from none of the periods between.
         responses = np.where(np.arange(horizon) == 0, 1, self.alpha * np.sqrt(last[:, 1:]))
-        variance, total = carried_errors(shocks, responses)
+        variance, total = forecast_variances(shocks, responses)
         return {"mean": rates[:, -1:].repeat(horizon, axis=1), "variance": variance, "total": total}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Croston(Intermittent):
-    """Croston's method for slow sellers: the smoothed size of a sale over the smoothed wait for one.
+    """Croston's (1972) method for slow sellers: the smoothed size of a sale over the smoothed wait for one.
 
     ``corrected`` applies Syntetos and Boylan's (2005) factor 1 - alpha / 2, which removes most of the bias of
     dividing by a varying wait. A series that sold in every period has no such bias, and is left as it is.
@@ -98,7 +100,7 @@ def _follow(
 ) -> None:
     """Each smoother starts at its first value. A period without evidence adds nothing to a wait.
 
-    Sales come at random, so they enter as a factor of 0 or 1: a branch on them would mostly be guessed wrong.
+    A sale enters as a factor of 0 or 1, since the processor could not predict a branch on it.
     """
     for row in range(len(demand)):
         size, chance, wait, waited, sales, seen, rate = 0.0, 0.0, 1.0, 0.0, 0.0, 0, np.nan

@@ -1,4 +1,4 @@
-"""From a model's one-step errors to the spread of its forecasts."""
+"""Prediction intervals from a model's one-step errors."""
 
 import math
 from dataclasses import replace
@@ -14,15 +14,17 @@ from shelfcast.models.statistical.blocks import shown_count
 HIGHEST_MEAN = 20.0  # times the highest demand on record
 WIDEST = 3.0  # no standard deviation passes this many times the larger of the mean and the highest demand
 UNTESTED_VARIATION = 0.5  # the spread, as a share of the mean, of a series too short to show its own
+MIN_TESTED = 3  # the periods that it takes to show a spread
+MEAN_FLOOR = 0.1  # of mean demand: added to each forecast, so that one near zero does not seem certain
 
 
-def carried_errors(shocks: Floats, responses: Floats) -> tuple[Floats, Floats]:
+def forecast_variances(shocks: Floats, responses: Floats) -> tuple[Floats, Floats]:
     """The variance of each period ahead, and the variance of their sum.
 
     ``shocks`` is the variance that is new in each period, and ``responses`` the share of a shock that
     shows 0, 1, 2... periods later (Box and Jenkins's psi weights). Both are series by periods ahead.
 
-    >>> carried_errors(np.ones((1, 2)), np.ones((1, 2)))
+    >>> forecast_variances(np.ones((1, 2)), np.ones((1, 2)))
     (array([[1., 2.]]), array([5.]))
     """
     variance, total = np.zeros(shocks.shape), np.zeros(len(shocks))
@@ -30,28 +32,29 @@ def carried_errors(shocks: Floats, responses: Floats) -> tuple[Floats, Floats]:
     return variance, total
 
 
-def lasting_errors(variance: Floats, errors: Floats) -> Floats:
-    """The variance of the sum of the periods ahead, if they follow each other as past ``errors`` did."""
+def total_variance(variance: Floats, errors: Floats) -> Floats:
+    """The variance of the sum of the periods ahead, with the autocorrelation of the past ``errors``."""
     products = np.nansum(errors[:, 1:] * errors[:, :-1], axis=1)
     correlation = ratio(products, np.nansum(errors**2, axis=1), 0).clip(0, 1)
     return np.asarray(variance.sum(axis=1) + _covariances(np.sqrt(variance), correlation))
 
 
-def scatter(demand: Floats, fitted: Floats, mean: Floats, memory: int) -> Floats:
+def one_step_variance(demand: Floats, fitted: Floats, mean: Floats, memory: int) -> Floats:
     """The variance of a one-step error at each ``mean`` ahead, from the last ``memory`` periods or so.
 
-    Variance grows as the mean to the power 1.5: between that of counts (1) and that of percentages (2).
+    By Taylor's power law, variance grows as a power of the mean. 1.5 lies between that of Poisson counts (1)
+    and that of errors in proportion to demand (2).
     """
     rate, floor = np.empty((2, len(demand), 1))
-    _scatter(packed(demand), packed(fitted), 1 - 1 / memory, rate, floor)
+    _one_step_variance(packed(demand), packed(fitted), 1 - 1 / memory, rate, floor)
     return np.asarray(rate * (np.maximum(mean, 0) + floor) ** 1.5)
 
 
-def with_bands(panel: Panel, mean: Floats, variance: Floats, total: Floats) -> Forecast:
+def with_intervals(panel: Panel, mean: Floats, variance: Floats, total: Floats) -> Forecast:
     """A forecast from each period's mean and variance, and the ``total`` variance of their sum."""
     highest = np.fmax.reduce(panel.demand, axis=1)[:, None]
     mean, std = np.clip(mean, 0, HIGHEST_MEAN * highest), np.sqrt(np.maximum(variance, 0))
-    untested = (shown_count(panel.demand) < 3)[:, None] | np.isnan(std)
+    untested = (shown_count(panel.demand) < MIN_TESTED)[:, None] | np.isnan(std)
     std = np.where(untested, np.fmax(std, UNTESTED_VARIATION * mean), std)
     ar_share = ratio(total - np.vecdot(std, std), _covariances(std, Forecast.ar_coefficient), 0)
     std = np.minimum(std, WIDEST * np.maximum(highest, mean))
@@ -80,22 +83,19 @@ def _carry(shocks: Floats, responses: Floats, variance: Floats, total: Floats) -
 
 
 @kernel
-def _scatter(demand: Floats, fitted: Floats, keep: float, rate: Floats, floor: Floats) -> None:
-    """The ``floor`` is a tenth of mean demand, and keeps a forecast near zero from seeming certain."""
+def _one_step_variance(demand: Floats, fitted: Floats, keep: float, rate: Floats, floor: Floats) -> None:
     for row in range(len(demand)):
         count, sold, squares, exposure = 0.0, 0.0, 0.0, 0.0
         for t in range(demand.shape[1]):
             error = demand[row, t] - fitted[row, t]
             if not np.isnan(error):
-                count, sold, squares = (
-                    count * keep + 1,
-                    sold * keep + demand[row, t],
-                    squares * keep + error * error,
-                )
-        floor[row, 0] = least = 0.1 * sold / count
+                count = count * keep + 1
+                sold = sold * keep + demand[row, t]
+                squares = squares * keep + error * error
+        floor[row, 0] = least = MEAN_FLOOR * sold / count
         for t in range(demand.shape[1]):
             if not np.isnan(demand[row, t] - fitted[row, t]):
                 size = max(fitted[row, t], 0.0) + least
                 exposure = exposure * keep + size * math.sqrt(size)
-        # The level that the errors are measured from was itself estimated from them.
+        # A small-sample correction: the level was estimated from these same periods.
         rate[row, 0] = squares / exposure * (count + 1) / max(count - 1, 1.0) if exposure > 0 else 0.0

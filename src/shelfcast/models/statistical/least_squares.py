@@ -1,4 +1,4 @@
-"""Least squares for many series at once, which stays sane when a column barely varied."""
+"""Ridge regression for many series at once. Weak priors keep it stable when a column barely varies."""
 
 from dataclasses import dataclass
 

@@ -7,13 +7,14 @@ from numpy.typing import ArrayLike
 
 from shelfcast.core.arrays import Bools, Floats, Ints
 
-Slopes = tuple[
-    Floats, Floats, Floats
-]  # minus the log likelihood, its gradient, and its Gauss-Newton curvature
+# Minus the log likelihood, its gradient, and the Gauss-Newton approximation of its Hessian.
+Derivatives = tuple[Floats, Floats, Floats]
+# The damping starts low, falls after a step that gains, and rises after one that does not (Marquardt 1963).
+FIRST_DAMPING, DAMPING_FALL, DAMPING_RISE, MIN_RAISED_DAMPING = 1e-3, 4, 8, 0.05
 
 
 def minimise(
-    evaluate: Callable[[Ints, Floats], Slopes],
+    evaluate: Callable[[Ints, Floats], Derivatives],
     start: Floats,
     bounds: tuple[ArrayLike, ArrayLike],
     free: Bools | bool = True,
@@ -31,7 +32,7 @@ def minimise(
     best, (lower, upper) = start.astype(np.float64), map(np.asarray, bounds)
     rows, free, eye = np.arange(len(best)), np.broadcast_to(free, best.shape), np.eye(best.shape[1])
     loss, gradient, curvature = evaluate(rows, best)
-    damping, rows = np.full(len(best), 1e-3), rows[np.isfinite(loss)]
+    damping, rows = np.full(len(best), FIRST_DAMPING), rows[np.isfinite(loss)]
     for _ in range(steps):
         at, slope = best[rows], gradient[rows]
         moving = free[rows] & ~((at <= lower) & (slope > 0)) & ~((at >= upper) & (slope < 0))
@@ -49,5 +50,6 @@ def minimise(
         better = (found[0] < loss[rows]) & np.isfinite(found[2]).all(axis=(1, 2))
         for kept, new in zip((best, loss, gradient, curvature), (tried, *found), strict=True):
             kept[rows[better]] = new[better]
-        damping[rows] = np.where(better, damping[rows] / 4, np.maximum(damping[rows] * 8, 0.05))
+        raised = np.maximum(damping[rows] * DAMPING_RISE, MIN_RAISED_DAMPING)
+        damping[rows] = np.where(better, damping[rows] / DAMPING_FALL, raised)
     return best, loss

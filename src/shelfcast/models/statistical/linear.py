@@ -9,7 +9,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.features.seasonality import season_index
 from shelfcast.models.statistical.blocks import shown_count, trend_clock
-from shelfcast.models.statistical.intervals import lasting_errors
+from shelfcast.models.statistical.intervals import total_variance
 from shelfcast.models.statistical.least_squares import (
     coefficient_errors,
     explained,
@@ -20,6 +20,7 @@ from shelfcast.models.statistical.regressors import LARGEST_EFFECT, WithDrivers
 
 MIN_FOR_TREND = 6
 MIN_CYCLES = 1.5  # with fewer, a season cannot be told from a trend
+MAX_HARMONICS = 25  # the shortest wave is then about two weeks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +44,9 @@ class Linear(WithDrivers):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("harmonics", 0 <= self.harmonics <= 25, "a whole number from 0 to 25")
+        self.require(
+            "harmonics", 0 <= self.harmonics <= MAX_HARMONICS, f"a whole number from 0 to {MAX_HARMONICS}"
+        )
 
     def estimate_scaled(self, panel: Panel, seasons: Arrays, unit: Floats) -> Arrays:
         first_day = panel.periods.starts(np.zeros(len(panel), np.int64)).astype(np.int64)
@@ -69,15 +72,15 @@ class Linear(WithDrivers):
     def expected_scaled(self, panel: Panel, estimates: Arrays) -> Floats:
         return explained(estimates["coefficients"], self._columns(panel, estimates["first_day"], 0))
 
-    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, bands: bool) -> Arrays:
+    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, intervals: bool) -> Arrays:
         columns, noise = self._columns(panel, estimates["first_day"], horizon), estimates["variance"]
         path = explained(estimates["coefficients"], columns)
         found = {"mean": path[:, -horizon:], "noise": noise[:, None].repeat(horizon, axis=1)}
-        if not bands:
+        if not intervals:
             return found
         covariance = coefficient_errors(panel.demand, columns[..., :-horizon], estimates["spreads"], noise)
         variance, total = parameter_errors(columns[..., -horizon:], covariance)
-        total += lasting_errors(found["noise"], panel.demand - path[:, :-horizon])
+        total += total_variance(found["noise"], panel.demand - path[:, :-horizon])
         return found | {"variance": variance + found["noise"], "total": total}
 
     def describe(self, estimates: Arrays) -> Arrays:

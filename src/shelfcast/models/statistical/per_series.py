@@ -1,4 +1,4 @@
-"""What models with parameters of their own for each series share: keeping, finding and showing them."""
+"""The base of local models, which estimate parameters of their own for each series."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.models.statistical.blocks import by_block, rows_of, shown_count
-from shelfcast.models.statistical.intervals import with_bands
+from shelfcast.models.statistical.intervals import with_intervals
 
 SETTLED_HISTORY = 12  # parameters from fewer periods than this are estimated again when there are more
 
@@ -80,10 +80,10 @@ class FittedSeries(Fitted):
 
     def predict(self, panel: Panel) -> Forecast:
         look = partial(self.model.outlook, horizon=self.horizon)
-        return with_bands(panel, **by_block(look, panel, self._estimates_for(panel)))
+        return with_intervals(panel, **by_block(look, panel, self._estimates_for(panel)))
 
     def means(self, panel: Panel) -> Floats:
-        """The means of `predict`, without the work of the bands."""
+        """The means of `predict`, without the work of the prediction intervals."""
         look = partial(self.model.means, horizon=self.horizon)
         return np.maximum(by_block(look, panel, self._estimates_for(panel))["mean"], 0)
 

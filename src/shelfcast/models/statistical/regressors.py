@@ -1,4 +1,4 @@
-"""What models with drivers as regressors share: their columns, and whether effects add or multiply."""
+"""The base of models with drivers as regressors: their columns, and whether effects add or multiply."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -17,12 +17,13 @@ from shelfcast.models.statistical.per_series import SeriesModel
 MAX_LABELS = 40
 LARGEST_EFFECT = 10.0  # the prior's standard deviation for a driver's effect, in multiples of mean demand
 LOG_EVIDENCE = 5.0  # by how much the log likelihood must favour logarithms
-WIDEST_LOG_VARIANCE = 1.5
+WIDEST_LOG_VARIANCE = 1.5  # beyond it, a lognormal's mean would rest on its far tail
 SIGNS = {Kind.PRICE: -1, Kind.DISCOUNT: 1}
+MAX_LOG_MEAN = 60  # keeps an exponential finite in single precision
 
 
 @dataclass(frozen=True)
-class Term:
+class Regressor:
     """A numeric driver, or one ``label`` of a categorical one."""
 
     driver: str
@@ -46,7 +47,7 @@ class WithDrivers(SeriesModel):
 
     drivers: tuple[str, ...] | None = None
     scale: Literal["auto", "units", "log"] = "auto"
-    terms: tuple[Term, ...] = ()
+    terms: tuple[Regressor, ...] = ()
 
     def __post_init__(self) -> None:
         self.require_among("scale", "auto", "units", "log")
@@ -60,10 +61,10 @@ class WithDrivers(SeriesModel):
         """`expected` on each series' scale."""
 
     @abstractmethod
-    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, bands: bool) -> Arrays:
+    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, intervals: bool) -> Arrays:
         """`outlook` on each series' scale, with ``noise``: the variance that known parameters would leave.
 
-        Without ``bands``, only that and the mean.
+        Without ``intervals``, only that and the mean.
         """
 
     def settled(self, panel: Panel) -> Self:
@@ -85,15 +86,16 @@ class WithDrivers(SeriesModel):
         expected[logged] = _lognormal_mean(expected[logged], estimates["variance"][logged, None])
         return expected
 
-    def means(self, panel: Panel, estimates: Arrays, horizon: int, bands: bool = False) -> Arrays:
-        found = self.outlook_scaled(_scaled(panel, estimates["floor"]), estimates, horizon, bands)
+    def means(self, panel: Panel, estimates: Arrays, horizon: int, intervals: bool = False) -> Arrays:
+        found = self.outlook_scaled(_scaled(panel, estimates["floor"]), estimates, horizon, intervals)
         logged = estimates["floor"] > 0
-        # Parameter error stays out of the mean: it depends on the price, and could turn its effect round.
+        # The variance from uncertain parameters is left out of the lognormal mean. It grows with the size of
+        # a price change, and so could make a higher price raise the forecast.
         found["mean"][logged] = _lognormal_mean(found["mean"][logged], found.pop("noise")[logged])
         return found
 
     def outlook(self, panel: Panel, estimates: Arrays, horizon: int) -> Arrays:
-        found, logged = self.means(panel, estimates, horizon, bands=True), estimates["floor"] > 0
+        found, logged = self.means(panel, estimates, horizon, intervals=True), estimates["floor"] > 0
         variance = found["mean"][logged] ** 2 * np.expm1(
             np.minimum(found["variance"][logged], WIDEST_LOG_VARIANCE)
         )
@@ -132,7 +134,7 @@ class WithDrivers(SeriesModel):
         shown, columns = ~np.isnan(demand)[:, None], columns[:, : len(self.terms)]
         low = columns.min(axis=2, where=shown, initial=np.inf)
         high = columns.max(axis=2, where=shown, initial=-np.inf)
-        # A price is measured against itself, so that one odd cent does not pass for its whole range.
+        # A price's effect is scaled by the price, not by its range, which may be a single cent.
         prices = np.array([term.kind is Kind.PRICE for term in self.terms], np.bool_)
         size = np.where(high - low > 1e-6 * np.abs(high), np.where(prices, np.abs(high), high - low), 0)
         return ratio(LARGEST_EFFECT * unit, size, 0)
@@ -142,7 +144,7 @@ class WithDrivers(SeriesModel):
         return np.array([0 if term.label else SIGNS.get(term.kind, 0) for term in self.terms] + [*others])
 
     def _logged(self, panel: Panel) -> Bools:
-        """Box and Cox's test between the two scales, by a regression on the drivers and a line."""
+        """Box and Cox's (1964) test between the two scales, by a regression on the drivers and a line."""
         positive = np.fmin.reduce(panel.demand, axis=1) > 0
         if self.scale != "auto" or not self.terms or not positive.any():
             return np.asarray(positive & (self.scale == "log"))
@@ -172,14 +174,14 @@ def _scaled(panel: Panel, floor: Floats) -> Panel:
 
 def _lognormal_mean(mean: Floats, variance: Floats) -> Floats:
     return np.asarray(
-        np.exp(np.minimum(mean, 60) + np.minimum(np.nan_to_num(variance), WIDEST_LOG_VARIANCE) / 2)
+        np.exp(np.minimum(mean, MAX_LOG_MEAN) + np.minimum(np.nan_to_num(variance), WIDEST_LOG_VARIANCE) / 2)
     )
 
 
-def _terms(driver: Driver, panel: Panel) -> list[Term]:
+def _terms(driver: Driver, panel: Panel) -> list[Regressor]:
     if not driver.labels:
-        return [Term(driver.name, driver.kind)]
+        return [Regressor(driver.name, driver.kind)]
     codes = np.nan_to_num(driver.values[:, : len(panel.periods)]).astype(np.int32)
     counts = np.bincount(codes.ravel(), minlength=len(driver.labels))[1:]
     common = sorted(code for code in np.argsort(-counts, kind="stable")[:MAX_LABELS] if counts[code])
-    return [Term(driver.name, driver.kind, driver.labels[code + 1]) for code in common]
+    return [Regressor(driver.name, driver.kind, driver.labels[code + 1]) for code in common]

@@ -1,4 +1,4 @@
-"""Nonlinear trend regression: the growth curve that fits best for the parameters it takes."""
+"""Nonlinear trend regression, with the growth curve chosen by an information criterion."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,11 +10,12 @@ import numpy as np
 from shelfcast.core.arrays import Arrays, Floats, Ints, known_mean, ratio
 from shelfcast.core.periods import Freq
 from shelfcast.models.statistical.blocks import shown_count
-from shelfcast.models.statistical.curves import Curve
-from shelfcast.models.statistical.levenberg_marquardt import Slopes, minimise
+from shelfcast.models.statistical.curves import CurveModel
+from shelfcast.models.statistical.levenberg_marquardt import Derivatives, minimise
 
 POLYNOMIALS = ("constant", "linear", "quadratic", "cubic")
 EXACT = 1e-10  # a mean square relative error below this is rounding
+MAX_AUTOCORRELATION = 0.9  # of the errors, so that a series always keeps some effective periods
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,11 @@ GROWTH = {
 CURVES = (*POLYNOMIALS, *GROWTH)
 SIZES = np.array([1, 2, 3, 4, *(1 + len(growth.lowest) for growth in GROWTH.values())])
 # A curve that bends ever faster is charged for more parameters than it has, since a wrong one costs more.
-CHARGES = SIZES + [{"quadratic": 2, "cubic": 4, "exponential": 1}.get(name, 0) for name in CURVES]
+PARAMETER_COUNTS = SIZES + [{"quadratic": 2, "cubic": 4, "exponential": 1}.get(name, 0) for name in CURVES]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trend(Curve):
+class Trend(CurveModel):
     """A growth curve through recent demand: polynomial, exponential, power, logistic or Gompertz.
 
     ``shape`` names one curve or "polynomial"; by default, all compete.
@@ -76,7 +77,7 @@ class Trend(Curve):
 
     name = "trend"
     windows: ClassVar = {Freq.DAY: 112, Freq.WEEK: 78, Freq.MONTH: 48, Freq.QUARTER: 24, Freq.YEAR: 20}
-    least_history = 3
+    min_history = 3
 
     shape: str = "auto"
 
@@ -129,17 +130,20 @@ class Trend(Curve):
 
 
 def _scores(errors: Floats, count: Ints) -> Floats:
-    """Schwarz's criterion, corrected for small samples: curves by series, infinite where not tried."""
+    """The BIC (Schwarz 1978), corrected for small samples: curves by series, infinite where not tried."""
     squares = np.nan_to_num(np.vecdot(errors, errors), nan=np.inf) + EXACT * count
-    # Errors that run in streaks flatter a flexible curve: they hold less evidence than their number.
-    streaks = (np.vecdot(errors[..., 1:], errors[..., :-1]) / squares)[
+    # Autocorrelated errors favour a flexible curve, so the count of periods is cut to its effective size.
+    correlation = (np.vecdot(errors[..., 1:], errors[..., :-1]) / squares)[
         squares.argmin(axis=0), np.arange(len(count))
     ]
-    streaks = np.nan_to_num(streaks + 2 / count).clip(0, 0.9)  # fitting hides about 2 / n of the correlation
-    penalty = CHARGES[:, None] * np.log(count) * count / np.maximum(count - SIZES[:, None] - 1, 1)
+    # Fitting a curve lowers the autocorrelation by about 2 / n.
+    correlation = np.nan_to_num(correlation + 2 / count).clip(0, MAX_AUTOCORRELATION)
+    penalty = PARAMETER_COUNTS[:, None] * np.log(count) * count / np.maximum(count - SIZES[:, None] - 1, 1)
     return np.asarray(
         np.nan_to_num(
-            count * (1 - streaks) / (1 + streaks) * np.log(squares) + penalty, nan=np.inf, posinf=np.inf
+            count * (1 - correlation) / (1 + correlation) * np.log(squares) + penalty,
+            nan=np.inf,
+            posinf=np.inf,
         )
     )
 
@@ -165,7 +169,7 @@ def _fit_growth(growth: Growth, values: Floats, at: Floats, shown: Floats) -> Fl
         shape, *slopes = (np.asarray(part * shown[rows]) for part in parts)
         return ratio(np.vecdot(shape, values[rows]), np.vecdot(shape, shape), 0)[:, None], shape, slopes
 
-    def evaluate(rows: Ints, tried: Floats) -> Slopes:
+    def evaluate(rows: Ints, tried: Floats) -> Derivatives:
         scale, shape, slopes = shaped(rows, tried)
         errors, count, size = scale * shape - values[rows], shown[rows].sum(axis=1), np.vecdot(shape, shape)
         jacobian = np.stack(

@@ -10,7 +10,7 @@ from shelfcast.features.training_rows import FeatureRows
 from shelfcast.models import LSTM, Panel, WideDeep
 from shelfcast.models.ml.neural.encoding import Batch
 from shelfcast.models.ml.neural.sequence_networks import Recurrent
-from shelfcast.models.ml.neural.windows import Layout, Windows
+from shelfcast.models.ml.neural.windows import WindowLayout, Windows
 
 
 def test_the_recurrent_layer_follows_the_lstm_equations():
@@ -46,7 +46,7 @@ def test_a_forecast_reads_its_window_up_to_its_origin_and_no_further(model):
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 19)), min_size=1), st.integers(1, 30))
 def test_every_row_has_one_place_in_a_window_of_its_series_that_holds_its_origin(cells, lookback):
     series, origin = np.array(cells).T
-    layout = Layout.of(FeatureRows(series, origin, np.ones_like(origin)), 20, lookback)
+    layout = WindowLayout.from_rows(FeatureRows(series, origin, np.ones_like(origin)), 20, lookback)
     assert sorted(layout.members[layout.filled]) == list(range(len(cells)))
     assert (series[layout.members] == layout.series[:, None]).all()
     assert (layout.by_row(np.take_along_axis(layout.periods, layout.places, 1).ravel()) == origin).all()

@@ -10,11 +10,13 @@ from shelfcast.features.matrix import FeatureTable
 from shelfcast.models.ml.neural.scaling import Scaling, sample_of
 from shelfcast.models.ml.neural.settings import Scale
 
+NUMBER_WIDTH, CODE_WIDTH, PRICE_WIDTH, LABEL_COUNT = 32, 8, 6, 256  # each is padded to a multiple of this
+
 
 class Batch(NamedTuple):
     """Rows as a network reads them. Widths are padded, so that JAX can reuse what it compiled for other data.
 
-    ``codes`` are positions in one table of all labels, with 0 for none. The rest is as in `Table`.
+    ``codes`` are positions in one table of all labels, with 0 for none. The rest is as in `FeatureTable`.
     """
 
     numbers: Floats
@@ -55,15 +57,15 @@ class Encoder:
 
     @property
     def labels(self) -> int:
-        return padded(int(self.offsets[-1]) + 1, 256)
+        return padded(int(self.offsets[-1]) + 1, LABEL_COUNT)
 
     def batch(self, table: FeatureTable) -> Batch:
         raw, codes = table.values.T[self.numbers], np.nan_to_num(table.values.T[self.categories])
         numbers = [self.scaling.apply(raw.T).T, np.isnan(raw[self.flagged])]
         return Batch(
-            numbers=_side_by_side(numbers, 32, np.float32),
-            codes=_side_by_side([(codes + self.offsets[:-1, None]) * (codes > 0)], 8, np.int32),
-            prices=_side_by_side([np.nan_to_num(table.values.T[self.prices])], 6, np.float32),
+            numbers=_side_by_side(numbers, NUMBER_WIDTH, np.float32),
+            codes=_side_by_side([(codes + self.offsets[:-1, None]) * (codes > 0)], CODE_WIDTH, np.int32),
+            prices=_side_by_side([np.nan_to_num(table.values.T[self.prices])], PRICE_WIDTH, np.float32),
             anchor=table.anchor,
             noise=table.noise,
             unit=table.unit,

@@ -8,14 +8,14 @@ from jax import Array
 
 from shelfcast.models.ml.neural.encoding import Batch
 from shelfcast.models.ml.neural.head import Head, forecast_loss
-from shelfcast.models.ml.neural.layers import ACTIVATIONS, Dense, Dummies, blurred
+from shelfcast.models.ml.neural.layers import ACTIVATIONS, Dense, Dummies, with_input_noise
 
 # By activation: the size of the first weights, and what brings the last layer to a size that suits the head.
 _SIZES = {"relu": (1, 0.25), "gelu": (1, 0.25), "tanh": (1, 0.25), "sigmoid": (3, 0.5)}
 
 
 class Hidden(eqx.Module):
-    """Hidden layers. One as wide as the layer before adds to that layer, which keeps deep ones trainable."""
+    """Hidden layers, with a residual connection between those of equal width (He and others, 2016)."""
 
     layers: list[Dense]
     activation: str = eqx.field(static=True)
@@ -37,7 +37,7 @@ class FeedForward(eqx.Module):
     labels: Dummies
     hidden: Hidden
     head: Head
-    blur: float = eqx.field(static=True)
+    input_noise: float = eqx.field(static=True)
 
     def __init__(
         self,
@@ -46,12 +46,12 @@ class FeedForward(eqx.Module):
         layers: tuple[int, ...],
         random: np.random.Generator,
         activation: str = "relu",
-        blur: float = 1.5,
+        input_noise: float = 1.5,
     ) -> None:
         self.labels = Dummies(labels, layers[0])
         self.hidden = Hidden((batch.numbers.shape[-1], *layers), activation, random)
         self.head = Head(layers[-1], batch.prices.shape[-1])
-        self.blur = blur
+        self.input_noise = input_noise
 
     def __call__(self, batch: Batch) -> tuple[Array, Array]:
         return self.head(self.hidden(batch.numbers, self.labels(batch)), batch)
@@ -60,4 +60,6 @@ class FeedForward(eqx.Module):
         return forecast_loss(*self(batch), batch)
 
     def loss(self, batch: Batch) -> Array:
-        return self.error(batch._replace(numbers=blurred(batch.numbers, batch.noise, self.blur, batch)))
+        return self.error(
+            batch._replace(numbers=with_input_noise(batch.numbers, batch.noise, self.input_noise, batch))
+        )

@@ -20,12 +20,15 @@ _OUTWARDS = np.float32(SCORE_STEP) * np.array(
     ],
     np.float32,
 )
-# Tails count for more than their probability, or their few rows would teach nothing.
+# The outer quantiles get more weight than their probability, as few rows fall beyond them.
 _LEVEL_WEIGHTS = (np.exp(-(SCORES**2) / 8) / np.exp(-(SCORES**2) / 8).sum()).astype(np.float32)
+_LOG_CORRECTIONS = -6, 4  # the mean stays between 1/400 and 55 times the anchor
+_UNIT_GAP = 0.55  # its softplus is 1, so that an untrained network gives a normal distribution
+_PINBALL_WEIGHT = 4  # brings the quantile loss to about the size of the deviance
 
 
 class Head(eqx.Module):
-    """Starts from the anchor and the series' usual noise, and learns corrections to both.
+    """Learns corrections to a first forecast (the anchor) and to the series' usual spread.
 
     Own prices come in here and nowhere else, through slopes that cannot be positive: whatever the layers
     before have learned, a lower price never lowers the mean.
@@ -52,10 +55,10 @@ class Head(eqx.Module):
         )
         response = -(jax.nn.softplus(2 * slopes - 2) * pieces.reshape(slopes.shape)).sum(axis=-1)
         correction = level * jnp.sqrt(batch.noise) if correction is None else correction
-        mean = jnp.exp(jnp.clip(correction + response, -6, 4)) * batch.anchor
+        mean = jnp.exp(jnp.clip(correction + response, *_LOG_CORRECTIONS)) * batch.anchor
         moves = jnp.tanh(3 * batch.prices)
         shape += jnp.concatenate([moves, jnp.abs(moves)], axis=-1) @ self.price_weights
-        gaps = jax.nn.softplus(shape + 0.55)
+        gaps = jax.nn.softplus(shape + _UNIT_GAP)
         offsets = gaps @ _OUTWARDS + shape[..., _MIDDLE, None]
         spread = mean * batch.noise + batch.unit * jnp.sqrt(mean + 0.05) * batch.noise / 3
         return mean, mean[..., None] + spread[..., None] * offsets
@@ -74,5 +77,5 @@ def forecast_loss(mean: Array, grid: Array, batch: Batch) -> Array:
     miss, half = demand[..., None] - grid, batch.unit[..., None] / 2
     within = jnp.maximum(half - jnp.abs(miss), 0)
     pinball = (miss * (LEVELS.astype(np.float32) - (miss < 0)) + within**2 / 2) @ _LEVEL_WEIGHTS
-    losses = 4 * pinball / (anchor + batch.unit / 10) + deviance / (2 * batch.noise + 0.1)
+    losses = _PINBALL_WEIGHT * pinball / (anchor + batch.unit / 10) + deviance / (2 * batch.noise + 0.1)
     return jnp.mean(batch.weight * losses)

@@ -18,6 +18,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "sigmoid": jax.nn.sigmoid,
 }
 _NOISE = np.random.default_rng(0).standard_normal(65_521, np.float32)
+_NOISIEST = 0.5  # a series whose relative errors are larger gets no more input noise
 
 
 def zeros(*shape: int) -> Any:
@@ -50,12 +51,12 @@ class Dummies(eqx.Module):
         return (self.weights[batch.codes] * (batch.codes > 0)[..., None]).sum(axis=-2)
 
 
-def blurred(values: Any, noise: Any, amount: float, batch: Batch) -> Any:
-    """Values with noise added, the more the noisier their series, so that luck cannot be memorised by them.
+def with_input_noise(values: Any, noise: Any, amount: float, batch: Batch) -> Any:
+    """Add noise to the inputs against overfitting (Bishop 1995), and more of it for noisier series.
 
-    The draws are a stretch of one table, picked by the batch's own bits: drawing anew would cost more than
-    the rest of a step.
+    The noise is a slice of a fixed table, whose start depends on the batch. New random numbers would take
+    longer than the rest of a training step.
     """
     start = jax.lax.bitcast_convert_type(batch.anchor.sum(), jnp.int32) % len(_NOISE)
     draws = jax.lax.dynamic_slice_in_dim(np.resize(_NOISE, values.size + len(_NOISE)), start, values.size)
-    return values + draws.reshape(values.shape) * (amount * jnp.minimum(noise, 0.5))[..., None]
+    return values + draws.reshape(values.shape) * (amount * jnp.minimum(noise, _NOISIEST))[..., None]

@@ -68,7 +68,7 @@ class MLP(Network):
     def build(self, data: Any, labels: int, random: np.random.Generator) -> Any:
         from shelfcast.models.ml.neural.feedforward import FeedForward
 
-        return FeedForward(data, labels, self.layers, random, self.activation, self.scaled_blur)
+        return FeedForward(data, labels, self.layers, random, self.activation, self.input_noise)
 
     def _ranking(self, table: FeatureTable) -> tuple[Candidate, ...]:
         """Each candidate learns from the earlier periods, and is scored on the latest."""

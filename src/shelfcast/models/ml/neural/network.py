@@ -1,4 +1,4 @@
-"""What the forecasting networks share: their settings, how long they train, and their fitted form.
+"""The base of the forecasting networks: their settings, how long they train, and their fitted form.
 
 JAX is imported only once a network is built, so that the catalogue of models loads without it.
 """
@@ -20,11 +20,11 @@ from shelfcast.features.training_rows import FeatureRows, forecast_rows
 from shelfcast.models.ml.neural.settings import FIRST_RATES, TYPICAL_DEVIATIONS, Optimiser, Scale
 
 BATCH = 256  # rows
-MIN_TARGETS = 4  # distinct outcomes, under which the first guess stands
-FEW_TARGETS = 3000  # under which training stops early unless told otherwise
+MIN_TARGETS = 4  # with fewer distinct outcomes, the network is not trained
+FEW_TARGETS = 3000  # with fewer, early stopping is the default
 MIN_STEPS = 100
 MAX_WHOLE_STEPS = 300  # for the optimisers that see thousands of rows at every step
-LATEST_SHARE = 0.2
+LATEST_SHARE = 0.2  # of the rows, held out for early stopping and for the search
 MAX_FITTED_ROWS = 100_000
 MAX_STEPS, MAX_ROWS, MAX_LAYERS, MAX_NEURONS = 1_000_000, 5_000_000, 16, 2048
 
@@ -76,7 +76,7 @@ class Network(Model):
         its methods ``loss`` and ``error`` give what to train on and what to judge by."""
 
     @property
-    def scaled_blur(self) -> float:
+    def input_noise(self) -> float:
         return self.blur * TYPICAL_DEVIATIONS[self.scaling]
 
     def held_out(self, table: FeatureTable) -> Bools:
@@ -163,5 +163,5 @@ def latest_rows(table: FeatureTable) -> Bools:
 
 
 def _targets(table: FeatureTable) -> int:
-    """Rows that share a target period are one piece of evidence."""
+    """The number of distinct outcomes. Rows that forecast one period of one series share theirs."""
     return len(np.unique(table.rows.series * (table.rows.target.max(initial=0) + 1) + table.rows.target))

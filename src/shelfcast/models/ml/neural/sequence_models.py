@@ -13,7 +13,7 @@ from shelfcast.features.matrix import FeatureSet, FeatureTable
 from shelfcast.models.ml.neural.encoding import Encoder
 from shelfcast.models.ml.neural.network import MAX_LAYERS, MAX_NEURONS, FittedNetwork, Network
 from shelfcast.models.ml.neural.scaling import Scaling
-from shelfcast.models.ml.neural.windows import ROWS_PER_WINDOW, Layout, rows_in_windows
+from shelfcast.models.ml.neural.windows import ROWS_PER_WINDOW, WindowLayout, rows_in_windows
 
 MAX_LOOKBACK = 512
 
@@ -37,7 +37,7 @@ class SequenceModel(Network):
         draw = partial(rows_in_windows, self.lookback)
         features, table = FeatureSet.fit(panel, horizon, self.rows, self.seed, self.features, draw)
         latest, encoder = self.held_out(table), Encoder.fit(table, self.scaling)
-        layout = Layout.of(table.rows, len(panel.periods), self.lookback, apart=latest)
+        layout = WindowLayout.from_rows(table.rows, len(panel.periods), self.lookback, apart=latest)
         history = layout.history(features.baseline(panel))
         scaling = Scaling.fit(history.reshape(-1, history.shape[-1]), self.scaling)
         data = layout.windows(history, scaling, encoder.batch(table))
@@ -68,7 +68,13 @@ class LSTM(SequenceModel):
 
         encoder = stacked_lstm(data.history.shape[-1], self.units, self.depth, random)
         return SequenceNetwork(
-            data, labels, random, encoder=encoder, units=self.units, layers=self.layers, blur=self.scaled_blur
+            data,
+            labels,
+            random,
+            encoder=encoder,
+            units=self.units,
+            layers=self.layers,
+            input_noise=self.input_noise,
         )
 
 
@@ -107,7 +113,7 @@ class WideDeep(SequenceModel):
             encoder=encoder,
             units=self.units,
             layers=self.layers,
-            blur=self.scaled_blur,
+            input_noise=self.input_noise,
             attention=self.attention,
             wide=True,
         )
@@ -121,7 +127,7 @@ class FittedSequence(FittedNetwork):
     weights: tuple[Floats, ...]
 
     def outputs(self, baseline: Baseline, table: FeatureTable) -> tuple[Floats, Floats]:
-        layout = Layout.of(table.rows, len(baseline.panel.periods), self.model.lookback)
+        layout = WindowLayout.from_rows(table.rows, len(baseline.panel.periods), self.model.lookback)
         data = layout.windows(layout.history(baseline), self.scaling, self.encoder.batch(table))
         mean, grid = self.model.outputs(self.weights, data, self.encoder.labels)
         return layout.by_row(mean), layout.by_row(grid)

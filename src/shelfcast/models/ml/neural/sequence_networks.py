@@ -8,12 +8,12 @@ from jax import Array
 
 from shelfcast.models.ml.neural.feedforward import Hidden
 from shelfcast.models.ml.neural.head import Head, forecast_loss
-from shelfcast.models.ml.neural.layers import Dense, Dummies, blurred, zeros
+from shelfcast.models.ml.neural.layers import Dense, Dummies, with_input_noise, zeros
 from shelfcast.models.ml.neural.windows import Windows
 
 
 class Recurrent(eqx.Module):
-    """One LSTM layer, from windows by periods by inputs to windows by periods by units."""
+    """One LSTM layer (Hochreiter and Schmidhuber 1997), over windows by periods by inputs."""
 
     inputs: Dense
     recurrent: Array
@@ -68,7 +68,7 @@ class Attention(eqx.Module):
 class SequenceNetwork(eqx.Module):
     """The state at a row's origin and the row's own numbers, such as the plan, pass through hidden layers.
 
-    Labels enter the first of those or, if ``wide``, go straight to the last layer.
+    Labels enter the first of those or, if ``wide``, go straight to the last layer (Cheng and others, 2016).
     """
 
     encoder: list[Recurrent | Convolution]
@@ -77,7 +77,7 @@ class SequenceNetwork(eqx.Module):
     hidden: Hidden
     head: Head
     wide: bool = eqx.field(static=True)
-    blur: float = eqx.field(static=True)
+    input_noise: float = eqx.field(static=True)
 
     def __init__(
         self,
@@ -88,12 +88,12 @@ class SequenceNetwork(eqx.Module):
         encoder: list[Recurrent | Convolution],
         units: int,
         layers: tuple[int, ...],
-        blur: float,
+        input_noise: float,
         attention: bool = False,
         wide: bool = False,
     ) -> None:
         inputs = data.rows.numbers.shape[-1] + units
-        self.encoder, self.wide, self.blur = encoder, wide, blur
+        self.encoder, self.wide, self.input_noise = encoder, wide, input_noise
         self.attention = Attention(inputs, units, data.history.shape[1], random) if attention else None
         self.labels = Dummies(labels, layers[-1 if wide else 0])
         self.hidden = Hidden((inputs + units * attention, *layers), "relu", random)
@@ -114,8 +114,10 @@ class SequenceNetwork(eqx.Module):
         return forecast_loss(*self(data), data.rows)
 
     def loss(self, data: Windows) -> Array:
-        rows = data.rows._replace(numbers=blurred(data.rows.numbers, data.rows.noise, self.blur, data.rows))
-        history = blurred(data.history, rows.noise[:, :1], self.blur, rows)
+        rows = data.rows._replace(
+            numbers=with_input_noise(data.rows.numbers, data.rows.noise, self.input_noise, data.rows)
+        )
+        history = with_input_noise(data.history, rows.noise[:, :1], self.input_noise, rows)
         return self.error(Windows(history, data.places, rows))
 
 

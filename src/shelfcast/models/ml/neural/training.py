@@ -18,9 +18,9 @@ Net = TypeVar("Net")
 Data = TypeVar("Data")
 
 ROUND = 25  # steps taken in one compiled call, and so between two looks at the loss
-WARM_UP = 0.05
+WARM_UP = 0.05  # the share of the steps over which the learning rate rises
 FINISH = 0.35  # with early stopping, the share of the steps that also learns from the latest periods
-PATIENCE = 8  # rounds
+PATIENCE = 8  # rounds without a gain, after which early stopping ends the search
 JUDGED_BATCHES = 16
 WHOLE_BATCHES = 4, 64  # the least and the most that RPROP and momentum see at every step
 PREDICTION_ROWS = 1024
@@ -53,9 +53,9 @@ def train(
     ``rate`` is where each weight's own starts. Training ends once the loss is under a ``tolerance``.
 
     The examples marked ``latest`` are at first held out, until the loss on them (or what ``judge`` says) no
-    longer falls. The best weights so far are then finished on all examples, since the latest teach most.
+    longer falls. The best weights so far are then finished on all examples, since the latest matter most.
 
-    >>> x = np.linspace(-1, 1, 50, dtype=np.float32)
+    >>> x = np.linsschedule(-1, 1, 50, dtype=np.float32)
     >>> def loss(net, batch):
     ...     return ((net["slope"] * batch[0] - batch[1]) ** 2).mean()
     >>> start, random = {"slope": np.float32(0)}, np.random.default_rng(0)
@@ -68,12 +68,12 @@ def train(
     state = _start(optimiser, net, np.float32(rate))
     if latest is None or latest.all() or not latest.any():
         done = _progress(rounds)
-        pace = np.minimum(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+        schedule = np.minimum(done / WARM_UP, (1 - done) / (1 - WARM_UP))
     else:
         searched = max(round(rounds * (1 - FINISH)), 1)
         net, state, useful = descent.until_no_better(net, state, searched, latest, judge or loss)
-        pace = 1 - _progress(int(np.ceil(useful * FINISH / (1 - FINISH))))
-    return jax.tree.map(np.asarray, descent.through(net, state, everything, pace))  # type: ignore[no-any-return]
+        schedule = 1 - _progress(int(np.ceil(useful * FINISH / (1 - FINISH))))
+    return jax.tree.map(np.asarray, descent.through(net, state, everything, schedule))  # type: ignore[no-any-return]
 
 
 def predict(
@@ -102,10 +102,10 @@ class _Descent(Generic[Net, Data]):
     tolerance: float
     random: np.random.Generator
 
-    def through(self, net: Net, state: Any, examples: Ints, pace: Floats) -> Net:
+    def through(self, net: Net, state: Any, examples: Ints, schedule: Floats) -> Net:
         """Adam ends where its falling rate leaves it. The others never settle, and end at their best."""
         best, lowest = net, np.inf
-        for after, _, _, loss in self._rounds(net, state, examples, pace):
+        for after, _, _, loss in self._rounds(net, state, examples, schedule):
             if loss < lowest or (self.optimiser == "adam" and np.isfinite(loss)):
                 best, lowest = after, loss
         return best
@@ -122,8 +122,8 @@ class _Descent(Generic[Net, Data]):
             return float(np.mean([_apply(loss, weights, batch) for batch in batches]))
 
         best, lowest = (net, state, 0), judge(net)
-        pace = np.minimum(_progress(rounds) / WARM_UP, 1)
-        descent = self._rounds(net, state, np.flatnonzero(~latest), pace)
+        schedule = np.minimum(_progress(rounds) / WARM_UP, 1)
+        descent = self._rounds(net, state, np.flatnonzero(~latest), schedule)
         for done, (after, state_after, average, _) in enumerate(descent, 1):
             steady = average if self.optimiser == "adam" else after  # Adam's last step is mostly noise
             if (score := judge(steady)) < lowest:
@@ -133,16 +133,16 @@ class _Descent(Generic[Net, Data]):
         return best
 
     def _rounds(
-        self, net: Net, state: Any, examples: Ints, pace: Floats
+        self, net: Net, state: Any, examples: Ints, schedule: Floats
     ) -> Iterator[tuple[Net, Any, Net, float]]:
         """After each round: the weights, the optimiser's state, the round's mean weights, and the loss."""
         if self.optimiser == "adam":
-            rates, decay, whole = (self.rate * pace).astype(np.float32), self.decay, None
+            rates, decay, whole = (self.rate * schedule).astype(np.float32), self.decay, None
         else:
             # Some examples are repeated up to a power of two, or every count would be compiled anew.
             count = np.clip(1 << ((len(examples) - 1) // self.batch_size).bit_length(), *WHOLE_BATCHES)
             sample = np.resize(self.random.permutation(examples), count * self.batch_size)
-            rates, decay, whole = np.ones(pace.shape, np.float32), 0.0, _rows_of(self.data, sample)
+            rates, decay, whole = np.ones(schedule.shape, np.float32), 0.0, _rows_of(self.data, sample)
         for round_rates, batches in zip(rates, self._batches(examples), strict=False):
             net, state, average, losses = _descend(
                 self.loss, self.optimiser, net, state, batches, whole, round_rates, np.float32(decay)

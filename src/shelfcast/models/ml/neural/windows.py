@@ -34,7 +34,7 @@ class Windows(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class WindowLayout:
     """Which of a table's rows (``members``) each window serves. Where not ``filled``, a member is padding."""
 
     series: Ints
@@ -44,10 +44,13 @@ class Layout:
     places: Ints
 
     @classmethod
-    def of(cls, rows: FeatureRows, history: int, lookback: int, apart: Bools | bool = False) -> "Layout":
+    def from_rows(
+        cls, rows: FeatureRows, history: int, lookback: int, apart: Bools | bool = False
+    ) -> "WindowLayout":
         """Rows that are ``apart`` share no window with the others.
 
-        >>> layout = Layout.of(FeatureRows(np.array([0, 0, 1]), np.array([9, 8, 9]), np.ones(3, int)), 10, 4)
+        >>> rows = FeatureRows(np.array([0, 0, 1]), np.array([9, 8, 9]), np.ones(3, int))
+        >>> layout = WindowLayout.from_rows(rows, 10, 4)
         >>> layout.periods.tolist(), layout.places[0, :2].tolist()
         ([[6, 7, 8, 9], [6, 7, 8, 9]], [3, 2])
         """

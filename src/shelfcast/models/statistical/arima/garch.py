@@ -10,12 +10,13 @@ from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.panel import Panel
 from shelfcast.models.statistical.arima.model import ARMA
 from shelfcast.models.statistical.blocks import shown_count
-from shelfcast.models.statistical.levenberg_marquardt import Slopes, minimise
+from shelfcast.models.statistical.levenberg_marquardt import Derivatives, minimise
 
 MIN_HISTORY = 20  # with fewer errors, the variance is taken as constant
 # The search is over omega, alpha + beta, and alpha's share of that sum, so that bounds keep it stationary.
 BOUNDS = (1e-4, 0.0, 0.0), (10.0, 0.995, 1.0)
 STARTS = ((0.1, 0.9, 0.1), (0.6, 0.4, 0.6))
+BACKCAST_PERIODS, BACKCAST_DECAY = 75, 0.94  # as in the arch package
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +42,7 @@ class GARCH(ARMA):
         scaled = np.tile(ratio(errors, np.sqrt(usual)[:, None]), (len(STARTS), 1))
         first = first_variance(scaled)
 
-        def evaluate(rows: Ints, tried: Floats) -> Slopes:
+        def evaluate(rows: Ints, tried: Floats) -> Derivatives:
             return _follow(scaled, rows, first, tried)[0]
 
         found, loss = minimise(evaluate, np.repeat(STARTS, len(panel), axis=0), BOUNDS)
@@ -65,27 +66,26 @@ class GARCH(ARMA):
         return shocks
 
     def describe(self, estimates: Arrays) -> Arrays:
-        omega, lasting, share = estimates["garch"].T
+        omega, persistence, share = estimates["garch"].T
         return super().describe(estimates) | {
             "omega": omega,
-            "alpha": lasting * share,
-            "beta": lasting * (1 - share),
+            "alpha": persistence * share,
+            "beta": persistence * (1 - share),
         }
 
 
 def first_variance(errors: Floats) -> Floats:
-    """The variance before the first error: a mean of the first 75 squares, fading as in the arch package."""
+    """The variance before the first error: an exponentially weighted mean of the first squares."""
     age = np.cumsum(~np.isnan(errors), axis=1)
-    weights = np.where(np.isnan(errors) | (age > 75), 0, (0.94 ** np.arange(76))[np.minimum(age, 75)])
+    fading = (BACKCAST_DECAY ** np.arange(BACKCAST_PERIODS + 1))[np.minimum(age, BACKCAST_PERIODS)]
+    weights = np.where(np.isnan(errors) | (age > BACKCAST_PERIODS), 0, fading)
     return ratio(np.nansum(weights * errors**2, axis=1), weights.sum(axis=1), 0)
 
 
-def _follow(errors: Floats, rows: Ints, first: Floats, parameters: Floats) -> tuple[Slopes, Floats]:
+def _follow(errors: Floats, rows: Ints, first: Floats, parameters: Floats) -> tuple[Derivatives, Floats]:
     """The quasi-likelihood with its slopes, and the variance of the next period."""
-    slopes, following = (
-        (np.zeros(len(rows)), np.zeros((len(rows), 3)), np.zeros((len(rows), 3, 3))),
-        np.empty(len(rows)),
-    )
+    slopes = (np.zeros(len(rows)), np.zeros((len(rows), 3)), np.zeros((len(rows), 3, 3)))
+    following = np.empty(len(rows))
     _recursion(packed(errors), rows, packed(first), packed(parameters), *slopes, following)
     return slopes, following
 
@@ -103,27 +103,27 @@ def _recursion(
 ) -> None:
     """A period without an error counts as one of the expected size. The curvature is Fisher's information."""
     for problem in range(len(rows)):
-        omega, lasting, share = parameters[problem, 0], parameters[problem, 1], parameters[problem, 2]
-        variance, started = omega + lasting * first[rows[problem]], False
+        omega, persistence, share = parameters[problem, 0], parameters[problem, 1], parameters[problem, 2]
+        variance, started = omega + persistence * first[rows[problem]], False
         slopes = (1.0, first[rows[problem]], 0.0)
         for t in range(errors.shape[1]):
             square = errors[rows[problem], t] ** 2
             if not np.isnan(square):
-                started, carried, precision = True, lasting * (1 - share), 1 / variance
+                started, carried, precision = True, persistence * (1 - share), 1 / variance
                 loss[problem] += (math.log(variance) + square * precision) / 2
                 for i in range(3):
                     gradient[problem, i] += (1 - square * precision) * precision * slopes[i] / 2
                     for j in range(3):
                         curvature[problem, i, j] += slopes[i] * slopes[j] * precision * precision / 2
             elif started:
-                square, carried = variance, lasting
+                square, carried = variance, persistence
             else:
                 continue
             blend = share * square + (1 - share) * variance
             slopes = (
                 1 + carried * slopes[0],
                 blend + carried * slopes[1],
-                lasting * (square - variance) + carried * slopes[2],
+                persistence * (square - variance) + carried * slopes[2],
             )
-            variance = omega + lasting * blend
+            variance = omega + persistence * blend
         following[problem] = variance

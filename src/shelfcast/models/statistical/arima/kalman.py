@@ -12,10 +12,10 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.compiled import kernel, packed
-from shelfcast.models.statistical.levenberg_marquardt import Slopes, minimise
+from shelfcast.models.statistical.levenberg_marquardt import Derivatives, minimise
 
-BOUND = 0.99
-NUDGE = 1e-5  # the step of numerical derivatives
+BOUND = 0.99  # of each partial autocorrelation
+DERIVATIVE_STEP = 1e-5
 DIFFUSE = 1e7  # the variance of an unknown starting level, against that of the stationary part
 SETTLED = 1e-7  # once the state's uncertainty is this small, the filter is a plain recursion
 
@@ -50,14 +50,14 @@ class Process:
         """
         series, free = packed(series), self.free
 
-        def evaluate(rows: Ints, partials: Floats) -> Slopes:
+        def evaluate(rows: Ints, partials: Floats) -> Derivatives:
             return self.slopes(series, rows, partials, free, exact)
 
         return minimise(evaluate, self.partials * free, (-BOUND, BOUND), free, tolerance)
 
     def slopes(
         self, series: Floats, rows: Ints, partials: Floats, free: Bools, exact: Bools | bool
-    ) -> Slopes:
+    ) -> Derivatives:
         found = np.empty(len(rows)), np.zeros(partials.shape), np.zeros((*partials.shape, partials.shape[1]))
         exact = packed(np.broadcast_to(exact, len(series)), np.bool_)
         _slopes(packed(series), rows, packed(partials), free, exact, *self._layout(), *found)
@@ -113,7 +113,7 @@ def _slopes(
             if slot < size and not free[row, slot]:
                 continue
             for other in range(size):
-                nudged[other] = partials[problem, other] + NUDGE * (other == slot)
+                nudged[other] = partials[problem, other] + DERIVATIVE_STEP * (other == slot)
             _filter(
                 values, nudged, differences[row], slots, cycle, exact[row], predicted, variances, no_responses
             )
@@ -125,17 +125,15 @@ def _slopes(
                 elif variance == 1:
                     count, errors[slot, t] = count + 1, error
                 else:
-                    count, logs, errors[slot, t] = (
-                        count + 1,
-                        logs + math.log(variance),
-                        error / math.sqrt(variance),
-                    )
+                    count = count + 1
+                    logs = logs + math.log(variance)
+                    errors[slot, t] = error / math.sqrt(variance)
             scale = math.exp(logs / (2 * max(count, 1)))
             for t in range(width):
                 errors[slot, t] = (
                     errors[slot, t] * scale
                     if slot == size
-                    else (errors[slot, t] * scale - errors[size, t]) / NUDGE
+                    else (errors[slot, t] * scale - errors[size, t]) / DERIVATIVE_STEP
                 )
         squares = _dot(errors, size, size) + 1e-12 * count
         loss[problem] = count / 2 * math.log(squares / count)
@@ -193,10 +191,8 @@ def _filter(
     variances: Floats,
     responses: Floats,
 ) -> None:
-    (count, width), longest = (
-        columns.shape,
-        (len(partials) + 2) * (cycle if slots[2] + slots[3] else 1) + cycle,
-    )
+    (count, width) = columns.shape
+    longest = (len(partials) + 2) * (cycle if slots[2] + slots[3] else 1) + cycle
     polynomials = np.zeros((4, longest + len(responses) + 1))
     ar, ma, integration, full = _polynomials(partials, differences, slots, cycle, polynomials)
     size, psi = max(full, ma + 1), np.zeros(polynomials.shape[1])

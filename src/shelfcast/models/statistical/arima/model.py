@@ -9,10 +9,10 @@ from shelfcast.core.arrays import Arrays, Floats, Ints, ratio, widen
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.features.seasonality import profiles, season_index
-from shelfcast.models.statistical.arima.kalman import NUDGE, Process
+from shelfcast.models.statistical.arima.kalman import DERIVATIVE_STEP, Process
 from shelfcast.models.statistical.arima.order_selection import differenced, differences_needed, search
 from shelfcast.models.statistical.blocks import shown_count, trend_clock
-from shelfcast.models.statistical.intervals import carried_errors
+from shelfcast.models.statistical.intervals import forecast_variances
 from shelfcast.models.statistical.least_squares import (
     Regression,
     coefficient_errors,
@@ -22,7 +22,9 @@ from shelfcast.models.statistical.least_squares import (
 )
 from shelfcast.models.statistical.regressors import WithDrivers
 
-STRONG_SEASON = 0.64  # the strength above which the season is differenced away (Wang, Smith and Hyndman 2006)
+STRONG_SEASON = (
+    0.64  # the seasonal strength above which the season is differenced away (Wang, Smith and Hyndman 2006)
+)
 LIMITS = {"p": 60, "d": 2, "q": 60, "seasonal_p": 2, "seasonal_d": 1, "seasonal_q": 2}
 OTHER_SIGNS = 1, 0, 0  # of the columns after the drivers: the seasonal profile, the mean and the drift
 PARTS = ("ar", "ma", "seasonal_ar", "seasonal_ma")
@@ -61,7 +63,8 @@ class ARIMA(WithDrivers):
     def seasons(self, panel: Panel) -> Arrays:
         """Daily and weekly data have their season as a regressor, unless seasonal orders are given.
 
-        A lag of 52 needs more years than shops have, and a difference of 7 carries a holiday into next week.
+        Seasonal lags of 52 weeks need more years than shops have, and differencing by 7 days would repeat a
+        holiday in the next week's forecast.
         """
         as_regressor = not (
             panel.freq.months or self._given or self.seasonal_p or self.seasonal_d or self.seasonal_q
@@ -115,21 +118,19 @@ class ARIMA(WithDrivers):
         """The variance of the shock in each period ahead, given the standardised past ``errors``."""
         return np.asarray(estimates["variance"][:, None].repeat(horizon, axis=1))
 
-    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, bands: bool) -> Arrays:
-        process, columns = (
-            _process(estimates, panel.freq.season),
-            self._columns(panel, estimates["profile"], horizon),
-        )
+    def outlook_scaled(self, panel: Panel, estimates: Arrays, horizon: int, intervals: bool) -> Arrays:
+        process = _process(estimates, panel.freq.season)
+        columns = self._columns(panel, estimates["profile"], horizon)
         regular, shock = explained(estimates["coefficients"], columns), estimates["variance"]
         errors = widen(panel.demand, columns.shape[2]) - regular
         white, predicted, variances, responses = _whitened(
-            process, errors, columns[:, : None if bands else 0], horizon
+            process, errors, columns[:, : None if intervals else 0], horizon
         )
-        noise, total = carried_errors(self.shocks(white[:, 0, :-horizon], estimates, horizon), responses)
+        noise, total = forecast_variances(self.shocks(white[:, 0, :-horizon], estimates, horizon), responses)
         # What the filter does not know of the present state, after gaps or a short history.
         noise += shock[:, None] * (variances[:, -horizon:] - (responses**2).cumsum(axis=1)).clip(0)
         found = {"mean": (regular + predicted[:, 0])[:, -horizon:], "noise": noise}
-        if not bands:
+        if not intervals:
             return found
         covariance = coefficient_errors(white[:, 0], white[:, 1:], estimates["spreads"], shock)
         from_regression = parameter_errors((columns - predicted[:, 1:])[..., -horizon:], covariance)
@@ -258,13 +259,11 @@ def _process_errors(process: Process, errors: Floats, ahead: Floats) -> tuple[Fl
     """What uncertain ARMA coefficients add to the variances of the forecasts ``ahead``: the delta method."""
     free, horizon = process.free, ahead.shape[1]
     rows, slots = np.nonzero(free)
-    nudged = process.partials[rows] + NUDGE * (slots[:, None] == np.arange(free.shape[1]))
+    nudged = process.partials[rows] + DERIVATIVE_STEP * (slots[:, None] == np.arange(free.shape[1]))
     others = Process(nudged, process.orders[rows], process.differences[rows], process.slots, process.cycle)
-    moved, slopes = (
-        others.predictions(errors[rows, None])[0][:, 0, -horizon:],
-        np.zeros((*free.shape, horizon)),
-    )
-    slopes[rows, slots] = (moved - ahead[rows]) / NUDGE
+    moved = others.predictions(errors[rows, None])[0][:, 0, -horizon:]
+    slopes = np.zeros((*free.shape, horizon))
+    slopes[rows, slots] = (moved - ahead[rows]) / DERIVATIVE_STEP
     information = np.nan_to_num(process.slopes(errors, np.arange(len(free)), process.partials, free, True)[2])
     # Partials lie within (-1, 1), whose uniform variance of 1/3 limits how uncertain they can be.
     return parameter_errors(slopes, np.linalg.inv(information + 3 * np.eye(free.shape[1])))

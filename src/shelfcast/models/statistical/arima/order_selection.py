@@ -1,4 +1,4 @@
-"""Choosing the orders of an ARIMA process, after Hyndman and Khandakar (2008), for all series in step."""
+"""Choosing the orders of an ARIMA process, after Hyndman and Khandakar (2008), for all series at once."""
 
 from dataclasses import replace
 
@@ -12,11 +12,12 @@ from shelfcast.models.statistical.blocks import shown_count
 # the latest slope for good, so it takes the stronger evidence.
 KPSS_LIMITS = 0.463, 0.739
 SEARCH_WINDOW = 200  # the latest periods, on which orders are compared
-EXACT_BELOW = 40
+EXACT_BELOW = 40  # periods, under which the exact likelihood is used
 MAX_LOST = 0.05  # the share of periods that differencing across gaps may cost
 FIRST_TRIED = np.array([[0, 0, 0, 0], [1, 0, 1, 0], [0, 1, 0, 1], [1, 1, 0, 0]])
 _STEPS_UP = np.vstack([np.eye(4, dtype=np.int64), [1, 1, 0, 0]])
 STEPS = np.vstack([_STEPS_UP, -_STEPS_UP])
+SEARCH_TOLERANCE = 0.05  # in log likelihood; far less than a parameter costs
 
 
 def differenced(values: Floats, lag: int, wanted: Bools) -> Floats:
@@ -67,7 +68,7 @@ def search(errors: Floats, lowest: Ints, highest: Ints, start: Process, others: 
         process = Process(
             partials[rows], np.stack(parts, axis=1), differences[rows], start.slots, start.cycle
         )
-        found, loss = process.fit(values[rows], exact[rows], tolerance=0.05)
+        found, loss = process.fit(values[rows], exact[rows], tolerance=SEARCH_TOLERANCE)
         used = process.orders.sum(axis=1) + others[rows] + 1
         score = 2 * loss + ratio(2 * used * count[rows], (count[rows] - used - 1).clip(0), np.inf)
         ranked = np.lexsort((score, rows))

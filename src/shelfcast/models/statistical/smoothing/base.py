@@ -1,4 +1,4 @@
-"""What the smoothing models share: weighing sets of parameters, and forecasting from a mix of them."""
+"""The base of the smoothing models, which average their forecasts over a grid of parameter sets."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -10,14 +10,18 @@ from shelfcast.core.arrays import Arrays, Floats, Ints, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.features.seasonality import LOWEST_FACTOR, profiles, season_index
-from shelfcast.models.statistical.intervals import carried_errors, scatter
+from shelfcast.models.statistical.intervals import forecast_variances, one_step_variance
 from shelfcast.models.statistical.per_series import SeriesModel
-from shelfcast.models.statistical.smoothing.recursion import Sets, Start, run
+from shelfcast.models.statistical.smoothing.recursion import InitialStates, ParameterSets, run
 
-# How far ahead sets are scored. Each is prime to its cycle, so that origins fall on every place.
+# How far ahead the sets are scored. None shares a factor with its season's length, so that forecasts are
+# made from every weekday or month.
 REACH = {Freq.DAY: 11, Freq.WEEK: 5, Freq.MONTH: 5, Freq.QUARTER: 3, Freq.YEAR: 1}
 TREND_COST = 2.0  # in parameters: the starting slope is taken from the very history that it is scored on
 COMMON_SHARE = 0.9  # of the prior over the sets, the most that is learned from all series
+HALF_SHARE_SERIES = 20  # with about this many series, half of that is learned
+BAYES_STEPS = 3  # of expectation maximisation; few, so that the prior stays broad
+VARIANCE_CYCLES, MIN_VARIANCE_PERIODS = 3, 36  # how far back the one-step variance is measured
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,24 +34,26 @@ class Smoother(SeriesModel):
     borrow: bool = True
 
     @abstractmethod
-    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> Start:
+    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> InitialStates:
         """The states before the first period."""
 
     @abstractmethod
-    def members(self, estimates: Arrays) -> tuple[Sets, Floats]:
+    def members(self, estimates: Arrays) -> tuple[ParameterSets, Floats]:
         """Each series' sets of parameters, and the weight of each."""
 
     def seasons(self, panel: Panel) -> Arrays:
         return profiles(panel, self.borrow)
 
-    def likelihoods(self, panel: Panel, seasons: Arrays, sets: Sets, cost: Floats | float = 0.0) -> Floats:
+    def likelihoods(
+        self, panel: Panel, seasons: Arrays, sets: ParameterSets, cost: Floats | float = 0.0
+    ) -> Floats:
         """Akaike weights for ``sets``, series by sets, where ``cost`` counts each one's parameters."""
         at, reach = season_index(panel.periods), REACH[panel.freq]
         found = run(panel.demand, at, self.start(panel.demand, at, seasons), sets, reach=reach)
         score = (
             found.count[:, None] / 2 * np.log(np.nan_to_num(found.loss, nan=1e30).clip(1e-10, 1e30)) + cost
         )
-        if reach > 1:  # errors from one origin overlap, so they hold less evidence than their number
+        if reach > 1:  # the errors from one origin are correlated, so they count for half
             score /= 2
         weights = np.exp(np.maximum(score.min(axis=1, keepdims=True) - score, -600))
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
@@ -58,8 +64,8 @@ class Smoother(SeriesModel):
         With ``borrow``, a few steps of empirical Bayes move the prior towards the sets that suit all series.
         """
         series, given = len(likelihoods), prior / prior.sum()
-        common = COMMON_SHARE * (series - 1) / (series + 20) * self.borrow
-        for _ in range(3):
+        common = COMMON_SHARE * (series - 1) / (series + HALF_SHARE_SERIES) * self.borrow
+        for _ in range(BAYES_STEPS):
             shares = prior * np.einsum("sk,s->k", likelihoods, 1 / np.vecdot(likelihoods, prior))
             prior = (1 - common) * given + common * shares / series
         return np.asarray(likelihoods * prior / np.vecdot(likelihoods, prior)[:, None])
@@ -85,11 +91,13 @@ class Smoother(SeriesModel):
         paths = np.maximum(np.where(factor, level * season, level + season), 0)
         mean, responses = mixed(paths), np.ones((len(panel), horizon))
         responses[:, 1:] = mixed(alpha + beta * reach + gamma * (steps % cycle == 0))[:, :-1]
-        shocks = scatter(panel.demand, found.fitted, mean, max(3 * cycle, 36))
+        shocks = one_step_variance(
+            panel.demand, found.fitted, mean, max(VARIANCE_CYCLES * cycle, MIN_VARIANCE_PERIODS)
+        )
         # Shocks pass through the level, so they are carried with the season's factor taken out.
         factors = mixed(np.where(factor, season, 1))
         adjusted = shocks / np.maximum(factors, LOWEST_FACTOR) ** 2
-        carried, total = carried_errors(adjusted, responses)
+        carried, total = forecast_variances(adjusted, responses)
         variance = shocks + (carried - adjusted) * factors**2 + mixed((paths - mean[:, None]) ** 2)
         return {
             "mean": mean,

@@ -1,4 +1,4 @@
-"""Exponential smoothing that averages over its forms instead of choosing one."""
+"""Exponential smoothing that averages over its forms by Akaike weights (Kolassa 2011)."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -11,7 +11,7 @@ from shelfcast.core.arrays import Arrays, Floats, Ints, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.models.statistical.blocks import shown_count
 from shelfcast.models.statistical.smoothing.base import TREND_COST, Smoother
-from shelfcast.models.statistical.smoothing.recursion import Sets, Start
+from shelfcast.models.statistical.smoothing.recursion import InitialStates, ParameterSets
 
 FORMS = ("none", "additive", "borrowed", "multiplicative")
 MEMBERS = np.arange(2 * len(FORMS))  # each form of season, without and with a trend
@@ -19,6 +19,8 @@ ALPHAS = (0.01, 0.035, 0.09, 0.2, 0.35, 0.55, 0.8, 1.0)
 TRENDS = ((0.0, 1.0), (0.1, 0.9))  # beta as a share of alpha, and phi: a steady drift, and a local trend
 GAMMAS = (0.0, 0.15, 0.5)  # as a share of 1 - alpha
 ADDITIVE_COST = 2.0  # a shop's peaks mostly grow and shrink with its level
+SEASON_COST = 1.5  # in parameters, for each seasonal index that is estimated from the series itself
+COST_PERIODS = 160  # twice the loss's memory. That cost is halved with this much history
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,18 +45,18 @@ class ETS(Smoother):
         self.require_among("trend", "auto", "none", "damped")
         self.require_among("season", "auto", "none", "additive", "multiplicative")
 
-    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> Start:
+    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> InitialStates:
         forms = np.stack(
             [0 * seasons["own"], seasons["offsets"], seasons["borrowed"], seasons["own"]], axis=1
         )
-        return Start.of(demand, at, forms, np.array([False, False, True, True]))
+        return InitialStates.from_demand(demand, at, forms, np.array([False, False, True, True]))
 
     def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
         grid = self._grid(panel)
-        # A profile taken from the series costs a parameter for each place, as far as it was followed.
-        # Only the part of the history that the loss remembers has to pay.
-        remembered = 1 / (1 + shown_count(panel.demand) / 160)
-        places_cost = 1.5 * (panel.freq.season - 1) * seasons["trust"] * remembered
+        # Seasonal indices from the series' own history flatter its fit, less so when they were shrunk, and
+        # when most of that history is older than the loss remembers.
+        remembered = 1 / (1 + shown_count(panel.demand) / COST_PERIODS)
+        places_cost = SEASON_COST * (panel.freq.season - 1) * seasons["trust"] * remembered
         cost = (
             TREND_COST * grid.drift
             + ADDITIVE_COST * (grid.form == 1)
@@ -67,10 +69,8 @@ class ETS(Smoother):
         grid, likelihoods = self._grid(panel), super().estimate_all(panel, seasons)["likelihoods"]
         member = (2 * grid.form + grid.drift).astype(np.int64)
         posterior = self.weights(likelihoods, 1 / np.bincount(member)[member])
-        mix, values = (
-            np.zeros((len(panel), len(MEMBERS))),
-            np.zeros((len(panel), 4, len(MEMBERS)), np.float32),
-        )
+        mix = np.zeros((len(panel), len(MEMBERS)))
+        values = np.zeros((len(panel), 4, len(MEMBERS)), np.float32)
         for index in set(member):
             weights = posterior[:, member == index]
             mix[:, index] = weights.sum(axis=1)
@@ -78,8 +78,8 @@ class ETS(Smoother):
             values[..., index] = ratio(sums, mix[:, index, None], 0)
         return seasons | {"values": values, "mix": mix}
 
-    def members(self, estimates: Arrays) -> tuple[Sets, Floats]:
-        return Sets(estimates["values"], MEMBERS // 2, MEMBERS % 2.0), estimates["mix"]
+    def members(self, estimates: Arrays) -> tuple[ParameterSets, Floats]:
+        return ParameterSets(estimates["values"], MEMBERS // 2, MEMBERS % 2.0), estimates["mix"]
 
     def describe(self, estimates: Arrays) -> Arrays:
         mix = estimates["mix"].reshape(-1, len(FORMS), 2)
@@ -88,12 +88,12 @@ class ETS(Smoother):
         shares = {f"season_{form}": mix[:, index].sum(axis=1) for index, form in enumerate(FORMS)}
         return columns | {"trend": mix[..., 1].sum(axis=1)} | shares
 
-    def _grid(self, panel: Panel) -> Sets:
+    def _grid(self, panel: Panel) -> ParameterSets:
         return _grid(self.trend, self.season if panel.freq.season > 1 else "none")
 
 
 @cache
-def _grid(trend: str, season: str) -> Sets:
+def _grid(trend: str, season: str) -> ParameterSets:
     trends = [(0.0, 1.0, False)] * (trend != "damped") + [(*pair, True) for pair in TRENDS] * (
         trend != "none"
     )
@@ -104,4 +104,4 @@ def _grid(trend: str, season: str) -> Sets:
         for gamma in (GAMMAS if FORMS.index(form) % 2 else GAMMAS[:1])
     ]
     table = np.array(rows).T
-    return Sets(table[None, :4], table[4].astype(np.int64), table[5])
+    return ParameterSets(table[None, :4], table[4].astype(np.int64), table[5])

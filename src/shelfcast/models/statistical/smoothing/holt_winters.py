@@ -1,4 +1,4 @@
-"""Holt-Winters smoothing: one level, one trend and one season for each series."""
+"""Holt-Winters smoothing (Winters 1960): one level, one trend and one season for each series."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -9,12 +9,13 @@ import numpy as np
 from shelfcast.core.arrays import Arrays, Floats, Ints
 from shelfcast.core.panel import Panel
 from shelfcast.models.statistical.smoothing.base import Smoother
-from shelfcast.models.statistical.smoothing.recursion import Sets, Start
+from shelfcast.models.statistical.smoothing.recursion import InitialStates, ParameterSets
 
 FORMS = ("additive", "multiplicative")
 ALPHAS = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.55, 0.75, 0.95)
 BETAS = (0.0, 0.03, 0.1, 0.3)
 GAMMAS = (0.0, 0.1, 0.25, 0.5)  # as a share of 1 - alpha
+PHI = 0.95  # damps a trend that learns (Gardner and McKenzie 1985)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,18 +41,22 @@ class HoltWinters(Smoother):
         self.require_among("season", "auto", *FORMS)
         self.require_shares("alpha", "beta", "gamma", "phi")
 
-    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> Start:
+    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> InitialStates:
         forms = np.stack([seasons["offsets"], seasons["own"]], axis=1)
-        return Start.of(demand, at, forms, np.array([False, True]), warm_up=self.alpha is None)
+        return InitialStates.from_demand(
+            demand, at, forms, np.array([False, True]), warm_up=self.alpha is None
+        )
 
     def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
         grid = self._grid(panel.freq.season > 1)
         best = self.likelihoods(panel, seasons, grid).argmax(axis=1)
         return {"values": grid.values[0].T[best], "form": grid.form[best]}
 
-    def members(self, estimates: Arrays) -> tuple[Sets, Floats]:
+    def members(self, estimates: Arrays) -> tuple[ParameterSets, Floats]:
         forms = np.arange(len(FORMS))
-        sets = Sets(estimates["values"][..., None].repeat(len(FORMS), axis=2), forms, np.ones(len(FORMS)))
+        sets = ParameterSets(
+            estimates["values"][..., None].repeat(len(FORMS), axis=2), forms, np.ones(len(FORMS))
+        )
         return sets, 1.0 * (estimates["form"][:, None] == forms)
 
     def describe(self, estimates: Arrays) -> Arrays:
@@ -65,13 +70,13 @@ class HoltWinters(Smoother):
             "phi": phi,
         }
 
-    def _grid(self, seasonal: bool) -> Sets:
+    def _grid(self, seasonal: bool) -> ParameterSets:
         def given(value: float | None, *tried: float) -> tuple[float, ...]:
             return tried if value is None else (value,)
 
         # A trend that never learns is not damped either: it would fade within the history.
         trends = [
-            (beta, phi) for beta in given(self.beta, *BETAS) for phi in given(self.phi, 0.95 if beta else 1)
+            (beta, phi) for beta in given(self.beta, *BETAS) for phi in given(self.phi, PHI if beta else 1)
         ]
         rows = [
             (alpha, alpha * beta, gamma * seasonal, phi, FORMS.index(form))
@@ -80,4 +85,4 @@ class HoltWinters(Smoother):
             for gamma in given(self.gamma, *(share * (1 - alpha) for share in GAMMAS))
         ]
         table = np.array(rows, np.float64).T
-        return Sets(table[None, :4], table[4].astype(np.int64), np.ones(len(rows)))
+        return ParameterSets(table[None, :4], table[4].astype(np.int64), np.ones(len(rows)))

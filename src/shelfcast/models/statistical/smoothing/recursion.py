@@ -20,10 +20,13 @@ MAX_SETS = 528  # not a power of two, which would put every row in the same line
 _ALPHA, _BETA, _GAMMA, _PHI, _FACTOR, _LEVEL, _TREND = range(0, 7 * MAX_SETS, MAX_SETS)
 _FAR_LEVEL, _FAR_TREND, _LOSS, _EXPECTED, _NOW, _SEASON = range(7 * MAX_SETS, 13 * MAX_SETS, MAX_SETS)
 _ZERO, _ONE, _TINY, _LOWEST, _FAR = (np.float32(value) for value in (0, 1, 1e-6, LOWEST_FACTOR, FAR_SHARE))
+LOSS_MEMORY = 80  # periods
+EARLY_WEIGHT = 2.5  # the first level is the mean of the first three periods, or more in a low season
+SIZE_ALPHA, SIZE_FLOOR = 0.05, 0.1  # errors are relative to a slowly smoothed level, kept away from zero
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class InitialStates:
     """The states before the first period: series by forms of season by level, trend and the season's places.
 
     With ``warm_up``, the level is the mean of the periods so far until there are 1/alpha of them.
@@ -34,9 +37,9 @@ class Start:
     warm_up: bool = True
 
     @classmethod
-    def of(
+    def from_demand(
         cls, demand: Floats, at: Ints, seasons: Floats, multiplicative: Bools, warm_up: bool = True
-    ) -> "Start":
+    ) -> "InitialStates":
         """The level of the first few periods and the slope through all of them, with the season taken out."""
         states = np.zeros((*seasons.shape[:2], 2 + seasons.shape[2]))
         states[..., 2:] = seasons
@@ -45,7 +48,7 @@ class Start:
 
 
 @dataclass(frozen=True, eq=False)
-class Sets:
+class ParameterSets:
     """Sets of parameters. ``values`` is series (or one row for all) by alpha, beta, gamma and phi by sets.
 
     ``form`` gives each set's form of season in `Start`, and ``drift`` its share of the starting trend.
@@ -57,7 +60,7 @@ class Sets:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class SmoothingResult:
     """``loss`` is each set's mean square relative error over an effective ``count`` of periods.
     ``states`` is series by level, trend and the season's places by sets, after the last period."""
 
@@ -70,15 +73,14 @@ class Run:
 def run(
     demand: Floats,
     at: Ints,
-    start: Start,
-    sets: Sets,
+    start: InitialStates,
+    sets: ParameterSets,
     mix: Floats | None = None,
     reach: int = 1,
-    memory: int = 80,
-) -> Run:
+) -> SmoothingResult:
     """Smooth each series with each set. With ``mix`` (series by sets), also keep states and fitted values.
 
-    The loss covers forecasts up to ``reach`` periods ahead, and forgets over ``memory`` periods.
+    The loss covers forecasts up to ``reach`` periods ahead, and forgets over `LOSS_MEMORY` periods.
     """
     series, count, kept = len(demand), len(sets.form), 0 if mix is None else len(demand)
     assert count <= MAX_SETS
@@ -97,8 +99,10 @@ def run(
         packed(sets.drift),
         packed(loss[:0] if mix is None else mix),
     )
-    _smooth(*given, *tried, start.warm_up, reach, 1 - 1 / memory, loss, effective, states, fitted)
-    return Run(loss, effective, states * units[:kept, sets.form].transpose(0, 2, 1), fitted * unit[:kept])
+    _smooth(*given, *tried, start.warm_up, reach, 1 - 1 / LOSS_MEMORY, loss, effective, states, fitted)
+    return SmoothingResult(
+        loss, effective, states * units[:kept, sets.form].transpose(0, 2, 1), fitted * unit[:kept]
+    )
 
 
 @kernel
@@ -116,18 +120,14 @@ def _first_states(demand: Floats, at: Ints, multiplicative: Bools, states: Float
                 weight, value = (
                     (season, demand[row, t]) if multiplicative[form] else (1.0, demand[row, t] - season)
                 )
-                if early_weight < 2.5:
-                    early, early_weight, early_times = (
-                        early + value,
-                        early_weight + weight,
-                        early_times + weight * age,
-                    )
+                if early_weight < EARLY_WEIGHT:
+                    early = early + value
+                    early_weight = early_weight + weight
+                    early_times = early_times + weight * age
                 seen, weights, values = seen + 1, weights + weight, values + value
-                times, squares, products = (
-                    times + weight * age,
-                    squares + weight * age * age,
-                    products + value * age,
-                )
+                times = times + weight * age
+                squares = squares + weight * age * age
+                products = products + value * age
             spread = weights * squares - times * times
             slope = (weights * products - times * values) / spread if seen > 3 and spread > 1e-3 else 0.0
             states[row, form, 0] = (early - slope * early_times) / early_weight if early_weight > 0 else 0.0
@@ -169,7 +169,8 @@ def _smooth(
             gap = 0 if shown else gap + 1
             if shown or (seen and gap <= max(seen // UNSEEN_TREND, 2)):
                 # Errors are relative to a level and season that are the same for every set.
-                size = (usual + 0.1) * (first[row, -1, 2 + at[t]] + 0.1 if multiplicative[-1] else 1.0)
+                factor = first[row, -1, 2 + at[t]] + SIZE_FLOOR if multiplicative[-1] else 1.0
+                size = (usual + SIZE_FLOOR) * factor
                 weight, keep = (1 / (size * size), discount) if shown else (0.0, 1.0)
                 warm = warm_up / (seen + 2)
                 _update(work, count, at[t], cycle, value, weight, keep, warm, seen % reach == 0)
@@ -178,7 +179,7 @@ def _smooth(
                     expected += mix[row, k] * work[_EXPECTED + k]
             if shown:
                 seen, periods = seen + 1, periods * discount + 1
-                usual += (value - usual) * max(1 / (seen + 1), 0.05)
+                usual += (value - usual) * max(1 / (seen + 1), SIZE_ALPHA)
             if keeping:
                 fitted[row, t] = expected
         effective[row] = periods

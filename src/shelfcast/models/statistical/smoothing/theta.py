@@ -8,7 +8,7 @@ from shelfcast.core.arrays import Arrays, Floats, Ints, ratio
 from shelfcast.core.panel import Panel
 from shelfcast.features.seasonality import season_index
 from shelfcast.models.statistical.smoothing.base import TREND_COST, Smoother
-from shelfcast.models.statistical.smoothing.recursion import Sets, Start
+from shelfcast.models.statistical.smoothing.recursion import InitialStates, ParameterSets
 
 ALPHAS = np.array([0.01, 0.025, 0.05, 0.09, 0.15, 0.23, 0.33, 0.45, 0.6, 0.75, 0.9, 1.0])
 SHARES = np.array([0.0, 0.35, 0.7, 1.0])
@@ -33,8 +33,8 @@ class Theta(Smoother):
     def __post_init__(self) -> None:
         self.require("theta", self.theta is None or self.theta >= 1, "1 or more")
 
-    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> Start:
-        return Start.of(demand, at, seasons["own"][:, None], np.array([True]))
+    def start(self, demand: Floats, at: Ints, seasons: Arrays) -> InitialStates:
+        return InitialStates.from_demand(demand, at, seasons["own"][:, None], np.array([True]))
 
     def estimate(self, panel: Panel, seasons: Arrays) -> Arrays:
         slope = self.start(panel.demand, season_index(panel.periods), seasons).states[:, 0, 1]
@@ -52,7 +52,7 @@ class Theta(Smoother):
             "share": np.vecdot(weights, grid.drift),
         }
 
-    def members(self, estimates: Arrays) -> tuple[Sets, Floats]:
+    def members(self, estimates: Arrays) -> tuple[ParameterSets, Floats]:
         """A blend of no drift and the whole slope is the same as a share of the slope."""
         alpha, share = estimates["alpha"], estimates["share"]
         return _sets(np.stack([alpha, alpha], axis=1), np.array([0.0, 1.0])), np.stack(
@@ -66,11 +66,11 @@ class Theta(Smoother):
             "drift": estimates["slope"] * estimates["share"],
         }
 
-    def _grid(self) -> Sets:
+    def _grid(self) -> ParameterSets:
         shares = SHARES if self.theta is None else np.array([1 - 1 / self.theta])
         return _sets(np.tile(ALPHAS, (1, len(shares))), shares.repeat(len(ALPHAS)))
 
 
-def _sets(alpha: Floats, shares: Floats) -> Sets:
+def _sets(alpha: Floats, shares: Floats) -> ParameterSets:
     values = np.stack([alpha, 0 * alpha, 0 * alpha, 0 * alpha + 1], axis=1)
-    return Sets(values, np.zeros(len(shares), np.int64), shares)
+    return ParameterSets(values, np.zeros(len(shares), np.int64), shares)

@@ -52,13 +52,13 @@ class XNN(Network):
         names = [input_name(table.columns[at]) for at in encoder.numbers]
         names += [f"{names[at]} is unknown" for at in encoder.flagged]
         weights = self.restored(network.weights, batch, encoder.labels).ridges
-        return FittedXNN(features, network, Ridges.of(weights, names, batch.numbers))
+        return FittedXNN(features, network, Ridges.from_weights(weights, names, batch.numbers))
 
     def build(self, data: Batch, labels: int, random: np.random.Generator) -> Any:
         from shelfcast.models.ml.neural.xnn.ridge_network import RidgeNetwork
 
         ridges = ridge_layer.first_weights(data.numbers.shape[1], self.ridges, random)
-        return RidgeNetwork(data, ridges, self.scaled_blur, random)
+        return RidgeNetwork(data, ridges, self.input_noise, random)
 
     def taught(self, net: Any, data: Batch, latest: Bools, steps: int, random: np.random.Generator) -> Any:
         def descend(net: Any, strength: float, share: float) -> Any:

@@ -18,6 +18,7 @@ from shelfcast.models.ml.neural.xnn.ridge_layer import Weights
 from shelfcast.models.ml.neural.xnn.ridges import Ridges
 
 BATCH = 256
+ADAM_RATE = 0.02  # higher than the forecasting networks', as this one has few weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ def fit_ridges(
         )
     random, scaling, spread = np.random.default_rng(seed), Scaling.fit(values), target.std()
     scaled, standard = scaling.apply(values), ratio(target - target.mean(), spread, 0).astype(np.float32)
-    rate = 0.02 if optimiser == "adam" else FIRST_RATES[optimiser]
+    rate = ADAM_RATE if optimiser == "adam" else FIRST_RATES[optimiser]
 
     def descend(weights: Weights, strength: float, share: float) -> Weights:
         data = scaled, standard, np.full(len(scaled), strength, np.float32)
@@ -104,7 +105,7 @@ def fit_ridges(
         "last": weights["last"] * float(spread),
         "mu": np.asarray(weights["mu"] * spread + target.mean()),
     }
-    return RidgeRegression(scaling, Ridges.of(weights, list(map(str, names)), scaled))
+    return RidgeRegression(scaling, Ridges.from_weights(weights, list(map(str, names)), scaled))
 
 
 def _numbers(table: ArrayLike | pl.DataFrame, dtype: type = np.float32) -> Floats:

@@ -25,6 +25,8 @@ SAME_PROJECTION = 0.98  # correlation
 STRAIGHT = 0.99  # the correlation of a ridge with its projection
 SAMPLE = 4096
 _BINS = 8
+STAGE_SHARES = 0.4, 0.3, 0.3  # of the steps: before the first pruning, before the second, and after it
+LAST_PENALTY = 10  # the L1 penalty is divided by this after the last pruning
 
 
 def first_weights(inputs: int, ridges: int, random: np.random.Generator) -> Weights:
@@ -99,8 +101,8 @@ def pruned(weights: Weights, x: Floats) -> Weights:
 
 
 def renewed(weights: Weights, random: np.random.Generator) -> Weights:
-    """The same projections under flat ridges. One that grew beside a ridge since pruned can be too saturated
-    to take up what that one did."""
+    """The same projections with their ridge functions reset. A trained one may be too saturated to learn the
+    part that a pruned ridge had carried."""
     inputs, ridges = weights["beta"].shape
     return first_weights(inputs, ridges, random) | {"beta": directions(weights)}
 
@@ -116,9 +118,9 @@ def grown(
 
     ``descend`` takes a network, the strength of the penalty, and the share of all steps to spend.
     """
-    net = prune(descend(net, l1, 0.4))
-    net = prune(descend(renew(net), l1, 0.3))
-    return descend(net, l1 / 10, 0.3)
+    net = prune(descend(net, l1, STAGE_SHARES[0]))
+    net = prune(descend(renew(net), l1, STAGE_SHARES[1]))
+    return descend(net, l1 / LAST_PENALTY, STAGE_SHARES[2])
 
 
 def thinned(values: NDArray[Any]) -> NDArray[Any]:

@@ -9,7 +9,7 @@ from jax import Array
 
 from shelfcast.models.ml.neural.encoding import Batch
 from shelfcast.models.ml.neural.head import Head, forecast_loss
-from shelfcast.models.ml.neural.layers import Dense, blurred
+from shelfcast.models.ml.neural.layers import Dense, with_input_noise
 from shelfcast.models.ml.neural.xnn import ridge_layer
 from shelfcast.models.ml.neural.xnn.ridge_layer import Weights
 
@@ -22,10 +22,12 @@ class RidgeNetwork(eqx.Module):
     ridges: Weights
     side: Dense
     head: Head
-    blur: float = eqx.field(static=True)
+    input_noise: float = eqx.field(static=True)
 
-    def __init__(self, batch: Batch, ridges: Weights, blur: float, random: np.random.Generator) -> None:
-        self.ridges, self.blur = ridges, blur
+    def __init__(
+        self, batch: Batch, ridges: Weights, input_noise: float, random: np.random.Generator
+    ) -> None:
+        self.ridges, self.input_noise = ridges, input_noise
         self.side = Dense(batch.numbers.shape[1], SIDE_UNITS, random)
         self.head = Head(SIDE_UNITS, batch.prices.shape[1])
 
@@ -38,7 +40,7 @@ class RidgeNetwork(eqx.Module):
     def loss(self, data: tuple[Batch, Array]) -> Array:
         """The strength of the penalty comes with the data, so that all stages share compiled code."""
         batch, strength = data
-        numbers = blurred(batch.numbers, batch.noise, self.blur, batch)
+        numbers = with_input_noise(batch.numbers, batch.noise, self.input_noise, batch)
         mean, grid, penalty = self._forward(batch._replace(numbers=numbers))
         return forecast_loss(mean, grid, batch) + strength[0] * penalty
 

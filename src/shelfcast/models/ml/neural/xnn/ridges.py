@@ -28,7 +28,7 @@ class Ridges:
     grid: Floats
 
     @classmethod
-    def of(cls, weights: Weights, names: Sequence[str], scaled: Floats) -> "Ridges":
+    def from_weights(cls, weights: Weights, names: Sequence[str], scaled: Floats) -> "Ridges":
         """Describe a trained layer over the ``scaled`` rows that it learned from."""
         scaled = ridge_layer.thinned(scaled) if len(scaled) else np.zeros((1, scaled.shape[1]), np.float32)
         beta = weights["beta"]

@@ -19,6 +19,7 @@ MIN_ROWS, ENOUGH_ROWS, MAX_ROWS = 20, 2000, 30_000
 MAX_ORIGINS = 24
 JUDGED_SHARE = 0.2
 MIN_SPREAD = 0.005  # of log forecasts against the level, under which there is nothing to explain
+L1 = 0.02  # twice the default, as a surrogate has to be short enough to read
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def surrogate(fitted: Fitted, panel: Panel, seed: int = 0) -> Explained | None:
         return None
     judged = (random.permutation(case.max() + 1) <= JUDGED_SHARE * case.max())[case]
     names = [input_name(column) for column in table.columns]
-    found = fit_ridges(table.values[~judged], target[~judged], names=names, l1=0.02, seed=seed)
+    found = fit_ridges(table.values[~judged], target[~judged], names=names, l1=L1, seed=seed)
     misses = found.predict(table.values[judged]) - target[judged]
     return Explained(
         found.ridges, float(1 - ratio(np.mean(misses**2), np.mean((target[judged] - target.mean()) ** 2), 1))
