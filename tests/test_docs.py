@@ -11,7 +11,7 @@ import pytest
 import shelfcast
 from benchmarks.pages import PAGES, ROOT, marked
 from shelfcast.api.resolving import resolve
-from shelfcast.core.options import flag
+from shelfcast.core.option_names import flag
 from shelfcast.datasets.shop import generate_shop
 from shelfcast.stages.model_choice import choose_model
 from shelfcast.storage.table_files import write_table

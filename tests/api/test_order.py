@@ -64,7 +64,7 @@ def test_a_line_that_has_jumped_since_the_last_run_is_for_review(sales, stock, n
     place = {"last_run": "out"} if named else {"out": "out"}
     lines = shelfcast.order(sales, stock=stock.with_columns(on_hand=0), model="mean", **place).to_frame()
     assert lines["review"].to_list() == [""] * 11 + ["over twice what the last run ordered or scheduled"]
-    with pytest.raises(ValueError, match="--last-run"):
+    with pytest.raises(ValueError, match="`last_run`"):
         shelfcast.order(sales, stock=stock, model="mean", last_run="elsewhere")
 
 

@@ -50,5 +50,5 @@ def test_sharing_end_demand_damps_the_bullwhip(sales):
 
 
 def test_a_history_too_short_to_replay_is_refused(sales, stock):
-    with pytest.raises(InputError, match="fewer --periods"):
+    with pytest.raises(InputError, match="fewer `periods`"):
         shelfcast.simulate(sales, stock=stock, model="mean", periods=35)

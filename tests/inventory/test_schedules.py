@@ -66,7 +66,7 @@ def test_a_peak_that_one_budget_cannot_buy_is_bought_ahead():
 
 
 def test_a_limit_that_cannot_be_measured_is_refused():
-    with pytest.raises(InputError, match="no unit_cost, which --budget needs"):
+    with pytest.raises(InputError, match="no unit_cost, which `budget` needs"):
         orders({"on_hand": 0, "lead_time": 0}, budget=20)
 
 

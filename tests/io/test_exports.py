@@ -114,5 +114,5 @@ def test_a_transfer_is_a_sale_where_the_column_says_how_it_was_paid(read):
 
 def test_takings_in_whole_money_beside_a_quantity_are_a_question(read):
     text, _ = export("Date={t}|Product={name}|Order Item Quantity={units}|Sales={units}00", orders())
-    with pytest.raises(InputError, match=r"'Order Item Quantity' or 'Sales'.*--target"):
+    with pytest.raises(InputError, match=r"'Order Item Quantity' or 'Sales'.*`target`"):
         read(text)

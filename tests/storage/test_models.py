@@ -55,9 +55,9 @@ def test_a_column_that_is_gone_takes_its_usual_value_and_the_run_says_so():
     ("options", "message"),
     [
         ({"horizon": 5}, "forecasts 4 weeks, and this run needs 5"),
-        ({"freq": "month"}, "Add --freq week"),
-        ({"id": "sku"}, "Add --id store,sku"),
-        ({"model": "mean"}, "--model"),
+        ({"freq": "month"}, 'Add freq="week"'),
+        ({"id": "sku"}, 'Add id=."store", "sku"'),
+        ({"model": "mean"}, "`model`"),
     ],
 )
 def test_a_job_that_the_model_was_not_fitted_for_is_refused(options, message):

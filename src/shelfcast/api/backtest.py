@@ -4,12 +4,13 @@ from dataclasses import replace
 
 from pydantic import Field, InstanceOf
 
-from shelfcast.api.pipeline import horizon_of, prepared, read
+from shelfcast.api.pipeline import read
 from shelfcast.api.settings import FitSettings
 from shelfcast.api.verb import verb
 from shelfcast.core.column_names import among
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.model import Model
+from shelfcast.core.option_names import option
 from shelfcast.core.options import Repeated
 from shelfcast.core.panel import Panel
 from shelfcast.core.selection import column_called
@@ -50,7 +51,9 @@ class BacktestSettings(FitSettings):
         ]
         models = [choose_model(choice, seed=self.seed, effort=self.effort) for choice in choices]
         if not models:
-            raise InputError("No model was given. Name one or more, as in --model ets --model auto.")
+            raise InputError(
+                f"No model was given. Name one or more, as in {option('model', ['ets', 'auto'])}."
+            )
         labels = [label_of(model) for model in models]
         return {
             label if label not in labels[:place] else f"{label} ({place + 1})": model
@@ -69,8 +72,8 @@ def backtest(settings: BacktestSettings) -> Backtest:
     [('naive', 0.1), ('mean', 0.35)]
     """
     models, dataset = settings.chosen_models(), read(settings)
-    horizon = horizon_of(settings, dataset.panel)
-    panel = prepared(settings, dataset.panel, horizon)
+    forecaster = settings.forecaster_of(next(iter(models.values())))
+    horizon, panel = forecaster.horizon_for(dataset.panel), forecaster.prepare(dataset)
     if settings.launches:
         return _on_launches(settings, models, dataset, Holdout.of(panel, horizon, settings.folds))
     notices, folds = (*_shortfalls(panel, horizon, settings.folds), *dataset.notices), {}
@@ -118,7 +121,9 @@ def _without(panel: Panel, wanted: list[str]) -> tuple[str, Panel]:
     for name in wanted:
         if not (found := among(droppable, [name])):
             choices = f"Choose from {listed(droppable, 30, 'or')}." if droppable else "These files have none."
-            raise InputError(f"--drop takes an attribute or a driver, and '{name}' is neither. {choices}")
+            raise InputError(
+                f"{option('drop')} takes an attribute or a driver, and '{name}' is neither. {choices}"
+            )
         dropped += found
     drivers = tuple(driver for driver in panel.drivers if driver.name not in dropped)
     return ",".join(dropped), replace(panel, items=panel.items.drop(dropped, strict=False), drivers=drivers)

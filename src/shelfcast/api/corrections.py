@@ -1,13 +1,14 @@
 """What a planner lays over a run: overrides, and other plans to try."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shelfcast.api.settings import ForecastSettings
-from shelfcast.core.arrays import widen
+from shelfcast.core.arrays import Ints, positions_in, widen
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import tracked
 from shelfcast.core.text import counted, listed
@@ -25,8 +26,8 @@ class Corrections:
     """Read before the model is fitted, so that a slip in one of these files costs no wait."""
 
     rules: tuple[Override, ...]
-    plans: Mapping[str, Panel]
-    notices: tuple[Notice, ...]
+    plans: Mapping[str, Panel] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
 
     @classmethod
     def read(cls, settings: ForecastSettings, dataset: Dataset) -> "Corrections":
@@ -39,13 +40,17 @@ class Corrections:
         }
         return cls(rules, plans, (*notices, *record.notices))
 
-    def applied(self, run: Run, prepare: Callable[[Panel], Panel]) -> Run:
-        """The run with the overrides and the scenarios. ``prepare`` readies a panel for the fitted model."""
-        scenarios, notices = [], list(self.notices)
+    def within(self, rows: Ints) -> "Corrections":
+        """The overrides as they apply to a panel of only these sorted rows."""
+        return Corrections(tuple(replace(rule, rows=positions_in(rule.rows, rows)) for rule in self.rules))
+
+    def applied(self, run: Run) -> Run:
+        """The run with the overrides and the scenarios."""
+        scenarios, notices = [], list(run.notices)
         overridden = apply_overrides(run.forecast, run.panel, self.rules) if self.rules else None
         final = overridden.final if overridden else run.forecast
         for name in tracked("Trying scenarios", list(self.plans)) if self.plans else ():
-            panel = prepare(self.plans[name])
+            panel = run.saved.adopt(self.plans[name])
             forecast = run.fitted.predict(panel).head(final.horizon)
             forecast = apply_overrides(forecast, panel, self.rules).final if self.rules else forecast
             scenarios.append(Scenario(name, panel, forecast))
@@ -56,11 +61,7 @@ class Corrections:
                 )
                 notices.append(Notice("scenario-unchanged", message))
         return replace(
-            run,
-            forecast=final,
-            overridden=overridden,
-            scenarios=tuple(scenarios),
-            notices=(*run.notices, *notices, *(overridden.notices if overridden else ())),
+            run, forecast=final, overridden=overridden, scenarios=tuple(scenarios), notices=tuple(notices)
         )
 
 
@@ -70,7 +71,8 @@ def _overrides(settings: ForecastSettings, dataset: Dataset) -> tuple[tuple[Over
     if settings.overrides is None:
         message = (
             f"Kept {counted(len(earlier), 'override')} from the last run in this folder. To change that, "
-            f"edit the workbook and give it as --overrides, or delete {APPLIED_TABLE}.{settings.format}."
+            f"edit the workbook and give it as {option('overrides')}, or delete "
+            f"{APPLIED_TABLE}.{settings.format}."
         )
         return earlier, [Notice("overrides-kept", message)] if earlier else []
     rules = read_overrides(settings.overrides, dataset.panel, dataset.options)
@@ -90,7 +92,7 @@ def _named_plans(settings: ForecastSettings) -> dict[str, Any]:
         bare = name.removesuffix("+").strip()
         if not bare or (isinstance(source, str) and not source):
             raise InputError(
-                f"The scenario '{name}' needs a name and a file, as in --scenario sale=sale.csv."
+                f"The scenario '{name}' needs a name and a file, as in {option('scenario', 'sale=sale.csv')}."
             )
         if bare in taken:
             raise InputError(f"The name '{bare}' is taken by another scenario or the plan. Choose another.")
@@ -111,6 +113,7 @@ def _under_plan(dataset: Dataset, name: str, source: Any, planned: bool, record:
     if unseen := [driver.name for driver in changed if driver.name not in learned]:
         raise InputError(
             f"Scenario {name} sets {listed(unseen)}, which the model does not know ahead. It can set "
-            f"{listed([*learned, 'uplift'], 30, 'or')}. To plan a column of the sales, name it in --known."
+            f"{listed([*learned, 'uplift'], 30, 'or')}. To plan a column of the sales, name it in "
+            f"{option('known')}."
         )
     return other

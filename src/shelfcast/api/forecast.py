@@ -1,7 +1,7 @@
 """The `forecast` verb."""
 
-from shelfcast.api.distributed import Partitioned
-from shelfcast.api.pipeline import forecast_run, horizon_of, read
+from shelfcast.api.distributed import read_or_survey
+from shelfcast.api.pipeline import forecast_run
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.api.verb import verb
 from shelfcast.results.run import Run
@@ -16,6 +16,5 @@ def forecast(settings: ForecastSettings) -> Run:
     >>> forecast(sales, horizon=1, model="mean").to_frame().select("sku", "date", "mean").row(0)
     ('A', datetime.date(2025, 3, 31), 12.0)
     """
-    if split := Partitioned.of(settings):
-        return split.run(horizon_of(settings, split.outline.panel)).run
-    return forecast_run(settings, read(settings))
+    dataset, parts = read_or_survey(settings)
+    return forecast_run(settings, dataset, parts=parts)

@@ -9,6 +9,7 @@ from pathlib import Path
 from shelfcast.api.resolving import names_of
 from shelfcast.api.settings import Settings
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.options import Names, typed_as
 from shelfcast.io.tables.sources import files_of
 from shelfcast.storage.atomic_folder import check_writable
@@ -28,8 +29,8 @@ def input_files(settings: Settings) -> list[Path]:
 
 def check_paths(settings: Settings) -> None:
     """Refuse before the work what would only fail, or do harm, after it."""
-    for option, path in _paths(settings, Names.FILE, Names.FOLDER):
-        _check_reachable(option, path)
+    for name, path in _paths(settings, Names.FILE, Names.FOLDER):
+        _check_reachable(name, path)
     for name in ("out", "save_model"):
         if (folder := getattr(settings, name, None)) is not None:
             check_writable(Path(folder))
@@ -43,7 +44,7 @@ def check_paths(settings: Settings) -> None:
         if place == result.parent or ("*" in place.name and result.match(str(place))):
             raise InputError(
                 f"Results in {settings.out} would be read as part of {source} next time. "
-                "Choose another folder with --out."
+                f"Choose another folder with {option('out')}."
             )
 
 
@@ -57,17 +58,19 @@ def _paths(settings: Settings, *kinds: Names) -> Iterator[tuple[str, str]]:
             for path in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(path, str | os.PathLike):
                     if labelled and is_url(path):  # cut at an = of its own, it could show a password
-                        raise InputError("--scenario needs a name before the address, as in sale=URL#table.")
+                        raise InputError(
+                            f"{option('scenario')} needs a name before the address, as in sale=URL#table."
+                        )
                     text = str(path).split("=", 1)[-1] if labelled else str(path)
                     if not is_url(text):
                         yield typed_as(name, field), text
 
 
-def _check_reachable(option: str, path: str) -> None:
+def _check_reachable(name: str, path: str) -> None:
     if not path.strip():  # as from a script's unset variable: it would mean the whole current folder
-        raise InputError(f"{option} was given an empty path. Give a name, or . for the current folder.")
+        raise InputError(f"{name} was given an empty path. Give a name, or . for the current folder.")
     try:
         Path(path).stat()
     except OSError as error:
         if error.errno in _UNREACHABLE:
-            raise InputError(f"{option} names {path}, which cannot be opened: {error.strerror}.") from None
+            raise InputError(f"{name} names {path}, which cannot be opened: {error.strerror}.") from None

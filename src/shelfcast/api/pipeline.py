@@ -1,13 +1,13 @@
 """From a verb's settings to the stages, and from the stages to a `Run`."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Protocol, cast
 
 import numpy as np
 import polars as pl
 
 from shelfcast.api.corrections import Corrections
-from shelfcast.api.settings import DataSettings, FitSettings, ForecastSettings
+from shelfcast.api.settings import DataSettings, ForecastSettings
 from shelfcast.api.unused import unused_notices
 from shelfcast.core.arrays import Ints
 from shelfcast.core.forecast import ForecastContext
@@ -15,17 +15,11 @@ from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
 from shelfcast.core.selection import column_called
-from shelfcast.evaluation.folds import Fold
-from shelfcast.features.calendar import with_holidays
-from shelfcast.forecasting.checks import check_horizon
-from shelfcast.forecasting.postprocessing import fit_pipeline
-from shelfcast.forecasting.saved_model import SavedModel
+from shelfcast.core.supply import Stock
 from shelfcast.io.dataset import Dataset
 from shelfcast.io.options import ReadOptions
-from shelfcast.models.statistical.baselines import Mean, Naive, SeasonalNaive
 from shelfcast.results.run import Run
-from shelfcast.stages.forecaster import DEFAULT_HORIZON, FitOptions, Forecaster
-from shelfcast.stages.model_choice import label_of
+from shelfcast.stages.forecaster import Forecaster
 
 
 def read(settings: DataSettings, stock: PathOrFrame | None = None) -> Dataset:
@@ -37,58 +31,61 @@ def read(settings: DataSettings, stock: PathOrFrame | None = None) -> Dataset:
         return Dataset.read(settings.sales, stock=stock, **files, **settings.part(ReadOptions))
 
 
-def horizon_of(settings: FitSettings, panel: Panel) -> int:
-    """The horizon asked for; or else that of the saved model; or else the usual one."""
-    saved = getattr(settings, "load_model", None)
-    horizon = settings.horizon or (saved and SavedModel.horizon_in(saved)) or DEFAULT_HORIZON[panel.freq]
-    check_horizon(panel, horizon)
-    return horizon
+class Parts(Protocol):
+    """Sales that are forecast a part at a time. See `api.distributed`."""
 
-
-def prepared(settings: DataSettings, panel: Panel, horizon: int) -> Panel:
-    """The panel as models should see it: with the country's holidays."""
-    return with_holidays(panel, settings.country, horizon) if settings.country else panel
+    def run(self, horizon: int, corrections: Corrections, stock: Stock | None) -> Run:
+        """What `corrected_run` gives for each part, put together."""
 
 
 def forecast_run(
-    settings: ForecastSettings, dataset: Dataset, horizon: int | None = None, holdout: int = 0
+    settings: ForecastSettings,
+    dataset: Dataset,
+    min_horizon: int = 0,
+    holdout: int = 0,
+    *,
+    parts: Parts | None = None,
+    stock: Stock | None = None,
 ) -> Run:
-    """Forecast the reading's panel, with the overrides, scenarios and groups that were asked for."""
+    """Forecast the dataset, with the overrides, scenarios and groups that were asked for.
+
+    The backtests span at least ``holdout`` periods. With ``parts``, the dataset is only their outline, and
+    each part is told which of its series have ``stock`` on order.
+    """
+    forecaster = settings.forecaster().with_min_horizon(dataset.panel, min_horizon)
     groups, corrections = grouping(dataset.panel, settings), Corrections.read(settings, dataset)
-    run = model_run(settings, dataset, horizon, holdout)
-    run = corrections.applied(run, run.saved.adopt)
-    return replace(run, groups=run.forecast.aggregate(*groups, run.seed)) if groups else run
-
-
-def model_run(
-    settings: ForecastSettings, dataset: Dataset, horizon: int | None = None, holdout: int = 0
-) -> Run:
-    """Fit or load the model, and forecast with it. Its backtests span at least ``holdout`` periods."""
-    horizon = horizon or horizon_of(settings, dataset.panel)
-    if settings.load_model is None:
-        options: dict[str, Any] = settings.part(FitOptions) | {"horizon": horizon}
-        forecaster = Forecaster(settings.model, country=settings.country, **options).fit(
-            dataset, holdout=holdout
-        )
+    if parts is None:
+        run = corrected_run(settings, forecaster, dataset, corrections, holdout)
     else:
-        forecaster = Forecaster.load(settings.load_model, history=False)
-        asked = None if settings.model == "auto" else label_of(settings.chosen_model())
-        forecaster.saved.check(dataset.panel, horizon, asked, settings.country)
-        forecaster.options, forecaster.model = FitOptions(horizon=horizon), settings.chosen_model()
-    forecast = forecaster.predict(dataset)
+        run = parts.run(forecaster.horizon_for(dataset.panel), corrections, stock)
+    notices = (*run.notices, *corrections.notices, *(run.overridden.notices if run.overridden else ()))
+    sums = run.whole_forecast.aggregate(*groups, run.seed) if groups else None
+    return replace(run, notices=notices, groups=sums)
+
+
+def corrected_run(
+    settings: ForecastSettings,
+    forecaster: Forecaster,
+    dataset: Dataset,
+    corrections: Corrections,
+    holdout: int = 0,
+) -> Run:
+    """Fit the model unless it was loaded, forecast with it, and apply the corrections."""
+    loaded = forecaster.is_fitted
+    forecast = (forecaster if loaded else forecaster.fit(dataset, holdout=holdout)).predict(dataset)
     context = cast(ForecastContext, forecast.context)
-    idle = unused_notices(settings, forecaster.model, context.panel) if settings.load_model is None else ()
-    return Run(
-        notices=(*context.notices, *idle),
+    unused = () if loaded else unused_notices(settings, forecaster.model, context.panel)
+    run = Run(
+        notices=(*context.notices, *unused),
         dataset=dataset,
         panel=context.panel,
         saved=forecaster.saved,
         forecast=forecast,
         folds=forecaster.folds,
-        baselines=baseline_folds(forecaster.folds),
         quantiles=tuple(sorted(set(settings.quantiles))),
         seed=context.seed,
     )
+    return corrections.applied(run)
 
 
 def grouping(panel: Panel, settings: ForecastSettings) -> tuple[Ints, pl.DataFrame] | None:
@@ -104,18 +101,3 @@ def grouping(panel: Panel, settings: ForecastSettings) -> tuple[Ints, pl.DataFra
     return groups, panel.items.select(pl.col(columns).cast(pl.String))[
         np.unique(groups, return_index=True)[1]
     ]
-
-
-def baseline_folds(folds: tuple[Fold, ...]) -> dict[str, tuple[Fold, ...]]:
-    """The simple models at the same cut-offs, scored on the same periods."""
-    return {
-        model.name: tuple(
-            Fold(
-                f.history,
-                fit_pipeline(model, f.history, f.forecast.horizon, plain=True).predict(f.history),
-                f.actual,
-            )
-            for f in folds
-        )
-        for model in ((Mean(), Naive(), SeasonalNaive()) if folds else ())
-    }

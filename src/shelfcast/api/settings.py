@@ -12,7 +12,7 @@ from shelfcast.features.calendar import check_country
 from shelfcast.io.options import ReadOptions
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
-from shelfcast.stages.forecaster import FitOptions
+from shelfcast.stages.forecaster import FitOptions, Forecaster
 from shelfcast.stages.model_choice import choose_model
 from shelfcast.storage.run_guard import refuse_jumps
 from shelfcast.storage.table_files import Format
@@ -69,6 +69,9 @@ class DataSettings(Settings, ReadOptions):
 class FitSettings(FitOptions, DataSettings):
     """The history, and how to fit to it."""
 
+    def forecaster_of(self, model: str | Model) -> Forecaster:
+        return Forecaster(model, country=self.country, **self.part(FitOptions))
+
 
 class ModelSettings(FitSettings):
     """Which model to fit."""
@@ -79,6 +82,11 @@ class ModelSettings(FitSettings):
 
     def chosen_model(self) -> Model:
         return choose_model(self.model, seed=self.seed, effort=self.effort)
+
+    def forecaster(self) -> Forecaster:
+        """The stage that these options describe. With ``load_model`` it needs no fit."""
+        forecaster, folder = self.forecaster_of(self.model), getattr(self, "load_model", None)
+        return forecaster if folder is None else forecaster.reuse(folder)
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:
@@ -124,7 +132,9 @@ class ForecastSettings(ModelSettings):
         default=False, description="Publish nothing if rows, series or order value jump against the last run."
     )
     max_jump: float | None = Field(
-        default=None, gt=0, description="The share that --strict allows. Default: 0.2, and 0.5 for orders."
+        default=None,
+        gt=0,
+        description="The share that a strict run allows. Default: 0.2, and 0.5 for orders.",
     )
 
     def deliver(self, result: Result) -> None:

@@ -1,13 +1,13 @@
 """The `simulate` verb."""
 
+import math
+
 from pydantic import Field
 
-from shelfcast.api.pipeline import horizon_of, prepared, read
+from shelfcast.api.pipeline import read
 from shelfcast.api.settings import ModelSettings, SupplySettings
 from shelfcast.api.verb import verb
 from shelfcast.core.options import PathOrFrame
-from shelfcast.forecasting.checks import check_horizon
-from shelfcast.forecasting.pipeline import train
 from shelfcast.inventory.order_inputs import check_limits, horizon_for
 from shelfcast.inventory.policy.options import OrderOptions, PolicyOptions
 from shelfcast.inventory.simulation.comparison import Refitting, simulate_orders, stretch
@@ -40,19 +40,16 @@ def simulate(settings: SimulateSettings) -> Simulated:
     """
     dataset = read(settings)
     stock = dataset.read_stock(settings.stock, suppliers=settings.suppliers, terms_only=True)
-    model = settings.chosen_model()
     options = OrderOptions(**settings.part(PolicyOptions))
     check_limits(stock, options)
     first, scored_from = stretch(dataset.panel, stock, settings.periods)
     needed = horizon_for(dataset.panel, in_whole_periods(stock, dataset.panel.freq), options)
-    horizon = max(needed, horizon_of(settings, dataset.panel))
-    check_horizon(dataset.panel, horizon)
-    panel = prepared(settings, dataset.panel, horizon)
-    replay = Replay.of(panel, stock, first, options.backorders, model.seed)
-    forecaster = Refitting(
-        lambda history: train(model, history, horizon, settings.errors).fitted,
-        every=settings.refit or -(-replay.periods // 2),
-    )
-    simulation = simulate_orders(replay, scored_from, forecaster, options)
+    forecaster = settings.forecaster().with_min_horizon(dataset.panel, needed)
+    replay = Replay.of(forecaster.prepare(dataset), stock, first, options.backorders, forecaster.model.seed)
+    every = settings.refit or math.ceil(replay.periods / 2)
+    refitting = Refitting(lambda history: forecaster.train(history).fitted, every=every)
+    simulation = simulate_orders(replay, scored_from, refitting, options)
     notices = (*simulation.notices, *dataset.notices)
-    return Simulated(notices=notices, dataset=dataset, model=label_of(model), simulation=simulation)
+    return Simulated(
+        notices=notices, dataset=dataset, model=label_of(forecaster.model), simulation=simulation
+    )

@@ -13,6 +13,7 @@ from shelfcast.api.settings import DataSettings
 from shelfcast.api.verb import verb
 from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.options import Folder, PathOrFrame, Repeated
 from shelfcast.core.panel import Panel
 from shelfcast.core.text import counted
@@ -73,8 +74,8 @@ def track(settings: TrackSettings) -> Tracking:
     if rows.is_empty():
         raise InputError(
             f"The sales run from {panel.periods.starts(0)} to {last} and show no demand in any period "
-            f"that was forecast; the first starts on {runs[0].periods.starts(0)}. Give --sales an export "
-            "that covers some of them."
+            f"that was forecast; the first starts on {runs[0].periods.starts(0)}. Give {option('sales')} an "
+            "export that covers some of them."
         )
     if at_lead_time(rows).is_empty():
         message = f"By {last} no forecast has reached its lead-time lag, so shorter lags are judged instead."
@@ -93,7 +94,9 @@ def _load(given: Sequence[Folder]) -> list[SavedRun]:
         inside = [] if (folder / "run.json").exists() else sorted(folder.glob("*/run.json"))
         folders += [record.parent for record in inside] or [folder]
     if not folders:
-        raise InputError("Name the folder of at least one earlier run: the one that was its --out.")
+        raise InputError(
+            f"Name the folder of at least one earlier run: the one that was its {option('out')}."
+        )
     runs = {folder: load_run(folder) for folder in {f.resolve(): f for f in folders}.values()}
     if len({run.name for run in runs.values()}) < len(runs):
         runs = {folder: replace(run, name=str(folder)) for folder, run in runs.items()}
@@ -113,12 +116,13 @@ def _issued(run: SavedRun, panel: Panel, lag: int | None, record: IngestLog) -> 
     if run.periods.freq is not panel.freq or panel.periods.starts(origin) != run.periods.starts(0):
         raise InputError(
             f"{run.name} forecast {run.periods.freq}s from {run.periods.starts(0)}, but the sales are in "
-            f"{panel.freq}s from {panel.periods.starts(origin)}. Read them alike: see --freq and --week-ends."
+            f"{panel.freq}s from {panel.periods.starts(origin)}. Read them alike: see {option('freq')} and "
+            f"{option('week_ends')}."
         )
     if len(run.key_names) != len(panel.key_names):
         raise InputError(
             f"{run.name} has series by {', '.join(run.key_names)}, but the sales by "
-            f"{', '.join(panel.key_names)}. Name the same columns with --id."
+            f"{', '.join(panel.key_names)}. Name the same columns with {option('id')}."
         )
     place = run.periods.position_of(run.forecast["date"].to_numpy())
     firsts = np.flatnonzero(place == 0)

@@ -7,6 +7,7 @@ from shelfcast.catalogue import CATALOGUE, Auto, Prior
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import Notice
 from shelfcast.core.model import Model
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.features.named_seasons import NamedSeasons
 from shelfcast.forecasting.pipeline import LearnsFromBacktests
@@ -34,7 +35,9 @@ def unused_notices(settings: ForecastSettings, model: Model, panel: Panel) -> It
         )
         yield Notice("season-unused", message)
     if settings.effort and not hasattr(model, "effort"):
-        yield Notice("effort-unused", f"--effort is for the default model, and does not change {model.name}.")
+        yield Notice(
+            "effort-unused", f"{option('effort')} is for the default model, and does not change {model.name}."
+        )
     if settings.errors == "analytic" and isinstance(model, LearnsFromBacktests):
         message = (
             f"{model.name} has no analytic errors, so its bands come from backtests. Try arima or linear."

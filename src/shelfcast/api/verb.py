@@ -14,21 +14,22 @@ from shelfcast.api.resolving import resolve
 from shelfcast.api.settings import Settings
 from shelfcast.core.errors import without_passwords
 from shelfcast.core.model import Model
+from shelfcast.io.options import ReadOptions
 from shelfcast.results.result import Result
 from shelfcast.stages.model_choice import label_of
 
-COMMONEST = (
-    "horizon",
-    "plan",
-    "items",
-    "incoming",
-    "suppliers",
-    "service_level",
-    "budget",
-    "freq",
-    "model",
-    "out",
-)
+# The headings of a verb's help, in order. An option that is not listed here stands under `_OWN`.
+_REQUIRED, _OWN = "Required", "More options"
+_GROUPS = {
+    _REQUIRED: "",
+    "Common options": "horizon plan items incoming suppliers service_level budget freq model out",
+    _OWN: "",
+    "Other input files": "overrides scenario stock_history seasons bundles config",
+    "The model": "country effort errors seed save_model load_model",
+    "Output": "quantiles by format to_database strict max_jump",
+    "Large runs": "split cluster",
+    "Reading the files (inferred unless given)": " ".join(ReadOptions.model_fields),
+}
 
 P = ParamSpec("P")
 S = TypeVar("S", bound=Settings)
@@ -69,11 +70,20 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
     return decorate
 
 
+def option_groups(kind: type[Settings]) -> dict[str, dict[str, FieldInfo]]:
+    """A verb's options under their headings: the required ones first, and then the commonest."""
+    left = dict(kind.model_fields)
+    names = {heading: words.split() for heading, words in _GROUPS.items()}
+    names[_REQUIRED] = [name for name, field in left.items() if field.is_required() or field.kw_only is False]
+    groups = {
+        heading: {name: left.pop(name) for name in group if name in left} for heading, group in names.items()
+    }
+    return groups | {_OWN: left}
+
+
 def common_first(kind: type[Settings]) -> dict[str, FieldInfo]:
-    """A verb's options: the required ones, the commonest, its own, and last those on reading the files."""
-    order = [name for name, field in kind.model_fields.items() if field.is_required()]
-    order += [*COMMONEST, *(name for base in kind.__mro__ for name in inspect.get_annotations(base))]
-    return dict(sorted(kind.model_fields.items(), key=lambda pair: order.index(pair[0])))
+    """A verb's options, in the order of `option_groups`."""
+    return {name: field for group in option_groups(kind).values() for name, field in group.items()}
 
 
 def _signature(kind: type[Settings], work: Callable[..., Any]) -> inspect.Signature:

@@ -21,9 +21,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     app.callback(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})(_root)
     for name, line in shelfcast.VERBS.items():
         if name == next((word for word in arguments if not word.startswith("-")), None):
-            from shelfcast.cli.commands import command_for
+            from shelfcast.cli.commands import GroupedHelp, command_for
 
-            app.command(name)(command_for(name))
+            app.command(name, cls=GroupedHelp)(command_for(name))
         else:
             app.command(name, short_help=line)(lambda: None)
     app.command("models", short_help="List the models and what each can use.")(_models)

@@ -7,16 +7,32 @@ from typing import Annotated, Any
 
 import typer
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand
 
 import shelfcast
 from shelfcast.api.resolving import names_of, resolve
-from shelfcast.api.verb import common_first
+from shelfcast.api.verb import option_groups
 from shelfcast.cli.terminal import on_terminal, show_result
-from shelfcast.core.options import COMMAS, REPEATS, choices_of, flag, type_parts
+from shelfcast.core.option_names import flag
+from shelfcast.core.options import COMMAS, REPEATS, choices_of, type_parts
 
 SETTINGS_FILE = Path("shelfcast.toml")
 DEFAULT_FOLDERS = {"demo": "shelfcast-demo", "check": None}
 DEFAULT_FOLDER = "shelfcast-out"
+_FLAG_COLUMNS = 22  # holds most flags, and leaves two thirds of an 80-column terminal for their help
+
+
+class GroupedHelp(TyperCommand):
+    """Lists the options under headings. Typer does that only with Rich, which is slow to import."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if line := parameter.get_help_record(ctx):
+                sections.setdefault(getattr(parameter, "rich_help_panel", None) or "Help", []).append(line)
+        for heading, lines in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(lines, col_max=_FLAG_COLUMNS)
 
 
 def command_for(name: str) -> Callable[..., None]:
@@ -38,7 +54,11 @@ def command_for(name: str) -> Callable[..., None]:
             result = verb(**given)
         show_result(result)
 
-    parameters = [_parameter(*pair, folder) for pair in common_first(verb.settings).items()]
+    parameters = [
+        _parameter(option, field, folder, heading)
+        for heading, fields in option_groups(verb.settings).items()
+        for option, field in fields.items()
+    ]
     command.__doc__ = verb.__doc__.split("\n\n")[0]
     vars(command)["__signature__"] = inspect.Signature(parameters)
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
@@ -55,24 +75,24 @@ def _gathered(words: list[str], field: FieldInfo) -> str | list[str]:
     return words if len(words) > 1 and Any in parts else words[-1]
 
 
-def _parameter(name: str, field: FieldInfo, folder: str | None) -> inspect.Parameter:
+def _parameter(name: str, field: FieldInfo, folder: str | None, heading: str) -> inspect.Parameter:
     parts = type_parts(field)
     default = folder if name == "out" else None if field.is_required() else field.default
     shown = (
         ",".join(map(str, default)) if isinstance(default, tuple) else "on" if default is True else default
     )
     text = f"{field.description} Default: {shown}." if shown else field.description
+    look: dict[str, Any] = {"help": text, "show_default": False, "rich_help_panel": heading}
     kind: Any
     if field.kw_only is False:
-        kind = Annotated[
-            list[str] | None, typer.Argument(metavar=name.upper(), help=text, show_default=False)
-        ]
+        kind = Annotated[list[str] | None, typer.Argument(metavar=name.upper(), **look)]
     elif bool in parts and str not in parts:
-        flags = f"{flag(name)}/--no-{flag(name)[2:]}"  # the second undoes a line of the settings file
-        kind = Annotated[bool | None, typer.Option(flags, help=text, show_default=False)]
+        flags = f"{flag(name)}/{flag(f'no_{name}')}"  # the second undoes a line of the settings file
+        kind = Annotated[bool | None, typer.Option(flags, **look)]
     else:
-        option = typer.Option(flag(name), metavar=_placeholder(name, field), help=text, show_default=False)
-        kind = Annotated[list[str] | None, option]
+        kind = Annotated[
+            list[str] | None, typer.Option(flag(name), metavar=_placeholder(name, field), **look)
+        ]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
 
 

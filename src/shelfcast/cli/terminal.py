@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from shelfcast.core.errors import InputError, Question
+from shelfcast.core.option_names import options_as_flags
 from shelfcast.core.progress import listening
 from shelfcast.results.result import Result
 
@@ -50,7 +51,7 @@ def on_terminal() -> Iterator[None]:
         if isinstance(stream, io.TextIOWrapper):  # a console that cannot show a key must not end the run
             stream.reconfigure(errors="backslashreplace")
     try:
-        with ExitStack() as stack:
+        with options_as_flags(), ExitStack() as stack:
             stack.enter_context(
                 listening(_Display(stack.enter_context(_bars()) if sys.stderr.isatty() else None))
             )
@@ -69,6 +70,7 @@ def on_terminal() -> Iterator[None]:
         raise typer.Exit(2) from None
 
 
+@options_as_flags()
 def show_result(result: Result) -> None:
     kept = [each.notices for each in result.published] + [each.notices for each in result.in_databases]
     for notice in chain(result.notices, *kept):

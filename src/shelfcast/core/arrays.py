@@ -100,3 +100,12 @@ def _carry(values: Floats) -> None:
 
 
 Arrays = dict[str, NDArray[Any]]
+
+
+def positions_in(rows: Ints, part: Ints) -> Ints:
+    """The position in the sorted ``part`` of each of the ``rows`` that it holds.
+
+    >>> positions_in(np.array([2, 5, 9]), np.array([1, 5, 7, 9])).tolist()
+    [1, 3]
+    """
+    return np.searchsorted(part, rows[np.isin(rows, part)])

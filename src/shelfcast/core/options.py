@@ -1,6 +1,6 @@
 """Options that are defined once, and serve as command options, Python keywords and lines of a settings file.
 
-An option is a field of an `Options` class: ``Field(default=..., description="One sentence for --help.")``.
+An option is a field of an `Options` class: ``Field(default=..., description="One sentence of help.")``.
 With ``kw_only=False`` it is the verb's argument.
 """
 
@@ -14,6 +14,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from pydantic.fields import FieldInfo
 
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option, uses_flags
 
 T = TypeVar("T")
 
@@ -40,9 +41,9 @@ def _as_repeats(value: Any) -> Any:
 
 COMMAS, REPEATS = BeforeValidator(_as_list), BeforeValidator(_as_repeats)
 
-# On the command line: --id store,item
+# The command takes these values with commas between them, as in store,item.
 Listed: TypeAlias = Annotated[Sequence[T], COMMAS]
-# On the command line: --model ets --model theta
+# The command takes these values one at a time, with the option repeated.
 Repeated: TypeAlias = Annotated[Sequence[T], REPEATS]
 Folder: TypeAlias = Annotated[str | os.PathLike[str], Names.FOLDER, AfterValidator(os.path.expanduser)]
 File: TypeAlias = Annotated[str | os.PathLike[str], Names.FILE, AfterValidator(os.path.expanduser)]
@@ -82,10 +83,10 @@ class Options(BaseModel):
             if not problem["loc"]:
                 raise InputError(problem["msg"].removeprefix("Value error, ")) from None
             name = str(problem["loc"][0])
-            option = typed_as(name, fields[name])
+            typed = typed_as(name, fields[name])
             if problem["type"] == "missing":
-                raise InputError(f"{owner} needs {option}. {fields[name].description}") from None
-            where = f"{name} in {files[name]}" if files and name in files else option
+                raise InputError(f"{owner} needs {typed}. {fields[name].description}") from None
+            where = f"{name} in {files[name]}" if files and name in files else typed
             reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "It should")
             raise InputError(f"{where} cannot be {problem['input']!r}. {reason.rstrip('.')}.") from None
 
@@ -94,13 +95,9 @@ class Options(BaseModel):
         return {name: getattr(self, name) for name in kind.model_fields}
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def typed_as(name: str, field: FieldInfo) -> str:
-    """An option's flag, or the name of the verb's argument."""
-    return name.upper() if field.kw_only is False else flag(name)
+    """An option as messages name it. The command's help shows the verb's argument in capitals."""
+    return name.upper() if field.kw_only is False and uses_flags() else option(name)
 
 
 def choices_of(field: FieldInfo) -> list[str]:

@@ -12,6 +12,7 @@ import numpy as np
 from shelfcast.core.arrays import widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 
@@ -184,7 +185,7 @@ def _public_holidays(country: str, years: range) -> tuple["HolidayBase", "Holida
         return calendar(), calendar(observed=False, categories=tuple(kinds))
     except (NotImplementedError, AttributeError):  # the second for a stock exchange, such as NYSE
         raise InputError(
-            f"There is no holiday calendar for --country {country!r}. "
+            f"There is no holiday calendar for {option('country', country)}. "
             "Give a two-letter ISO code such as US, GB, IT or CN, or one with a region such as DE-BY."
         ) from None
 

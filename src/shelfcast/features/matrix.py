@@ -10,6 +10,7 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
 from shelfcast.core.compiled import in_threads, release_memory
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.features.attributes import Attribute, attribute_features, attributes_of
@@ -138,7 +139,7 @@ class FeatureSet:
         if panel.freq is not self.freq:
             raise InputError(
                 f"The model was fitted on sales by {self.freq}, but these are by {panel.freq}. "
-                f"Pass --freq {self.freq}, or fit the model again."
+                f"Pass {option('freq', self.freq)}, or fit the model again."
             )
         return Baseline.from_panel(panel, self.horizon, self.roles, self.response)
 

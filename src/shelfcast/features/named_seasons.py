@@ -7,6 +7,7 @@ import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, known_mean, ratio
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
 from shelfcast.features.rolling import window_mean
@@ -78,7 +79,8 @@ def with_seasons(panel: Panel, seasons: dict[str, Floats]) -> Panel:
             profiles = f" The profiles are: {', '.join(seasons)}." if seasons else ""
             raise InputError(
                 f"The items file has the {COLUMN} '{name}', which is no item, group or profile.{profiles} "
-                "Name an item, a value of a column such as the category, or a profile in --seasons."
+                "Name an item, a value of a column such as the category, or a profile in "
+                f"{option('seasons')}."
             )
     named, live = NamedSeasons.from_panel(panel, 0), np.zeros(len(panel), np.bool_)
     silent = ~np.logical_or.accumulate(panel.sales[named.rows, ::-1] > 0, axis=1)[:, ::-1]
@@ -109,7 +111,7 @@ def season_notices(panel: Panel, horizon: int) -> tuple[Notice, ...]:
     message = (
         f"The forecast from {first} to {last} is for a time of year that the sales have not shown, so it "
         f"holds no season{'' if lacking.all() else f' for {lacking.sum():,} series'}. If you expect one, "
-        f"name a profile from --seasons in the items file's {COLUMN}."
+        f"name a profile from {option('seasons')} in the items file's {COLUMN}."
     )
     return (Notice("unseen-season", message),)
 

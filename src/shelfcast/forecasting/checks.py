@@ -5,6 +5,7 @@ import numpy as np
 from shelfcast.core.arrays import widen
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.states import State
 from shelfcast.core.text import counted, listed
@@ -24,8 +25,8 @@ def check_horizon(panel: Panel, horizon: int) -> None:
     most = min(MAX_HORIZON, MAX_FORECASTS // max(len(panel), 1), calendar)
     if not 1 <= horizon <= most:
         raise InputError(
-            f"--horizon is {horizon:,}. It counts {panel.freq}s, and for {len(panel):,} series it can be "
-            f"from 1 to {most:,}. Shorten it, or forecast longer periods with --freq."
+            f"{option('horizon')} is {horizon:,}. It counts {panel.freq}s, and for {len(panel):,} series it "
+            f"can be from 1 to {most:,}. Shorten it, or forecast longer periods with {option('freq')}."
         )
 
 
@@ -41,7 +42,7 @@ def plan_notices(panel: Panel, horizon: int) -> tuple[Notice, ...]:
     assumed, notices = "regular prices and no promotions or events are assumed", []
     if known and not covered:
         message = f"No plan gives {listed(driver.name for driver in known)} ahead, so {assumed}."
-        return (Notice("no-plan", f"{message} Give one with --plan."),)
+        return (Notice("no-plan", f"{message} Give one with {option('plan')}."),)
     if known and covered < horizon:
         last, rest = panel.periods.date_of(now + covered - 1), counted(horizon - covered, panel.freq)
         notices.append(Notice("plan-ends", f"The plan ends on {last}. For the {rest} after it, {assumed}."))
@@ -71,6 +72,6 @@ def silent_end_notices(panel: Panel) -> tuple[Notice, ...]:
     message = (
         f"Nothing at all sold after {panel.periods.ends(last)}. The shop is taken to have been closed, or "
         "the file to be not yet filled in, so these periods do not lower the forecast. If they truly had no "
-        "demand, add --gaps zero."
+        f"demand, add {option('gaps', 'zero')}."
     )
     return (Notice("silent-end", message),)

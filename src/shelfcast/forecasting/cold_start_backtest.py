@@ -11,6 +11,7 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.core.errors import InputError
 from shelfcast.core.model import Fitted, Model
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.progress import tracked
@@ -81,8 +82,8 @@ class Holdout:
         if not cutoffs:
             raise InputError(
                 f"No launch can be held out: none came after {panel.periods.date_of(earliest - 1)} and has "
-                f"{SCORED * _unit(panel)} {panel.freq}s of sales since. Give a launch_date in --items, or a "
-                "longer history."
+                f"{SCORED * _unit(panel)} {panel.freq}s of sales since. Give a launch_date in "
+                f"{option('items')}, or a longer history."
             )
         days = panel.periods.starts(np.nan_to_num(launch).astype(np.int64))
         inferred = pl.Series("launch_date", np.where(launch >= cutoffs[0], days, np.datetime64("NaT", "D")))

@@ -13,6 +13,7 @@ import numpy as np
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.model import Fitted
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Periods
 from shelfcast.core.text import listed
@@ -98,12 +99,6 @@ class SavedModel:
                 else None
             )
 
-    @staticmethod
-    def horizon_in(folder: str | os.PathLike[str]) -> int | None:
-        """How far the model in a folder forecasts, without loading it."""
-        horizon = read_record(Path(folder, "model.json"), MODEL_FORMAT, _WHAT).get("horizon")
-        return horizon if isinstance(horizon, int) else None
-
     def adopt(self, panel: Panel) -> Panel:
         """A panel as it was read, given the holidays and the roles of columns that the fit had."""
         panel = with_holidays(panel, self.country, self.horizon) if self.country else panel
@@ -137,27 +132,30 @@ class SavedModel:
             notices.append(Notice("model-old", message))
         return tuple(notices)
 
-    def check(self, panel: Panel, horizon: int, model: str | None = None, country: str | None = None) -> None:
-        """Refuse a job that this model was not fitted for. ``model`` and ``country`` are those asked for."""
-        for option, asked, own in (("--model", model, self.label), ("--country", country, self.country)):
+    def check_options(self, model: str | None, country: str | None) -> None:
+        """Refuse a run that asks for another model or country than this one was fitted with."""
+        for name, asked, own in (("model", model, self.label), ("country", country, self.country)):
             if asked and asked.partition(":")[0].casefold() != (own or "").partition(":")[0].casefold():
-                had = f"{option} {own}" if own else f"no {option}"
+                had = option(name, own) if own else f"no {option(name)}"
                 raise InputError(
                     f"The saved model was fitted with {had}, and this run asks for {asked}. "
-                    f"Leave out {option}, or fit again without --load-model."
+                    f"Leave out {option(name)}, or fit again without {option('load_model')}."
                 )
+
+    def check(self, panel: Panel, horizon: int) -> None:
+        """Refuse sales or a horizon that this model was not fitted for."""
         if panel.freq is not self.periods.freq:
             raise InputError(
                 f"The saved model forecasts {self.periods.freq}s, and these sales are by {panel.freq}. "
-                f"Add --freq {self.periods.freq}, or fit again without --load-model."
+                f"Add {option('freq', self.periods.freq)}, or fit again without {option('load_model')}."
             )
         if panel.key_names != self.key_names:
             raise InputError(
                 f"The saved model knows series by {', '.join(self.key_names)}, and these sales by "
-                f"{', '.join(panel.key_names)}. Add --id {','.join(self.key_names)}, or fit again."
+                f"{', '.join(panel.key_names)}. Add {option('id', self.key_names)}, or fit again."
             )
         if horizon > self.horizon:
             raise InputError(
                 f"The saved model forecasts {self.horizon} {panel.freq}s, and this run needs {horizon}. "
-                f"Fit and save it again with --horizon {horizon}."
+                f"Fit and save it again with {option('horizon', horizon)}."
             )

@@ -5,6 +5,7 @@ import polars as pl
 
 from shelfcast.core.arrays import Bools, Dates, Floats
 from shelfcast.core.errors import Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.text import counted, listed
 from shelfcast.inventory.constrained import Decision
 from shelfcast.inventory.optimisation.formulation import shares_deliveries
@@ -135,7 +136,7 @@ def programme_notices(
     later = int((behind[:, 1:].any(axis=1) & needs.setting.goal.firm).sum())
     if decision.limited and (cut.any() or later):
         limits = {"budget": options.budget, "storage": options.storage}
-        named = " and ".join(f"--{name} {limit:,.10g}" for name, limit in limits.items() if limit is not None)
+        named = " and ".join(option(name, limit) for name, limit in limits.items() if limit is not None)
         extra = (missed_with(needs, order) - missed_with(needs, order + cut)).sum()
         message = (
             f"Within {named}, not every need can be met. Given up today: {counted(cut.sum(), 'unit')} of "
@@ -149,13 +150,14 @@ def programme_notices(
     ):
         message = (
             f"Nothing can ever be ordered from {listed(sorted(set(suppliers.name[over])))}: the minimum "
-            f"order is over --budget {options.budget:,.10g}. Raise the budget for the cycle of that order."
+            f"order is over {option('budget', options.budget)}. Raise the budget for the cycle of that order."
         )
         notices.append(Notice("minimum-over-budget", message))
     if (solution := decision.solution) and solution.timed_out:
         message = (
             f"The search stopped after {options.time_limit:g} s, at most {solution.gap:.1%} "
-            "above the least cost. Another run may give another plan. Raise --time-limit to search on."
+            f"above the least cost. Another run may give another plan. Raise {option('time_limit')} to "
+            "search on."
         )
         notices.append(Notice("time-limit", message))
     elif solution and solution.gap > _WIDE_GAP:

@@ -8,6 +8,7 @@ import numpy as np
 from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.selection import Which, matches
 from shelfcast.core.supply import Stock, refuse_keys
@@ -28,11 +29,15 @@ def check_limits(stock: Stock, options: OrderOptions) -> None:
     if options.budget is not None:
         unknown = np.isnan(stock.terms.unit_cost) & (stock.source < 0)
         refuse_keys(
-            stock.places, unknown, "there is no unit_cost, which --budget needs. Give one for each item."
+            stock.places,
+            unknown,
+            f"there is no unit_cost, which {option('budget')} needs. Give one for each item.",
         )
     if options.storage is not None and not (unknown := np.isnan(stock.terms.volume)).all():
         refuse_keys(
-            stock.places, unknown, "there is no volume, which --storage needs. Give one for each item."
+            stock.places,
+            unknown,
+            f"there is no volume, which {option('storage')} needs. Give one for each item.",
         )
 
 

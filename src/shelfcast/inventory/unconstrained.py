@@ -11,6 +11,7 @@ from shelfcast.core.compiled import in_blocks
 from shelfcast.core.distribution import SCORES
 from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.option_names import option
 from shelfcast.core.supply import Stock
 from shelfcast.inventory.allocation.multi_echelon import propagate_dependent_demand
 from shelfcast.inventory.optimisation.formulation import lots_of
@@ -123,7 +124,7 @@ def timetable_of(
         first, stop = clock.time_of(options.season[0]), clock.time_of(options.season[1] + timedelta(days=1))
         if stop <= start:
             raise InputError(
-                f"--cover ends on {options.season[1]}, before this order. Give a season to come."
+                f"{option('cover')} ends on {options.season[1]}, before this order. Give a season to come."
             )
         # A warehouse sends a season's stock on as it comes, so only its stores wait for the season.
         arrives[:, 0] = np.where(stock.levels > 0, arrives[:, 0], np.maximum(arrives[:, 0], first))

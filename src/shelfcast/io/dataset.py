@@ -10,6 +10,7 @@ import polars as pl
 
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.forecast import ForecastContext
+from shelfcast.core.option_names import option
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, FreqName
@@ -214,9 +215,9 @@ def _table(source: Source | Table, what: str, options: ReadOptions, record: Inge
     wanted = [name for name in options.ignore if what == "sales" and not table.find(name)]
     ignored = [column for name in options.ignore if (column := table.find(name))]
     for name in wanted:
-        table.note("ignore", f"--ignore names '{name}', which is no column of the sales.")
+        table.note("ignore", f"{option('ignore')} names '{name}', which is no column of the sales.")
     for column in ignored:
-        table.role(column, "left out: --ignore")
+        table.role(column, f"left out: {option('ignore')}")
     return table.drop(*ignored)
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from shelfcast.core.errors import InputError, without_passwords
+from shelfcast.core.option_names import option
 from shelfcast.core.options import File, Listed, Options, PathOrFrame, Repeated
 from shelfcast.core.periods import Freq
 from shelfcast.core.states import Gaps
@@ -77,7 +78,9 @@ class ReadOptions(Options):
     @model_validator(mode="after")
     def _one_week_anchor(self) -> Self:
         if self.week_ends and self.week_starts:
-            raise InputError("--week-ends and --week-starts contradict each other. Give one of them.")
+            raise InputError(
+                f"{option('week_ends')} and {option('week_starts')} contradict each other. Give one of them."
+            )
         return self
 
     def settings(self) -> dict[str, Any]:

@@ -1,22 +1,29 @@
 """Results as notebooks show them."""
 
-from collections.abc import Mapping
-
 import polars as pl
 
 from shelfcast.reporting.markup import render
 from shelfcast.reporting.summary import RunSummary
+from shelfcast.reporting.tracking import tracking_tables
+from shelfcast.results.explanation import Explanation
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
+from shelfcast.results.tracking import Tracking
 
 
-def result_html(result: Result, tables: Mapping[str, pl.DataFrame] | None = None) -> str:
-    """The summary and notices, then the first rows of ``tables`` or of the result's main table."""
+def result_html(result: Result) -> str:
+    """The summary and notices, then the first rows of the result's main tables."""
     # Lines with aligned columns are a table for terminals, which the table below repeats.
     lines = [line for line in result.summary() if "  " not in line]
-    if tables is None:
-        tables = _of_run(result) if isinstance(result, Run) else {"": result.to_frame()}
-    return render("notebook.html", result=result, lines=lines, shown=tables)
+    return render("notebook.html", result=result, lines=lines, shown=_main_tables(result))
+
+
+def _main_tables(result: Result) -> dict[str, pl.DataFrame]:
+    if isinstance(result, Explanation):
+        return {"Drivers": result.drivers, "Lift and elasticity": result.overall_effects.drop("group")}
+    if isinstance(result, Tracking):
+        return tracking_tables(result)
+    return _of_run(result) if isinstance(result, Run) else {"": result.to_frame()}
 
 
 def _of_run(run: Run) -> dict[str, pl.DataFrame]:

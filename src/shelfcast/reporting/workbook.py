@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from shelfcast.core.item_labels import grouping_columns, name_column
+from shelfcast.core.option_names import option
 from shelfcast.core.tables import beside_keys
 from shelfcast.forecasting.overrides import AMOUNTS, ENDED
 from shelfcast.inventory.order_terms import Adjustments
@@ -40,7 +41,7 @@ _HINTS = {
 _HOW_TO = (
     f"To correct the forecast, type over its numbers on the {FORECAST_SHEET} sheet and fill in Reason.",
     f"For a percentage, a group or a date range, add a row to {RULES_SHEET}. A blank key means all.",
-    "Save, and run the same command again with --overrides and this file. Quantiles and orders then follow.",
+    "Save, and run again with this file as {overrides}. Quantiles and orders then follow.",
     "Other edits, such as to an order, are not read back. No run overwrites a workbook that you have saved.",
 )
 
@@ -62,7 +63,7 @@ def write_workbook(summary: RunSummary, path: Path) -> None:
         summary.accuracy.headline,
         *(notice.message for notice in run.notices),
         "",
-        *_HOW_TO,
+        *(line.format(overrides=option("overrides")) for line in _HOW_TO),
     ]
     write_sheets([*sheets, Worksheet("About", pl.DataFrame({"About this plan": about}))], path)
 

@@ -40,7 +40,7 @@ class Backtest(Result):
         )
 
     def plot(self, chart: str = "horizon") -> Any:
-        """A Plotly figure of the models' errors. See `outputs.plots.plot_backtest`."""
+        """A Plotly figure of the models' errors. See `reporting.plots.plot_backtest`."""
         from shelfcast.reporting.plots import plot_backtest
 
         return plot_backtest(self.folds, chart)

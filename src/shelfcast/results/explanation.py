@@ -2,29 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, Ints, ratio
-from shelfcast.core.selection import Which, matching_rows
+from shelfcast.core.arrays import Floats
+from shelfcast.core.selection import Which
 from shelfcast.core.tables import beside_keys
 from shelfcast.explanation.effects import EVERYTHING
 from shelfcast.models.ml.neural.xnn.surrogate import Explained
-from shelfcast.reporting import figures, plots
-from shelfcast.reporting.display import result_html
-from shelfcast.reporting.html import write_report
-from shelfcast.reporting.summary import RunSummary
-from shelfcast.reporting.wording.formatting import cell, share
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
-
-MAX_DRAWN = 25
-MAX_INPUTS = 8
-MAX_TOLD = 6
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -48,58 +39,32 @@ class Explanation(Result):
         return dict(self._tables)
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
-        return {"explanation.html": partial(write_report, RunSummary(self.run), explanation=self)}
+        from shelfcast.reporting.documents import explanation_documents
+
+        return explanation_documents(self)
 
     def summary(self) -> list[str]:
-        lines = ["The history has no price, promotion or other driver that varies within a series."]
-        if len(self.drivers):
-            ranked = (
-                f"{name} ({size:+.2f})" for name, size in self.drivers["driver", "coefficient"][:5].rows()
-            )
-            lines = [f"Drivers, by standardised coefficient: {', '.join(ranked)}."]
-        overall = self.effects.filter(pl.col("group") == EVERYTHING).head(MAX_TOLD)
-        lines += [_effect_in_words(**row) for row in overall.drop("group").iter_rows(named=True)]
-        if self.network and (fidelity := self.network.fidelity) is not None:
-            lines.append(
-                f"An explainable network reproduces {share(max(fidelity, 0))} of the forecasts' variation."
-            )
-        total = self.run.forecast.mean.sum()
-        shares = {name: float(ratio(values.sum(), total, 0)) for name, values in self.parts.items()}
-        told = (
-            f"{name} {share(part, name != 'baseline')}" for name, part in shares.items() if abs(part) >= 5e-4
-        )
-        return [
-            *lines,
-            f"The {total:,.0f} units that {self.run.model} forecasts: {', '.join(told) or 'none'}.",
-        ]
+        from shelfcast.reporting.explanation import explanation_summary
+
+        return explanation_summary(self)
+
+    @property
+    def overall_effects(self) -> pl.DataFrame:
+        """The rows of ``effects`` that are about all series together."""
+        return self.effects.filter(pl.col("group") == EVERYTHING)
 
     def record(self) -> dict[str, Any]:
-        overall = self.effects.filter(pl.col("group") == EVERYTHING)
-        return {"model": self.run.model, "drivers": self.drivers.to_dicts(), "effects": overall.to_dicts()}
+        effects = self.overall_effects.to_dicts()
+        return {"model": self.run.model, "drivers": self.drivers.to_dicts(), "effects": effects}
 
     def plot(self, series: Which = None, chart: str = "parts") -> Any:
         """A Plotly figure of the forecast's ``parts``, for all series or those named as in `Run.plot`.
 
         Other charts are ``drivers`` and, with an explainable network, ``ridge 1``, ``ridge 2`` and so on.
         """
-        rows = matching_rows(self.run.panel.items, self.run.panel.key_names, series)
-        return plots.figure(plots.chosen(self.figures(rows), chart))
+        from shelfcast.reporting.explanation import plot_explanation
 
-    def figures(self, rows: Ints | slice = slice(None)) -> dict[str, figures.Figure]:
-        run = self.run
-        sums = {name: values[rows].sum(axis=0) for name, values in self.parts.items() if values[rows].any()}
-        sums["mean"] = run.forecast.mean[rows].sum(axis=0)
-        return {
-            "parts": figures.timeline("parts", run.panel.periods, run.forecast.horizon, sums),
-            "drivers": figures.driver_ranking(self.drivers.head(MAX_DRAWN)),
-            **{
-                f"ridge {ridge}": figures.ridge_plot(
-                    self.to_frame("ridge_shapes").filter(ridge=ridge),
-                    self.to_frame("ridge_coefficients").filter(ridge=ridge).head(MAX_INPUTS),
-                )
-                for ridge, _ in self.ridges()
-            },
-        }
+        return plot_explanation(self, series, chart)
 
     def ridges(self) -> list[tuple[int, float]]:
         """Each ridge function's number and its share of the effect, the strongest first."""
@@ -112,10 +77,6 @@ class Explanation(Result):
         for row in self.effects.iter_rows(named=True):
             groups.setdefault(row["group"], {})[row["driver"], row["measure"]] = row
         return list(groups[EVERYTHING])[:10], list(groups.items())
-
-    def _repr_html_(self) -> str:
-        overall = self.effects.filter(pl.col("group") == EVERYTHING).drop("group")
-        return result_html(self, {"Drivers": self.drivers, "Lift and elasticity": overall})
 
     @cached_property
     def _tables(self) -> dict[str, pl.DataFrame]:
@@ -135,21 +96,3 @@ class Explanation(Result):
             ridges = self.network.ridges
             tables |= {"ridge_coefficients": ridges.coefficients(), "ridge_shapes": ridges.shapes()}
         return tables
-
-
-def _effect_in_words(
-    driver: str,
-    measure: str,
-    value: float | None,
-    low: float | None,
-    high: float | None,
-    collinear_with: str | None,
-) -> str:
-    if value is None:
-        return f"{driver}: the history cannot tell its {measure} from that of {collinear_with or 'chance'}."
-    kind = measure.split()[0]
-    what = "lift at the same price" if measure == "lift" else measure.replace("with", "with its usual")
-    doubt = f"; it moves closely with {collinear_with}" if collinear_with else ""
-    return (
-        f"{driver}: {what} {cell(value, kind)} ({cell(low, kind)} to {cell(high, kind) or 'unknown'}){doubt}."
-    )

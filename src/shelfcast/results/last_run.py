@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import series_ids
 from shelfcast.core.supply import Stock
 from shelfcast.inventory.review import LastRun
@@ -29,8 +30,8 @@ def read_last_run(folder: Path, stock: Stock, today: date, period_days: float) -
         )
     except (OSError, pl.exceptions.PolarsError):
         raise InputError(
-            f"{folder} holds no orders and schedule for these keys. Give --last-run the folder of an earlier "
-            "`order` run."
+            f"{folder} holds no orders and schedule for these keys. Give {option('last_run')} the folder of "
+            "an earlier `order` run."
         ) from None
     return LastRun(np.fmax(order, planned), safety)
 

@@ -12,7 +12,9 @@ from typing import Any, Self
 import polars as pl
 
 from shelfcast.core.arrays import Ints
+from shelfcast.core.forecast import Forecast
 from shelfcast.inventory.ordering import OrderPlan
+from shelfcast.inventory.policy.demand import ItemStatus
 from shelfcast.results.run import Run
 from shelfcast.storage.atomic_folder import WORK, explained, staging
 
@@ -50,13 +52,23 @@ class PartitionedRun(Run):
     parts:   what each part held.
     shown:   the places of the panel's series among them all.
     stored:  the tables with a row for each series, as scans of the parts' files.
+    whole:   the forecast of every series, if groups or orders need it.
     """
 
     parts: tuple[str, ...]
     shown: Ints
     stored: Mapping[str, pl.LazyFrame]
+    whole: Forecast
+    whole_status: ItemStatus
     whole_sizes: Mapping[str, float]
     work_folder: WorkFolder
+
+    @property
+    def whole_forecast(self) -> Forecast:
+        return self.whole
+
+    def item_status(self) -> ItemStatus:
+        return self.whole_status
 
     @property
     def look_alikes(self) -> None:

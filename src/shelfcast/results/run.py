@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -11,18 +11,21 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.forecast import Forecast
-from shelfcast.core.model import Fitted, HasParameters, unwrap_as
+from shelfcast.core.model import Fitted, HasParameters, Model, unwrap_as
 from shelfcast.core.panel import Panel
 from shelfcast.core.tables import DEFAULT_QUANTILES, forecast_table, totals_table
 from shelfcast.core.text import counted
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import scores
 from shelfcast.forecasting.overrides import Overridden
+from shelfcast.forecasting.postprocessing import fit_pipeline
 from shelfcast.forecasting.saved_model import SavedModel
 from shelfcast.inventory.ordering import OrderPlan
+from shelfcast.inventory.policy.demand import ItemStatus
 from shelfcast.io.dataset import Dataset
 from shelfcast.io.override_files import APPLIED_TABLE
 from shelfcast.models.cold_start.look_alikes import LookAlikes
+from shelfcast.models.statistical.baselines import Mean, Naive, SeasonalNaive
 from shelfcast.results.launches import launch_tables, look_alikes
 from shelfcast.results.result import Result
 from shelfcast.results.scenarios import PLAN, Scenario, scenario_summary, scenario_tables
@@ -39,7 +42,7 @@ class Run(Result):
     panel:       what the model saw. Its rows are those of ``forecast``.
     saved:       the fitted model, as `save_model` keeps it.
     forecast:    the final forecast, with any overrides.
-    folds:       the model's backtests; ``baselines`` are simple models' at the same cut-offs, by name.
+    folds:       the model's backtests.
     overridden:  the overrides, and the model's mean before them.
     scenarios:   the same under other plans.
     groups:      the forecast summed by the ``by`` columns.
@@ -52,7 +55,6 @@ class Run(Result):
     saved: SavedModel
     forecast: Forecast
     folds: tuple[Fold, ...] = ()
-    baselines: Mapping[str, tuple[Fold, ...]] = field(default_factory=dict)
     orders: OrderPlan | None = None
     overridden: Overridden | None = None
     scenarios: tuple[Scenario, ...] = ()
@@ -69,6 +71,22 @@ class Run(Result):
     def fitted(self) -> Fitted:
         return self.saved.fitted
 
+    @property
+    def whole_forecast(self) -> Forecast:
+        """What groups and orders are made from. It differs from ``forecast`` only in a run in parts."""
+        return self.forecast
+
+    @cached_property
+    def baselines(self) -> Mapping[str, tuple[Fold, ...]]:
+        """The backtests of the simple models by name, at the same cut-offs and scored on the same periods."""
+
+        def scored(model: Model, fold: Fold) -> Fold:
+            fitted = fit_pipeline(model, fold.history, fold.forecast.horizon, plain=True)
+            return Fold(fold.history, fitted.predict(fold.history), fold.actual)
+
+        models = (Mean(), Naive(), SeasonalNaive()) if self.folds else ()
+        return {model.name: tuple(scored(model, fold) for fold in self.folds) for model in models}
+
     @cached_property
     def accuracy(self) -> dict[str, dict[str, float | None]]:
         """Each metric of the model, then of each baseline. Empty without backtests."""
@@ -83,6 +101,10 @@ class Run(Result):
     def panel_frame(self, name: str) -> pl.DataFrame:
         """One of the `series_tables`, for the panel's series and in their order."""
         return self.to_frame(name)
+
+    def item_status(self) -> ItemStatus:
+        """What ordering needs to know of the history of each series in `whole_forecast`."""
+        return ItemStatus.of(self.panel)
 
     def with_orders(self, orders: OrderPlan) -> Self:
         return replace(self, orders=orders, notices=(*self.notices, *orders.notices))
@@ -104,7 +126,7 @@ class Run(Result):
         return planner_documents(self)
 
     def plot(self, series: Any = None, chart: str = "demand") -> Any:
-        """A Plotly figure of the history and the forecast. See `outputs.plots.plot_forecast`."""
+        """A Plotly figure of the history and the forecast. See `reporting.plots.plot_forecast`."""
         from shelfcast.reporting.plots import plot_forecast
 
         return plot_forecast(self, series, chart)

@@ -12,21 +12,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.tables import beside_keys
 from shelfcast.core.text import counted
 from shelfcast.forecasting.tracking import at_lead_time, drifting, scored
-from shelfcast.reporting import figures, plots
-from shelfcast.reporting.display import result_html
-from shelfcast.reporting.markup import render
 from shelfcast.results.result import Result
-
-_STEPS = (
-    "periods",
-    "actual",
-    "naive_wape",
-    "model_wape",
-    "wape",
-    "model_value_added",
-    "override_value_added",
-    "bias",
-)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -40,8 +26,9 @@ class Tracking(Result):
         return dict(self._tables)
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
-        page = render("tracking.html", tracking=self, tables=self._shown())
-        return {"tracking.html": lambda path: path.write_text(page, encoding="utf-8")}
+        from shelfcast.reporting.tracking import tracking_documents
+
+        return tracking_documents(self)
 
     def summary(self) -> list[str]:
         total, judged = self.to_frame().row(0, named=True), self._judged
@@ -72,31 +59,9 @@ class Tracking(Result):
 
     def plot(self) -> Any:
         """A Plotly figure of each period's WAPE: the naive forecast's, the model's, and the final one's."""
-        table = self.to_frame("tracking_by_date")
-        steps = {
-            "naive_wape": ("Naive", figures.GREY),
-            "model_wape": ("Model", figures.GREEN),
-            "wape": ("Final", figures.BLUE),
-        }
-        traces = [
-            figures.line(*style, mode="lines+markers", x=table["date"].to_list(), y=table[column].to_list())
-            for column, style in steps.items()
-        ]
-        up = {"title": {"text": "Error (WAPE)"}, "tickformat": ".0%", "rangemode": "tozero"}
-        return plots.figure({"data": traces, "layout": figures.base_layout({}, up)})
+        from shelfcast.reporting.tracking import plot_tracking
 
-    def _repr_html_(self) -> str:
-        return result_html(self, self._shown())
-
-    def _shown(self) -> dict[str, pl.DataFrame]:
-        alerts = self.to_frame("tracking_alerts")
-        keys = alerts.columns[: len(self.panel.key_names)]
-        return {
-            "Overrides, by reason": self.to_frame("tracking_overrides").select("reason", *_STEPS),
-            "By run": self.to_frame("tracking_by_run").select("run", *_STEPS),
-            "By lag": self.to_frame("tracking_by_lag").select("lag", *_STEPS),
-            "Drift alerts": alerts.select(*keys, "alert", "units_off", "wape"),
-        }
+        return plot_tracking(self)
 
     @cached_property
     def _judged(self) -> pl.DataFrame:

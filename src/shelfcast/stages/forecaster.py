@@ -21,7 +21,7 @@ from shelfcast.features.calendar import check_country, event_notices, with_holid
 from shelfcast.features.named_seasons import season_notices
 from shelfcast.forecasting.checks import check_horizon, plan_notices, silent_end_notices
 from shelfcast.forecasting.overrides import apply_overrides
-from shelfcast.forecasting.pipeline import Errors, train
+from shelfcast.forecasting.pipeline import Errors, Trained, train
 from shelfcast.forecasting.postprocessing import ForecastPipeline
 from shelfcast.forecasting.saved_model import SavedModel
 from shelfcast.io.dataset import Dataset, as_dataset
@@ -77,6 +77,9 @@ class Forecaster:
         given = {"horizon": horizon, "effort": effort, "errors": errors, "seed": seed}
         self.options, self.country = FitOptions.checked("Forecaster", given), country
         self.model = choose_model(model, seed=self.options.seed, effort=self.options.effort)
+        self._any_model = (
+            model == "auto"
+        )  # the default, which does not rule out a saved model of another kind
         if country:
             check_country(country)
         self.folds: tuple[Fold, ...] = ()
@@ -86,6 +89,10 @@ class Forecaster:
         self._panel: Panel | None = None  # the history as the model saw it
         self._notices: tuple[Notice, ...] = ()
         self._filters: tuple[tuple[Which, dict[str, object]], ...] = ()
+
+    @property
+    def is_fitted(self) -> bool:
+        return self._saved is not None
 
     @property
     def saved(self) -> SavedModel:
@@ -100,16 +107,43 @@ class Forecaster:
         The backtests span at least ``holdout`` periods, if that leaves half of the history to learn from.
         """
         dataset = as_dataset(data, **read_options)
-        horizon = self.options.horizon or DEFAULT_HORIZON[dataset.panel.freq]
-        check_horizon(dataset.panel, horizon)
-        panel = with_holidays(dataset.panel, self.country, horizon) if self.country else dataset.panel
-        trained = train(self.model, panel, horizon, self.options.errors, holdout)
+        horizon, panel = self.horizon_for(dataset.panel), self.prepare(dataset)
+        trained = self.train(panel, holdout)
         self.folds, self.holdout_model = trained.folds, trained.holdout_model
         if isinstance(self.holdout_model, ForecastPipeline) and isinstance(trained.fitted, ForecastPipeline):
             self.holdout_model = replace(self.holdout_model, calibration=trained.fitted.calibration)
         self._saved = SavedModel.of(trained.fitted, label_of(self.model), panel, horizon, self.country)
         self._history, self._panel, self._notices = dataset, panel, trained.notices
         return self
+
+    def reuse(self, folder: str | os.PathLike[str]) -> Self:
+        """Take the saved model in a folder in place of a fit. It must agree with the options given here."""
+        self._saved = SavedModel.load(folder)
+        self._saved.check_options(None if self._any_model else label_of(self.model), self.country)
+        self.options = self.options.model_copy(update={"horizon": self.options.horizon or self.saved.horizon})
+        return self
+
+    def horizon_for(self, panel: Panel) -> int:
+        """The horizon that was asked for, or else the default for the panel's periods."""
+        horizon = self.options.horizon or DEFAULT_HORIZON[panel.freq]
+        check_horizon(panel, horizon)
+        return horizon
+
+    def with_min_horizon(self, panel: Panel, periods: int) -> Self:
+        """A copy that forecasts the panel at least this many periods ahead."""
+        other = copy(self)
+        other.options = self.options.model_copy(update={"horizon": max(periods, self.horizon_for(panel))})
+        check_horizon(panel, other.horizon_for(panel))
+        return other
+
+    def prepare(self, dataset: Dataset) -> Panel:
+        """The dataset's panel as the model sees it, with the country's holidays."""
+        panel = dataset.panel
+        return with_holidays(panel, self.country, self.horizon_for(panel)) if self.country else panel
+
+    def train(self, panel: Panel, holdout: int = 0) -> Trained:
+        """Fit to a panel from `prepare`, or to its earlier periods, and leave this forecaster as it is."""
+        return train(self.model, panel, self.horizon_for(panel), self.options.errors, holdout)
 
     def predict(
         self,

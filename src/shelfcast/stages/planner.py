@@ -62,8 +62,12 @@ class Planner:
         incoming: PathOrFrame | None = None,
         suppliers: PathOrFrame | None = None,
         last_run: LastRun | None = None,
+        status: ItemStatus | None = None,
     ) -> OrderPlan:
-        """What to order today and later, with the reasons for each line."""
+        """What to order today and later, with the reasons for each line.
+
+        ``status`` is for a forecast that was made in parts, whose history is too large to come with it.
+        """
         if not isinstance(forecast, Forecast) or (context := forecast.context) is None:
             raise InputError(
                 "The Planner needs a forecast that knows its history. Give what Forecaster.predict returns."
@@ -77,9 +81,8 @@ class Planner:
         if self.options.tune and context.holdout_model and not self.options.season:
             replay = context.panel, context.holdout_model, context.holdout_start
             adjustment = tuned_adjustment(*replay, stock, self.options, context.seed)
-        inputs = OrderInputs(
-            forecast, ItemStatus.of(context.panel), stock, self.options, adjustment, last_run, context.seed
-        )
+        status = ItemStatus.of(context.panel) if status is None else status
+        inputs = OrderInputs(forecast, status, stock, self.options, adjustment, last_run, context.seed)
         with step("Ordering"):
             return plan_orders(inputs, record.notices)
 

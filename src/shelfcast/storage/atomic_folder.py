@@ -22,6 +22,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.progress import tracked
 
 WORK = ".shelfcast"
@@ -137,7 +138,7 @@ def _arrange(
         elif name in read:
             raise InputError(
                 f"{folder / name} is an input file of yours, and a result has the same name. "
-                "Nothing was written. Choose another folder with --out, or rename the file."
+                f"Nothing was written. Choose another folder with {option('out')}, or rename the file."
             )
         else:
             kept = _free_name(folder, name, f"kept-{datetime.now():%Y%m%d}", ())

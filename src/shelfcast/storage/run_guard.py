@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.storage.atomic_folder import locked_for_reading
 from shelfcast.storage.manifest import RECORD_FORMAT, damaged, read_record
 
@@ -28,8 +29,9 @@ def refuse_jumps(folder: Path, sizes: Mapping[str, float], limit: float | None =
         raise damaged(folder / "run.json", "run", "has sizes that cannot be read") from None
     if found:
         raise InputError(
-            f"Nothing was published, because of --strict: {'; '.join(found)}. {folder} still holds "
-            "the previous run. Check the input files; if they are right, run once without --strict."
+            f"Nothing was published, because of {option('strict')}: {'; '.join(found)}. {folder} still holds "
+            "the previous run. Check the input files; if they are right, run once without "
+            f"{option('strict')}."
         )
 
 

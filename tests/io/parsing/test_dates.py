@@ -79,7 +79,7 @@ def test_six_digits_are_weeks_if_the_header_or_the_numbers_say_so():
 
 
 def test_a_true_tie_between_day_and_month_is_a_question():
-    with pytest.raises(OpenQuestion, match=r"01 February 2024 or 02 January 2024.*--date-order"):
+    with pytest.raises(OpenQuestion, match=r"01 February 2024 or 02 January 2024.*date_order="):
         days_of("01/01/2024", "01/02/2024", "01/03/2024")
     assert days_of("01/02/2024", order="mdy") == ["2024-01-02"]
 
@@ -102,7 +102,7 @@ def test_dates_that_excel_half_converted_are_put_back():
 
 
 def test_dates_without_a_year_are_a_question():
-    with pytest.raises(OpenQuestion, match="--year"):
+    with pytest.raises(OpenQuestion, match="`year`"):
         days_of("Nov", "Dec", "Jan")
     assert days_of("Nov", "Dec", "Jan", year=2023) == ["2023-11-01", "2023-12-01", "2024-01-01"]
     assert days_of("Jan 08", "Jan 15", "Jan 22", "Jan 29", year=2024)[1] == "2024-01-15"

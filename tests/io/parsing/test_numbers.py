@@ -76,14 +76,14 @@ def test_column_or_file_settles_the_decimal_mark(saved, text, numbers):
 
 def test_unsettled_decimal_mark_is_a_question(saved):
     path = saved("a;b\n980;x\n1.234;y")
-    with pytest.raises(InputError, match=r"row 3, column 'a'.*1\.234 or 1234.*--decimal"):
+    with pytest.raises(InputError, match=r"row 3, column 'a'.*1\.234 or 1234.*decimal="):
         read_table(path).numbers("a")
     assert read_table(path, options=ReadOptions(decimal=",")).numbers("a").tolist() == [980, 1234]
 
 
 def test_thousands_typed_as_text_in_a_sheet_are_a_question(tmp_path):
     pl.DataFrame({"sku": ["A", "B"], "on_hand": ["1.500", "800"]}).write_excel(tmp_path / "stock.xlsx")
-    with pytest.raises(InputError, match=r"1\.5 or 1500.*--decimal"):
+    with pytest.raises(InputError, match=r"1\.5 or 1500.*decimal="):
         read_table(tmp_path / "stock.xlsx").numbers("on_hand")
 
 

@@ -49,22 +49,22 @@ def test_roles_are_inferred(read, text, keys, target):
 @pytest.mark.parametrize(
     ("text", "question"),
     [
-        (table("sku,date,units,qty", "A,{},1,2"), "'units' or 'qty'.*--target"),
-        (table("sku,date,sales,quantity", "A,{},1,2"), "'quantity' or 'sales'.*--target"),
+        (table("sku,date,units,qty", "A,{},1,2"), "'units' or 'qty'.*`target`"),
+        (table("sku,date,sales,quantity", "A,{},1,2"), "'quantity' or 'sales'.*`target`"),
         (
             "sku,date,Sales,Volume\nA,2024-01-01,1.99,40\nA,2024-01-08,1.49,95",
-            "'Volume' or 'Sales'.*--target",
+            "'Volume' or 'Sales'.*`target`",
         ),
-        (table("sku,date,left,right", "A,{},1,2"), "'left' or 'right'.*--target"),
-        (table("sku,keyed,noted,qty", "A,{0},{0},2"), "'keyed' or 'noted'.*--date"),
+        (table("sku,date,left,right", "A,{},1,2"), "'left' or 'right'.*`target`"),
+        (table("sku,keyed,noted,qty", "A,{0},{0},2"), "'keyed' or 'noted'.*`date`"),
         (
             table("order,item_id,product_id,date,qty", "1,a,P,{},1", "1,b,P,{},1"),
-            "'item_id' or 'product_id'.*--id",
+            "'item_id' or 'product_id'.*`id`",
         ),
-        (table("order,thing,till,date,qty", "1,a,P,{},1", "2,b,Q,{},1"), "'thing' or 'till'.*--id"),
-        (table("sku,date,price", "A,{},1"), "no column of units sold.*--target"),
-        (table("sku,sales", "A,1"), "no column of dates.*--date"),
-        (table("sku,date,sales", "6.12E+11,{},1"), r"row 2.*6\.12E\+11.*--rounded-ids"),
+        (table("order,thing,till,date,qty", "1,a,P,{},1", "2,b,Q,{},1"), "'thing' or 'till'.*`id`"),
+        (table("sku,date,price", "A,{},1"), "no column of units sold.*`target`"),
+        (table("sku,sales", "A,1"), "no column of dates.*`date`"),
+        (table("sku,date,sales", "6.12E+11,{},1"), r"row 2.*6\.12E\+11.*rounded_ids=True"),
     ],
 )
 def test_open_roles_are_questions(read, text, question):
@@ -75,7 +75,7 @@ def test_open_roles_are_questions(read, text, question):
 def test_options_outrank_names(read, totals):
     text = table("sku,customer,date,due,sales,price", "A,x,2023-01-01,{},1,5", "B,x,2023-01-01,{},1,6")
     assert totals(read(text, id="CUSTOMER", date="due", target="price")) == {"x": 33}
-    with pytest.raises(InputError, match=r"--id names 'shop'.*'sku'"):
+    with pytest.raises(InputError, match=r"`id` names 'shop'.*'sku'"):
         read(text, id="shop")
 
 

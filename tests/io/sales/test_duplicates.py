@@ -67,7 +67,7 @@ def test_files_split_in_the_middle_of_a_day_lose_no_order(read, saved):
 
 def test_a_file_for_each_shop_is_a_question(read, saved, weekly, totals):
     files = [saved(weekly(A=[units] * 10), f"{name}.csv") for name, units in (("milan", 1), ("rome", 2))]
-    with pytest.raises(InputError, match="--id sku,file"):
+    with pytest.raises(InputError, match=r'id=\["sku", "file"\]'):
         read(files)
     assert totals(read(files, id="sku,file")) == {"A/milan": 10, "A/rome": 20}
     assert totals(read(files, repeats="add")) == {"A": 30}

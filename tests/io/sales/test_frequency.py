@@ -69,14 +69,14 @@ def test_a_mistyped_year_names_its_row(read, weekly, typo):
 
 
 def test_one_date_or_fortnights_are_questions(read, weekly):
-    with pytest.raises(InputError, match=r"only one date.*--freq"):
+    with pytest.raises(InputError, match=r"only one date.*`freq`"):
         read(dated("2024-01-01"))
     with pytest.raises(InputError, match="every 14 days"):
         read(weekly(step=14, A=[1] * 10))
 
 
 def test_limits_on_series_and_horizon(read, weekly, monkeypatch):
-    with pytest.raises(InputError, match=r"--horizon is 5,000.*1,100"):
+    with pytest.raises(InputError, match=r"`horizon` is 5,000.*1,100"):
         check_horizon(Panel.from_arrays([[1, 2]]), 5000)
     monkeypatch.setattr(limits, "MAX_SERIES", 1)
     with pytest.raises(InputError, match="2 series, over the limit"):
@@ -88,7 +88,7 @@ def test_a_short_week_53_joins_the_next_week_1(read):
 
 
 def test_week_numbers_need_a_year(read):
-    with pytest.raises(InputError, match="--year"):
+    with pytest.raises(InputError, match="`year`"):
         read("week,qty\n51,1\n52,2\n1,3")
     assert str(read("week,qty\n51,1\n52,2\n1,3", year=2023).panel.periods.dates()[-1]) == "2024-01-01"
 

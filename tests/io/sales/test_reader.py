@@ -79,7 +79,7 @@ def test_a_plan_revives_a_series_of_written_zeros_only_with_an_offer(read, weekl
 def test_running_totals_are_a_question(read, weekly):
     units = [4, 7, 0, 5, 9, 3, 6, 2, 8, 5]
     table = weekly(A=np.cumsum(units).tolist())
-    with pytest.raises(InputError, match=r"--cumulative.*--no-cumulative"):
+    with pytest.raises(InputError, match=r"cumulative=True.*cumulative=False"):
         read(table)
     assert read(table, cumulative=True).panel.sales.tolist() == [units]
     assert read(table, cumulative=False).panel.sales[0, -1] == 49
@@ -143,7 +143,7 @@ def test_the_record_is_plain_data_and_gives_every_column_a_role(read, weekly):
         "sales": "units sold",
         "price": "price, known ahead",
         "notes": "left out: row numbers or remarks",
-        "extra": "left out: --ignore",
+        "extra": "left out: `ignore`",
     }
 
 

@@ -65,7 +65,7 @@ def test_a_bare_lead_time_over_26_weeks_is_a_question():
         ({"review_period": [1, 0]}, "under a day"),
         ({"service_level": [0.9, 1.0]}, "cannot be a target"),
         ({"shortage_cost": [None, 1]}, "without limit"),
-        ({"on_order": [0, 9]}, "--incoming"),
+        ({"on_order": [0, 9]}, "`incoming`"),
         ({"sku": ["7", "7"]}, "earlier row"),
     ],
 )

@@ -89,7 +89,7 @@ def test_workbook_with_a_cover_sheet_titles_and_totals(read, workbook, totals):
 
 def test_two_sheets_with_tables_are_a_question(read, workbook, totals):
     path = workbook(North=ROWS, South=ROWS[:3])
-    with pytest.raises(InputError, match=r"'North' and 'South'.*--sheet"):
+    with pytest.raises(InputError, match=r"'North' and 'South'.*sheet="):
         read(path)
     assert totals(read(path, sheet="south")) == {"007": 6.234}
     assert len(read_table(f"{path}#North")) == 3

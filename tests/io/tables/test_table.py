@@ -66,7 +66,7 @@ def test_errors_name_the_file_row_column_and_cell(saved):
 
 
 def test_two_columns_of_one_name_are_a_question(read):
-    with pytest.raises(InputError, match="--target"):
+    with pytest.raises(InputError, match="`target`"):
         read("sku,date,sales,sales\nA,2024-01-01,1,2\nA,2024-01-08,1,2")
 
 

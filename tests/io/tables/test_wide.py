@@ -88,7 +88,7 @@ def test_several_measures_for_each_period(read, text):
 def test_a_column_per_item(read, totals):
     assert totals(read("date,Tea,Jam,Total\n2024-01-01,1,2,3\n2024-01-08,3,4,7")) == {"Jam": 6, "Tea": 4}
     text = "date,Tea,Jam\n2024-01-01,1,2\n2024-01-08,3,4"
-    with pytest.raises(InputError, match=r'--target "\*"'):
+    with pytest.raises(InputError, match=r'target="\*"'):
         read(text)
     assert totals(read(text, target="*")) == {"Jam": 6, "Tea": 4}
 
@@ -105,7 +105,7 @@ def test_merged_cells_in_a_long_table(read, totals):
 
 def test_months_without_a_year(read):
     text = "sku,Nov,Dec,Jan\nA,1,2,3"
-    with pytest.raises(InputError, match="--year"):
+    with pytest.raises(InputError, match="`year`"):
         read(text)
     assert str(read(text, year=2023).panel.periods.dates()[-1]) == "2024-01-01"
 

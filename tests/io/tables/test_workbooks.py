@@ -114,7 +114,7 @@ def test_a_sheet_for_each_year(read, tmp_path, sheet):
         "2023-01-01",
         [1, 2, 3, 4],
     )
-    with pytest.raises(Question, match="--sheet"):
+    with pytest.raises(Question, match="sheet="):
         read(written(tmp_path / "a.xlsx", **sheets, **{"Budget 2025": sheet(2025, 9, 9)}))
 
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from shelfcast.core.compiled import cores
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -34,7 +35,9 @@ def executor(cluster: str | None) -> Iterator[Map]:
     try:
         distributed = import_module("distributed")
     except ImportError:
-        raise InputError('--cluster needs Dask. Install it with: pip install "shelfcast[cluster]"') from None
+        raise InputError(
+            f'{option("cluster")} needs Dask. Install it with: pip install "shelfcast[cluster]"'
+        ) from None
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "Sending large graph")  # sales that are not Parquet travel with it
@@ -47,14 +50,14 @@ def executor(cluster: str | None) -> Iterator[Map]:
         except (OSError, ValueError, TimeoutError) as error:
             raise InputError(
                 f"No Dask scheduler with a worker answers at {cluster} ({error}). "
-                "Give its address, such as tcp://10.0.0.5:8786, or use --cluster local."
+                f"Give its address, such as tcp://10.0.0.5:8786, or use {option('cluster', 'local')}."
             ) from None
         try:
             yield partial(_mapped, client)
         except distributed.KilledWorker:
             raise InputError(
                 "Several workers died on one part, most likely for lack of memory. Give each 4 GB and one "
-                "thread, or choose a --split column with smaller groups."
+                f"thread, or choose a {option('split')} column with smaller groups."
             ) from None
         except (CancelledError, distributed.comm.CommClosedError, distributed.client.ClosedClientError):
             raise _lost() from None

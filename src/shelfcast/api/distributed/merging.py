@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
 from shelfcast.api.distributed.partitioning import Division
@@ -31,12 +30,12 @@ def joined_model(done: Sequence[PartitionResult], division: Division) -> SavedMo
 
 def joined_folds(done: Sequence[PartitionResult], places: Sequence[Ints], panel: Panel) -> tuple[Fold, ...]:
     """The backtests of the shown series, at the cut-offs that all the parts have."""
-    by_cutoff = [{trial.cutoff: trial for trial in part.trials} for part in done]
+    by_cutoff = [{fold.cutoff: fold for fold in part.folds} for part in done]
     return tuple(
         Fold(
             panel.until(cutoff),
-            stacked([trials[cutoff].forecast for trials in by_cutoff], places),
-            interleaved([trials[cutoff].actual for trials in by_cutoff], places),
+            stacked([folds[cutoff].forecast for folds in by_cutoff], places),
+            interleaved([folds[cutoff].actual for folds in by_cutoff], places),
         )
         for cutoff in sorted(set.intersection(*map(set, by_cutoff)))
     )
@@ -94,15 +93,6 @@ def joined_tables(done: Sequence[PartitionResult], division: Division) -> dict[s
 def joined_sizes(done: Sequence[PartitionResult]) -> dict[str, float]:
     sums = {name: round(sum(part.sizes[name] for part in done), 2) for name in done[0].sizes}
     return sums | {"periods": done[0].sizes["periods"]}
-
-
-def within(rows: Ints, part: Ints) -> Ints:
-    """Where those of some rows that are among the sorted rows ``part`` stand in it.
-
-    >>> within(np.array([2, 5, 9]), np.array([1, 5, 7, 9])).tolist()
-    [1, 3]
-    """
-    return np.searchsorted(part, rows[np.isin(rows, part)])
 
 
 def joined_reading(shown: Dataset, outline: Dataset) -> Dataset:

@@ -3,16 +3,18 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from shelfcast.api.corrections import Corrections
 from shelfcast.api.distributed.sources import InMemoryShare, ParquetShare
-from shelfcast.api.pipeline import model_run
+from shelfcast.api.pipeline import corrected_run
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.option_names import option, options_as_flags
 from shelfcast.core.supply import Stock
 from shelfcast.evaluation.folds import Fold
 from shelfcast.features.named_seasons import with_seasons
-from shelfcast.forecasting.overrides import Overridden, Override, apply_overrides
+from shelfcast.forecasting.overrides import Overridden
 from shelfcast.forecasting.saved_model import SavedModel
 from shelfcast.inventory.policy.demand import ItemStatus
 from shelfcast.storage.atomic_folder import new_folder
@@ -21,23 +23,27 @@ from shelfcast.storage.table_files import write_table
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Rows count within the part. ``shown`` are those for the report, and ``returned`` those whose forecast
-    is needed again, for orders or groups as well."""
+    """All that a worker needs for one part. Rows are numbered within the part.
+
+    shown:     the rows that the report shows.
+    returned:  the rows whose forecasts are sent back, for the report, the groups or the orders.
+    flags:     whether messages name options as flags of the command.
+    """
 
     label: str
     settings: ForecastSettings
     share: InMemoryShare | ParquetShare
     seasons: dict[str, Floats]
-    horizon: int
-    rules: tuple[Override, ...]
+    corrections: Corrections
     stock: Stock | None
     shown: Ints
     returned: Ints
     folder: Path
+    flags: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class FoldForecast:
     """A backtest fold without its history, which stays with the worker."""
 
     cutoff: int
@@ -45,18 +51,18 @@ class Trial:
     actual: Floats
 
     @classmethod
-    def of(cls, fold: Fold, rows: Ints) -> "Trial":
+    def from_fold(cls, fold: Fold, rows: Ints) -> "FoldForecast":
         return cls(fold.cutoff, fold.forecast.select(rows), fold.actual[rows])
 
 
 @dataclass(frozen=True, eq=False)
 class PartitionResult:
-    """What comes back from a part. ``trials`` and ``overridden`` cover its shown series."""
+    """What comes back from a part. ``folds`` and ``overridden`` cover its shown series."""
 
     files: dict[str, Path]
     saved: SavedModel
     forecast: Forecast
-    trials: tuple[Trial, ...]
+    folds: tuple[FoldForecast, ...]
     overridden: Overridden | None
     status: ItemStatus
     sizes: dict[str, float]
@@ -64,9 +70,15 @@ class PartitionResult:
 
 
 def work(task: Task) -> PartitionResult:
+    with options_as_flags(task.flags):
+        return _forecast_part(task)
+
+
+def _forecast_part(task: Task) -> PartitionResult:
     if not task.folder.is_dir():
         raise InputError(
-            f"A worker cannot see {task.folder}. Put --out on a disk that all workers have at the same path."
+            f"A worker cannot see {task.folder}. Put {option('out')} on a disk that all workers have at the "
+            "same path."
         )
     try:
         dataset = task.share.read()
@@ -75,10 +87,11 @@ def work(task: Task) -> PartitionResult:
         raise InputError(f"In the part for {task.label}, whose rows are counted apart: {error}") from None
     if task.stock:
         dataset = dataset.stocked(task.stock)
-    run, overridden = model_run(task.settings, dataset, task.horizon), None
-    if task.rules:
-        whole = apply_overrides(run.forecast, run.panel, task.rules)
-        run = replace(run, forecast=whole.final, overridden=whole)
+    run, overridden = (
+        corrected_run(task.settings, task.settings.forecaster(), dataset, task.corrections),
+        None,
+    )
+    if whole := run.overridden:
         overridden = replace(
             whole,
             final=whole.final.select(task.shown),
@@ -95,9 +108,9 @@ def work(task: Task) -> PartitionResult:
         files=files,
         saved=run.saved,
         forecast=run.forecast.select(task.returned),
-        trials=tuple(Trial.of(fold, task.shown) for fold in run.folds),
+        folds=tuple(FoldForecast.from_fold(fold, task.shown) for fold in run.folds),
         overridden=overridden,
-        status=ItemStatus.of(run.panel),
+        status=run.item_status(),
         sizes=run.sizes(),
         notices=run.notices,
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.errors import Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.supply import Stock
 from shelfcast.inventory.policy.targets import scale_odds
 
@@ -19,7 +20,7 @@ class SafetyStockAdjustment:
     those with a service level or fill rate.
 
     >>> SafetyStockAdjustment(costs=0.8).notices(0.95)[0].message.split(", ")[1]
-    'items with costs are ordered as if a lost sale cost 20% less. --no-tune turns this off.'
+    'items with costs are ordered as if a lost sale cost 20% less. tune=False turns this off.'
     """
 
     costs: float = 1.0
@@ -43,7 +44,10 @@ class SafetyStockAdjustment:
             aim = scale_odds(np.array(target), np.array(factor))
             told.append((factor, f"{kind} sellers aim at {aim:.1%} in order to reach {100 * target:.4g}%"))
         changes = [words for factor, words in told if abs(np.log(factor)) > _WORTH_A_NOTICE]
-        message = f"After a replay of the recent history, {' and '.join(changes)}. --no-tune turns this off."
+        message = (
+            f"After a replay of the recent history, {' and '.join(changes)}. {option('tune', False)} turns "
+            "this off."
+        )
         return [Notice("buffer-tuned", message)] if changes else []
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.options import Options
 
 DEFAULT_SERVICE_LEVEL = 0.95
@@ -17,7 +18,9 @@ def _as_span(value: Any) -> Any:
     try:
         first, last = (date.fromisoformat(part.strip()) for part in value.split(":"))
     except ValueError:
-        raise InputError(f"--cover is {value!r}. Give two dates, such as 2025-03-01:2025-08-31.") from None
+        raise InputError(
+            f"{option('cover')} is {value!r}. Give two dates, such as 2025-03-01:2025-08-31."
+        ) from None
     return first, last
 
 
@@ -56,11 +59,16 @@ class PolicyOptions(Options):
 
     @model_validator(mode="after")
     def _check_targets(self) -> Self:
-        for option, share in (("--service-level", self.service_level), ("--fill-rate", self.fill_rate)):
+        for name, share in (("service_level", self.service_level), ("fill_rate", self.fill_rate)):
             if share is not None and not 0 < share < 1:
-                raise InputError(f"{option} is {share:g}. Give a share above 0 and below 1, such as 0.95.")
+                raise InputError(
+                    f"{option(name)} is {share:g}. Give a share above 0 and below 1, such as 0.95."
+                )
         if self.service_level is not None and self.fill_rate is not None:
-            raise InputError("Both --service-level and --fill-rate are given. Keep one of the two targets.")
+            raise InputError(
+                f"Both {option('service_level')} and {option('fill_rate')} are given. Keep one of the two "
+                "targets."
+            )
         return self
 
 
@@ -85,5 +93,7 @@ class OrderOptions(PolicyOptions):
     @model_validator(mode="after")
     def _check_season(self) -> Self:
         if self.season and self.season[0] > self.season[1]:
-            raise InputError(f"--cover runs from {self.season[0]} back to {self.season[1]}. Swap the dates.")
+            raise InputError(
+                f"{option('cover')} runs from {self.season[0]} back to {self.season[1]}. Swap the dates."
+            )
         return self

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from shelfcast.core.arrays import Dates, Floats
 from shelfcast.core.errors import InputError
 from shelfcast.core.keyed_arrays import ByKey
+from shelfcast.core.option_names import option
 from shelfcast.core.periods import Periods
 from shelfcast.core.supply import Stock, Suppliers, Terms
 
@@ -70,8 +71,8 @@ class Clock:
         if (time := float(self.time_of(as_of))) < -1:
             last = cast(date, self.periods.ends(-1).item())
             raise InputError(
-                f"--as-of is {as_of}, but the sales run until {last}. Give a stock count from the end of the "
-                "sales or later, or leave out the later sales."
+                f"{option('as_of')} is {as_of}, but the sales run until {last}. Give a stock count from the "
+                "end of the sales or later, or leave out the later sales."
             )
         return max(time, 0.0)
 

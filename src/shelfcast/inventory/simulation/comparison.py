@@ -11,6 +11,7 @@ from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import report
 from shelfcast.core.supply import Stock
@@ -82,7 +83,8 @@ def stretch(panel: Panel, stock: Stock, periods: int | None) -> tuple[int, int]:
         raise InputError(
             f"The history has {counted(total, panel.freq)}. A replay learns from the first {earliest} "
             f"and takes {filling} to fill the pipeline, which leaves {max(room, 0)} to score, of "
-            f"{max(periods or 0, review)}. Give a longer history{', or fewer --periods' if periods else ''}."
+            f"{max(periods or 0, review)}. Give a longer history"
+            + (f", or fewer {option('periods')}." if periods else ".")
         )
     scored = min(periods or max(panel.freq.periods_in(DEFAULT_DAYS), MIN_CYCLES * review), room)
     lead_in = min(MIN_REVIEWS + 2, (room - scored) // review) * review

@@ -9,6 +9,7 @@ import polars as pl
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel, group_numbers
 from shelfcast.core.text import counted, listed
 from shelfcast.io.tables.cells import Cells, folded, number_rows, one_row_each
@@ -234,7 +235,7 @@ def check_not_rounded(table: Table, column: str) -> None:
         raise Question(
             f"{table.where(row, column)}: the id '{table.cell(row, column)}' looks rounded by Excel, which "
             "gives different items the same id. Export the file again with this column as text, or give "
-            "--rounded-ids if the ids are right as they stand.",
+            f"{option('rounded_ids', True)} if the ids are right as they stand.",
             "rounded_ids",
             [
                 Choice(

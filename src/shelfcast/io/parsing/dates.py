@@ -13,6 +13,7 @@ import polars as pl
 
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Dates, Floats
+from shelfcast.core.option_names import option
 from shelfcast.core.periods import Freq
 from shelfcast.core.vocabulary import MONTHS
 from shelfcast.io.options import DateOrder
@@ -269,7 +270,7 @@ def _with_years(stamps: list[Stamp | None], year: int | None) -> list[Stamp | No
         return stamps
     if year is None:
         raise OpenQuestion(
-            "has no year. Give the year of the first date with --year.", open_ended[0][0], "year"
+            f"has no year. Give the year of the first date with {option('year')}.", open_ended[0][0], "year"
         )
     dated, latest = list(stamps), 0.0
     for at, stamp in open_ended:
@@ -307,7 +308,8 @@ def _in_best_order(
     if only_dmy and only_mdy and given is None:
         raise OpenQuestion(
             "has day and month in the other order than most of the column. Write all dates one way, or give "
-            "--date-order dmy or --date-order mdy to leave out the rows that differ.",
+            f"{option('date_order', 'dmy')} or {option('date_order', 'mdy')} to leave out the rows that "
+            "differ.",
             min(only_dmy, only_mdy, key=len)[0],
         )
     if bool(only_dmy) != bool(only_mdy):
@@ -319,7 +321,8 @@ def _in_best_order(
             at = differing[0]
             raise OpenQuestion(
                 f"can be {dmy[at]:%d %B %Y} or {mdy[at]:%d %B %Y}, and no other date settles it. "
-                "Give --date-order dmy (day first) or --date-order mdy (month first).",
+                f"Give {option('date_order', 'dmy')} (day first) or {option('date_order', 'mdy')} (month "
+                "first).",
                 at,
                 tie=True,
             )

@@ -8,6 +8,7 @@ from shelfcast.core import column_names
 from shelfcast.core.arrays import Bools, Floats, carry_forward, ratio, widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.text import listed
 from shelfcast.io.keys import matching
@@ -102,7 +103,7 @@ def _selectors(table: Table, panel: Panel) -> dict[str, str]:
                 raise InputError(
                     f"{table.name} names its rows by '{table.header(column)}', which neither the sales nor "
                     f"the items have. Use {listed(panel.attributes.columns, 12, 'or')}, add the column to "
-                    f'the items file, or give --ignore "{table.header(column)}".'
+                    f"the items file, or give {option('ignore', table.header(column))}."
                 )
     return selectors
 

@@ -9,6 +9,7 @@ from shelfcast.core import column_names
 from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.periods import Freq
 from shelfcast.core.text import listed
 from shelfcast.io.parsing.dates import stamps_of
@@ -96,7 +97,7 @@ def choose_date(table: Table) -> str:
     if (column := date_column(table) or next(iter(spans), None)) is None:
         raise InputError(
             f"{table.name} has no column of dates among {listed(table.headers.values(), 30)}. "
-            "Name it with --date, or add one with dates such as 2024-01-31."
+            f"Name it with {option('date')}, or add one with dates such as 2024-01-31."
         )
     if column_names.NOT_THE_SALE.search(column) and column not in table.find_all(*column_names.DATE):
         ask(table, [column], "the date", "date", "No column is named as the date of the sale.")
@@ -106,7 +107,7 @@ def choose_date(table: Table) -> str:
 def _date_made_of_parts(table: Table) -> str:
     name = str(table.options.date)
     joined = column_names.normalise(name) in column_names.YEAR and date_column(table)
-    return joined or named(table, name, "--date")
+    return joined or named(table, name, "date")
 
 
 def _could_be_dates(table: Table, column: str) -> bool:
@@ -142,7 +143,7 @@ def ask(
     table: Table,
     columns: list[str],
     role: str,
-    option: str,
+    name: str,
     doubt: str = "",
     more: Sequence[Choice] = (),
     beside: Sequence[str] = (),
@@ -151,15 +152,15 @@ def ask(
     """Offer the choices ``first``, the columns, and ``more``. A key goes with the keys ``beside`` it."""
     choices = []
     for column in columns[:_MAX_CHOICES]:
-        answer = [*map(table.header, (*beside, column))] if option == "id" else table.header(column)
-        choices.append(Choice(table.header(column), {option: answer}, table.cells[column].examples()))
+        answer = [*map(table.header, (*beside, column))] if name == "id" else table.header(column)
+        choices.append(Choice(table.header(column), {name: answer}, table.cells[column].examples()))
     sentences = [*filter(None, [doubt]), *map(_offered, first)]
     if choices:
         which = "which" if columns[1:] else "so"
         sentences.append(f"{listed(map(table.header, columns), _MAX_CHOICES, 'or')} could be {role}.")
-        sentences.append(f"Say {which} with --{option}, as in {_typed(choices[0])}.")
+        sentences.append(f"Say {which} with {option(name)}, as in {_typed(choices[0])}.")
     sentences += map(_offered, more)
-    raise Question(f"{table.name}: {' '.join(sentences)}", option, [*first, *choices, *more])
+    raise Question(f"{table.name}: {' '.join(sentences)}", name, [*first, *choices, *more])
 
 
 def _offered(choice: Choice) -> str:
@@ -167,5 +168,5 @@ def _offered(choice: Choice) -> str:
 
 
 def _typed(choice: Choice) -> str:
-    ((option, answer),) = choice.options.items()
-    return f'--{option} "{answer if isinstance(answer, str) else ",".join(answer)}"'
+    ((name, answer),) = choice.options.items()
+    return option(name, answer)

@@ -5,6 +5,7 @@ import numpy as np
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Floats, carry_forward, known_mean, latest_known, ratio
 from shelfcast.core.errors import Choice, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.io.tables.table import Table
 
@@ -18,8 +19,9 @@ def per_period(sales: Floats, periods: Periods, table: Table, target: str) -> Fl
         return _differences(sales, periods)
     if column_names.RUNNING_TOTAL.search(target) or _only_rises(sales[:: len(sales) // 500 + 1], periods):
         raise Question(
-            f"{table.name}: '{table.header(target)}' looks like a running total. Give --cumulative if it is "
-            f"one, or --no-cumulative if each figure is one {periods.freq}'s sales.",
+            f"{table.name}: '{table.header(target)}' looks like a running total. Give "
+            f"{option('cumulative', True)} if it is one, or {option('cumulative', False)} if each figure is "
+            f"one {periods.freq}'s sales.",
             "cumulative",
             [
                 Choice(

@@ -5,6 +5,7 @@ import numpy as np
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.errors import Choice, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.text import listed
 from shelfcast.io.sales.order_lines import order_column
 from shelfcast.io.sales.rows import Rows
@@ -46,11 +47,11 @@ def newest_files(rows: Rows) -> Rows:
         before, now = (np.bincount(fact, np.nan_to_num(rows.units) * part, count) for part in (stale, ~stale))
         alike = len(set(zip(first, last, strict=True))) == 1
         if alike and (before != now)[fact[stale]].mean() > 0.5 and stale.sum() >= _PASTED_ROWS:
-            key = ",".join(keys := [*map(table.header, rows.keys), "file"])
+            keys = [*map(table.header, rows.keys), "file"]
             raise Question(
-                f"{listed(table.files)} give different sales for the same items and dates. Give --id {key} "
-                "if each is a shop of its own, --repeats add to add them up, or --repeats drop to keep the "
-                "newest.",
+                f"{listed(table.files)} give different sales for the same items and dates. Give "
+                f"{option('id', keys)} if each is a shop of its own, {option('repeats', 'add')} to add them "
+                f"up, or {option('repeats', 'drop')} to keep the newest.",
                 "repeats",
                 [
                     Choice("Each file is a shop", {"id": keys}, table.files[:3]),
@@ -96,7 +97,10 @@ def once_each(rows: Rows) -> Rows:
     order = np.argsort(same, kind="stable")
     place = np.empty(len(rows), np.int64)
     place[order] = np.arange(len(rows)) - (np.cumsum(copies) - copies)[same[order]]
-    what = "that repeat others exactly, as when an export is pasted in twice (--repeats add keeps them)"
+    what = (
+        f"that repeat others exactly, as when an export is pasted in twice ({option('repeats', 'add')} "
+        "keeps them)"
+    )
     return rows.without(place >= kept[same], "pasted-twice", what, warn=True)
 
 

@@ -5,6 +5,7 @@ import numpy as np
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Dates, Ints
 from shelfcast.core.errors import Choice, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.periods import DAY, MONTH, Freq, Periods
 from shelfcast.core.text import counted
 from shelfcast.io.sales.rows import Rows
@@ -50,7 +51,7 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
             return freq
         raise Question(
             f"{table.name} has only one date, {days[0]}, so its period is not known. Export a longer "
-            "history, or give --freq.",
+            f"history, or give {option('freq')}.",
             "freq",
             [Choice(freq.value.capitalize(), {"freq": freq.value}) for freq in Freq],
         )
@@ -71,7 +72,7 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
         longer = "month" if steps[0] < 15 else "quarter"
         raise Question(
             f"{table.name} has a date every {steps[0]} days. Periods can be days, weeks, months, quarters or "
-            f"years: export by week or month, or give --freq {longer}.",
+            f"years: export by week or month, or give {option('freq', longer)}.",
             "freq",
             [Choice(longer.capitalize(), {"freq": longer})],
         )

@@ -23,7 +23,7 @@ def choose_keys(table: Table, days: Ints, lines: bool) -> list[str]:
     ``table`` holds neither the date nor the target. With order ``lines``, rows of one date need not differ.
     """
     if table.options.id:
-        return list(dict.fromkeys(named(table, name, "--id") for name in table.options.id))
+        return list(dict.fromkeys(named(table, name, "id") for name in table.options.id))
     declared = _declared_item(table)
     item = declared or _item_key(table, days, lines)
     if lines and item:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 from shelfcast.core.errors import InputError, Question
+from shelfcast.core.option_names import option
 from shelfcast.io.sales import column_roles
 from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.sources import SUFFIXES, Source, files_of
@@ -43,7 +44,7 @@ def _day_column(table: Table) -> str | None:
 
 
 def _calendar(table: Table, source: Source | Table, day: str) -> Table:
-    """The file given as --calendar, or else the one of that name beside the sales."""
+    """The file given as ``calendar``, or else the one of that name beside the sales."""
     files = [] if isinstance(source, Table) else files_of(source)[:1]
     beside = (
         path
@@ -53,7 +54,8 @@ def _calendar(table: Table, source: Source | Table, day: str) -> Table:
     )
     if (calendar := next(beside, None) if table.options.calendar is None else table.options.calendar) is None:
         raise Question(
-            f"{table.name} numbers its days, as in {day}. Give the file of their dates with --calendar.",
+            f"{table.name} numbers its days, as in {day}. Give the file of their dates with "
+            f"{option('calendar')}.",
             "calendar",
         )
     return read_table(calendar, "calendar", table.options, table.record)

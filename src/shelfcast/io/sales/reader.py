@@ -31,7 +31,7 @@ def sales_panel(rows: Rows, plan: Table | None) -> Panel:
     grid = Grid(series, looked_up(each_day, rows.day_numbers), (count, len(periods)))
     examples = one_row_each(series, count)
     keys = {table.header(key): table.cells[key].take(examples).text().fill_null("") for key in rows.keys}
-    known = [named(table, name, "--known") for name in table.options.known]
+    known = [named(table, name, "known") for name in table.options.known]
     planned = [] if plan is None else table.find_all(*plan.headers.values())
     history = History(
         rows,

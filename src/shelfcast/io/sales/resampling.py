@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from shelfcast.core.arrays import Floats, Ints, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.core.states import Gaps
@@ -25,8 +26,8 @@ def roll_up(panel: Panel, freq: Freq, table: Table) -> Panel:
     """The panel in longer periods. A part-filled period at either end is not history."""
     if freq.days < panel.freq.days:
         raise InputError(
-            f"--freq is {freq}, but {table.name} has one figure a {panel.freq}, which cannot be split. "
-            f"Leave --freq out, or export the sales by {freq}."
+            f"{option('freq')} is {freq}, but {table.name} has one figure a {panel.freq}, which cannot be "
+            f"split. Leave {option('freq')} out, or export the sales by {freq}."
         )
     table.note("rolled-up", f"Rolled up from {panel.freq}s to {freq}s.")
     panel = _in_days(panel) if panel.freq is Freq.WEEK else panel
@@ -77,7 +78,7 @@ def _whole_periods(panel: Panel, calendar: Periods, places: Ints, table: Table) 
     if stop == first:
         raise InputError(
             f"{table.name} runs from {fine.first} to {fine.ends()[-1]}, which completes no {calendar.freq}. "
-            "Export a longer history, or use a shorter --freq."
+            f"Export a longer history, or use a shorter {option('freq')}."
         )
     start = first + (
         len(before) > MISSING_SHARE * (len(before) + (places == first).sum()) and stop > first + 1

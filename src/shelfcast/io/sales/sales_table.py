@@ -8,6 +8,7 @@ import polars as pl
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.io.keys.matching import check_not_rounded
 from shelfcast.io.parsing.dates import hours_of
 from shelfcast.io.sales import column_roles, duplicates, key_inference, order_lines, statuses
@@ -62,7 +63,10 @@ def _long(table: Table) -> tuple[Table, str]:
 def _dated(table: Table, date: str) -> Rows:
     target = choose_target(table, date)
     if date == target or {date, target} & set(map(table.find, table.options.id)):
-        raise InputError("--id, --date and --target name the same column twice. Give each its own.")
+        raise InputError(
+            f"{option('id')}, {option('date')} and {option('target')} name the same column twice. Give each "
+            "its own."
+        )
     calendar = table.calendar(date, lenient=True)
     if calendar.hours is None and (clock := order_lines.time_column(table)):
         times = table.cells[clock].as_text()
@@ -106,7 +110,7 @@ def _signed_as_sales(table: Table, target: str) -> Floats:
         raise InputError(
             f"{table.name}: {negative:,} figures of '{header}' are negative and only {positive:,} positive, "
             "as in a ledger of stock movements. Export the sales alone, or name another column with "
-            "--target."
+            f"{option('target')}."
         )
     return units
 
@@ -146,6 +150,7 @@ def _with_sales(rows: Rows) -> Rows:
         left_out = "".join(f" {f.message}" for f in table.record.findings if f.message.startswith("Left out"))
         raise InputError(
             f"{table.name} has no sale with a date in '{table.header(rows.date)}' and a number in "
-            f"'{table.header(rows.target)}'.{left_out} Check the export, --date and --target."
+            f"'{table.header(rows.target)}'.{left_out} Check the export, {option('date')} and "
+            f"{option('target')}."
         )
     return rows

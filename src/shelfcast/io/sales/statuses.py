@@ -9,6 +9,7 @@ import polars as pl
 from shelfcast.core import column_names, vocabulary
 from shelfcast.core.arrays import Bools
 from shelfcast.core.errors import Choice, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.text import counted, listed
 from shelfcast.io.parsing.numbers import NO, NOTHING
 from shelfcast.io.sales.rows import Rows
@@ -25,7 +26,7 @@ _LEFT_OUT = {
     "unpaid": ("unpaid", "of unpaid orders"),
     "returned": ("returns", "of returns, which do not lower demand"),
     "not_a_sale": ("not-sales", "of quotes, purchases and stock movements"),
-    "not_sold": ("not-sold", "with a status in --not-sold"),
+    "not_sold": ("not-sold", "with a status that was named as not sold"),
 }
 MAX_STATUSES = 100  # a column with more values is free text
 _UNKNOWN, _BLANK = "unknown", "blank"
@@ -138,7 +139,7 @@ def _question(rows: Rows, column: str, unknown: Bools) -> Question:
     return Question(
         f"{table.where(int(unknown.argmax()), column)}: it is not known whether lines with the status "
         f"{listed(units, 10, 'or')} are sales ({counted(sum(units.values()), 'unit')}). "
-        f'Say so for each, as in --sold "{first}" or --not-sold "{first}".',
+        f"Say so for each, as in {option('sold', first)} or {option('not_sold', first)}.",
         "sold",
         [every, *each],
     )

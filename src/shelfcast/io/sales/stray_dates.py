@@ -7,6 +7,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Dates, Ints
 from shelfcast.core.errors import Choice, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.text import counted
 from shelfcast.io.sales.rows import Rows
 from shelfcast.io.tables import limits
@@ -121,7 +122,7 @@ def _question(rows: Rows, strays: Bools) -> Question:
         f"{table.where(row, rows.date)}: {day}{written} is {counted(apart, 'day')} from the other dates, the "
         f"nearest of which is {nearest}. Only {counted(count, 'row')} of {len(rows):,} "
         f"{'is' if count == 1 else 'are'} so far out. Check {cause}, or give "
-        "--stray-dates drop or --stray-dates keep.",
+        f"{option('stray_dates', 'drop')} or {option('stray_dates', 'keep')}.",
         "stray_dates",
         [
             Choice("Leave them out", {"stray_dates": "drop"}, examples),

@@ -8,6 +8,7 @@ import polars as pl
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import Choice, InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.text import listed
 from shelfcast.io.options import EVERY_COLUMN, ONE_EACH
 from shelfcast.io.sales.column_roles import ask, distinct, is_a_measure
@@ -31,7 +32,7 @@ def choose_target(table: Table, date: str) -> str:
     if table.options.target == ONE_EACH:
         return table.require(ONE_EACH)
     if table.options.target:
-        return named(table, table.options.target, "--target")
+        return named(table, table.options.target, "target")
     if declared := table.declared("units"):
         return declared[0]
     rest = table.drop(date, *filter(None, map(table.find, table.options.id)))
@@ -60,7 +61,9 @@ def with_units(table: Table, date: str) -> Table:
         column_names.UNITS_WORD.search(c) or not _has_cents(table, c) for c in _measures(table.drop(date))
     ):
         return table
-    message = "No column gives a quantity, so each line counts as one unit. If one does, give --target."
+    message = (
+        f"No column gives a quantity, so each line counts as one unit. If one does, give {option('target')}."
+    )
     table.note("unit-lines", message, warn=True)
     return table.with_column(column_names.LINES_AS_UNITS, Cells(pl.ones(len(table), eager=True)))
 
@@ -101,14 +104,15 @@ def _by_elimination(table: Table, date: str, rest: Table, doubted: str | None) -
     if order_column(table) and not doubted and not items:
         raise InputError(
             f"{table.name} lists orders, but has no items and no units sold among {columns}. Export the "
-            "order lines, with each one's product and quantity; or name the columns with --id and --target."
+            f"order lines, with each one's product and quantity; or name the columns with {option('id')} "
+            f"and {option('target')}."
         )
     days = np.unique(table.calendar(date, lenient=True).days, return_inverse=True)[1]
     lines = bool(order_column(table)) or distinct(table, labels, days) < len(table)
     if not offered and not (lines and labels):
         raise InputError(
-            f"{table.name} has no column of units sold among {columns}. Name it with --target, or add one "
-            "called sales."
+            f"{table.name} has no column of units sold among {columns}. Name it with {option('target')}, or "
+            "add one called sales."
         )
     suspect = doubted or (offered[0] if len(offered) == 1 else None)
     doubt = _doubt(table, date, suspect) if suspect else ""

@@ -9,6 +9,7 @@ import polars as pl
 from shelfcast.core import column_names, vocabulary
 from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.text import counted, listed
 from shelfcast.io.sales.rows import Rows
 from shelfcast.io.tables.cells import Cells, number_rows, one_row_each, plain_words
@@ -27,7 +28,7 @@ def unit_column(table: Table) -> str | None:
 
 
 def in_one_unit(rows: Rows) -> Rows:
-    """Convert by the file's own factor, or by --unit-size. Without either, an item may have only one unit."""
+    """Convert by the file's own factor or by ``unit_size``. With neither, an item may have only one unit."""
     table = rows.table
     column, base = unit_column(table), table.find_all(*column_names.BASE_UNITS)
     if column is None or column in rows.keys or rows.target in base:
@@ -57,7 +58,9 @@ def _given_sizes(table: Table) -> dict[str, float]:
         unit, _, number = text.rpartition("=")
         size = pl.Series([number.strip()]).cast(pl.Float64, strict=False).item()
         if not unit or size is None or not 0 < size < math.inf:
-            raise InputError(f"--unit-size cannot be '{text}'. Give a unit and its size, as in Box=24.")
+            raise InputError(
+                f"{option('unit_size')} cannot be '{text}'. Give a unit and its size, as in Box=24."
+            )
         sizes[plain_words(pl.Series([unit])).item()] = size
     return sizes
 
@@ -91,8 +94,8 @@ def _question(rows: Rows, column: str, unknown: Bools) -> Question:
     apart = [*map(table.header, (*rows.keys, column))]
     return Question(
         f"{table.where(row, column)}: {item} is sold in {listed(own)}, which cannot be added up. "
-        f'Give the size of {listed(units, 8)}, as in --unit-size "{units[0]}=24", or add a column unit_size '
-        f'if it differs by item. Or keep them apart with --id "{",".join(apart)}".',
+        f"Give the size of {listed(units, 8)}, as in {option('unit_size', f'{units[0]}=24')}, or add a "
+        f"column unit_size if it differs by item. Or keep them apart with {option('id', apart)}.",
         "unit_size",
         [
             Choice("Forecast each unit apart", {"id": apart}, own),

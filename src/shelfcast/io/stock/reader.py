@@ -6,6 +6,7 @@ import polars as pl
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.supply import Incoming, Stock, Suppliers, Terms
 from shelfcast.core.text import counted, listed
@@ -90,7 +91,10 @@ def read_stock(
     if incoming is not None:
         deliveries = read_incoming(read_table(incoming, "incoming", options, record), panel, match.keys)
     elif not terms_only and (column := column_of(table, "on_order")):
-        problem = "is on order, with no date. List it in a file of keys, date and quantity for --incoming."
+        problem = (
+            "is on order, with no date. List it in a file of keys, date and quantity for "
+            f"{option('incoming')}."
+        )
         refuse(table, column, table.numbers(column) > 0, problem)
     result = Stock(
         keys=match.keys if match.keys.width else panel.keys,  # a lone series needs no key in the file

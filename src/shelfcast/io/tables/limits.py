@@ -1,6 +1,7 @@
 """How much is read. Past a limit the answer is quick, and comes before memory is spent."""
 
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option
 from shelfcast.core.periods import Periods
 
 MAX_BYTES = 2 * 2**30  # of one file, unpacked
@@ -39,7 +40,7 @@ def check_size(name: str, series: int, periods: Periods) -> None:
     if series > MAX_SERIES:
         raise InputError(
             f"{name} holds {series:,} series, over the limit of {MAX_SERIES:,}. "
-            "Check that --id names products or shops, not orders, or split the file."
+            f"Check that {option('id')} names products or shops, not orders, or split the file."
         )
     if len(periods) > MAX_PERIODS or series * len(periods) > MAX_CELLS:
         raise InputError(

@@ -7,6 +7,7 @@ import polars as pl
 
 from shelfcast.core import column_names
 from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.text import listed
 from shelfcast.io.tables.cells import Cells, count_rows, folded, number_rows
 from shelfcast.io.tables.table import Table, named
@@ -15,19 +16,21 @@ SECTION = "section"
 
 
 def only_wanted(table: Table) -> Table:
-    """The rows that --only names. Several values of one column are alternatives."""
+    """The rows that the option ``only`` names. Several values of one column are alternatives."""
     wanted = defaultdict(list)
     for text in table.options.only:
         name, equals, value = text.partition("=")
         if not equals:
-            raise InputError(f"--only cannot be '{text}'. Give a column and a value, as in channel=web.")
-        wanted[named(table, name.strip(), "--only")].append(value)
+            raise InputError(
+                f"{option('only')} cannot be '{text}'. Give a column and a value, as in channel=web."
+            )
+        wanted[named(table, name.strip(), "only")].append(value)
     for column, values in wanted.items():
         texts, codes = table.cells[column].ranked()
         if absent := [value for value in values if folded(pl.Series([value])).item() not in folded(texts)]:
             raise InputError(
-                f"--only names '{absent[0]}', but {table.name} never has that in '{table.header(column)}'. "
-                f"Choose from {listed(texts, 20, 'or')}."
+                f"{option('only')} names '{absent[0]}', but {table.name} never has that in "
+                f"'{table.header(column)}'. Choose from {listed(texts, 20, 'or')}."
             )
         others = ~folded(texts).is_in(folded(pl.Series(values)).implode()).to_numpy()[codes]
         table = table.without(others, "only", f"with another '{table.header(column)}' than {listed(values)}")
@@ -68,8 +71,8 @@ def with_sections(labels: Table, figures: list[Cells]) -> Table:
     apart = [*dict.fromkeys(map(labels.header, keys)), SECTION]
     raise Question(
         f"{labels.where(again)} lists the same items again: the blocks are {listed(blocks)}. Read one "
-        f'with --only "{SECTION}={blocks[0]}", keep them apart with --id "{",".join(apart)}", or add them up '
-        "with --repeats add.",
+        f"with {option('only', f'{SECTION}={blocks[0]}')}, keep them apart with {option('id', apart)}, or "
+        f"add them up with {option('repeats', 'add')}.",
         "only",
         [
             *(Choice(block, {"only": [*options.only, f"{SECTION}={block}"]}) for block in blocks),

@@ -8,6 +8,7 @@ import polars as pl
 
 from shelfcast.core import column_names, vocabulary
 from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.text import listed
 from shelfcast.io.options import EVERY_SHEET
 from shelfcast.io.parsing.dates import stamps_of
@@ -59,7 +60,8 @@ def _chosen(found: list[Found], what: str, every: bool) -> list[Found]:
         raise InputError(f'{problem} Say which holds the {what}, as in "{first.name}#{first.tab}".')
     choices = [Choice(s.tab, {"sheet": s.tab}, tuple(filter(None, h.cells))[:4]) for s, h in likely]
     raise Question(
-        f'{problem} Say which holds the sales, as in --sheet "{first.tab}", or read all with --sheet "*".',
+        f"{problem} Say which holds the sales, as in {option('sheet', first.tab)}, or read all with "
+        f"{option('sheet', '*')}.",
         "sheet",
         [*choices, Choice("All of them", {"sheet": EVERY_SHEET})],
     )

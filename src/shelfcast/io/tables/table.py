@@ -15,6 +15,7 @@ from shelfcast.core import column_names
 from shelfcast.core.arrays import Bools, Dates, Floats, Ints
 from shelfcast.core.compiled import in_threads
 from shelfcast.core.errors import Choice, InputError, Question
+from shelfcast.core.option_names import option
 from shelfcast.core.periods import Freq
 from shelfcast.core.text import counted, listed
 from shelfcast.io.options import INFER, DateOrder, DecimalMark, ReadOptions
@@ -281,7 +282,8 @@ class Table:
         point, comma = (cells.spread(numerals.read(mark))[row] for mark in (".", ","))
         raise Question(
             f"{self.where(row, column)}: '{self.cell(row, column)}' can be {point:g} or {comma:g}, and no "
-            'other number settles it. Give the decimal mark with --decimal "." or --decimal ",".',
+            f"other number settles it. Give the decimal mark with {option('decimal', '.')} or "
+            f"{option('decimal', ',')}.",
             "decimal",
             [Choice(f"{point:g}", {"decimal": "."}), Choice(f"{comma:g}", {"decimal": ","})],
         )
@@ -428,10 +430,10 @@ def _typed_calendar(values: pl.Series) -> Calendar:
     return Calendar(days.to_numpy(), hours=ticks.fill_null(0).to_numpy() / 3.6e12 if ticks.max() else None)
 
 
-def named(table: Table, name: str, option: str) -> str:
+def named(table: Table, name: str, by_option: str) -> str:
     if (column := table.find(name)) is None:
         raise InputError(
-            f"{option} names '{name}', but {table.name} has no such column. "
+            f"{option(by_option)} names '{name}', but {table.name} has no such column. "
             f"Choose from {listed(table.headers.values(), 30, 'or')}."
         )
     return column

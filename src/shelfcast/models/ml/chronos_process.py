@@ -19,6 +19,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import option, options_as_flags, uses_flags
 
 ROWS_AT_ONCE = 64  # of targets and drivers together; attention across them grows with the square
 
@@ -30,14 +31,14 @@ def quantiles(source: str, tasks: list[dict[str, Any]], horizon: int) -> tuple[l
     with _turn:
         worker = _worker()
         try:
-            _send((source, tasks, horizon), cast(IO[bytes], worker.stdin))
+            _send((source, tasks, horizon, uses_flags()), cast(IO[bytes], worker.stdin))
             answer = pickle.load(cast(IO[bytes], worker.stdout))
         except BaseException as error:  # after an interruption, the next answer would be to this question
             stop()
             if isinstance(error, EOFError | OSError):
                 raise RuntimeError(
                     f"The Chronos-2 process ended with status {worker.returncode}. If memory ran out, "
-                    "give a shorter context, as in --model chronos:context=256."
+                    f"give a shorter context, as in {option('model', 'chronos:context=256')}."
                 ) from error
             raise
     if isinstance(answer, Exception):
@@ -75,9 +76,10 @@ def _serve() -> None:
     os.dup2(2, 1)  # whatever the libraries print must not get among the answers
     with suppress(EOFError, KeyboardInterrupt, BrokenPipeError):
         while True:
-            source, tasks, horizon = pickle.load(sys.stdin.buffer)
+            source, tasks, horizon, flags = pickle.load(sys.stdin.buffer)
             try:
-                pipeline = _pipeline(source)
+                with options_as_flags(flags):
+                    pipeline = _pipeline(source)
                 found = pipeline.predict(tasks, prediction_length=horizon, batch_size=ROWS_AT_ONCE)
                 answer: object = list(pipeline.quantiles), np.stack([one[0].numpy().T for one in found])
             except InputError as error:
@@ -100,7 +102,7 @@ def _pipeline(source: str) -> Any:
         raise InputError(
             f"No Chronos-2 model could be loaded from {source!r}: {str(error).strip()[:300]}\n"
             "Give its name on the Hugging Face hub, or without a network a folder that holds its config.json "
-            "and model.safetensors, as in --model chronos:source=FOLDER."
+            f"and model.safetensors, as in {option('model', 'chronos:source=FOLDER')}."
         ) from error
 
 

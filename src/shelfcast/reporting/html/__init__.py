@@ -13,6 +13,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.reporting import figures
 from shelfcast.reporting.assets import STATIC, plotly_script
+from shelfcast.reporting.explanation import explanation_figures
 from shelfcast.reporting.html import front_page
 from shelfcast.reporting.html.lists import MAX_ROWS, listings
 from shelfcast.reporting.html.packing import SPARK_PERIODS, pack_arrays, pack_table, sparklines
@@ -53,7 +54,7 @@ def write_report(summary: RunSummary, path: Path, explanation: "Explanation | No
         "dates": (weeks.ahead if weeks else run.forecast.periods).dates().astype(str).tolist(),
         "lists": {listing.name: listing.layout() for listing in lists},
         "charts": {chart: run_chart(run, chart, blank, weeks) for chart in figures.TRACES},
-        "figures": _figures(summary, weeks) | (explanation.figures() if explanation else {}),
+        "figures": _figures(summary, weeks) | (explanation_figures(explanation) if explanation else {}),
         "tones": front_page.TONES,
         "reasons": _reasons(run, places),
     }
