@@ -42,7 +42,7 @@ def test_another_verbs_option_may_stand_in_the_file():
         (None, {"horizon": 0}, "`horizon` cannot be 0. It should be greater than or equal to 1"),
         (None, {"quantiles": "0.1,90"}, "`quantiles` cannot be '90'. It should be less than 1"),
         (None, {"format": "xml"}, "'csv' or 'parquet'"),
-        (None, {"sales": None}, "forecast needs SALES"),
+        (None, {"sales": None}, "forecast needs `sales`"),
         (None, {"config": "absent.toml"}, "Cannot read the settings in absent.toml"),
         ("horzion = 3", {}, "no option 'horzion'. Did you mean 'horizon'"),
         ("[forecast]\nfolds = 3", {}, r"\[forecast\] has no option 'folds'"),
