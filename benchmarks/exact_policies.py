@@ -86,7 +86,9 @@ class Case:
         forecast = Forecast.from_grid(panel, np.full(shape, self.mean), np.tile(grid, (*shape, 1)))
         forecast = replace(forecast, ar_share=np.zeros(len(panel)))
         found = plan_orders(
-            OrderInputs(forecast, ItemStatus.of(panel), read_stock(panel, stock, incoming), OrderOptions())
+            OrderInputs(
+                forecast, ItemStatus.from_panel(panel), read_stock(panel, stock, incoming), OrderOptions()
+            )
         )
         return found.table["order"].to_numpy().clip(0, self.most)
 

@@ -38,7 +38,10 @@ class Shop:
     def orders(self, **options: float) -> OrderPlan:
         return plan_orders(
             OrderInputs(
-                self.forecast, ItemStatus.of(self.panel), self.stock, OrderOptions.model_validate(options)
+                self.forecast,
+                ItemStatus.from_panel(self.panel),
+                self.stock,
+                OrderOptions.model_validate(options),
             )
         )
 

@@ -56,7 +56,7 @@ def orders(stock, mean=10, std=0.0, *, panel=None, incoming=None, suppliers=None
     read = read_stock(panel, stock, frame(incoming), frame(suppliers))
     check_limits(read, OrderOptions(**options))
     forecast = normal_forecast(panel, mean, std, horizon)
-    return plan_orders(OrderInputs(forecast, ItemStatus.of(panel), read, OrderOptions(**options)))
+    return plan_orders(OrderInputs(forecast, ItemStatus.from_panel(panel), read, OrderOptions(**options)))
 
 
 def line(stock, mean=10, std=0.0, **others):

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from shelfcast.inventory.order_terms import Adjustments
+from shelfcast.inventory.order_terms import OrderBreakdown
 from shelfcast.inventory.policy.adjustment import SafetyStockAdjustment
 from tests.inventory.shops import codes, history, line, orders
 
-TERMS = [field.name for field in fields(Adjustments)]
+TERMS = [field.name for field in fields(OrderBreakdown)]
 EMPTY = {"on_hand": 0, "lead_time": 0, "unit_cost": 1, "supplier": "Mill"}
 CHEAP_TO_MISS = {"holding_cost": 1, "shortage_cost": 1}
 CHAIN = {"place": ["east", "hub"], "item": "0", "supplied_by": ["hub", None], "lead_time": [0, 1]}

@@ -45,7 +45,9 @@ def simulate(settings: SimulateSettings) -> Simulated:
     first, scored_from = stretch(dataset.panel, stock, settings.periods)
     needed = horizon_for(dataset.panel, in_whole_periods(stock, dataset.panel.freq), options)
     forecaster = settings.forecaster().with_min_horizon(dataset.panel, needed)
-    replay = Replay.of(forecaster.prepare(dataset), stock, first, options.backorders, forecaster.model.seed)
+    replay = Replay.from_panel(
+        forecaster.prepare(dataset), stock, first, options.backorders, forecaster.model.seed
+    )
     every = settings.refit or math.ceil(replay.periods / 2)
     refitting = Refitting(lambda history: forecaster.train(history).fitted, every=every)
     simulation = simulate_orders(replay, scored_from, refitting, options)

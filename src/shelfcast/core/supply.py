@@ -88,7 +88,7 @@ class Incoming(ByKey):
     quantity: Floats
 
     @classmethod
-    def of(cls, keys: Ints, due: Dates, quantity: Floats, count: int) -> "Incoming":
+    def from_lines(cls, keys: Ints, due: Dates, quantity: Floats, count: int) -> "Incoming":
         """From a list of deliveries, each with its row among ``count`` stocked keys."""
         lines = pl.DataFrame({"key": keys, "due": due, "quantity": quantity})
         lines = lines.group_by("key", "due").sum().sort("key", "due")
@@ -132,7 +132,7 @@ class Stock:
 
     @cached_property
     def levels(self) -> Ints:
-        """Each key's level in the supply chain; 0 where it supplies no other."""
+        """Each key's echelon in its supply chain; 0 where it supplies no other."""
         return chain_levels(self.source)
 
     @cached_property
@@ -172,7 +172,7 @@ class Stock:
     def revive(self, panel: Panel) -> Panel:
         """The panel, told that series with units on order or promised to customers are live."""
         active = (self.committed > 0) | (self.incoming.quantity > 0).any(axis=1)
-        # A warehouse's delivery says nothing of one silent store while the others sell.
+        # While other stores of a key sell, a delivery to it does not show that a silent one is live.
         live = np.append(active & ~self.any_series(panel.started & ~panel.dormant), False)[self.of_series]
         if not (live & panel.dormant).any():
             return panel

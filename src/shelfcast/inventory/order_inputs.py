@@ -19,7 +19,7 @@ from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.inventory.policy.position import position_of
 from shelfcast.inventory.policy.timing import SLACK, Clock, reach
 from shelfcast.inventory.review import LastRun
-from shelfcast.inventory.unconstrained import UnconstrainedPlan, draft_orders, looks_ahead, timetable_of
+from shelfcast.inventory.unconstrained import UnconstrainedPlan, looks_ahead, plan_unconstrained, timetable_of
 
 PLANNED_CYCLES = 8  # enough to weigh one order's cost against holding stock for the next ones
 
@@ -56,7 +56,7 @@ def horizon_for(panel: Panel, stock: Stock, options: OrderOptions, cycles: int =
     timetable, _ = timetable_of(
         clock, stock, clock.start(options.as_of), 1 if options.season else count, options
     )
-    # A long review period is a plan in itself: there is no need to look years ahead.
+    # With a long review period, the later cycles would lie years ahead. One more year is enough.
     year_on = timetable.until[:, 0] + panel.freq.year
     return int(np.ceil(reach(stock, np.minimum(timetable.until[:, -1], year_on)).max() - SLACK))
 
@@ -66,8 +66,9 @@ class OrderInputs:
     """The same inputs always give the same orders. The forecast reaches as far as `horizon_for` says.
 
     status:      what is known of each series' history.
-    adjustment:  how a replay of the history changed the odds of having enough.
-    pooled:      the forecast of each stocked key, kept where keys serve several series and it is sampled.
+    adjustment:  how a replay of the history changed the safety stocks.
+    pooled:      the forecast of each stocked key. It is kept where a key serves several series, because
+                 pooling those draws sample paths and takes time.
     """
 
     forecast: Forecast
@@ -84,7 +85,7 @@ class OrderInputs:
         stock, options, clock = self.stock, self.options, Clock(self.forecast.periods)
         demand = pooled_demand_of(self.forecast, self.status, stock, flags, self.seed, self.pooled)
         position = position_of(stock, clock, clock.start(options.as_of), options.backorders, flags)
-        return demand, draft_orders(
+        return demand, plan_unconstrained(
             demand, stock, position, options, adjustment=self.adjustment, seed=self.seed
         )
 
@@ -102,8 +103,11 @@ class OrderInputs:
         return np.flatnonzero(found)
 
     def linked(self, rows: Ints, shared: bool = True) -> Ints:
-        """These keys with their supply chains and, if ``shared``, all that share a limit, a supplier's
-        minimum or a supplier's order cost with them. No other key can change their orders."""
+        """These keys and all others that can change their orders.
+
+        Those are their supply chains and, if ``shared``, the keys that share a limit, a supplier's minimum or
+        a supplier's order cost with them.
+        """
         stock, suppliers = self.stock, self.stock.suppliers
         if shared and self.options.limited:
             return np.arange(len(stock))
@@ -117,9 +121,8 @@ class OrderInputs:
     def select(self, rows: Ints) -> "OrderInputs":
         """The inputs of some of the stock's rows, which are sorted and hold whole supply chains."""
         series = np.flatnonzero(np.isin(self.stock.of_series, rows))
-        series = (
-            series if len(series) else np.arange(1)
-        )  # stock that never sold still needs a forecast's clock
+        if not len(series):  # stock that never sold still needs a forecast, for its dates
+            series = np.arange(1)
         return replace(
             self,
             forecast=self.forecast.select(series),

@@ -9,68 +9,68 @@ import polars as pl
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.supply import Stock, Suppliers
 from shelfcast.core.tables import keyed
-from shelfcast.inventory.order_terms import Adjustments
+from shelfcast.inventory.order_terms import OrderBreakdown
 from shelfcast.inventory.policy.needs import NetRequirements
-from shelfcast.inventory.policy.projection import Outlook, projection
+from shelfcast.inventory.policy.projection import StockProjection, projection
 from shelfcast.inventory.policy.timing import SLACK, last_order_time
 from shelfcast.inventory.unconstrained import UnconstrainedPlan
 
 
 def order_lines(
-    draft: UnconstrainedPlan,
+    unconstrained: UnconstrainedPlan,
     stock: Stock,
     order: Floats,
-    made: Adjustments,
+    breakdown: OrderBreakdown,
     cover: Floats,
     about: dict[str, Any],
 ) -> pl.DataFrame:
     """A row per key: today's order and why. ``cover`` is the time at which the order is used up, and
     ``about`` has each key's ``description``, ``recent_sales``, ``review`` and ``note``."""
-    needs, clock = draft.needs, draft.clock
-    setting, risk, terms = needs.setting, needs.risk, needs.setting.terms
-    cycles, start, open_ = setting.cycles, setting.position.start, np.where(needs.wanted, 1, np.nan)
-    without = Outlook(needs, np.zeros((len(order), 0)))
+    needs, clock = unconstrained.needs, unconstrained.clock
+    params, risk, terms = needs.params, needs.risk, needs.params.terms
+    cycles, start, open_ = params.cycles, params.position.start, np.where(needs.wanted, 1, np.nan)
+    without = StockProjection(needs, np.zeros((len(order), 0)))
     runs_out, units = without.runs_out(), _unit_format(needs)
     columns = {
         "order": units(order),
         "need": units(needs.need),
-        **({} if "description" in draft.keys.columns else {"description": about["description"]}),
-        "supplier": supplier_names(draft),
+        **({} if "description" in unconstrained.keys.columns else {"description": about["description"]}),
+        "supplier": supplier_names(unconstrained),
         "supplier_sku": pl.Series(stock.supplier_sku.tolist(), dtype=pl.String),
         "order_value": (order * _price_paid(needs)).round(2),
         "review": pl.Series(about["review"], dtype=pl.String),
         "recent_sales": units(about["recent_sales"]),
-        "cover_days_after": ((cover - cycles.arrives[:, 0]) * setting.period_days * open_).round(1),
+        "cover_days_after": ((cover - cycles.arrives[:, 0]) * params.period_days * open_).round(1),
         "order_date": clock.date_of(cycles.ordered[:, 0]),
         "arrival_date": clock.date_of(cycles.arrives[:, 0]),
-        "covers_until": clock.last_date_before(setting.covered[:, 0] * open_),
+        "covers_until": clock.last_date_before(params.covered[:, 0] * open_),
         **_need_terms(needs, stock),
-        **{name: units(each) for name, each in vars(made).items()},
-        "cover_days": ((runs_out - start) * setting.period_days).round(1),
+        **{name: units(each) for name, each in vars(breakdown).items()},
+        "cover_days": ((runs_out - start) * params.period_days).round(1),
         "stockout_chance": risk.chance.round(3),
         "stockout_date": clock.date_of(runs_out),
-        "last_order_day": clock.date_of(last_order_time(clock, terms, setting.suppliers, runs_out * open_)),
+        "last_order_day": clock.date_of(last_order_time(clock, terms, params.suppliers, runs_out * open_)),
         "sales_at_risk": risk.at_risk.round(2),
-        "value_at_risk": (risk.at_risk * draft.price).round(2),
+        "value_at_risk": (risk.at_risk * unconstrained.price).round(2),
         "excess": units(without.excess()),
-        "expected_waste": np.where(setting.perishable, risk.waste + _wasted(needs, order), np.nan).round(2),
+        "expected_waste": np.where(params.perishable, risk.waste + _wasted(needs, order), np.nan).round(2),
         "service_level": (service_with(needs, order) * open_).round(3),
         "expected_cost": (_expected_cost(needs, order) * open_).round(2),
         "unit_cost": terms.unit_cost,
-        "price": draft.price.round(4),
+        "price": unconstrained.price.round(4),
         "note": pl.Series(about["note"], dtype=pl.String),
     }
-    return keyed(draft.keys, np.arange(len(order)), columns)
+    return keyed(unconstrained.keys, np.arange(len(order)), columns)
 
 
 def _need_terms(needs: NetRequirements, stock: Stock) -> dict[str, Floats | Ints]:
     """The terms whose sum is the need. The safety stock is what the need leaves at the cycle's end."""
-    setting, position, units = needs.setting, needs.setting.position, _unit_format(needs)
-    until = setting.covered[:, 0]
+    params, position, units = needs.params, needs.params.position, _unit_format(needs)
+    until = params.covered[:, 0]
     demand = needs.expected_by(until).round(2)
     in_time = (position.arriving * (np.arange(needs.mean.shape[1]) < until[:, None] - SLACK)).sum(axis=1)
     # The mean of the sample paths may stray from the forecast's, which is the demand that the line shows.
-    lost = np.minimum(needs.risk.lost, needs.expected_by(setting.cycles.arrives[:, 0])).round(2)
+    lost = np.minimum(needs.risk.lost, needs.expected_by(params.cycles.arrives[:, 0])).round(2)
     expiring = needs.risk.expiring.round(2)
     safety = needs.required[:, 0] + position.free + in_time + lost - expiring - demand
     return {
@@ -85,17 +85,17 @@ def _need_terms(needs: NetRequirements, stock: Stock) -> dict[str, Floats | Ints
     }
 
 
-def schedule_lines(draft: UnconstrainedPlan, orders: Floats) -> pl.DataFrame:
+def schedule_lines(unconstrained: UnconstrainedPlan, orders: Floats) -> pl.DataFrame:
     """A row per planned order, by date and supplier."""
-    (rows, cycle), setting = np.nonzero(orders), draft.needs.setting
+    (rows, cycle), params = np.nonzero(orders), unconstrained.needs.params
     columns = {
-        "order_date": draft.clock.date_of(setting.cycles.ordered[rows, cycle]),
-        "arrival_date": draft.clock.date_of(setting.cycles.arrives[rows, cycle]),
-        "order": _unit_format(draft.needs)(orders[rows, cycle]),
-        "supplier": supplier_names(draft).gather(rows),
-        "value": (orders[rows, cycle] * _price_paid(draft.needs)[rows]).round(2),
+        "order_date": unconstrained.clock.date_of(params.cycles.ordered[rows, cycle]),
+        "arrival_date": unconstrained.clock.date_of(params.cycles.arrives[rows, cycle]),
+        "order": _unit_format(unconstrained.needs)(orders[rows, cycle]),
+        "supplier": supplier_names(unconstrained).gather(rows),
+        "value": (orders[rows, cycle] * _price_paid(unconstrained.needs)[rows]).round(2),
     }
-    return keyed(draft.keys, rows, columns).sort(
+    return keyed(unconstrained.keys, rows, columns).sort(
         "order_date", "supplier", nulls_last=True, maintain_order=True
     )
 
@@ -119,18 +119,20 @@ def supplier_lines(suppliers: Suppliers, lines: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def projection_lines(draft: UnconstrainedPlan, orders: Floats) -> pl.DataFrame:
-    first, dates = int(draft.needs.setting.position.start), draft.clock.periods.dates()
-    columns = {name: each[:, first:].ravel() for name, each in projection(draft.needs, orders).items()}
+def projection_lines(unconstrained: UnconstrainedPlan, orders: Floats) -> pl.DataFrame:
+    first, dates = int(unconstrained.needs.params.position.start), unconstrained.clock.periods.dates()
+    columns = {
+        name: each[:, first:].ravel() for name, each in projection(unconstrained.needs, orders).items()
+    }
     rows = np.repeat(np.arange(len(orders)), len(dates) - first)
-    return keyed(draft.keys, rows, {"date": np.tile(dates[first:], len(orders))} | columns)
+    return keyed(unconstrained.keys, rows, {"date": np.tile(dates[first:], len(orders))} | columns)
 
 
-def supplier_names(draft: UnconstrainedPlan) -> pl.Series:
+def supplier_names(unconstrained: UnconstrainedPlan) -> pl.Series:
     """The supplier, or within a chain the place that supplies."""
-    names = pl.Series(draft.needs.setting.suppliers.name, dtype=pl.String).replace("", None)
-    if len(rows := np.flatnonzero(draft.source >= 0)):
-        above, own = draft.keys[draft.source[rows]], draft.keys[rows]
+    names = pl.Series(unconstrained.needs.params.suppliers.name, dtype=pl.String).replace("", None)
+    if len(rows := np.flatnonzero(unconstrained.source >= 0)):
+        above, own = unconstrained.keys[unconstrained.source[rows]], unconstrained.keys[rows]
         place = next(name for name in own.columns if (above[name] != own[name]).any())
         names = names.scatter(rows, above[place])
     return names
@@ -147,7 +149,7 @@ def missed_with(needs: NetRequirements, order: Floats) -> Floats:
 
 
 def _unit_format(needs: NetRequirements) -> Callable[[Floats], Floats | Ints]:
-    """Gives whole numbers where all goods are sold whole."""
+    """A function that rounds units for the tables: to whole numbers, where all goods are sold whole."""
     whole = needs.is_integer.all() and not (needs.pack % 1).any()
     return lambda units: (
         np.rint(units).astype(np.int64)
@@ -158,25 +160,25 @@ def _unit_format(needs: NetRequirements) -> Callable[[Floats], Floats | Ints]:
 
 def _price_paid(needs: NetRequirements) -> Floats:
     """The unit cost, and NaN for moves inside the chain, on which nothing is spent."""
-    return np.where(needs.setting.internal, np.nan, needs.setting.terms.unit_cost)
+    return np.where(needs.params.internal, np.nan, needs.params.terms.unit_cost)
 
 
 def _wasted(needs: NetRequirements, order: Floats) -> Floats:
     """The units of today's order that are expected to expire."""
-    if not needs.setting.perishable.any():
+    if not needs.params.perishable.any():
         return np.zeros(len(order))
     return np.asarray(np.maximum(order[:, None] - needs.risk.sellable, 0).mean(axis=1))
 
 
 def _expected_cost(needs: NetRequirements, order: Floats) -> Floats:
     """Holding, shortage, leftovers, waste, ordering and transport in the first cycle; NaN without costs."""
-    setting, goal = needs.setting, needs.setting.goal
-    if not goal.priced.any():
+    params, target = needs.params, needs.params.target
+    if not target.priced.any():
         return np.full(len(order), np.nan)
-    arrival, until, missed = setting.cycles.arrives[:, 0], setting.covered[:, 0], missed_with(needs, order)
+    arrival, until, missed = params.cycles.arrives[:, 0], params.covered[:, 0], missed_with(needs, order)
     length, left = until - arrival, order - needs.uncovered[:, 0] + missed
     sold = needs.expected_by(until) - needs.expected_by(arrival) - missed
-    holding = goal.holding_cost * (left * length + sold.clip(0) * np.maximum(length - 1, 0) / 2)
-    buying = setting.terms.order_cost * (order > 0) + setting.terms.transport_cost * order
-    unsold = goal.leftover_cost * left + goal.waste_cost * _wasted(needs, order)
-    return np.asarray(holding + unsold + goal.shortage_cost * missed + buying)
+    holding = target.holding_cost * (left * length + sold.clip(0) * np.maximum(length - 1, 0) / 2)
+    buying = params.terms.order_cost * (order > 0) + params.terms.transport_cost * order
+    unsold = target.leftover_cost * left + target.waste_cost * _wasted(needs, order)
+    return np.asarray(holding + unsold + target.shortage_cost * missed + buying)

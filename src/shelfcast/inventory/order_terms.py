@@ -1,11 +1,11 @@
-"""What lies between each line's need and its order, by cause."""
+"""The breakdown of each order: the units between its net requirement and its quantity, by cause."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats
-from shelfcast.inventory.constrained import Decision
+from shelfcast.inventory.constrained import ConstrainedPlan
 from shelfcast.inventory.optimisation.formulation import shares_deliveries
 from shelfcast.inventory.policy.needs import HALF_YEAR_DAYS, NetRequirements, in_lots
 from shelfcast.inventory.policy.options import PolicyOptions
@@ -14,7 +14,7 @@ from shelfcast.inventory.unconstrained import UnconstrainedPlan
 
 
 @dataclass(frozen=True, eq=False)
-class Adjustments:
+class OrderBreakdown:
     """Signed units for each key, which added to its need give today's order.
 
     pack_rounding, item_minimum:  up to whole packs and then to its minimum; down where that costs less.
@@ -38,56 +38,56 @@ class Adjustments:
 
     @property
     def withheld(self) -> Bools:
-        """The lines that get less than they need, other than by their own costs."""
+        """The lines that get less than they need, for a reason other than their own costs."""
         return np.asarray(self.held + self.budget_cut + self.room_cut + self.source_cut < -SLACK)
 
 
-def adjustments_of(draft: UnconstrainedPlan, decision: Decision, options: PolicyOptions) -> Adjustments:
-    """Follow each order from its need through the steps that decide it. A step counts only as far as the
-    order keeps its effect, so that no two terms cancel."""
-    needs, asked = draft.needs, decision.asked
-    terms, need, pack = needs.setting.terms, needs.need, needs.pack
+def breakdown_of(
+    unconstrained: UnconstrainedPlan, constrained: ConstrainedPlan, options: PolicyOptions
+) -> OrderBreakdown:
+    """Follow each order from its need through the steps that decide it.
+
+    A step counts only as far as its effect survives in the final order, so that no two terms cancel.
+    """
+    needs, asked = unconstrained.needs, constrained.asked
+    terms, need, pack = needs.params.terms, needs.need, needs.pack
     in_packs, smallest = in_lots(need, pack, 0 * need), in_lots(need, pack, terms.moq)
     placed, short = asked >= smallest - SLACK, np.minimum(asked - need, 0) * (needs.due & ~needs.on_hold)
     extra = (asked - smallest) * placed
     for_minimum = _for_supplier_minimum(needs, asked, extra)
 
-    # A line that is short was cut by its own terms, and then by what it shares with others.
-    alone = np.clip(draft.orders[:, 0] - need, short, 0)
+    # A line that is short of its need was cut first by its own terms (`alone`), then by `shared` ones.
+    alone = np.clip(unconstrained.orders[:, 0] - need, short, 0)
     next_lot = np.maximum(asked + pack, terms.moq)
-    full = needs.setting.goal.firm | (
-        draft.orders[:, 0] + next_lot - asked + needs.held[:, 0] > terms.max_stock
-    )
-    full &= np.isfinite(terms.max_stock)
-    put_off = ~full & (terms.order_cost > 0) & (draft.orders[:, 0] < smallest - pack - SLACK)
+    overfills = unconstrained.orders[:, 0] + next_lot - asked + needs.held[:, 0] > terms.max_stock
+    full = (needs.params.target.is_hard_constraint | overfills) & np.isfinite(terms.max_stock)
+    put_off = ~full & (terms.order_cost > 0) & (unconstrained.orders[:, 0] < smallest - pack - SLACK)
     by_minimum = ~full & ~put_off & (smallest > in_packs + SLACK)
     rounded = ~(full | put_off | by_minimum)
-    shared = short - alone
-    budget, room, unreached = _shared_causes(draft, decision, options, shared, next_lot - asked)
-    return Adjustments(
+    shared, shut_down = short - alone, ~needs.due & ~needs.on_hold
+    budget, room, unreached = _shared_causes(unconstrained, constrained, options, shared, next_lot - asked)
+    return OrderBreakdown(
         pack_rounding=(in_packs - need) * placed + alone * rounded,
         item_minimum=(smallest - in_packs) * placed + alone * by_minimum,
         supplier_minimum=for_minimum,
         bought_ahead=extra - for_minimum,
-        postponed=alone * put_off
-        + shared * ~(budget | room | unreached)
-        - need * (~needs.due & ~needs.on_hold),
+        postponed=alone * put_off + shared * ~(budget | room | unreached) - need * shut_down,
         held=shared * unreached - need * needs.on_hold,
         budget_cut=shared * budget,
         room_cut=alone * full + shared * room,
-        source_cut=decision.orders[:, 0] * needs.due - asked,
+        source_cut=constrained.orders[:, 0] * needs.due - asked,
     )
 
 
 def _by_supplier(needs: NetRequirements, units: Floats) -> Floats:
     """For each key, the value of these units over all that its supplier delivers."""
-    value = units * np.nan_to_num(needs.setting.terms.unit_cost) * shares_deliveries(needs)
-    return np.asarray(np.bincount(supplier := needs.setting.suppliers.numbers, value)[supplier], float)
+    value = units * np.nan_to_num(needs.params.terms.unit_cost) * shares_deliveries(needs)
+    return np.asarray(np.bincount(supplier := needs.params.suppliers.numbers, value)[supplier], float)
 
 
 def _for_supplier_minimum(needs: NetRequirements, asked: Floats, extra: Floats) -> Floats:
-    """Of what is bought beyond the needs, the fewest whole packs without which a minimum would be missed."""
-    suppliers, cost, units = needs.setting.suppliers, needs.setting.terms.unit_cost, np.zeros(len(extra))
+    """The part of the ``extra`` units, in whole packs, without which a supplier's minimum would be missed."""
+    suppliers, cost, units = needs.params.suppliers, needs.params.terms.unit_cost, np.zeros(len(extra))
     if not len(rows := np.flatnonzero((extra * cost > 0) & shares_deliveries(needs))):
         return units
     missing = suppliers.min_order_value - _by_supplier(needs, asked - extra)
@@ -96,27 +96,31 @@ def _for_supplier_minimum(needs: NetRequirements, asked: Floats, extra: Floats) 
     before -= before[np.searchsorted(suppliers.numbers[rows], suppliers.numbers[rows])]
     units[rows] = (missing[rows] - before).clip(0) / cost[rows]
     # A line that is there only for the minimum has to meet its own minimum too.
-    return np.minimum(in_lots(units, needs.pack, needs.setting.terms.moq * (needs.need == 0)), extra)
+    return np.minimum(in_lots(units, needs.pack, needs.params.terms.moq * (needs.need == 0)), extra)
 
 
 def _shared_causes(
-    draft: UnconstrainedPlan, decision: Decision, options: PolicyOptions, cut: Floats, next_lot: Floats
+    unconstrained: UnconstrainedPlan,
+    constrained: ConstrainedPlan,
+    options: PolicyOptions,
+    cut: Floats,
+    next_lot: Floats,
 ) -> tuple[Bools, Bools, Bools]:
     """Which lines were cut for the budget, for room, and for a supplier's minimum that is out of reach."""
-    needs, nothing = draft.needs, np.zeros(len(cut), np.bool_)
+    needs, nothing = unconstrained.needs, np.zeros(len(cut), np.bool_)
     if not cut.any():
         return nothing, nothing, nothing
-    setting, cost = needs.setting, np.nan_to_num(needs.setting.terms.unit_cost) * ~needs.setting.internal
-    minimum = setting.suppliers.min_order_value * shares_deliveries(needs)
-    minimum = minimum * (_by_supplier(needs, decision.asked) == 0)
-    if not decision.limited:
-        return nothing, nothing, (minimum > 0) & setting.goal.firm
-    half_year = needs.expected_by(setting.cycles.arrives[:, 0] + HALF_YEAR_DAYS / setting.period_days)
-    most = np.maximum(draft.orders[:, 0], half_year - setting.position.free - setting.position.incoming)
+    params, cost = needs.params, np.nan_to_num(needs.params.terms.unit_cost) * ~needs.params.internal
+    minimum = params.suppliers.min_order_value * shares_deliveries(needs)
+    minimum = minimum * (_by_supplier(needs, constrained.asked) == 0)
+    if not constrained.limited:
+        return nothing, nothing, (minimum > 0) & params.target.is_hard_constraint
+    half_year = needs.expected_by(params.cycles.arrives[:, 0] + HALF_YEAR_DAYS / params.period_days)
+    most = np.maximum(unconstrained.orders[:, 0], half_year - params.position.free - params.position.incoming)
     unreached = minimum > _by_supplier(needs, most * needs.open[:, 0])
-    spare = (np.inf if options.budget is None else options.budget) - cost @ decision.asked
+    spare = (np.inf if options.budget is None else options.budget) - cost @ constrained.asked
     restoring = np.maximum(next_lot * cost, minimum)
     if options.storage is not None:
         return ~unreached & (restoring > spare), ~unreached & (restoring <= spare), unreached
-    binds = setting.goal.firm | (np.maximum(-cut * cost, restoring)[cut < 0].sum() > spare)
+    binds = params.target.is_hard_constraint | (np.maximum(-cut * cost, restoring)[cut < 0].sum() > spare)
     return ~unreached & binds, nothing, unreached

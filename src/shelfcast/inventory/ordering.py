@@ -18,10 +18,10 @@ from shelfcast.inventory import messages, order_lines
 from shelfcast.inventory.allocation.size_allocation import split_buys
 from shelfcast.inventory.constrained import apply_shared_constraints
 from shelfcast.inventory.order_inputs import OrderInputs
-from shelfcast.inventory.order_terms import adjustments_of
+from shelfcast.inventory.order_terms import breakdown_of
 from shelfcast.inventory.policy.flags import LineFlags
 from shelfcast.inventory.policy.options import DEFAULT_SERVICE_LEVEL, OrderOptions
-from shelfcast.inventory.policy.projection import Outlook
+from shelfcast.inventory.policy.projection import StockProjection
 from shelfcast.inventory.review import reasons_to_review
 from shelfcast.inventory.spend import spend_by_month
 from shelfcast.inventory.unconstrained import UnconstrainedPlan
@@ -38,14 +38,14 @@ class OrderPlan:
     suppliers:   a row per supplier: ``lines``, ``units``, ``value``, ``min_order_value``, ``order_cost``.
     split:       last and season buys of keys that serve several series, shared out over those series.
     rows:        for each series of the panel, its row in ``table``, or -1 if it has no stock data.
-    internal:    the rows of ``table`` that are moves inside a chain,
-    missed:      and the units that each cannot serve before an order arrives, be they lost or backordered.
+    internal:    the rows of ``table`` that are moves inside a supply chain.
+    missed:      the units that each row cannot serve before an order arrives, lost or backordered.
     review_days: the usual time between two orders.
     headline:    when the order arrives, how long it covers, and at what service level.
     gap:         how far the plan's cost may lie above the least possible, as a share; 0 if it is the least.
     inputs:      what it was worked out from.
-    stock_rows:  for each row of ``table``, its row in the inputs' stock,
-    quantities:  and its order in each review cycle.
+    stock_rows:  for each row of ``table``, its row in the inputs' stock.
+    quantities:  for each row of ``table``, its order in each review cycle.
     """
 
     table: pl.DataFrame
@@ -184,7 +184,11 @@ class OrderPlan:
         return [*lines, self.headline]
 
     def record(self) -> dict[str, Any]:
-        return {"headline": self.headline, "gap": self.gap, "boldness": asdict(self.inputs.adjustment)}
+        return {
+            "headline": self.headline,
+            "gap": self.gap,
+            "safety_stock_adjustment": asdict(self.inputs.adjustment),
+        }
 
 
 def plan_orders(inputs: OrderInputs, notices: tuple[Notice, ...] = ()) -> OrderPlan:
@@ -196,52 +200,50 @@ def plan_orders(inputs: OrderInputs, notices: tuple[Notice, ...] = ()) -> OrderP
     >>> panel = Panel.from_arrays([[10, 10, 10]])
     >>> stock = read_stock(panel, pl.DataFrame({"item": ["0"], "on_hand": [25], "lead_time": [2]}))
     >>> forecast = Forecast.from_moments(panel, np.full((1, 3), 10.0), np.zeros((1, 3)))
-    >>> plan_orders(OrderInputs(forecast, ItemStatus.of(panel), stock, OrderOptions())).table["order"].item()
+    >>> inputs = OrderInputs(forecast, ItemStatus.from_panel(panel), stock, OrderOptions())
+    >>> plan_orders(inputs).table["order"].item()
     5
     """
-    remarks, stock, status, options = LineFlags(), inputs.stock, inputs.status, inputs.options
-    market, draft = inputs.unconstrained(remarks)
-    if np.bincount(market.of_series + 1)[1:].max(initial=0) > 1:
-        inputs = replace(inputs, pooled=market.forecast)
-    decision, needs = apply_shared_constraints(draft, options), draft.needs
-    order, made = decision.orders[:, 0] * needs.due, adjustments_of(draft, decision, options)
-    messages.remark_on(draft, decision, made, options, remarks)
-    labels, sold = (
-        attributes_by_key(status.labels, stock.of_series, stock.source),
-        status.sold.by_key(stock),
-    )
-    cover = Outlook(needs, order[:, None]).runs_out(after=needs.setting.cycles.arrives[:, 0])
+    flags, stock, status, options = LineFlags(), inputs.stock, inputs.status, inputs.options
+    pooled, unconstrained = inputs.unconstrained(flags)
+    if np.bincount(pooled.of_series + 1)[1:].max(initial=0) > 1:
+        inputs = replace(inputs, pooled=pooled.forecast)
+    constrained, needs = apply_shared_constraints(unconstrained, options), unconstrained.needs
+    order, breakdown = constrained.orders[:, 0] * needs.due, breakdown_of(unconstrained, constrained, options)
+    messages.flag_lines(unconstrained, constrained, breakdown, options, flags)
+    labels = attributes_by_key(status.labels, stock.of_series, stock.source)
+    sold = status.sold.by_key(stock)
+    arrival = needs.params.cycles.arrives[:, 0]
+    cover = StockProjection(needs, order[:, None]).runs_out(after=arrival)
     about = {
         "description": labels["description"],
         "recent_sales": sold.recent,
-        "review": reasons_to_review(needs, order, made, sold, inputs.last_run),
-        "note": remarks.notes(len(stock)),
+        "review": reasons_to_review(needs, order, breakdown, sold, inputs.last_run),
+        "note": flags.notes(len(stock)),
     }
-    lines = order_lines.order_lines(draft, stock, order, made, cover, about)
+    lines = order_lines.order_lines(unconstrained, stock, order, breakdown, cover, about)
     by_supplier = np.argsort(
         lines["supplier"].rank("dense").fill_null(len(lines) + 1).to_numpy(), kind="stable"
     )
     return OrderPlan(
         table=lines[by_supplier],
-        schedule=order_lines.schedule_lines(draft, decision.orders),
+        schedule=order_lines.schedule_lines(unconstrained, constrained.orders),
         suppliers=order_lines.supplier_lines(stock.suppliers, lines),
-        split=split_buys(inputs.forecast, market.of_series, needs, order, inputs.seed),
+        split=split_buys(inputs.forecast, pooled.of_series, needs, order, inputs.seed),
         rows=np.append(by_supplier.argsort(), -1)[stock.of_series],
-        internal=needs.setting.internal[by_supplier],
-        missed=np.minimum(needs.risk.before, needs.expected_by(needs.setting.cycles.arrives[:, 0]))[
-            by_supplier
-        ],
-        review_days=float(np.median(stock.terms.review_period) * draft.clock.periods.freq.days),
-        headline=messages.headline(needs, lines, made),
+        internal=needs.params.internal[by_supplier],
+        missed=np.minimum(needs.risk.before, needs.expected_by(arrival))[by_supplier],
+        review_days=float(np.median(stock.terms.review_period) * unconstrained.clock.periods.freq.days),
+        headline=messages.headline(needs, lines, breakdown),
         inputs=inputs,
-        unconstrained=draft,
+        unconstrained=unconstrained,
         stock_rows=by_supplier,
-        quantities=decision.orders[by_supplier],
+        quantities=constrained.orders[by_supplier],
         notices=(
             *notices,
             *inputs.adjustment.notices(options.fill_rate or options.service_level or DEFAULT_SERVICE_LEVEL),
-            *messages.programme_notices(needs, decision, made, order, options),
-            *remarks.notices(stock.keys),
+            *messages.limit_notices(needs, constrained, breakdown, order, options),
+            *flags.notices(stock.keys),
         ),
-        gap=decision.solution.gap if decision.solution else 0.0,
+        gap=constrained.solution.gap if constrained.solution else 0.0,
     )

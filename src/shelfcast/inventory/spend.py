@@ -4,13 +4,13 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats
-from shelfcast.inventory.policy.projection import Outlook
+from shelfcast.inventory.policy.projection import StockProjection
 from shelfcast.inventory.policy.timing import SLACK
 from shelfcast.inventory.unconstrained import UnconstrainedPlan
 
 
 def spend_by_month(
-    draft: UnconstrainedPlan, orders: Floats, category: pl.Series, supplier: pl.Series
+    unconstrained: UnconstrainedPlan, orders: Floats, category: pl.Series, supplier: pl.Series
 ) -> pl.DataFrame:
     """A row per ``month``, ``category`` and ``supplier``, which is the outside one at the top of each chain.
 
@@ -18,31 +18,25 @@ def spend_by_month(
     ``closing_units`` and ``closing_stock``, at cost, are expected at its end. A month is ``complete`` if the
     forecast reaches far enough to plan all its orders.
     """
-    needs, clock, setting = draft.needs, draft.clock, draft.needs.setting
-    start, horizon = setting.position.start, needs.mean.shape[1]
-    months = np.arange(
-        *(
-            day.astype("M8[M]") + n
-            for n, day in enumerate([clock.date_of(start), clock.last_date_before(horizon)])
-        )
-    )
+    needs, clock, params = unconstrained.needs, unconstrained.clock, unconstrained.needs.params
+    start, horizon = params.position.start, needs.mean.shape[1]
+    first, last = np.array([clock.date_of(start), clock.last_date_before(horizon)], "M8[M]")
+    months = np.arange(first, last + 1)
     ends = clock.time_of((months + 1).astype("M8[D]"))
-    bought = orders * ~setting.internal[:, None]
-    month_of = np.searchsorted(ends, setting.cycles.ordered[:, :-1] + SLACK)
+    bought = orders * ~params.internal[:, None]
+    month_of = np.searchsorted(ends, params.cycles.ordered[:, :-1] + SLACK)
     units = np.stack([(bought * (month_of == month)).sum(axis=1) for month in range(len(months))], axis=1)
     period = np.ceil(ends - SLACK).astype(np.int64).clip(1, horizon) - 1
-    unsold = needs.mean[:, period] * (period + 1 - ends).clip(
-        0
-    )  # the rest of a period that runs past the month
-    closing = (Outlook(needs, orders).closing[:, period] + unsold).clip(0)
-    cost = setting.terms.unit_cost[:, None]
+    unsold = needs.mean[:, period] * (period + 1 - ends).clip(0)  # in the days after the month's end
+    closing = (StockProjection(needs, orders).closing[:, period] + unsold).clip(0)
+    cost = params.terms.unit_cost[:, None]
     columns = {
         "month": np.tile(months.astype("M8[D]"), len(orders)),
         "units": units,
         "spend": units * cost,
         "closing_units": closing,
         "closing_stock": closing * cost,
-        "complete": ends <= np.minimum(_planned_until(draft), horizon)[:, None] + SLACK,
+        "complete": ends <= np.minimum(_planned_until(unconstrained), horizon)[:, None] + SLACK,
     }
     rows = np.repeat(np.arange(len(orders)), len(months))
     table = pl.DataFrame({name: values.ravel() for name, values in columns.items()}, nan_to_null=True)
@@ -58,9 +52,9 @@ def spend_by_month(
     )
 
 
-def _planned_until(draft: UnconstrainedPlan) -> Floats:
+def _planned_until(unconstrained: UnconstrainedPlan) -> Floats:
     """The time of each key's first order that is not in the schedule, for want of a forecast."""
-    needs, setting = draft.needs, draft.needs.setting
-    unplanned = np.column_stack([setting.open & ~needs.open, setting.open[:, -1]])
-    unplanned &= ~(needs.on_hold | setting.internal | setting.goal.last)[:, None]
-    return np.asarray(np.where(unplanned, setting.cycles.ordered, np.inf).min(axis=1))
+    needs, params = unconstrained.needs, unconstrained.needs.params
+    unplanned = np.column_stack([params.open & ~needs.open, params.open[:, -1]])
+    unplanned &= ~(needs.on_hold | params.internal | params.target.last)[:, None]
+    return np.asarray(np.where(unplanned, params.cycles.ordered, np.inf).min(axis=1))

@@ -9,7 +9,7 @@ from shelfcast.core.item_labels import grouping_columns, name_column
 from shelfcast.core.option_names import option
 from shelfcast.core.tables import beside_keys
 from shelfcast.forecasting.overrides import AMOUNTS, ENDED
-from shelfcast.inventory.order_terms import Adjustments
+from shelfcast.inventory.order_terms import OrderBreakdown
 from shelfcast.io.override_files import AS_WRITTEN, DECIMALS, FORECAST_SHEET, RULES_SHEET
 from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.weeks import Weeks
@@ -93,7 +93,7 @@ def _orders(summary: RunSummary) -> list[Worksheet]:
     body = orders.table.drop(keys.columns).drop("description", strict=False)
     if (name := name_column(summary.run.panel)) and name not in keys and "description" in orders.table:
         keys = keys.with_columns(orders.table["description"].alias(name))
-    rare = ("incoming_later", "expiring", *(field.name for field in fields(Adjustments)))
+    rare = ("incoming_later", "expiring", *(field.name for field in fields(OrderBreakdown)))
     known = body.select(c.name for c in body if c.count() and (c.name not in rare or (c != 0).any()))
     passed = pl.col("review") == ""
     first = pl.arg_sort_by((pl.col("order") == 0) & passed, "supplier", passed, maintain_order=True)

@@ -104,7 +104,7 @@ class Run(Result):
 
     def item_status(self) -> ItemStatus:
         """What ordering needs to know of the history of each series in `whole_forecast`."""
-        return ItemStatus.of(self.panel)
+        return ItemStatus.from_panel(self.panel)
 
     def with_orders(self, orders: OrderPlan) -> Self:
         return replace(self, orders=orders, notices=(*self.notices, *orders.notices))

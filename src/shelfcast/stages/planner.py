@@ -81,7 +81,7 @@ class Planner:
         if self.options.tune and context.holdout_model and not self.options.season:
             replay = context.panel, context.holdout_model, context.holdout_start
             adjustment = tuned_adjustment(*replay, stock, self.options, context.seed)
-        status = ItemStatus.of(context.panel) if status is None else status
+        status = ItemStatus.from_panel(context.panel) if status is None else status
         inputs = OrderInputs(forecast, status, stock, self.options, adjustment, last_run, context.seed)
         with step("Ordering"):
             return plan_orders(inputs, record.notices)

@@ -32,22 +32,22 @@ from tests.inventory.shops import orders
 ITEMS, CYCLES, MOST = 2, 3, 4
 
 
-def random_programme(seed):
+def random_problem(seed):
     random = np.random.default_rng(seed)
     pack = random.choice([1.0, 3.0], ITEMS)
     demand = (random.uniform(0, 1.2, (ITEMS, CYCLES)) * pack[:, None]).cumsum(axis=1)
     lots = LotSizingData(
         pack=pack,
-        least=random.integers(1, 3, ITEMS),
+        min_packs=random.integers(1, 3, ITEMS),
         order_cost=random.uniform(0, 4, ITEMS),
         transport_cost=random.uniform(0, 0.5, ITEMS),
         open=random.random((ITEMS, CYCLES)) < 0.9,
-        most=np.full((ITEMS, CYCLES), MOST),
+        max_level=np.full((ITEMS, CYCLES), MOST),
         floor=(demand // pack[:, None]).astype(np.int64) * random.integers(0, 2),
         uncovered=demand,
         holding=random.uniform(0.1, 1, (ITEMS, CYCLES)),
         steps=demand[..., None] + [0, 1],
-        harm=random.uniform(1, 12, (ITEMS, CYCLES, 2)),
+        shortage_penalty=random.uniform(1, 12, (ITEMS, CYCLES, 2)),
         held=-np.hstack([np.zeros((ITEMS, 1)), demand[:, :-1]]),
     )
     value = pack * random.uniform(1, 3, ITEMS)
@@ -61,7 +61,7 @@ def random_programme(seed):
 
 def own_plans(lots, item):
     """Each plan that the item's own terms allow, with its cost and the room that it takes."""
-    for plan in itertools.product([0, *range(lots.least[item], MOST + 1)], repeat=CYCLES):
+    for plan in itertools.product([0, *range(lots.min_packs[item], MOST + 1)], repeat=CYCLES):
         level, cost, room = 0, 0.0, []
         for cycle, packs in enumerate(plan):
             level += packs
@@ -70,20 +70,20 @@ def own_plans(lots, item):
             units = level * lots.pack[item]
             cost += lots.order_cost[item] * (packs > 0) + lots.transport_cost[item] * packs * lots.pack[item]
             cost += lots.holding[item, cycle] * (units - lots.uncovered[item, cycle])
-            cost += lots.harm[item, cycle] @ np.maximum(lots.steps[item, cycle] - units, 0)
+            cost += lots.shortage_penalty[item, cycle] @ np.maximum(lots.steps[item, cycle] - units, 0)
             room.append(max(units + lots.held[item, cycle], 0))
             level = max(level, lots.floor[item, cycle])
         else:
             yield np.array(plan), cost, np.array(room)
 
 
-def brute_force(programme):
+def brute_force(problem):
     """The cost of every plan that is allowed."""
-    deliveries, costs = programme.deliveries, {}
-    for chosen in itertools.product(*(own_plans(programme.lots, item) for item in range(ITEMS))):
+    deliveries, costs = problem.deliveries, {}
+    for chosen in itertools.product(*(own_plans(problem.lots, item) for item in range(ITEMS))):
         plan, cost, room = map(np.array, zip(*chosen, strict=True))
         made, worth = plan.any(axis=0), deliveries.value @ plan
-        over = programme.limits and (np.append(worth, room.sum(axis=0)) > programme.limits.bound).any()
+        over = problem.limits and (np.append(worth, room.sum(axis=0)) > problem.limits.bound).any()
         if not over and (worth >= deliveries.minimum)[made].all():
             costs[plan.tobytes()] = cost.sum() + deliveries.cost @ made
     return costs
@@ -91,16 +91,16 @@ def brute_force(programme):
 
 @pytest.mark.parametrize("seed", range(20))
 def test_highs_finds_the_plan_that_brute_force_does(seed):
-    programme = random_programme(seed)
-    costs, found = brute_force(programme), solve(programme, time.monotonic() + 600)
+    problem = random_problem(seed)
+    costs, found = brute_force(problem), solve(problem, time.monotonic() + 600)
     assert costs[found.plan.tobytes()] == pytest.approx(min(costs.values()))
     assert (found.cost, found.gap) == pytest.approx((min(costs.values()), 0), abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_dynamic_programming_finds_each_items_cheapest_plan(seed):
-    lots = random_programme(seed).lots
-    plan, cost = LotSizer.of(lots).cheapest()
+    lots = random_problem(seed).lots
+    plan, cost = LotSizer.from_lots(lots).cheapest()
     cheapest = [min(cost for _, cost, _ in own_plans(lots, item)) for item in range(ITEMS)]
     assert cost == pytest.approx(cheapest)
     assert lots.cost(plan) == pytest.approx(cheapest)
@@ -108,27 +108,27 @@ def test_dynamic_programming_finds_each_items_cheapest_plan(seed):
 
 @pytest.mark.parametrize("seed", range(1, 5))
 def test_prices_give_an_allowed_plan_and_a_bound_that_no_plan_is_under(seed):
-    programme = random_programme(seed)
-    costs, found = brute_force(programme), solve_lagrangian(programme, time.monotonic() + 600)
+    problem = random_problem(seed)
+    costs, found = brute_force(problem), solve_lagrangian(problem, time.monotonic() + 600)
     assert costs[found.plan.tobytes()] == pytest.approx(found.cost)
     assert found.bound <= min(costs.values()) + 1e-6
 
 
 def test_with_no_time_left_both_solvers_still_give_an_allowed_plan():
-    programme = random_programme(1)
-    costs, hurried = brute_force(programme), solve_lagrangian(programme, deadline=0)
+    problem = random_problem(1)
+    costs, hurried = brute_force(problem), solve_lagrangian(problem, deadline=0)
     assert hurried.timed_out
-    for found in (hurried, solve_mip(programme, 0, 0.0, hurried, 1), solve(programme, 0)):
+    for found in (hurried, solve_mip(problem, 0, 0.0, hurried, 1), solve(problem, 0)):
         assert found.bound - 1e-6 <= min(costs.values()) <= costs[found.plan.tobytes()]
 
 
-def tight_programme(monkeypatch, items, suppliers, budget, seed, cycles):
+def tight_problem(monkeypatch, items, suppliers, budget, seed, cycles):
     """The programme of a generated shop whose weekly budget is this share of its usual spend."""
     found = []
 
-    def keep(programme, *_):
-        found.append(programme)
-        return Solution(np.zeros(programme.lots.open.shape, np.int64), 0.0, 0.0)
+    def keep(problem, *_):
+        found.append(problem)
+        return Solution(np.zeros(problem.lots.open.shape, np.int64), 0.0, 0.0)
 
     monkeypatch.setattr(constrained, "solve", keep)
     chain = shop(items, suppliers, seed=seed, cycles=cycles)
@@ -139,26 +139,24 @@ def tight_programme(monkeypatch, items, suppliers, budget, seed, cycles):
 @pytest.mark.parametrize(("few_deliveries", "share"), [(1000, 0.7), (0, 1.05)], ids=["branching", "diving"])
 def test_under_a_tight_budget_suppliers_take_turns_that_prices_alone_miss(monkeypatch, few_deliveries, share):
     """Diving is for many deliveries. Among these few it finds no better turns, and must only do no harm."""
-    programme, deadline = tight_programme(monkeypatch, 60, 5, 1.0, 0, 9), time.monotonic() + 600
+    problem, deadline = tight_problem(monkeypatch, 60, 5, 1.0, 0, 9), time.monotonic() + 600
     monkeypatch.setattr(solver, "_FEW_DELIVERIES", few_deliveries)
-    found = solve_lagrangian(programme, deadline, thorough=False)
+    found = solve_lagrangian(problem, deadline, thorough=False)
     monkeypatch.setattr(Aggregate, "from_programme", lambda *_: None)
-    assert programme.allows(found.plan)
-    assert found.bound <= found.cost < share * solve_lagrangian(programme, deadline).cost
+    assert problem.allows(found.plan)
+    assert found.bound <= found.cost < share * solve_lagrangian(problem, deadline).cost
 
 
 @pytest.mark.parametrize("seed", [1, 2, 4, 5, 7, 8])
 def test_no_plan_is_under_the_bounds_of_the_aggregate_or_of_column_generation(seed):
-    programme, deadline = random_programme(seed), time.monotonic() + 600
-    costs, master = brute_force(programme), Master(Coupling.of(programme))
-    assert Aggregate.from_programme(programme, 0).by_branching(deadline, 100)[1] <= min(costs.values()) + 1e-6
+    problem, deadline = random_problem(seed), time.monotonic() + 600
+    costs, master = brute_force(problem), Master(Coupling.from_problem(problem))
+    assert Aggregate.from_problem(problem, 0).by_branching(deadline, 100)[1] <= min(costs.values()) + 1e-6
     best = np.frombuffer(min(costs, key=costs.get), np.int64).reshape(ITEMS, CYCLES)
-    made = programme.deliveries.total(best) > 0
-    mixed = master.solve(made, programme.deliveries.spread(made, 1) > 0, deadline)
+    made = problem.deliveries.total(best) > 0
+    mixed = master.solve(made, problem.deliveries.spread(made, 1) > 0, deadline)
     assert (
-        0.6 * min(costs.values())
-        < mixed.bound + programme.deliveries.cost @ made
-        <= min(costs.values()) + 1e-6
+        0.6 * min(costs.values()) < mixed.bound + problem.deliveries.cost @ made <= min(costs.values()) + 1e-6
     )
 
 

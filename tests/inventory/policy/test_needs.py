@@ -184,7 +184,7 @@ def test_the_need_is_the_forecasts_own_quantile_of_total_demand(variation):
     forecast = replace(forecast, ar_share=np.linspace(0, 0.9, 8))
     stock = read_stock(panel, panel.keys.with_columns(on_hand=0, lead_time=0, review_period=6))
     need = (
-        plan_orders(OrderInputs(forecast, ItemStatus.of(panel), stock, OrderOptions()))
+        plan_orders(OrderInputs(forecast, ItemStatus.from_panel(panel), stock, OrderOptions()))
         .table["need"]
         .to_numpy()
     )

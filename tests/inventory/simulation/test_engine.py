@@ -38,13 +38,13 @@ def shop(items, weeks, seed=0, **terms):
 
 
 def played(panel, stock, policy, model, tune=False):
-    replay = Replay.of(panel, stock, FIRST, policy.options.backorders)
+    replay = Replay.from_panel(panel, stock, FIRST, policy.options.backorders)
     tuner = Tuner(replay, policy)
-    for done, (shelves,) in enumerate(replay.play(model.predict, [policy]), 1):
+    for done, (state,) in enumerate(replay.play(model.predict, [policy]), 1):
         if tune:
-            tuner.learn(done, shelves, [])
-    figures = kpis.figures(kpis.in_all(kpis.tallies(replay, shelves)))
-    return replay, replay.record(shelves), {name: value.item() for name, value in figures.items()}
+            tuner.learn(done, state, [])
+    figures = kpis.figures(kpis.in_all(kpis.tallies(replay, state)))
+    return replay, replay.record(state), {name: value.item() for name, value in figures.items()}
 
 
 @pytest.mark.parametrize("target", [{"service_level": 0.9}, {"fill_rate": 0.98}])

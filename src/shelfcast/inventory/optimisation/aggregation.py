@@ -16,10 +16,8 @@ from shelfcast.inventory.optimisation.lagrangian import Coupling
 from shelfcast.inventory.optimisation.linear_model import NONE, LinearModel
 from shelfcast.inventory.optimisation.problem import Deliveries, Limits, LotSizingData, ReplenishmentProblem
 
-_STOCK_SLOPES, _LOSS_SLOPES = (
-    20,
-    4,
-)  # straight pieces of the two cost curves
+_STOCK_SLOPES = 20
+_LOSS_SLOPES = 4
 _GAP = 0.02  # the model is rougher than this
 _LEVELS = 300  # of money that the dynamic programme tells apart
 
@@ -58,7 +56,7 @@ class Aggregate:
     base:    the cost of having just no stock.
     """
 
-    programme: ReplenishmentProblem
+    problem: ReplenishmentProblem
     of_order: Ints
     window: Ints
     demand: Floats
@@ -67,32 +65,37 @@ class Aggregate:
     base: float
 
     @classmethod
-    def from_programme(cls, programme: ReplenishmentProblem, rounding: float) -> "Aggregate | None":
+    def from_problem(cls, problem: ReplenishmentProblem, rounding: float) -> "Aggregate | None":
         """Each item is taken to need the share ``rounding`` of its smallest order more, as it cannot be
         bought in less. None if no budget bears on a delivery."""
-        assert programme.limits is not None
-        spending, window = programme.limits.on_orders.tocoo(), np.full(programme.lots.open.shape, -1)
+        assert problem.limits is not None
+        spending, window = problem.limits.on_orders.tocoo(), np.full(problem.lots.open.shape, -1)
         window.ravel()[spending.col] = spending.row
         items = np.flatnonzero((window >= 0).any(axis=1))
-        if not (programme.deliveries.of_order[items] >= 0).any():
+        if not (problem.deliveries.of_order[items] >= 0).any():
             return None
-        lots, cost = programme.lots.select(items), (programme.deliveries.value / programme.lots.pack)[items]
-        groups, timetables = _grouped(np.stack([programme.deliveries.of_order, window], axis=1)[items])
+        lots, cost = problem.lots.select(items), (problem.deliveries.value / problem.lots.pack)[items]
+        groups, timetables = _grouped(np.stack([problem.deliveries.of_order, window], axis=1)[items])
         low, high = (
-            (each * lots.pack[:, None])[..., None] for each in (lots.floor, np.maximum(lots.most, lots.floor))
+            (each * lots.pack[:, None])[..., None]
+            for each in (lots.floor, np.maximum(lots.max_level, lots.floor))
         )
-        steps = lots.steps + (rounding * (lots.least * lots.pack - 1).clip(0)[:, None] * lots.open)[..., None]
+        steps = (
+            lots.steps + (rounding * (lots.min_packs * lots.pack - 1).clip(0)[:, None] * lots.open)[..., None]
+        )
         edges = np.concatenate([low, np.sort(steps).clip(low, high), high], axis=2)
         money = cost[:, None, None]
 
         def saved(levels: Floats) -> Floats:
             """By each unit of money just under these levels."""
             above = steps[:, :, None] >= levels[..., None] - 1e-9
-            return np.asarray(((lots.harm[:, :, None] * above).sum(axis=3) - lots.holding[..., None]) / money)
+            return np.asarray(
+                ((lots.shortage_penalty[:, :, None] * above).sum(axis=3) - lots.holding[..., None]) / money
+            )
 
         demand = np.diff(low, axis=1, prepend=0) * money
         return cls(
-            programme=programme,
+            problem=problem,
             of_order=timetables[:, 0],
             window=timetables[:, 1],
             demand=group_sums(demand[..., 0], groups),
@@ -103,10 +106,10 @@ class Aggregate:
 
     def by_branching(self, deadline: float, nodes: int) -> tuple[Bools | None, float]:
         """The deliveries that HiGHS chooses, if it finds any in time, and the bound that it proves."""
-        model, deliveries, limits = LinearModel(), self.programme.deliveries, self._limits
+        model, deliveries, limits = LinearModel(), self.problem.deliveries, self._limits
         stock, lost = (model.columns(c.widths, c.slopes, where=c.widths > 0) for c in (self.stock, self.lost))
-        most = np.minimum(limits[self.window], self.demand + self.stock.widths.sum(axis=2))
-        orders = model.columns(most, where=self.window >= 0)
+        max_level = np.minimum(limits[self.window], self.demand + self.stock.widths.sum(axis=2))
+        orders = model.columns(max_level, where=self.window >= 0)
         made = model.columns(np.ones(len(deliveries)), deliveries.cost, whole=True)
         carried = np.pad(stock[:, :-1], ((0, 0), (1, 0), (0, 0)), constant_values=NONE)
         coming = np.concatenate([orders[..., None], lost, carried], axis=2)
@@ -117,7 +120,7 @@ class Aggregate:
         model.rows(balance, self.demand)
         model.rows([(columns, -sign) for columns, sign in balance], -self.demand)
         shared = self.of_order >= 0
-        model.rows([(made[self.of_order], most), (orders, -1)], where=shared)
+        model.rows([(made[self.of_order], max_level), (orders, -1)], where=shared)
         worth, spent = model.sums(np.zeros(len(deliveries))), model.sums(-limits)
         model.add(worth, made, -deliveries.minimum)
         model.add(worth[self.of_order[shared]], orders[shared], 1.0)
@@ -127,24 +130,24 @@ class Aggregate:
 
     def by_diving(self, deadline: float) -> Bools:
         """For many suppliers: mix their cheapest plans, and hold each to one plan's dates, surest first."""
-        programme = self._as_items()
-        master, allowed = Master(Coupling.of(programme)), programme.lots.open.copy()
+        problem = self._as_items()
+        master, allowed = Master(Coupling.from_problem(problem)), problem.lots.open.copy()
         free = np.ones(len(allowed), np.bool_)
         while True:
             mixed = master.solve(np.zeros(0, np.bool_), allowed, deadline)
             if not free.any():
-                return self.programme.deliveries.any_of(self.of_order[mixed.plan > 0])
+                return self.problem.deliveries.any_of(self.of_order[mixed.plan > 0])
             fixed = free & (mixed.weight >= np.median(mixed.weight[free]) - 1e-6)
             allowed[fixed], free = mixed.plan[fixed] > 0, free & ~fixed
 
     @property
     def _limits(self) -> Floats:
-        assert self.programme.limits is not None
-        return self.programme.limits.bound
+        assert self.problem.limits is not None
+        return self.problem.limits.bound
 
     def _as_items(self) -> ReplenishmentProblem:
         """Each group as an item whose minimum and order cost are its supplier's."""
-        deliveries, floor = self.programme.deliveries, self.demand.cumsum(axis=1)
+        deliveries, floor = self.problem.deliveries, self.demand.cumsum(axis=1)
         edges = floor[..., None] + self.stock.widths.cumsum(axis=2)
         pack = np.maximum(edges.max(axis=(1, 2)) / _LEVELS, 1e-6)
         first = self.of_order[np.arange(len(pack)), (self.of_order >= 0).argmax(axis=1)]
@@ -154,19 +157,21 @@ class Aggregate:
         pack = np.where(minimum > pack, minimum / np.ceil(ratio(minimum, pack, 1)).clip(1), pack)
         loss = ratio(self.lost.widths @ self.lost.slopes, self.demand, 0)
         holding = max(self.stock.slopes[-1], 0.0)
-        harm = np.broadcast_to(np.diff(self.stock.slopes, append=holding), edges.shape)
+        shortage_penalty = np.broadcast_to(np.diff(self.stock.slopes, append=holding), edges.shape)
         lots = LotSizingData(
             pack=pack,
-            least=np.ceil(minimum / pack - 1e-6).astype(np.int64).clip(1),
+            min_packs=np.ceil(minimum / pack - 1e-6).astype(np.int64).clip(1),
             order_cost=fee,
             transport_cost=np.zeros(len(pack)),
             open=self.window >= 0,
-            most=np.maximum.accumulate(np.ceil(edges[..., -1] / pack[:, None]), axis=1).astype(np.int64),
+            max_level=np.maximum.accumulate(np.ceil(edges[..., -1] / pack[:, None]), axis=1).astype(np.int64),
             floor=(floor // pack[:, None]).astype(np.int64),
             uncovered=floor,
             holding=np.full(floor.shape, holding),
             steps=np.concatenate([floor[..., None], edges], axis=2),
-            harm=np.concatenate([(loss + self.stock.slopes[0]).clip(0)[..., None], harm], axis=2),
+            shortage_penalty=np.concatenate(
+                [(loss + self.stock.slopes[0]).clip(0)[..., None], shortage_penalty], axis=2
+            ),
             held=-floor,
         )
         groups, cycles = np.nonzero(lots.open)

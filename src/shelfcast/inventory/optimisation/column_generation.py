@@ -22,11 +22,11 @@ _BREACH = 100  # times the highest price that an item would pay, for a unit of a
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    """Each item's main ``plan`` and its ``weight``, the ``prices``, and a ``bound`` on the items' cost."""
+    """Each item's main ``plan`` and its ``weight``, the ``multipliers``, and a ``bound`` on the cost."""
 
     plan: Ints
     weight: Floats
-    prices: Floats
+    multipliers: Floats
     bound: float
 
 
@@ -34,11 +34,11 @@ class Master:
     """The linear programme. It keeps the plans that it was offered, so that it is quick to solve again."""
 
     def __init__(self, coupling: Coupling) -> None:
-        self.coupling, self.lots, self.highs = coupling, coupling.programme.lots, new_highs()
+        self.coupling, self.lots, self.highs = coupling, coupling.problem.lots, new_highs()
         self.rows, count, none = coupling.matrix.shape[0], len(self.lots), np.zeros(0, np.int32)
         lower, upper = np.append(np.full(self.rows, -np.inf), np.ones(count)), np.ones(self.rows + count)
         check(self.highs.addRows(len(lower), lower, upper, 0, none, none, np.zeros(0)))
-        worth = self.lots.harm.sum(axis=(1, 2)) * self.lots.pack + self.lots.order_cost
+        worth = self.lots.shortage_penalty.sum(axis=(1, 2)) * self.lots.pack + self.lots.order_cost
         entries = coupling.matrix.tocoo()
         paid = np.zeros(self.rows)
         np.maximum.at(
@@ -68,14 +68,14 @@ class Master:
             check(highs.run())
             solution, cost = highs.getSolution(), highs.getInfo().objective_function_value
             weights, duals = np.array(solution.col_value)[self.rows :], np.array(solution.row_dual)
-            prices = (-duals[: self.rows]).clip(0)
+            multipliers = (-duals[: self.rows]).clip(0)
             for smoothing in (_SMOOTHING, 0) if number else (0,):
-                tried = smoothing * best + (1 - smoothing) * prices
-                plan, costs = coupling.sizer.cheapest(0.0, *coupling.charges(tried), allowed)
+                tried = smoothing * best + (1 - smoothing) * multipliers
+                plan, costs = coupling.sizer.cheapest(0.0, *coupling.dual_costs(tried), allowed)
                 if (proven := costs.sum() - tried @ limits) > bound:
                     bound, best = proven, tried
                 priced = self.lots.cost(plan) + (
-                    np.hstack(coupling.charges(prices)) * coupling.usage(plan)
+                    np.hstack(coupling.dual_costs(multipliers)) * coupling.usage(plan)
                 ).sum(axis=1)
                 if len(better := np.flatnonzero(priced < duals[self.rows :] - 1e-6)):
                     self._offer(plan, better)

@@ -6,19 +6,17 @@ from shelfcast.core.arrays import Floats, Ints
 from shelfcast.inventory.optimisation.problem import Deliveries, ReplenishmentProblem
 
 
-def trimmed(programme: ReplenishmentProblem, plan: Ints) -> Ints:
+def trimmed(problem: ReplenishmentProblem, plan: Ints) -> Ints:
     """Small orders go first, as far as their deliveries can spare them, and then small deliveries."""
-    plan, deliveries, limits = plan.copy(), programme.deliveries, programme.limits
+    plan, deliveries, limits = plan.copy(), problem.deliveries, problem.limits
     while True:
         plan[deliveries.spread(deliveries.too_small(plan)) > 0] = 0
-        exceeded = programme.exceeded(plan)
+        exceeded = problem.exceeded(plan)
         if limits is None or not exceeded.any():
             return plan
         row = int(exceeded.argmax())
-        freed, over = (
-            taken_by(programme, plan, row),
-            limits.used(programme.lots, plan)[row] - limits.bound[row],
-        )
+        freed = taken_by(problem, plan, row)
+        over = limits.used(problem.lots, plan)[row] - limits.bound[row]
         if len(orders := _dispensable(deliveries, plan, freed)):
             plan.ravel()[enough(orders, freed.ravel(), over)] = 0
         else:
@@ -26,14 +24,14 @@ def trimmed(programme: ReplenishmentProblem, plan: Ints) -> Ints:
             plan[deliveries.of_order == np.where(whole > 0, whole, np.inf).argmin()] = 0
 
 
-def taken_by(programme: ReplenishmentProblem, plan: Ints, row: int) -> Floats:
+def taken_by(problem: ReplenishmentProblem, plan: Ints, row: int) -> Floats:
     """The most that dropping each order would free of a limit."""
-    assert programme.limits is not None
+    assert problem.limits is not None
     on_orders, on_room = (
         each[[row]].toarray().reshape(plan.shape)
-        for each in (programme.limits.on_orders, programme.limits.on_room)
+        for each in (problem.limits.on_orders, problem.limits.on_room)
     )
-    earlier = np.maximum.accumulate(on_room[:, ::-1], axis=1)[:, ::-1] * programme.lots.pack[:, None]
+    earlier = np.maximum.accumulate(on_room[:, ::-1], axis=1)[:, ::-1] * problem.lots.pack[:, None]
     return np.asarray(plan * (on_orders + earlier))
 
 

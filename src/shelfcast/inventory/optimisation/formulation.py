@@ -26,49 +26,55 @@ def lots_of(needs: NetRequirements, scarce: bool = False, run_off: bool = False)
 
     With ``run_off``, closed cycles follow in which stock beyond the last need is sold off.
     """
-    setting, pack, open_ = needs.setting, needs.pack, needs.open
-    terms, goal = setting.terms, setting.goal
-    least = np.maximum(in_packs(terms.moq, pack), 1)
-    rate = np.where(goal.holding_cost > 0, goal.holding_cost, goal.stake * 1e-4 * setting.period_days)
-    holding = rate[:, None] * np.maximum(np.diff(setting.cycles.arrives), SLACK) * open_
-    holding[:, 0] += goal.leftover_cost * open_[:, 0]
-    holding += (goal.waste_cost * (needs.risk.sellable < needs.risk.target[:, None]).mean(axis=1))[
+    params, pack, open_ = needs.params, needs.pack, needs.open
+    terms, target = params.terms, params.target
+    min_packs = np.maximum(in_packs(terms.moq, pack), 1)
+    rate = np.where(
+        target.holding_cost > 0, target.holding_cost, target.lost_margin * 1e-4 * params.period_days
+    )
+    holding = rate[:, None] * np.maximum(np.diff(params.cycles.arrives), SLACK) * open_
+    holding[:, 0] += target.leftover_cost * open_[:, 0]
+    holding += (target.waste_cost * (needs.risk.sellable < needs.risk.raw_need[:, None]).mean(axis=1))[
         :, None
     ] * open_
     offsets, shares = _steps(needs)
-    harm = _harm(needs, shares, holding, _firmness(needs, rate, least * pack, scarce))
+    shortage_penalty = _shortage_penalty(
+        needs, shares, holding, _big_m_penalty(needs, rate, min_packs * pack, scarce)
+    )
     if scarce:
-        harm[goal.firm] *= _NEARER_FIRST ** np.arange(harm.shape[1])[:, None]
+        shortage_penalty[target.is_hard_constraint] *= (
+            _NEARER_FIRST ** np.arange(shortage_penalty.shape[1])[:, None]
+        )
     lowest = np.floor(np.minimum(needs.uncovered, needs.required) / pack[:, None] + 1e-6).astype(np.int64)
-    floor = np.maximum.accumulate(lowest.clip(0) * (open_ & ~needs.patient[:, None]), axis=1)
+    floor = np.maximum.accumulate(lowest.clip(0) * (open_ & ~needs.backordered[:, None]), axis=1)
     held = needs.held + _unrecorded_loss(needs, pack, floor)
     columns: dict[str, Any] = {
         "open": open_,
-        "most": _most(needs, pack, least, floor, held),
+        "max_level": _max_level(needs, pack, min_packs, floor, held),
         "floor": floor,
         "uncovered": needs.uncovered,
         "holding": holding,
         "steps": needs.required[..., None] + offsets[:, None],
-        "harm": harm,
+        "shortage_penalty": shortage_penalty,
         "held": held,
     }
     if run_off:
         tail = _run_off(needs, rate, columns)
         columns = {name: np.concatenate([part, tail[name]], axis=1) for name, part in columns.items()}
-    return LotSizingData(pack, least, terms.order_cost, terms.transport_cost, **columns)
+    return LotSizingData(pack, min_packs, terms.order_cost, terms.transport_cost, **columns)
 
 
 def problem_of(needs: NetRequirements, options: PolicyOptions, scarce: bool) -> ReplenishmentProblem:
     """The keys' lots, with their suppliers' terms and the limits that all share."""
     lots = lots_of(needs, scarce, run_off=True)
-    value = np.nan_to_num(needs.setting.terms.unit_cost) * lots.pack
+    value = np.nan_to_num(needs.params.terms.unit_cost) * lots.pack
     limits = _limits(needs, lots, value, options) if options.limited else None
     return ReplenishmentProblem(lots, _deliveries(needs, lots, value), limits)
 
 
 def shares_deliveries(needs: NetRequirements) -> Bools:
-    suppliers = needs.setting.suppliers
-    return np.asarray((suppliers.min_order_value + suppliers.order_cost > 0) & ~needs.setting.internal)
+    suppliers = needs.params.suppliers
+    return np.asarray((suppliers.min_order_value + suppliers.order_cost > 0) & ~needs.params.internal)
 
 
 def _steps(needs: NetRequirements) -> tuple[Floats, Floats]:
@@ -96,31 +102,41 @@ def _means_between(draws: Floats, places: Floats, means: Floats) -> None:
             means[key, step] = total / (high - low)
 
 
-def _harm(needs: NetRequirements, shares: Floats, holding: Floats, firmness: Floats) -> Floats:
+def _shortage_penalty(needs: NetRequirements, shares: Floats, holding: Floats, big_m: Floats) -> Floats:
     """The cost of a unit under each step, such that the required order is each cycle's cheapest."""
-    goal = needs.setting.goal
-    harm = (holding / (1 - needs.risk.fractile.clip(0.01, 0.999))[:, None])[..., None] * shares[:, None]
-    harm[..., 0] += np.maximum(np.nan_to_num(goal.shortage_cost)[:, None] + holding - harm.sum(axis=2), 0)
-    firm = shares * (np.arange(shares.shape[1]) < _TARGET)
-    firm[:, _TARGET] = 1 - firm.sum(axis=1)
-    harm[goal.firm] = (firmness[:, None] * firm)[goal.firm, None]
-    return np.asarray(harm * needs.open[..., None])
+    target = needs.params.target
+    shortage_penalty = (holding / (1 - needs.risk.fractile.clip(0.01, 0.999))[:, None])[..., None] * shares[
+        :, None
+    ]
+    shortage_penalty[..., 0] += np.maximum(
+        np.nan_to_num(target.shortage_cost)[:, None] + holding - shortage_penalty.sum(axis=2), 0
+    )
+    below = shares * (np.arange(shares.shape[1]) < _TARGET)
+    below[:, _TARGET] = 1 - below.sum(axis=1)
+    shortage_penalty[target.is_hard_constraint] = (big_m[:, None] * below)[target.is_hard_constraint, None]
+    return np.asarray(shortage_penalty * needs.open[..., None])
 
 
-def _firmness(needs: NetRequirements, holding: Floats, smallest: Floats, scarce: bool) -> Floats:
+def _big_m_penalty(needs: NetRequirements, holding: Floats, smallest: Floats, scarce: bool) -> Floats:
     """A cost for a missing unit so high that no saving on orders or holding is worth it.
 
     Where not all can be had, it is in proportion to a lost sale's worth, and outweighs a typical saving.
     """
-    terms, suppliers, stake = needs.setting.terms, needs.setting.suppliers, needs.setting.goal.stake
+    terms, suppliers, lost_margin = (
+        needs.params.terms,
+        needs.params.suppliers,
+        needs.params.target.lost_margin,
+    )
     periods, unit = needs.mean.shape[1], np.where(needs.is_integer, 1, SMALLEST_PART)
     own = terms.order_cost + (terms.transport_cost + holding * periods) * smallest
     if scarce:
         items = np.bincount(suppliers.numbers)[suppliers.numbers]
-        return np.asarray(20 * stake * max(np.median((own + suppliers.order_cost / items) / stake), 1))
+        return np.asarray(
+            20 * lost_margin * max(np.median((own + suppliers.order_cost / items) / lost_margin), 1)
+        )
     for_minimum = ratio(suppliers.min_order_value, terms.unit_cost, 0)
     shared = (
-        suppliers.order_cost + holding * (periods + HALF_YEAR_DAYS / needs.setting.period_days) * for_minimum
+        suppliers.order_cost + holding * (periods + HALF_YEAR_DAYS / needs.params.period_days) * for_minimum
     )
     return np.asarray(20 * (own + shared) / unit)
 
@@ -132,50 +148,50 @@ def _last_required(needs: NetRequirements) -> Floats:
 def _unrecorded_loss(needs: NetRequirements, pack: Floats, floor: Ints) -> Floats:
     """Levels count lost demand in whole packs. The rest stays on the shelf, so room is kept for it."""
     rest = np.minimum(needs.uncovered, needs.required) - floor * pack[:, None]
-    rest = np.maximum.accumulate(rest.clip(0) * (needs.open & ~needs.patient[:, None]), axis=1)
+    rest = np.maximum.accumulate(rest.clip(0) * (needs.open & ~needs.backordered[:, None]), axis=1)
     sold = (needs.held[:, :1] - needs.held).clip(0)
     return np.asarray(np.minimum(np.pad(rest[:, :-1], ((0, 0), (1, 0))), sold))
 
 
-def _most(needs: NetRequirements, pack: Floats, least: Ints, floor: Ints, held: Floats) -> Ints:
-    setting, required = needs.setting, _last_required(needs)
-    cycles, pack_size = setting.cycles, pack[:, None]
-    half_year_on = cycles.arrives[:, :-1] + HALF_YEAR_DAYS / setting.period_days
-    spans = setting.expected_by(needs.mean, np.hstack([cycles.until, half_year_on]))
-    ahead = np.subtract(*np.hsplit(spans, 2)[::-1]).clip(0) * ~setting.goal.last[:, None]
+def _max_level(needs: NetRequirements, pack: Floats, min_packs: Ints, floor: Ints, held: Floats) -> Ints:
+    params, required = needs.params, _last_required(needs)
+    cycles, pack_size = params.cycles, pack[:, None]
+    half_year_on = cycles.arrives[:, :-1] + HALF_YEAR_DAYS / params.period_days
+    spans = params.expected_by(needs.mean, np.hstack([cycles.until, half_year_on]))
+    ahead = np.subtract(*np.hsplit(spans, 2)[::-1]).clip(0) * ~params.target.last[:, None]
     wanted = np.maximum.accumulate(
         np.where(needs.open, needs.required + ahead, needs.required[:, :1]), axis=1
     )
-    most = np.where(
-        required[:, None] > 0, in_packs(wanted, pack_size) + least[:, None] - 1, wanted // pack_size
+    max_level = np.where(
+        required[:, None] > 0, in_packs(wanted, pack_size) + min_packs[:, None] - 1, wanted // pack_size
     )
-    most = np.minimum(most, np.floor(needs.fresh / pack_size + 1e-6))
-    fitting = np.floor((setting.terms.max_stock[:, None] - held) / pack[:, None] + 1e-6)
-    most = np.where(needs.open, np.fmin(most, fitting), most)
-    return np.asarray(np.maximum(most, np.pad(floor[:, :-1], ((0, 0), (1, 0)))).astype(np.int64))
+    max_level = np.minimum(max_level, np.floor(needs.fresh / pack_size + 1e-6))
+    fitting = np.floor((params.terms.max_stock[:, None] - held) / pack[:, None] + 1e-6)
+    max_level = np.where(needs.open, np.fmin(max_level, fitting), max_level)
+    return np.asarray(np.maximum(max_level, np.pad(floor[:, :-1], ((0, 0), (1, 0)))).astype(np.int64))
 
 
 def _run_off(needs: NetRequirements, holding: Floats, columns: dict[str, Any]) -> dict[str, Any]:
     """Cycles that charge for holding what lies beyond the last need, so that top-ups go to what sells."""
-    starts, lengths = np.array(_RUN_OFF).T * HALF_YEAR_DAYS / needs.setting.period_days
+    starts, lengths = np.array(_RUN_OFF).T * HALF_YEAR_DAYS / needs.params.period_days
     tail = {name: np.repeat(part[:, -1:], len(_RUN_OFF), axis=1) for name, part in columns.items()}
     zero = np.maximum(_last_required(needs)[:, None] + needs.rate[:, None] * starts, 0)
-    charged = holding[:, None] * lengths * ~needs.setting.goal.last[:, None]
-    first_step = np.arange(tail["harm"].shape[2]) == 0
+    charged = holding[:, None] * lengths * ~needs.params.target.last[:, None]
+    first_step = np.arange(tail["shortage_penalty"].shape[2]) == 0
     return tail | {
         "open": tail["open"] & False,
-        "most": np.maximum(columns["most"].max(axis=1, keepdims=True), tail["floor"]),
+        "max_level": np.maximum(columns["max_level"].max(axis=1, keepdims=True), tail["floor"]),
         "uncovered": zero,
         "holding": charged,
         "steps": zero[..., None] * first_step,
-        "harm": charged[..., None] * first_step,
+        "shortage_penalty": charged[..., None] * first_step,
     }
 
 
 def _deliveries(needs: NetRequirements, lots: LotSizingData, value: Floats) -> Deliveries:
-    suppliers, of_order = needs.setting.suppliers, np.full(lots.open.shape, -1)
+    suppliers, of_order = needs.params.suppliers, np.full(lots.open.shape, -1)
     items, cycles = np.nonzero(needs.open & shares_deliveries(needs)[:, None])
-    day = np.rint(needs.setting.cycles.ordered[items, cycles] * needs.setting.period_days).astype(np.int64)
+    day = np.rint(needs.params.cycles.ordered[items, cycles] * needs.params.period_days).astype(np.int64)
     _, first, numbers = np.unique(suppliers.numbers[items] * (day.max(initial=0) + 1) + day, True, True)
     of_order[items, cycles] = numbers
     return Deliveries(
@@ -187,26 +203,24 @@ def _limits(needs: NetRequirements, lots: LotSizingData, value: Floats, options:
     """A budget and a storage limit for each window of the usual review period."""
     from scipy.sparse import csr_array, vstack
 
-    setting, cycles = needs.setting, needs.setting.cycles
-    window = float(np.sort(setting.terms.review_period)[len(lots) // 2])
+    params, cycles = needs.params, needs.params.cycles
+    window = float(np.sort(params.terms.review_period)[len(lots) // 2])
 
     def window_of(times: Floats) -> Ints:
-        return ((times - setting.position.start) / window + SLACK).astype(np.int64)
+        return ((times - params.position.start) / window + SLACK).astype(np.int64)
 
     def rows(windows: Ints, items: Ints, cycle: Ints, amounts: Floats, count: int) -> csr_array:
         return csr_array((amounts, (windows, items * lots.cycles + cycle)), shape=(count, lots.open.size))
 
     on_orders, on_room, bound = [], [], []
     if options.budget is not None:
-        items, cycle = np.nonzero(needs.open & ~setting.internal[:, None])
+        items, cycle = np.nonzero(needs.open & ~params.internal[:, None])
         windows = np.where((cycle == 0) & needs.due[items], 0, window_of(cycles.ordered[items, cycle]))
         on_orders.append(rows(windows, items, cycle, value[items], windows.max(initial=0) + 1))
         on_room.append(on_orders[-1] * 0)
         bound.append(np.full(on_orders[-1].shape[0], options.budget))
     if options.storage is not None:
-        volume = np.nan_to_num(
-            setting.terms.volume, nan=known_mean(setting.terms.volume, otherwise=1.0).item()
-        )
+        volume = np.nan_to_num(params.terms.volume, nan=known_mean(params.terms.volume, otherwise=1.0).item())
         arrives = window_of(cycles.arrives[:, :-1])
         windows = np.unique(arrives[needs.open])
         latest = (arrives[:, None, :] <= windows[:, None]).sum(axis=2) - 1
@@ -214,7 +228,7 @@ def _limits(needs: NetRequirements, lots: LotSizingData, value: Floats, options:
         on_room.append(rows(at, items, latest[items, at], volume[items], len(windows)))
         on_orders.append(on_room[-1] * 0)
         # Keys whose first order has yet to arrive take up room that no plan can change.
-        waiting = volume @ ((latest < 0) * _standing(needs, setting.position.start + windows * window))
+        waiting = volume @ ((latest < 0) * _standing(needs, params.position.start + windows * window))
         unavoidable = on_room[-1] @ lots.room(np.zeros(lots.open.shape, np.int64)).ravel()
         bound.append(np.maximum(options.storage - waiting, unavoidable))
     orders, room = vstack(on_orders, format="csr"), vstack(on_room, format="csr")
@@ -226,4 +240,4 @@ def _limits(needs: NetRequirements, lots: LotSizingData, value: Floats, options:
 def _standing(needs: NetRequirements, times: Floats) -> Floats:
     """Keys by times: the stock expected at the start of the period, with no new order."""
     periods = np.minimum(times.astype(np.int64), needs.mean.shape[1] - 1)
-    return np.asarray(needs.opening_stock(needs.setting.position.arriving).clip(0)[:, periods])
+    return np.asarray(needs.opening_stock(needs.params.position.arriving).clip(0)[:, periods])

@@ -98,11 +98,9 @@ class LinearModel:
         lp.offset_, lp.col_cost_ = offset, np.concatenate(self.cost)
         lp.col_lower_, lp.col_upper_ = np.zeros(len(upper)), upper
         lp.row_lower_, lp.row_upper_ = at_least, np.full(len(at_least), np.inf)
-        lp.a_matrix_.start_, lp.a_matrix_.index_, lp.a_matrix_.value_ = (
-            matrix.indptr,
-            matrix.indices,
-            matrix.data,
-        )
+        lp.a_matrix_.start_ = matrix.indptr
+        lp.a_matrix_.index_ = matrix.indices
+        lp.a_matrix_.value_ = matrix.data
         lp.integrality_ = [highspy.HighsVarType(int(whole)) for whole in np.concatenate(self.whole)]
         return lp
 

@@ -19,34 +19,34 @@ _ATTEMPTS = 4  # each after the first gives up the deliveries that stood in the 
 class _Search:
     """Items are offered other plans, and take each one that lowers cost plus an augmented Lagrangian penalty.
 
-    A row's penalty rises at its ``weight`` where it is just met, and steepens with its ``stiffness``.
-    Rows that are ``walls`` cannot be broken at all.
+    A row's penalty rises at its ``weight`` where it is just met, and steepens with its ``rho``.
+    Rows that are ``hard_rows`` cannot be broken at all.
     """
 
-    def __init__(self, coupling: Coupling, plan: Ints, made: Bools, prices: Floats) -> None:
-        self.coupling, self.lots, self.random = coupling, coupling.programme.lots, np.random.default_rng(0)
+    def __init__(self, coupling: Coupling, plan: Ints, made: Bools, multipliers: Floats) -> None:
+        self.coupling, self.lots, self.random = coupling, coupling.problem.lots, np.random.default_rng(0)
         self.restart(plan, made)
         # A row's price doubles when it is broken by a few typical orders.
         sizes, usage = abs(coupling.matrix), self.usage.ravel()
         typical = ratio(sizes @ usage, sizes.sign() @ np.sign(usage), 0)
         self.typical = np.maximum(typical, sizes.max(axis=1).toarray() / 10)
-        self.weight, self.stiffness = prices, ratio(coupling.scale + prices, 8 * self.typical, 0) + 1e-12
-        self.walls = np.zeros(len(prices), np.bool_)
+        self.weight, self.rho = multipliers, ratio(coupling.scale + multipliers, 8 * self.typical, 0) + 1e-12
+        self.hard_rows = np.zeros(len(multipliers), np.bool_)
 
     @property
-    def prices(self) -> Floats:
-        return np.asarray(np.maximum(self.weight + self.stiffness * self.excess, 0))
+    def multipliers(self) -> Floats:
+        return np.asarray(np.maximum(self.weight + self.rho * self.excess, 0))
 
     def restart(self, plan: Ints, made: Bools) -> None:
         coupling, bound = self.coupling, self.coupling.bound(made)
-        self.made, self.allowed = made, coupling.programme.deliveries.spread(made, 1) > 0
+        self.made, self.allowed = made, coupling.problem.deliveries.spread(made, 1) > 0
         self.plan = plan * self.allowed
         self.usage, self.cost = coupling.usage(self.plan), self.lots.cost(self.plan)
         self.excess = coupling.matrix @ self.usage.ravel() - bound - abs(bound) * TOLERANCE / 2
 
-    def improve(self, prices: Floats) -> None:
+    def improve(self, multipliers: Floats) -> None:
         """Offer the cheapest plans at prices that each item sees a little differently, then small changes."""
-        lots, (per_pack, per_room) = self.lots, self.coupling.charges(prices)
+        lots, (per_pack, per_room) = self.lots, self.coupling.dual_costs(multipliers)
         blur = self.random.lognormal(0, 0.2 * self.random.random() ** 2, (len(lots), 1))
         jitter = self.random.normal(0, 0.2, self.plan.shape) * lots.holding * lots.pack[:, None]
         self._offer(
@@ -58,7 +58,10 @@ class _Search:
         """Use up what the limits have to spare: offer each order larger by what its item lacks later on, then
         by half of that, and so on."""
         lots = self.lots
-        wanted = np.ceil(np.where(lots.harm > 0, lots.steps, 0).max(axis=2) / lots.pack[:, None]) * lots.open
+        wanted = (
+            np.ceil(np.where(lots.shortage_penalty > 0, lots.steps, 0).max(axis=2) / lots.pack[:, None])
+            * lots.open
+        )
         for cycle in np.flatnonzero(lots.open.any(axis=0)).tolist():
             lacking = (wanted - lots.levels(self.plan))[:, cycle:].max(axis=1).clip(0) * self.allowed[
                 :, cycle
@@ -73,7 +76,7 @@ class _Search:
         plan, items, random = self.plan.copy(), np.arange(len(self.plan)), self.random
         possible = self.allowed & self.lots.open
         cycle = (random.random(plan.shape) * possible).argmax(axis=1)
-        size = np.maximum(plan.max(axis=1), self.lots.least) ** random.random(len(plan))
+        size = np.maximum(plan.max(axis=1), self.lots.min_packs) ** random.random(len(plan))
         change = np.maximum(
             np.rint(size).astype(np.int64) * random.choice([-1, 1], len(plan)), -plan[items, cycle]
         )
@@ -87,49 +90,49 @@ class _Search:
         usage, cost, matrix = self.coupling.usage(plans), self.lots.cost(plans), self.coupling.matrix
         items = self.random.permutation(np.flatnonzero((plans != self.plan).any(axis=1)))
         columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
-        rows = self.weight, np.where(self.walls, 1e30, self.stiffness), self.excess
+        rows = self.weight, np.where(self.hard_rows, 1e30, self.rho), self.excess
         taken = items[_take(items, usage - self.usage, cost - self.cost, *columns, *rows)]
         self.plan[taken], self.usage[taken], self.cost[taken] = plans[taken], usage[taken], cost[taken]
 
 
-def repaired(coupling: Coupling, plan: Ints, made: Bools, prices: Floats, deadline: float) -> Ints:
+def repaired(coupling: Coupling, plan: Ints, made: Bools, multipliers: Floats, deadline: float) -> Ints:
     """A plan that the programme allows, with no deliveries but those that are to be ``made``."""
-    programme, rounds = coupling.programme, _SETTLING
+    problem, rounds = coupling.problem, _SETTLING
     for _ in range(_ATTEMPTS):
-        search = _settled(_Search(coupling, plan, made, prices), rounds, deadline)
+        search = _settled(_Search(coupling, plan, made, multipliers), rounds, deadline)
         unwanted = search.weight[: len(made)].copy()
-        _press(search, deadline)
-        plan, hopeless = search.plan, _hopeless(programme, search, unwanted)
+        _increase_penalties(search, deadline)
+        plan, hopeless = search.plan, _infeasible_deliveries(problem, search, unwanted)
         if not hopeless.any() or time.monotonic() > deadline:
             break
         made, rounds = made & ~hopeless, _SETTLING // 2
-    plan = trimmed(programme, plan)
-    search.restart(plan, programme.deliveries.total(plan) > 0)
-    search.walls[:], search.weight = True, 0 * prices
+    plan = trimmed(problem, plan)
+    search.restart(plan, problem.deliveries.total(plan) > 0)
+    search.hard_rows[:], search.weight = True, 0 * multipliers
     for number in range(_POLISHING):
         if time.monotonic() < deadline:
-            search.improve(prices * (1 - number % 5 / 4))
-    if programme.limits and time.monotonic() < deadline:
+            search.improve(multipliers * (1 - number % 5 / 4))
+    if problem.limits and time.monotonic() < deadline:
         search.fill()
-    return trimmed(programme, search.plan)
+    return trimmed(problem, search.plan)
 
 
 def _settled(search: _Search, rounds: int, deadline: float) -> _Search:
     """Penalties start soft, so that orders spread out over the dates before any is given up."""
     scale = search.coupling.scale
     softness = np.maximum(ratio(scale + search.weight, scale, 1), 1) * 10
-    stiffness, half_time = search.stiffness, (time.monotonic() + deadline) / 2
+    rho, half_time = search.rho, (time.monotonic() + deadline) / 2
     for number in range(rounds):
         if time.monotonic() > half_time:
             break
-        search.stiffness = stiffness / softness ** (1 - number / rounds)
-        search.improve(search.prices)
-        search.weight = np.maximum(search.weight + 0.3 * search.stiffness * search.excess, 0)
-    search.stiffness = stiffness
+        search.rho = rho / softness ** (1 - number / rounds)
+        search.improve(search.multipliers)
+        search.weight = np.maximum(search.weight + 0.3 * search.rho * search.excess, 0)
+    search.rho = rho
     return search
 
 
-def _press(search: _Search, deadline: float) -> None:
+def _increase_penalties(search: _Search, deadline: float) -> None:
     """Raise the penalties of the minimums until they hold, and only then those of the limits.
 
     Pressed together, the two drive each other's prices far beyond what any item gains or loses. Past the
@@ -139,25 +142,25 @@ def _press(search: _Search, deadline: float) -> None:
     for rows, growth in (minimums, 1.4), (~minimums, 1.15):
         rounds = _PRESSING
         while rounds > 0:
-            broken, search.walls = rows & (search.excess > 0), minimums & (search.excess <= 0)
+            broken, search.hard_rows = rows & (search.excess > 0), minimums & (search.excess <= 0)
             if not broken.any():
                 break
             stride = _HURRIED if time.monotonic() > deadline else 1
             rounds -= stride
             pull = np.where(broken, search.excess + search.typical, search.excess * ~minimums)
-            search.weight = np.maximum(search.weight + 0.3 * search.stiffness * pull, 0)
-            search.stiffness = search.stiffness * np.where(broken, growth**stride, 1)
-            search.improve(search.prices)
+            search.weight = np.maximum(search.weight + 0.3 * search.rho * pull, 0)
+            search.rho = search.rho * np.where(broken, growth**stride, 1)
+            search.improve(search.multipliers)
         if (search.excess[rows] > 0).any():
             return
 
 
-def _hopeless(programme: ReplenishmentProblem, search: _Search, unwanted: Floats) -> Bools:
+def _infeasible_deliveries(problem: ReplenishmentProblem, search: _Search, unwanted: Floats) -> Bools:
     """The deliveries that stayed too small; or else, for each limit still broken, its most ``unwanted``."""
-    deliveries, ranked = programme.deliveries, np.argsort(-unwanted, kind="stable")
+    deliveries, ranked = problem.deliveries, np.argsort(-unwanted, kind="stable")
     hopeless, broken = np.split(search.excess > 0, [len(deliveries)])
     for row in np.flatnonzero(broken & ~hopeless.any()).tolist():
-        freed = deliveries.total(taken_by(programme, search.plan, row))
+        freed = deliveries.total(taken_by(problem, search.plan, row))
         hopeless[enough(ranked[freed[ranked] > 0], freed, search.excess[len(deliveries) + row])] = True
     return hopeless
 
@@ -171,7 +174,7 @@ def _take(
     rows: Ints,
     values: Floats,
     weight: Floats,
-    stiffness: Floats,
+    rho: Floats,
     excess: Floats,
 ) -> Bools:
     """Go through the items' offers, keeping ``excess`` up to date. Returns which were taken."""
@@ -186,9 +189,9 @@ def _take(
         for entry in range(first, stop):
             row = rows[entry]
             shifts[entry - first], moved[row] = moved[row], 0.0
-            before = max(weight[row] + stiffness[row] * excess[row], 0.0)
-            after = max(weight[row] + stiffness[row] * (excess[row] + shifts[entry - first]), 0.0)
-            change += (after - before) * (after + before) / (2 * stiffness[row])
+            before = max(weight[row] + rho[row] * excess[row], 0.0)
+            after = max(weight[row] + rho[row] * (excess[row] + shifts[entry - first]), 0.0)
+            change += (after - before) * (after + before) / (2 * rho[row])
         if change < 0:
             taken[place] = True
             for entry in range(first, stop):

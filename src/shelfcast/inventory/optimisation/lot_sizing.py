@@ -26,19 +26,17 @@ def in_packs(units: Floats, pack: Floats) -> Ints:
 
 def round_lots(lots: LotSizingData, required: Floats) -> Ints:
     """Order each cycle's need in that cycle, rounded up or down to whichever costs less."""
-    plan, most = (
-        np.zeros(lots.open.shape, np.int64),
-        np.minimum.accumulate(lots.most[:, ::-1], axis=1)[:, ::-1],
-    )
+    plan = np.zeros(lots.open.shape, np.int64)
+    max_level = np.minimum.accumulate(lots.max_level[:, ::-1], axis=1)[:, ::-1]
     by_item = (
         lots.pack,
-        lots.least,
+        lots.min_packs,
         lots.open,
-        most,
+        max_level,
         lots.floor,
         lots.holding,
         lots.steps,
-        lots.harm,
+        lots.shortage_penalty,
         required,
     )
     arrays: list[Any] = [np.ascontiguousarray(each) for each in (*by_item, plan)]
@@ -49,13 +47,13 @@ def round_lots(lots: LotSizingData, required: Floats) -> Ints:
 @kernel
 def _round(
     pack: Floats,
-    least: Ints,
+    min_packs: Ints,
     is_open: Bools,
-    most: Ints,
+    max_level: Ints,
     floor: Ints,
     holding: Floats,
     steps: Floats,
-    harm: Floats,
+    shortage_penalty: Floats,
     required: Floats,
     plan: Ints,
 ) -> None:
@@ -63,12 +61,12 @@ def _round(
         level, size = 0, pack[item]
         for cycle in range(plan.shape[1]):
             wanted = int(np.ceil(required[item, cycle] / size - 1e-6)) - level if is_open[item, cycle] else 0
-            up = min(max(wanted, least[item]), most[item, cycle] - level) if wanted > 0 else 0
-            up, down = up if up >= least[item] else 0, up - 1 if up > least[item] else 0
+            up = min(max(wanted, min_packs[item]), max_level[item, cycle] - level) if wanted > 0 else 0
+            up, down = up if up >= min_packs[item] else 0, up - 1 if up > min_packs[item] else 0
             saving = holding[item, cycle] * (up - down) * size
             for step in range(steps.shape[2]):
                 missing = steps[item, cycle, step] - (level + down) * size
-                saving -= harm[item, cycle, step] * min(max(missing, 0.0), (up - down) * size)
+                saving -= shortage_penalty[item, cycle, step] * min(max(missing, 0.0), (up - down) * size)
             rounded = (level + up) * size > required[item, cycle] + 1e-6
             plan[item, cycle] = down if rounded and saving > 0 else up
             level = max(level + plan[item, cycle], floor[item, cycle])
@@ -86,20 +84,20 @@ class LotSizer:
     starts: Ints
 
     @classmethod
-    def of(cls, lots: LotSizingData, with_room: bool = False) -> "LotSizer":
+    def from_lots(cls, lots: LotSizingData, with_room: bool = False) -> "LotSizer":
         """Costs are linear between corners, so a level is a corner, or some smallest orders from one."""
-        steps = np.where(lots.harm > 0, lots.steps, 0).reshape(len(lots), -1)
+        steps = np.where(lots.shortage_penalty > 0, lots.steps, 0).reshape(len(lots), -1)
         corners = np.hstack([steps, -lots.held * with_room]) / lots.pack[:, None]
-        corners = np.hstack([np.floor(corners + 1e-6), np.ceil(corners - 1e-6), lots.most, lots.floor])
+        corners = np.hstack([np.floor(corners + 1e-6), np.ceil(corners - 1e-6), lots.max_level, lots.floor])
         orders, levels = lots.open.sum(axis=1), []
-        for item, top in enumerate(lots.most.max(axis=1).tolist()):
+        for item, top in enumerate(lots.max_level.max(axis=1).tolist()):
             if top <= _ALL_LEVELS:
                 levels.append(np.arange(top + 1))
                 continue
             near = np.unique(np.append(corners[item], 0).astype(np.int64))
-            if lots.least[item] > 1:
+            if lots.min_packs[item] > 1:
                 near = np.unique(
-                    near[:, None] + lots.least[item] * np.arange(-orders[item], orders[item] + 1)
+                    near[:, None] + lots.min_packs[item] * np.arange(-orders[item], orders[item] + 1)
                 )
             levels.append(near[(near >= 0) & (near <= top)])
         return cls(
@@ -118,8 +116,25 @@ class LotSizer:
         per_order = np.where(lots.open & allowed, lots.order_cost[:, None] + per_order, np.inf)
         per_pack, per_room = zeros + (lots.transport_cost * lots.pack)[:, None] + per_pack, zeros + per_room
         plan, cost = np.zeros(zeros.shape, np.int64), np.empty(len(lots))
-        by_item = (lots.pack, lots.least, lots.most, lots.floor, lots.uncovered, lots.holding, lots.steps)
-        arrays: list[Any] = [*by_item, lots.harm, lots.held, per_order, per_pack, per_room, plan, cost]
+        by_item = (
+            lots.pack,
+            lots.min_packs,
+            lots.max_level,
+            lots.floor,
+            lots.uncovered,
+            lots.holding,
+            lots.steps,
+        )
+        arrays: list[Any] = [
+            *by_item,
+            lots.shortage_penalty,
+            lots.held,
+            per_order,
+            per_pack,
+            per_room,
+            plan,
+            cost,
+        ]
 
         def work(items: slice) -> None:
             _cheapest(
@@ -135,13 +150,13 @@ def _cheapest(
     all_levels: Ints,
     starts: Ints,
     pack: Floats,
-    least: Ints,
-    most: Ints,
+    min_packs: Ints,
+    max_level: Ints,
     floor: Ints,
     uncovered: Floats,
     holding: Floats,
     steps: Floats,
-    harm: Floats,
+    shortage_penalty: Floats,
     held: Floats,
     per_order: Floats,
     per_pack: Floats,
@@ -160,32 +175,28 @@ def _cheapest(
         for at in range(count):
             carried[at], units[at] = np.inf if at else 0.0, levels[at] * pack[item]
         for cycle in range(cycles):
-            fixed, price, best, best_at, next_at = (
-                per_order[item, cycle],
-                per_pack[item, cycle],
-                np.inf,
-                0,
-                lowest,
-            )
+            fixed = per_order[item, cycle]
+            price = per_pack[item, cycle]
+            best = np.inf
+            best_at = 0
+            next_at = lowest
             for at in range(lowest, count):
-                while levels[next_at] <= levels[at] - least[item]:
+                while levels[next_at] <= levels[at] - min_packs[item]:
                     if carried[next_at] - price * levels[next_at] <= best:
                         best, best_at = carried[next_at] - price * levels[next_at], next_at
                     next_at += 1
                 ordering = best + price * levels[at] + fixed
                 came_from[cycle, at] = best_at if ordering < carried[at] else at
-                cost[at] = min(ordering, carried[at]) if levels[at] <= most[item, cycle] else np.inf
+                cost[at] = min(ordering, carried[at]) if levels[at] <= max_level[item, cycle] else np.inf
             hold, spare, rent = holding[item, cycle], held[item, cycle], per_room[item, cycle]
-            zero, here, was, now = (
-                uncovered[item, cycle],
-                units[lowest:count],
-                cost[lowest:count],
-                carried[lowest:count],
-            )
+            zero = uncovered[item, cycle]
+            here = units[lowest:count]
+            was = cost[lowest:count]
+            now = carried[lowest:count]
             for at in range(len(here)):
                 now[at] = was[at] + hold * (here[at] - zero) + rent * max(here[at] + spare, 0.0)
             for step in range(steps.shape[2]):
-                edge, weight, at = steps[item, cycle, step], harm[item, cycle, step], 0
+                edge, weight, at = steps[item, cycle, step], shortage_penalty[item, cycle, step], 0
                 while weight > 0 and at < len(here) and here[at] < edge:
                     now[at] += weight * (edge - here[at])
                     at += 1

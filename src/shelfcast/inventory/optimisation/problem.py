@@ -22,25 +22,25 @@ TOLERANCE = 1e-7  # the share by which rounding may seem to break a limit
 class LotSizingData(ByKey):
     """Each item's own terms and costs. Arrays are per item, items by cycles, or items by cycles by steps.
 
-    least:      the smallest order, in packs.
+    min_packs:      the smallest order, in packs.
     open:       the cycles in which it can order.
-    most:       the highest level. ``floor`` is where it rises to afterwards, as unmet demand is lost.
+    max_level:       the highest level. ``floor`` is where it rises to afterwards, as unmet demand is lost.
     holding:    the cost of a unit of closing stock.
-    steps:      each unit by which ``level * pack`` lies below one of these costs that step's ``harm``.
+    steps:      each unit by which ``level * pack`` lies below a step costs its ``shortage_penalty``.
     held:       added to ``level * pack``, gives the stock after the delivery, which takes up room.
     """
 
     pack: Floats
-    least: Ints
+    min_packs: Ints
     order_cost: Floats
     transport_cost: Floats
     open: Bools
-    most: Ints
+    max_level: Ints
     floor: Ints
     uncovered: Floats
     holding: Floats
     steps: Floats
-    harm: Floats
+    shortage_penalty: Floats
     held: Floats
 
     def __len__(self) -> int:
@@ -59,8 +59,8 @@ class LotSizingData(ByKey):
 
     def allows(self, plan: Ints) -> Bools:
         """The items whose own terms a plan keeps."""
-        ordered = (plan == 0) | (self.open & (plan >= self.least[:, None]))
-        return np.asarray((ordered & (self.levels(plan) <= self.most)).all(axis=1))
+        ordered = (plan == 0) | (self.open & (plan >= self.min_packs[:, None]))
+        return np.asarray((ordered & (self.levels(plan) <= self.max_level)).all(axis=1))
 
     def room(self, plan: Ints) -> Floats:
         """The units in stock after each delivery."""
@@ -69,8 +69,10 @@ class LotSizingData(ByKey):
     def stock_cost(self, cycle: int, level: Ints) -> Floats:
         """Holding and harm in one cycle."""
         units = level * self.pack
-        harm = (self.harm[:, cycle] * np.maximum(self.steps[:, cycle] - units[:, None], 0)).sum(axis=1)
-        return np.asarray(self.holding[:, cycle] * (units - self.uncovered[:, cycle]) + harm)
+        shortage_penalty = (
+            self.shortage_penalty[:, cycle] * np.maximum(self.steps[:, cycle] - units[:, None], 0)
+        ).sum(axis=1)
+        return np.asarray(self.holding[:, cycle] * (units - self.uncovered[:, cycle]) + shortage_penalty)
 
     def cost(self, plan: Ints) -> Floats:
         """Each item's ordering, transport and holding cost, and harm."""
@@ -84,7 +86,7 @@ class Deliveries:
     """Orders that several items share: one supplier's, on one day.
 
     ``of_order`` numbers each item's delivery in each cycle, or is -1. A delivery that is made has its
-    ``cost``, and is worth at least its ``minimum``, at each item's ``value`` for a pack.
+    ``cost``, and is worth at min_packs its ``minimum``, at each item's ``value`` for a pack.
     """
 
     of_order: Ints

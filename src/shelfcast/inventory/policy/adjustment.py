@@ -1,4 +1,4 @@
-"""How much a replay of the history has changed the buffer."""
+"""How much a replay of the history has changed the safety stocks."""
 
 from dataclasses import dataclass
 
@@ -10,8 +10,8 @@ from shelfcast.core.option_names import option
 from shelfcast.core.supply import Stock
 from shelfcast.inventory.policy.targets import scale_odds
 
-_LOTS_IN_A_CYCLE = 10
-_WORTH_A_NOTICE = 0.2  # as a logarithm
+_LOTS_IN_A_CYCLE = 10  # from which rounding to whole lots hardly raises the service level
+_WORTH_A_NOTICE = 0.2  # the logarithm of the smallest change that a run reports
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class SafetyStockAdjustment:
     def all(cls, factor: float) -> "SafetyStockAdjustment":
         return cls(factor, factor, factor)
 
-    def of(self, stock: Stock, rate: Floats) -> Floats:
+    def factors(self, stock: Stock, rate: Floats) -> Floats:
         """Each key's factor, given its demand in a period."""
         by_service = np.select([stock.perishable, fast(stock, rate)], [1.0, self.fast], self.slow)
         return np.where(np.isnan(stock.terms.shortage_cost), by_service, self.costs)
@@ -55,8 +55,10 @@ AS_ASKED = SafetyStockAdjustment()
 
 
 def fast(stock: Stock, rate: Floats) -> Bools:
-    """Keys that are ordered every cycle, in many lots. Rounding gives the others more service than they
-    ask for, which is no reason to promise them less."""
+    """The fast sellers: keys that are ordered every cycle, in many lots.
+
+    Rounding gives the others more service than they ask for, which is no reason to lower their target.
+    """
     terms, suppliers = stock.terms, stock.suppliers
     lot = np.fmax(np.fmax(terms.pack_size, terms.moq), 1)
     lumped = terms.order_cost + suppliers.order_cost + suppliers.min_order_value > 0

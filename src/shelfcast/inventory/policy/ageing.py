@@ -1,8 +1,8 @@
-"""Goods with a shelf life: the oldest are sold first, and what is unsold when it expires is waste.
+"""Goods with a shelf life, issued first in, first out. Nahmias (1982) reviews the theory.
 
-A batch's fate then depends only on the batches before it. It serves the demand from where the last one
-stopped, or from its own arrival, until it is used up or expires. All of this is counted in units of demand
-since the stock count, so that it holds alike for the mean forecast and for each sample path.
+A batch's fate then depends only on the batches before it. It serves demand from where the last one stopped,
+or from its own arrival, until it is used up or expires. These moments are measured by the cumulative demand
+since the stock count, so that the same code serves the mean forecast and each sample path.
 """
 
 from dataclasses import dataclass
@@ -44,12 +44,12 @@ class Batches(ByKey):
 
 
 def sell_oldest_first(
-    units: Floats, by_arrival: Floats, by_expiry: Floats, patience: Floats
+    units: Floats, by_arrival: Floats, by_expiry: Floats, backorder_limit: Floats
 ) -> tuple[Floats, Floats]:
     """For each batch, the demand that has passed when it makes its first sale and its last.
 
-    ``by_arrival`` and ``by_expiry`` are the demand by those times: keys by batches by paths. ``patience`` is
-    how many units of unmet demand wait for the next batch.
+    ``by_arrival`` and ``by_expiry`` are the demand by those times: keys by batches by paths.
+    ``backorder_limit`` is how many units of unmet demand wait for the next batch.
 
     With three sold a day, five that expire after one day and five that keep serve the first eight:
 
@@ -60,9 +60,8 @@ def sell_oldest_first(
     first, last = np.empty_like(by_arrival), np.empty_like(by_arrival)
     served = np.zeros((len(units), by_arrival.shape[2]), by_arrival.dtype)
     for batch in range(units.shape[1]):
-        on_sale = np.where(units[:, [batch]] > 0, by_arrival[:, batch] - patience[:, None], 0)
+        on_sale = np.where(units[:, [batch]] > 0, by_arrival[:, batch] - backorder_limit[:, None], 0)
         first[:, batch] = np.maximum(served, on_sale)
-        served = last[:, batch] = np.clip(
-            by_expiry[:, batch], first[:, batch], first[:, batch] + units[:, [batch]]
-        )
+        used_up = first[:, batch] + units[:, [batch]]
+        served = last[:, batch] = np.clip(by_expiry[:, batch], first[:, batch], used_up)
     return first, last

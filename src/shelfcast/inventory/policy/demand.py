@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
-from shelfcast.core.compiled import kernel
+from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.distribution import WEIGHTS
 from shelfcast.core.drivers import Kind
 from shelfcast.core.forecast import Forecast
@@ -18,10 +18,10 @@ from shelfcast.inventory.policy.flags import LineFlags
 from shelfcast.inventory.policy.past_sales import PastSales
 from shelfcast.inventory.policy.sampling import even_paths
 
-_PRICE_PERIODS = 100
+_PRICE_PERIODS = 100  # the latest periods, from which the regular price is read
 _NEVER = 1e6  # periods, in place of an infinite time
-_DRAWS_AT_ONCE = 2_000_000
-_RATE_DAYS = 28  # the end of the forecast, from which demand is carried on past it
+_DRAWS_AT_ONCE = 2_000_000  # 8 MB of paths for each thread
+_RATE_DAYS = 28  # past the forecast's end, demand goes on at the rate of its last days
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class ItemStatus(ByKey):
     labels: pl.DataFrame
 
     @classmethod
-    def of(cls, panel: Panel) -> "ItemStatus":
+    def from_panel(cls, panel: Panel) -> "ItemStatus":
         price, periods = np.full(len(panel), np.nan), len(panel.periods)
         for driver in panel.drivers_of(Kind.PRICE)[:1]:
             recent = replace(driver, values=driver.values[:, max(periods - _PRICE_PERIODS, 0) :])
@@ -86,14 +86,14 @@ class PooledDemand:
     ends: Floats
     barred: Bools
     price: Floats
-    drawn: PathCache = field(default_factory=PathCache)
+    path_cache: PathCache = field(default_factory=PathCache)
 
 
 def pooled_demand_of(
     forecast: Forecast,
     status: ItemStatus,
     stock: Stock,
-    remarks: LineFlags,
+    flags: LineFlags,
     seed: int = 0,
     pooled: Forecast | None = None,
 ) -> PooledDemand:
@@ -111,10 +111,10 @@ def pooled_demand_of(
     barred = ends == -np.inf
     never_sold, dormant = (barred & stock.any_series(each) for each in (status.unlaunched, status.dormant))
     remedy = "To have it ordered, give its launch_date in the items file."
-    remarks.warn(never_sold, "never-sold", "never sold and has no launch date, so not ordered", remedy)
+    flags.warn(never_sold, "never-sold", "never sold and has no launch date, so not ordered", remedy)
     remedy = "If it is still on sale, give it 'yes' in a column 'active' of the stock file."
-    remarks.warn(dormant & ~never_sold, "dormant-stock", "dormant, so not ordered", remedy)
-    remarks.note(barred & ~never_sold & ~dormant, "no sales history, so not ordered")
+    flags.warn(dormant & ~never_sold, "dormant-stock", "dormant, so not ordered", remedy)
+    flags.note(barred & ~never_sold & ~dormant, "no sales history, so not ordered")
     pooled = _pooled(forecast, groups, stock, seed) if pooled is None else pooled
     return PooledDemand(pooled, groups, np.where(barred, np.inf, ends), barred, prices_of(status, stock))
 
@@ -149,12 +149,13 @@ class Sampling(ByKey):
 
 @dataclass(eq=False)
 class Demand:
-    """The draws of a market's first periods, and what warehouses are asked for as the keys below are planned.
+    """Each key's demand in all: its customers', and the dependent demand from the echelons planned so far.
 
-    mean:      keys by all periods of the forecast.
-    variance:  by warehouse, that of the demand on the keys below it in each period.
-    visible:   the time up to which each key's demand is known.
-    patience:  how many units of unmet demand will wait.
+    mean:             keys by all periods of the forecast.
+    visible:          the time up to which each key's demand is known.
+    backorder_limit:  how many units of unmet demand will wait for stock.
+    variance:         for a warehouse, that of its dependent demand in each period.
+    requests:         for a warehouse, the sample paths of its dependent demand.
     """
 
     forecast: Forecast
@@ -163,15 +164,15 @@ class Demand:
     mean: Floats
     is_integer: Bools
     visible: Floats
-    patience: Floats
-    drawn: PathCache
+    backorder_limit: Floats
+    path_cache: PathCache
     variance: Floats
     requests: dict[int, Floats] = field(default_factory=dict)
     _heads: dict[int, Forecast] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, market: PooledDemand, sampling: Sampling, seed: int, backorders: bool) -> "Demand":
-        forecast = market.forecast
+    def from_pooled(cls, pooled: PooledDemand, sampling: Sampling, seed: int, backorders: bool) -> "Demand":
+        forecast = pooled.forecast
         return cls(
             forecast=forecast,
             sampling=sampling,
@@ -179,13 +180,13 @@ class Demand:
             mean=forecast.mean.copy(),
             is_integer=forecast.is_integer.copy(),
             visible=np.full(len(forecast), float(forecast.horizon)),
-            patience=np.full(len(forecast), np.inf if backorders else 0.0),
-            drawn=market.drawn,
+            backorder_limit=np.full(len(forecast), np.inf if backorders else 0.0),
+            path_cache=pooled.path_cache,
             variance=np.zeros(forecast.mean.shape),
         )
 
     def blocks(self, rows: Ints) -> list[Ints]:
-        """Places in ``rows``, in blocks that are sampled alike and whose paths fit in memory together."""
+        """Positions in ``rows``, in blocks that are sampled alike and whose paths fit in memory together."""
         own = self.sampling.select(rows)
         kinds = (own.periods * (own.count.max() + 1) + own.count) * 2 + own.jointly
         alike = (np.flatnonzero(kinds == kind) for kind in np.unique(kinds))
@@ -200,7 +201,7 @@ class Demand:
         """The paths of one of the `blocks`."""
         periods, count, jointly = (each[rows[0]].item() for each in vars(self.sampling).values())
         head = self._heads.setdefault(periods, self.forecast.head(periods))
-        paths = self.drawn.paths(head, rows, count, self.seed, jointly)
+        paths = self.path_cache.paths(head, rows, count, self.seed, jointly)
         if self.requests and jointly:
             paths = paths.copy()  # the drawn ones may be kept for another policy
             for place, row in enumerate(rows.tolist()):
@@ -211,10 +212,8 @@ class Demand:
     def std(self, rows: Ints) -> Floats:
         """Keys by all periods of the forecast. Every third quantile is enough for the later cycles, and takes
         a small part of the time of `Forecast.std`."""
-        grid, weights = (
-            self.forecast.grid[rows, :, 1::3],
-            (WEIGHTS[1::3] / WEIGHTS[1::3].sum()).astype(np.float32),
-        )
+        grid = self.forecast.grid[rows, :, 1::3]
+        weights = (WEIGHTS[1::3] / WEIGHTS[1::3].sum()).astype(np.float32)
         grid = grid - grid[..., 3:4]
         return np.asarray(np.sqrt((grid**2 @ weights - (grid @ weights) ** 2).clip(0) + self.variance[rows]))
 
@@ -231,7 +230,7 @@ def demand_by(mean: Floats, times: Floats, rate: Floats | float = 0.0) -> Floats
     [[5.0, 20.0, 30.0]]
     """
     found, rates = np.empty(times.shape), np.zeros(len(mean)) + rate
-    _add_up_to(np.require(mean, np.float64, ["C", "W"]), np.array(times, np.float64, order="C"), rates, found)
+    _add_up_to(packed(mean), packed(times), rates, found)
     return found
 
 
@@ -245,6 +244,5 @@ def _add_up_to(mean: Floats, times: Floats, rate: Floats, found: Floats) -> None
         for at in range(times.shape[1]):
             time = min(max(times[key, at], 0.0), _NEVER)
             period = min(int(time), periods)
-            found[key, at] = sums[period] + (time - period) * (
-                mean[key, period] if period < periods else rate[key]
-            )
+            slope = mean[key, period] if period < periods else rate[key]
+            found[key, at] = sums[period] + (time - period) * slope

@@ -11,7 +11,7 @@ from shelfcast.core.text import counted, listed
 
 
 @dataclass(frozen=True, eq=False)
-class Remark:
+class LineFlag:
     """``note`` goes on each of the ``rows``. With a ``code`` the run gives a notice too."""
 
     rows: Bools
@@ -24,34 +24,33 @@ class Remark:
 class LineFlags:
     """Collected while orders are worked out.
 
-    >>> remarks = LineFlags()
-    >>> remarks.warn(np.array([False, True]), "dormant", "dormant", "Check it.")
-    >>> remarks.notes(2).tolist(), remarks.notices(pl.DataFrame({"sku": ["A", "B"]}))[0].message
+    >>> flags = LineFlags()
+    >>> flags.warn(np.array([False, True]), "dormant", "dormant", "Check it.")
+    >>> flags.notes(2).tolist(), flags.notices(pl.DataFrame({"sku": ["A", "B"]}))[0].message
     (['', 'dormant'], "1 item ('B'): dormant. Check it.")
     """
 
-    made: list[Remark] = field(default_factory=list)
+    raised: list[LineFlag] = field(default_factory=list)
 
     def note(self, rows: Bools, note: str) -> None:
         self.warn(rows, "", note)
 
     def warn(self, rows: Bools, code: str, note: str, remedy: str = "") -> None:
         if rows.any():
-            self.made.append(Remark(rows, note, code, remedy))
+            self.raised.append(LineFlag(rows, note, code, remedy))
 
     def notes(self, count: int) -> Texts:
         notes = np.full(count, "", dtype=object)
-        for remark in self.made:
-            notes[remark.rows] = [
-                f"{old}; {remark.note}" if old else remark.note for old in notes[remark.rows]
-            ]
+        for flag in self.raised:
+            earlier = notes[flag.rows]
+            notes[flag.rows] = np.where(earlier == "", "", earlier + "; ") + flag.note
         return notes
 
     def notices(self, keys: pl.DataFrame) -> tuple[Notice, ...]:
-        return tuple(Notice(remark.code, _message(remark, keys)) for remark in self.made if remark.code)
+        return tuple(Notice(flag.code, _message(flag, keys)) for flag in self.raised if flag.code)
 
 
-def _message(remark: Remark, keys: pl.DataFrame) -> str:
-    rows = np.flatnonzero(remark.rows)
+def _message(flag: LineFlag, keys: pl.DataFrame) -> str:
+    rows = np.flatnonzero(flag.rows)
     examples = f" ({listed((' / '.join(key) for key in keys[rows[:4]].rows()), 3)})"
-    return f"{counted(len(rows), 'item')}{examples}: {remark.note}. {remark.remedy}".strip()
+    return f"{counted(len(rows), 'item')}{examples}: {flag.note}. {flag.remedy}".strip()

@@ -5,36 +5,34 @@ order, is taken as normal, and stands as many standard deviations above zero as 
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats
-from shelfcast.core.compiled import kernel
-from shelfcast.core.keyed_arrays import ByKey
+from shelfcast.core.compiled import kernel, packed
 
-# Today's choice counts in full where today's spread is at least this share of the later one. Before a launch
-# or a season it is far less, and says nothing of the cycles to come.
+# Today's safety factor carries over in full where today's spread is at least this share of the later one.
+# Before a launch or a season the spread is far smaller, and the factor says nothing of later cycles.
 _COMPARABLE = 0.3
 _CERTAIN = 5.0  # standard deviations above zero, past which stock cannot run out
 
 
-@dataclass(frozen=True, eq=False)
-class CycleDemand(ByKey):
+class CycleDemand(NamedTuple):
     """Arrays are per key, keys by periods (the first four) or keys by cycles.
 
     risk_from:   the time from which surprises in demand reach the cycle's end.
     uncovered:   all orders so far that leave no stock at the cycle's end, if demand is as expected.
     late_std:    the spread of demand that comes from an uncertain lead time.
-    score:       the normal score of the key's goal, and ``first`` the safety stock of today's order.
+    score:       the normal score of the key's service target.
+    first:       the safety stock of today's order.
     """
 
     mean: Floats
     std: Floats
     supply: Floats
     ar_share: Floats
-    patient: Bools
+    backordered: Bools
     ordered: Floats
     arrives: Floats
     risk_from: Floats
@@ -47,29 +45,15 @@ class CycleDemand(ByKey):
 def safety_stocks(demand: CycleDemand, start: float, ar_coefficient: float) -> Floats:
     """Keys by cycles: what each order has to leave at its cycle's end, if demand is as expected."""
     safety = np.empty(demand.uncovered.shape)
-    arrays: list[Any] = [np.array(each, np.float64, order="C") for each in vars(demand).values()]
-    _roll_forward(*arrays, float(start), float(ar_coefficient), safety)  # type: ignore[call-arg]
+    arrays = CycleDemand._make(map(packed, demand))
+    _roll_forward(arrays, float(start), float(ar_coefficient), safety)
     return safety
 
 
 @kernel
-def _roll_forward(
-    mean: Floats,
-    std: Floats,
-    supply: Floats,
-    ar_share: Floats,
-    patient: Floats,
-    ordered: Floats,
-    arrives: Floats,
-    risk_from: Floats,
-    uncovered: Floats,
-    late_std: Floats,
-    score: Floats,
-    first: Floats,
-    start: float,
-    ar_coefficient: float,
-    safety: Floats,
-) -> None:
+def _roll_forward(demand: CycleDemand, start: float, ar_coefficient: float, safety: Floats) -> None:
+    mean, std, supply, ar_share, backordered, ordered, arrives, risk_from, uncovered = demand[:9]
+    late_std, score, first = demand[9:]
     periods, orders = mean.shape[1], np.zeros(safety.shape[1])
     for key in range(len(safety)):
         # At the latest order: the time, the stock, the new orders that had come, and all other supply.
@@ -86,7 +70,7 @@ def _roll_forward(
                 while count <= cycle and arrives[key, count] <= time:
                     delivered, count = delivered + (orders[count] if count < cycle else 0.0), count + 1
                 # What could not be sold is lost by the time of each delivery, up to this order's own.
-                if waiting and (delivered > 0 or count > cycle) and time > start and not patient[key]:
+                if waiting and (delivered > 0 or count > cycle) and time > start and not backordered[key]:
                     expected, variance, kept = _above_zero(expected, variance)
                     stock, covariance = max(stock, 0.0), covariance * kept
                 stop = min(period + 1.0, end, arrives[key, count] if count <= cycle else end)
@@ -95,16 +79,15 @@ def _roll_forward(
                 change = delivered - mean[key, period] * (stop - time)
                 stock, expected = stock + change, expected + change
                 if risky > 0:
-                    # By then the period will be nearer, and as sure as one that near is today. Its spread
-                    # grows with the 3/4 power of its mean, between Poisson's law and a constant share.
+                    # On the day of the order this period will be nearer, and as certain as one that near is
+                    # today. The spread is scaled by the 3/4 power of the mean (Taylor's law).
                     near, spread = max(period - int(now - start + 1e-6), 0), std[key, period]
                     if near < period and mean[key, near] > 0:
                         growth = mean[key, period] / mean[key, near]
                         spread = min(spread, std[key, near] * math.sqrt(growth * math.sqrt(growth)))
                     lasting = spread * math.sqrt(ar_share[key, near]) * risky
-                    variance += spread**2 * (1 - ar_share[key, near]) * risky + lasting * (
-                        lasting + 2 * covariance
-                    )
+                    independent = spread**2 * (1 - ar_share[key, near]) * risky
+                    variance += independent + lasting * (lasting + 2 * covariance)
                     covariance += lasting
                 time, covariance = stop, covariance * (ar_coefficient if stop == period + 1 else 1.0)
             # Sales that are lost leave more on the shelf, on average, than the mean forecast shows.
@@ -115,7 +98,7 @@ def _roll_forward(
             wanted = (trust * first_score + (1 - trust) * score[key]) * spread - surplus
             safety[key, cycle] = wanted if cycle else first[key]
             orders[cycle] = max(uncovered[key, cycle] + safety[key, cycle] - level, 0.0)
-            level = max(level + orders[cycle], -np.inf if patient[key] else uncovered[key, cycle])
+            level = max(level + orders[cycle], -np.inf if backordered[key] else uncovered[key, cycle])
 
 
 @kernel

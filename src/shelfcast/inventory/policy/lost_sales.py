@@ -7,7 +7,8 @@ is the cost of a lost sale and h that of holding a unit for a cycle.
 With no lead time, stock-outs are independent, and this is the newsvendor's rule: their chance b is
 h / (h + p). With a lead time they come in runs, as the next order was placed before anyone knew that nothing
 would be left over. If one follows another with the chance g, the mean wait is (1 - b)² / (b (1 - g)). The
-newsvendor's rule then holds with p multiplied by (1 - g) / (1 - b).
+newsvendor's rule then holds with p multiplied by (1 - g) / (1 - b). Zipkin (2008) compares the
+known policies for lost sales.
 """
 
 from functools import cache
@@ -18,7 +19,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats
 
 _LONGEST = 12  # cycles of lead time, past which the factor moves by under 0.01 a cycle
-_SCORES = np.linspace(-3, 4.5, 31)
+_SCORES = np.linspace(-3, 4.5, 31)  # the safety factors that are tabulated
 _NODES = 15  # of the Gauss-Hermite rule
 
 

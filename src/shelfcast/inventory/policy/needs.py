@@ -1,4 +1,4 @@
-"""What each key needs in each review cycle, before packs, minimums and limits."""
+"""Each key's net requirement in each review cycle, before packs, minimums and limits."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from shelfcast.inventory.policy.position import Position
 from shelfcast.inventory.policy.targets import ServiceTarget
 from shelfcast.inventory.policy.timing import SLACK, Cycles
 
-KEPT_DRAWS = 256
+KEPT_DRAWS = 256  # of each key's shortfall, which give its service level to within 0.2%
 SMALLEST_PART = 0.01  # of a unit, for goods that are not sold whole
 HALF_YEAR_DAYS = 182  # the most demand that is bought to reach a minimum or to save an order
 
@@ -27,7 +27,7 @@ class ItemParameters(ByKey):
     cycles: Cycles
     open: Bools
     ends: Floats
-    goal: ServiceTarget
+    target: ServiceTarget
     internal: Bools  # supplied by another key, so that no money leaves the business
     perishable: Bools
     period_days: float
@@ -50,20 +50,22 @@ class ItemParameters(ByKey):
 
 @dataclass(frozen=True, eq=False)
 class Risk(ByKey):
-    """The first cycle, read from the sample paths.
+    """The first review cycle, as the sample paths show it.
 
-    draws:     sorted draws of the least order that would avoid a stock-out in the cycle.
-    target:    the order that meets the goal, negative where there is stock to spare,
-    fractile:  and the chance of having enough at which it stops.
-    chance:    of running out by the cycle's end with no new order,
-    at_risk:   the units then missed, and ``before`` those of them missed before this order could arrive,
-    lost:      and those of these that no order makes up for.
+    draws:     sorted draws of the smallest order that would avoid a stock-out in the cycle.
+    raw_need:  the unrounded order that meets the service target; negative where there is stock to spare.
+    fractile:  the chance of having enough with that order.
+    chance:    the chance of running out by the cycle's end with no new order.
+    at_risk:   the units that are then missed.
+    before:    the part of ``at_risk`` that is missed before a new order could arrive.
+    lost:      the part of ``before`` that is not backordered.
     sellable:  a few draws of how much of a new order would sell before it expires; infinite if it keeps.
-    waste:     the units on hand or on order that expire unsold, and ``expiring`` those within the cycle.
+    waste:     the units on hand or on order that expire unsold.
+    expiring:  the part of ``waste`` that expires within the cycle.
     """
 
     draws: Floats
-    target: Floats
+    raw_need: Floats
     fractile: Floats
     chance: Floats
     at_risk: Floats
@@ -76,21 +78,21 @@ class Risk(ByKey):
 
 @dataclass(frozen=True, eq=False)
 class NetRequirements(ByKey):
-    """Arrays of keys by cycles count units ordered in all cycles up to and including that one.
+    """What each key has to order. These four arrays are keys by cycles, and count all orders so far.
 
-    uncovered:  what leaves no stock at the cycle's end, if demand is as expected.
-    required:   what leaves the safety stock.
-    held:       added to the orders so far, gives the stock just after the cycle's delivery.
-    fresh:      the most that can be had without buying ahead what would expire; infinite if it keeps.
+    uncovered:  the orders that leave no stock at the cycle's end, if demand is as expected.
+    required:   the orders that leave the safety stock.
+    held:       what has to be added to the orders to give the stock just after the cycle's delivery.
+    fresh:      the most that can be ordered without buying ahead what would expire; infinite if it keeps.
 
     A key is ``on_hold``, and has no ``open`` cycle, if its smallest order is too large to place unasked.
     """
 
-    setting: ItemParameters
+    params: ItemParameters
     risk: Risk
     mean: Floats
     is_integer: Bools
-    patient: Bools
+    backordered: Bools
     open: Bools
     uncovered: Floats
     required: Floats
@@ -100,17 +102,17 @@ class NetRequirements(ByKey):
 
     @property
     def pack(self) -> Floats:
-        return pack_of(self.setting.terms, self.is_integer)
+        return pack_of(self.params.terms, self.is_integer)
 
     @property
     def smallest(self) -> Floats:
         """The smallest order that the pack and the minimum allow."""
-        return in_lots(self.pack, self.pack, self.setting.terms.moq)
+        return in_lots(self.pack, self.pack, self.params.terms.moq)
 
     @property
     def wanted(self) -> Bools:
         """Whether there is a first cycle to order for, be the order on hold or not."""
-        return np.asarray(self.setting.open[:, 0])
+        return np.asarray(self.params.open[:, 0])
 
     @property
     def need(self) -> Floats:
@@ -122,33 +124,34 @@ class NetRequirements(ByKey):
 
     @property
     def rate(self) -> Floats:
-        return self.setting.rate(self.mean)
+        return self.params.rate(self.mean)
 
     def expected_by(self, times: Floats) -> Floats:
         """Demand from the stock count to one time for each key."""
-        return self.setting.expected_by(self.mean, times[:, None])[:, 0]
+        return self.params.expected_by(self.mean, times[:, None])[:, 0]
 
     @property
     def due(self) -> Bools:
         """Whether the first order is placed within the present review cycle; a shutdown can put it off."""
-        waited = self.setting.cycles.ordered[:, 0] - self.setting.position.start
-        return np.asarray(
-            waited < np.maximum(self.setting.terms.review_period, 7 / self.setting.period_days) - SLACK
-        )
+        waited = self.params.cycles.ordered[:, 0] - self.params.position.start
+        cycle = np.maximum(self.params.terms.review_period, 7 / self.params.period_days)
+        return np.asarray(waited < cycle - SLACK)
 
     @property
     def coming(self) -> Floats:
         """The expected demand in each period, from the stock count on."""
         return np.asarray(
-            self.mean * np.clip(np.arange(self.mean.shape[1]) + 1 - self.setting.position.start, 0, 1)
+            self.mean * np.clip(np.arange(self.mean.shape[1]) + 1 - self.params.position.start, 0, 1)
         )
 
     def opening_stock(self, arriving: Floats) -> Floats:
         """The stock at each period's start if demand is as expected; negative where units are owed."""
-        opening, stock = np.empty(self.mean.shape), self.setting.position.free
+        opening, stock = np.empty(self.mean.shape), self.params.position.free
         for period, demand in enumerate(self.coming.T):
             opening[:, period] = stock + arriving[:, period]
-            stock = opening[:, period] - np.where(self.patient, demand, opening[:, period].clip(0, demand))
+            stock = opening[:, period] - np.where(
+                self.backordered, demand, opening[:, period].clip(0, demand)
+            )
         return opening
 
 

@@ -51,7 +51,7 @@ class PolicyOptions(Options):
         description="Room for stock: in the stock file's volume, or else in units.",
     )
     time_limit: float = Field(default=60.0, gt=0, description="Seconds for the integer programme.")
-    tune: bool = Field(default=True, description="Adjust the buffer by replaying the history.")
+    tune: bool = Field(default=True, description="Adjust safety stocks by replaying the history.")
 
     @property
     def limited(self) -> bool:

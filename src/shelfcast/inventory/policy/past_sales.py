@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, group_sums
-from shelfcast.core.compiled import kernel
+from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.keyed_arrays import ByKey
 from shelfcast.core.panel import Panel
 from shelfcast.core.supply import Stock
@@ -17,7 +17,9 @@ _WEEKS, _WEEKS_BEFORE = 52, 13  # last year's sales are kept by week, from a qua
 
 @dataclass(frozen=True, eq=False)
 class PastSales(ByKey):
-    """recent:     the units sold in the last four weeks, or the last period if that is longer.
+    """Figures for each series, or with `by_key` for each stocked key.
+
+    recent:     the units sold in the last four weeks, or the last period if that is longer.
     peaks:      the most demand in any stretch of each of the `_SPANS`, scaled up where the item is younger.
     last_year:  the demand in each week round this time last year; NaN before the item's first sale.
     """
@@ -30,11 +32,9 @@ class PastSales(ByKey):
     def from_panel(cls, panel: Panel) -> "PastSales":
         periods, year = len(panel.periods), panel.freq.year
         edges = periods - year + np.arange(-_WEEKS_BEFORE, _WEEKS + 1) * year / _WEEKS
-        peaks, last_year = (
-            np.zeros((len(panel), len(_SPANS))),
-            np.empty((len(panel), len(edges) - 1), np.float32),
-        )
-        _summarise(np.ascontiguousarray(panel.demand, np.float64), _SPANS, edges, peaks, last_year)
+        peaks = np.zeros((len(panel), len(_SPANS)))
+        last_year = np.empty((len(panel), len(edges) - 1), np.float32)
+        _summarise(packed(panel.demand), _SPANS, edges, peaks, last_year)
         return cls(
             np.fmax(panel.sales[:, -panel.freq.periods_in(RECENT_DAYS) :], 0).sum(axis=1), peaks, last_year
         )
@@ -82,11 +82,8 @@ def _summarise(demand: Floats, spans: Ints, edges: Floats, peaks: Floats, last_y
         before = np.nan
         for at, edge in enumerate(edges):
             period = min(int(edge), periods)
-            upto = (
-                sums[period] + (sums[period + 1] - sums[period]) * (edge - period)
-                if edge >= first
-                else np.nan
-            )
+            within = (sums[period + 1] - sums[period]) * (edge - period)
+            upto = sums[period] + within if edge >= first else np.nan
             if at:
                 last_year[row, at - 1] = upto - before
             before = upto

@@ -1,4 +1,4 @@
-"""The stock that is there already, or on its way."""
+"""The inventory position: the stock that is there already, or on its way."""
 
 from dataclasses import dataclass
 
@@ -16,10 +16,12 @@ STALE_DAYS = 28  # a delivery this late, and later than its lead time, is no lon
 
 @dataclass(frozen=True, eq=False)
 class Position(ByKey):
-    """``free`` is on hand at time ``start`` and not promised; it is negative where units are owed.
+    """Each key's stock at the time ``start``.
 
-    ``arriving`` is keys by periods, on sale from each period's start. ``later`` comes after the last,
-    beginning at the time ``later_from``. ``batches`` holds all of it again for the keys whose goods expire.
+    free:      on hand and not promised to customers; negative where units are owed.
+    arriving:  keys by periods, on sale from each period's start.
+    later:     what arrives after the forecast's end, from the time ``later_from`` on.
+    batches:   all of the above by expiry date, for the keys whose goods expire.
     """
 
     start: float
@@ -39,31 +41,31 @@ class Position(ByKey):
         return np.asarray(self.arriving.sum(axis=1) + self.later)
 
 
-def position_of(stock: Stock, clock: Clock, start: float, backorders: bool, remarks: LineFlags) -> Position:
+def position_of(stock: Stock, clock: Clock, start: float, backorders: bool, flags: LineFlags) -> Position:
     """What the files show, with negative counts and overdue deliveries dealt with."""
     on_hand = stock.on_hand if backorders else np.maximum(stock.on_hand, 0)
-    remarks.warn(on_hand > stock.on_hand, "negative-stock", "negative count taken as 0", "Count them again.")
+    flags.warn(on_hand > stock.on_hand, "negative-stock", "negative count taken as 0", "Count them again.")
     horizon, quantity = len(clock.periods), stock.incoming.quantity
     today = clock.date_of(start)
     due = np.where(quantity > 0, stock.incoming.due, today)
     days_late = (today - due).astype(np.int64)
     stale = days_late > np.maximum(STALE_DAYS, stock.terms.lead_time * clock.periods.freq.days)[:, None]
     remedy = "Give the new date, or remove the delivery if it came or was cancelled."
-    remarks.warn(stale.any(axis=1), "stale-delivery", "delivery long overdue and not counted", remedy)
+    flags.warn(stale.any(axis=1), "stale-delivery", "delivery long overdue and not counted", remedy)
     overdue = ((days_late > 0) & ~stale).any(axis=1)
-    remarks.warn(overdue, "overdue-delivery", "overdue delivery counted as arriving now", remedy)
+    flags.warn(overdue, "overdue-delivery", "overdue delivery counted as arriving now", remedy)
     arriving = np.zeros((len(stock), horizon + 1))
     period = np.clip(clock.periods.position_of(due), int(start), horizon)
     np.add.at(arriving, (np.arange(len(stock))[:, None], period), quantity * ~stale)
     arrives = np.maximum(clock.time_of(due), start)
     later_from = np.where((period == horizon) & (quantity > 0), arrives, np.inf).min(axis=1, initial=np.inf)
-    batches, perishable = _batches(stock, clock, start, on_hand, remarks), stock.perishable
+    batches, perishable = _batches(stock, clock, start, on_hand, flags), stock.perishable
     batches = batches.with_orders(arrives, stock.terms.shelf_life, quantity * ~stale * perishable[:, None])
     batches = batches.less(stock.committed - np.minimum(on_hand, 0), start)
     return Position(start, on_hand - stock.committed, arriving[:, :-1], arriving[:, -1], later_from, batches)
 
 
-def _batches(stock: Stock, clock: Clock, start: float, on_hand: Floats, remarks: LineFlags) -> Batches:
+def _batches(stock: Stock, clock: Clock, start: float, on_hand: Floats, flags: LineFlags) -> Batches:
     """The perishable stock on hand. Units without a date are taken to have come with the last delivery, a
     review period ago, and to have at least half of their life left."""
     terms, dated, days = stock.terms, stock.dated, clock.periods.freq.days
@@ -71,10 +73,8 @@ def _batches(stock: Stock, clock: Clock, start: float, on_hand: Floats, remarks:
         np.where(dated.quantity > 0, dated.due + np.timedelta64(1, "D"), clock.date_of(start))
     )
     expired = np.asarray(((dated.quantity > 0) & (expires <= start)).any(axis=1))
-    remarks.warn(expired, "expired-stock", "expired stock not counted", "Write it off, or correct its date.")
-    left = (
-        np.ceil(np.maximum(terms.shelf_life - terms.review_period, terms.shelf_life / 2) * days - SLACK)
-        / days
-    )
+    flags.warn(expired, "expired-stock", "expired stock not counted", "Write it off, or correct its date.")
+    left = np.maximum(terms.shelf_life - terms.review_period, terms.shelf_life / 2)
+    left = np.ceil(left * days - SLACK) / days
     units = np.column_stack([dated.quantity, (on_hand - dated.quantity.sum(axis=1)) * stock.perishable])
     return Batches.in_order(np.full(units.shape, start), np.column_stack([expires, start + left]), units)

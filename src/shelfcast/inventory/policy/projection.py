@@ -12,11 +12,11 @@ from shelfcast.inventory.policy.needs import NetRequirements
 from shelfcast.inventory.policy.timing import SLACK
 
 OVERSTOCK_DAYS = 91  # stock that outlasts this much demand, and its own cycle, is in excess
-FURTHEST_DAYS = 3650
+FURTHEST_DAYS = 3650  # stock that would last longer is said never to run out
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class StockProjection:
     """What happens to the stock with these new ``orders``: units, keys by the first so many cycles."""
 
     needs: NetRequirements
@@ -25,7 +25,7 @@ class Outlook:
     @cached_property
     def arriving(self) -> Floats:
         """Keys by periods, with a last column for all that comes after the forecast."""
-        position, times = self.needs.setting.position, self._arrivals + SLACK
+        position, times = self.needs.params.position, self._arrivals + SLACK
         return np.asarray(
             np.column_stack([position.arriving, position.later]) + self._by_period(times, self.orders)
         )
@@ -55,7 +55,7 @@ class Outlook:
     def runs_out(self, after: Floats | None = None) -> Floats:
         """When the stock first fails to meet demand, from now or ``after`` some time; infinite if never."""
         needs, batches, closing = self.needs, self._unsold[0], -self.unserved
-        position, horizon = needs.setting.position, needs.mean.shape[1]
+        position, horizon = needs.params.position, needs.mean.shape[1]
         after = np.full(len(needs.mean), position.start) if after is None else after
         passed = (closing < -SLACK) & (np.arange(horizon) + 1 > after[:, None] + SLACK)
         period, rows = passed.argmax(axis=1), np.arange(len(passed))
@@ -63,52 +63,49 @@ class Outlook:
         beyond = horizon + ratio(closing[:, -1].clip(0), needs.rate, np.inf)
         in_time = (beyond >= position.later_from) | (after >= horizon)
         beyond += np.where(in_time, ratio(self._sellable[:, -1], needs.rate, 0), 0)
-        in_sight = beyond < np.minimum(needs.setting.ends, FURTHEST_DAYS / needs.setting.period_days)
+        in_sight = beyond < np.minimum(needs.params.ends, FURTHEST_DAYS / needs.params.period_days)
         time = np.where(passed.any(axis=1), within, np.where(in_sight, beyond, np.inf))
-        gone = np.where(needs.setting.perishable, batches.expires.max(axis=1, initial=0), np.inf)
+        gone = np.where(needs.params.perishable, batches.expires.max(axis=1, initial=0), np.inf)
         return np.maximum(np.minimum(time, gone), after)
 
     def excess(self) -> Floats:
         """What is left over the safety stock after a quarter. Deliveries due later than that do not count."""
-        needs, setting, horizon = self.needs, self.needs.setting, self.needs.mean.shape[1]
+        needs, params, horizon = self.needs, self.needs.params, self.needs.mean.shape[1]
         until = np.maximum(
-            setting.position.start + OVERSTOCK_DAYS / setting.period_days, setting.cycles.until[:, 0]
+            params.position.start + OVERSTOCK_DAYS / params.period_days, params.cycles.until[:, 0]
         )
         due = np.column_stack(
-            [np.arange(horizon) < until[:, None] - SLACK, setting.position.later_from < until]
+            [np.arange(horizon) < until[:, None] - SLACK, params.position.later_from < until]
         )
-        supply = setting.position.free + (self.arriving * due).sum(axis=1)
+        supply = params.position.free + (self.arriving * due).sum(axis=1)
         wanted = needs.expected_by(until) + np.maximum(needs.safety[:, 0], 0)
         return np.asarray(np.floor(np.maximum(supply - wanted, 0)))
 
     @property
     def _arrivals(self) -> Floats:
-        return self.needs.setting.cycles.arrives[:, : self.orders.shape[1]]
+        return self.needs.params.cycles.arrives[:, : self.orders.shape[1]]
 
     @cached_property
     def _unsold(self) -> tuple[Batches, Floats]:
-        needs, setting = self.needs, self.needs.setting
-        if not setting.perishable.any():
-            return setting.position.batches, setting.position.batches.units
-        new = self.orders * setting.perishable[:, None]
-        batches = setting.position.batches.with_orders(self._arrivals, setting.terms.shelf_life, new)
+        needs, params = self.needs, self.needs.params
+        if not params.perishable.any():
+            return params.position.batches, params.position.batches.units
+        new = self.orders * params.perishable[:, None]
+        batches = params.position.batches.with_orders(self._arrivals, params.terms.shelf_life, new)
         by_arrival, by_expiry = (
-            setting.expected_by(needs.mean, t)[..., None] for t in (batches.arrives, batches.expires)
+            params.expected_by(needs.mean, t)[..., None] for t in (batches.arrives, batches.expires)
         )
         first, last = sell_oldest_first(
-            batches.units, by_arrival, by_expiry, np.where(needs.patient, np.inf, 0)
+            batches.units, by_arrival, by_expiry, np.where(needs.backordered, np.inf, 0)
         )
         return batches, (batches.units - (last - first)[..., 0]).round(6) * np.isfinite(batches.expires)
 
     def _by_period(self, times: Floats, units: Floats) -> Floats:
         keys, horizon = self.needs.mean.shape
-        periods = np.clip(times, int(self.needs.setting.position.start), horizon).astype(np.int64)
+        periods = np.clip(times, int(self.needs.params.position.start), horizon).astype(np.int64)
         places = np.arange(keys)[:, None] * (horizon + 1) + periods
-        return (
-            np.bincount(places.ravel(), units.ravel(), keys * (horizon + 1))
-            .reshape(keys, -1)
-            .astype(float, copy=False)
-        )
+        sums = np.bincount(places.ravel(), units.ravel(), keys * (horizon + 1))
+        return sums.reshape(keys, -1).astype(float, copy=False)
 
     def _closing(self, arriving: Floats) -> Floats:
         return np.asarray(self.needs.opening_stock(arriving + self._missed) - self.needs.coming)
@@ -122,25 +119,21 @@ class Outlook:
         period = arrival.astype(np.int64).clip(max=needs.mean.shape[1] - 1)
         closing, mean = (
             np.take_along_axis(each, period, axis=1)
-            for each in (Outlook(needs, self.orders[:, :0]).unserved, needs.mean)
+            for each in (StockProjection(needs, self.orders[:, :0]).unserved, needs.mean)
         )
-        lost = (
-            (closing - mean * (period + 1 - arrival)).clip(0)
-            * (self.orders[:, :1] > 0)
-            * ~needs.patient[:, None]
-        )
-        return self._by_period(arrival, lost)
+        lost = (closing - mean * (period + 1 - arrival)).clip(0)
+        return self._by_period(arrival, lost * ((self.orders[:, :1] > 0) & ~needs.backordered[:, None]))
 
 
 def projection(needs: NetRequirements, orders: Floats) -> dict[str, Floats]:
     """Keys by periods: the closing stock under the schedule, with its deciles, and without any new order."""
-    planned, without = Outlook(needs, orders), Outlook(needs, orders[:, :0])
-    start, left = needs.setting.position.start, planned.closing
+    planned, without = StockProjection(needs, orders), StockProjection(needs, orders[:, :0])
+    start, left = needs.params.position.start, planned.closing
     # Later orders make up for earlier surprises, so the stock is never less certain than at a cycle's end.
-    settled = np.maximum(needs.setting.cycles.arrives[:, 1:2] - start, SLACK)
+    settled = np.maximum(needs.params.cycles.arrives[:, 1:2] - start, SLACK)
     grown = np.sqrt(np.clip((np.arange(left.shape[1]) + 1 - start) / settled, 0, 1))
     spread = normal_scores([0.9])[0] * needs.risk.draws.std(axis=1)[:, None] * grown
     stocks = {"stock": left, "low": left - spread, "high": left + spread, "stock_without": without.closing}
     flows = {"demand": needs.coming, "arriving": planned.arriving[:, :-1]}
-    flows |= {"waste": planned.waste[:, :-1]} if needs.setting.perishable.any() else {}
+    flows |= {"waste": planned.waste[:, :-1]} if needs.params.perishable.any() else {}
     return flows | {name: each.clip(0) for name, each in stocks.items()}

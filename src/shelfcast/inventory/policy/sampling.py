@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints
-from shelfcast.core.compiled import kernel
+from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.distribution import FIRST_SCORE, SCORE_STEP, normal_scores
 from shelfcast.core.forecast import Forecast
 
@@ -20,23 +20,22 @@ def even_paths(forecast: Forecast, rows: Ints, count: int, seed: int) -> Floats:
     """Like `Forecast.paths`, but the draws of different series cannot be added up."""
     scores = _even_scores(forecast.horizon, count, float(forecast.ar_coefficient), seed)
     paths = np.empty((len(rows), forecast.horizon, count), np.float32)
-    grid, ar_share = np.array(forecast.grid[rows], np.float32), forecast.ar_share[rows]
-    _read_grids(grid, forecast.is_integer[rows], np.array(ar_share, np.float32, order="C"), scores, paths)
+    grid, ar_share = (packed(each[rows], np.float32) for each in (forecast.grid, forecast.ar_share))
+    _read_grids(grid, forecast.is_integer[rows], ar_share, scores, paths)
     return paths
 
 
 @lru_cache(maxsize=256)
 def _even_scores(periods: int, count: int, ar_coefficient: float, seed: int) -> Floats:
-    """The lasting and the passing errors, each periods by draws.
+    """Normal scores of the autoregressive and of the independent errors, each periods by draws.
 
-    What decides an order is the demand over the first or the last so many periods. Random points are moved
-    along each such sum in turn until it has exactly the quantiles of a normal distribution, which is the
-    iterative distribution transfer of sliced optimal transport.
+    An order depends on the total demand over the first or the last so many periods. Random points are moved
+    along each such sum in turn, until the sum has exactly the quantiles of a normal distribution. This is the
+    iterative distribution transfer of Pitié, Kokaram and Dahyot (2007).
     """
     steps = np.arange(periods)
-    lasting = np.tril(ar_coefficient ** np.abs(steps[:, None] - steps)) * np.where(
-        steps > 0, np.sqrt(1 - ar_coefficient**2), 1
-    )
+    innovation = np.where(steps > 0, np.sqrt(1 - ar_coefficient**2), 1)
+    lasting = np.tril(ar_coefficient ** np.abs(steps[:, None] - steps)) * innovation
     edges = np.unique(np.linspace(0, periods - 1, _WINDOW_EDGES).round())[:, None]
     windows = np.vstack([steps <= edges[:-1], steps >= edges[::-1]]).astype(np.float64)
     sums = windows @ lasting
@@ -62,9 +61,8 @@ def _read_grids(grid: Floats, is_integer: Bools, ar_share: Floats, scores: Float
             lasting, passing = np.sqrt(share), np.sqrt(np.float32(1) - share)
             values, out = grid[row, period], paths[row, period]
             for draw in range(len(out)):
-                place = (
-                    lasting * scores[0, period, draw] + passing * scores[1, period, draw] - first
-                ) * per_step
+                score = lasting * scores[0, period, draw] + passing * scores[1, period, draw]
+                place = (score - first) * per_step
                 left = np.uint32(min(max(np.int32(place), np.int32(0)), last))
                 low, high = values[left], values[left + np.uint32(1)]
                 out[draw] = max(low + (high - low) * (place - np.float32(left)), np.float32(0))

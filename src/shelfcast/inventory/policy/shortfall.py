@@ -1,13 +1,16 @@
 """The shortfall on each sample path: the least order that would avoid running out."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints
-from shelfcast.core.compiled import kernel
+from shelfcast.core.compiled import kernel, packed
 
 _PRECISION = 0.004  # units, which is under half of the smallest part that is ordered
+# Powers of the plastic number, whose multiples spread evenly over the unit square with no random state.
+_IRRATIONAL = 0.7548776662, 0.5698402910
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,70 +26,62 @@ class Shortfall:
     before: Floats
 
 
-def shortfall(
-    paths: Floats,
-    supply: Floats,
-    start: float,
-    arrival: Floats,
-    checkpoints: Floats,
-    patience: Floats,
-    *,
+class Paths(NamedTuple):
+    """Sample paths of demand, and what else is random on them. Build them with `paths_of`.
+
+    demand:     keys by periods by paths.
+    late:       keys by paths by two: the delay of this delivery and of the next. One path may stand for all.
+    lumpiness:  the share of a period's demand that comes at one random moment. The rest comes evenly. This
+                gives a part of a period enough variance.
+    """
+
+    demand: Floats
+    late: Floats
+    lumpiness: Floats
+    is_integer: Bools
+
+
+def paths_of(
+    demand: Floats,
     late: Floats | None = None,
-    lumpiness: Floats | None = None,
-    is_integer: Bools | None = None,
+    lumpiness: Floats | float = 0,
+    is_integer: Bools | bool = False,
+) -> Paths:
+    zeros = np.zeros(len(demand))
+    late = np.zeros((len(demand), 1, 2)) if late is None else packed(late)
+    return Paths(packed(demand, np.float32), late, zeros + lumpiness, (zeros > 0) | is_integer)
+
+
+def shortfall(
+    paths: Paths, supply: Floats, start: float, arrival: Floats, checkpoints: Floats, backorder_limit: Floats
 ) -> Shortfall:
     """Run the stock down along each path.
 
-    ``supply`` is all that has come in by each period. ``patience`` is how many units of unmet demand wait for
-    the arrival: none under lost sales, all under backorders. ``late`` is keys by paths by two: the delay
-    of this delivery and of the next, which moves the checkpoints. Of a period's demand, the share
-    ``lumpiness`` comes at one random moment and the rest evenly, so that part of a period varies enough.
+    ``supply`` is all that has come in by each period. ``backorder_limit`` is how many units of unmet demand
+    wait for the arrival: none under lost sales, and all under backorders.
 
     Ten on hand and four a week for three weeks leave the third week two short:
 
-    >>> paths, supply = np.full((1, 3, 1), 4.0), np.full((1, 3), 10.0)
+    >>> paths, supply = paths_of(np.full((1, 3, 1), 4.0)), np.full((1, 3), 10.0)
     >>> found = shortfall(paths, supply, 0, np.array([2.0]), np.array([[3.0]]), np.zeros(1))
     >>> found.until.item(), found.before.item()
     (2.0, 0.0)
     """
-    keys, periods, count = paths.shape
-    until, before = (
-        np.empty((keys, checkpoints.shape[1], count), np.float32),
-        np.empty((keys, count), np.float32),
-    )
-    _run_down(
-        np.ascontiguousarray(paths, np.float32),
-        np.array(supply[:, :periods], np.float64, order="C"),
-        float(start),
-        np.array(arrival, np.float64),
-        np.array(checkpoints, np.float64, order="C"),
-        np.array(patience, np.float64),
-        np.zeros((keys, 1, 2)) if late is None else np.array(late, np.float64, order="C"),
-        np.zeros(keys) if lumpiness is None else np.array(lumpiness, np.float64),
-        np.zeros(keys, np.bool_) if is_integer is None else np.array(is_integer, np.bool_),
-        until,
-        before,
-    )
+    keys, periods, count = paths.demand.shape
+    until = np.empty((keys, checkpoints.shape[1], count), np.float32)
+    before = np.empty((keys, count), np.float32)
+    supply, arrival, checkpoints = packed(supply[:, :periods]), packed(arrival), packed(checkpoints)
+    _run_down(paths, float(start), supply, arrival, checkpoints, packed(backorder_limit), until, before)
     return Shortfall(until, before)
 
 
-def demand_until(
-    paths: Floats, times: Floats, delayed_by: Ints, late: Floats | None, lumpiness: Floats, is_integer: Bools
-) -> Floats:
+def demand_until(paths: Paths, times: Floats, delayed_by: Ints) -> Floats:
     """Keys by times by paths: the demand from the first period until each time, or until the paths end.
 
     ``delayed_by`` says for each column of times which of the two delays in ``late`` moves it; -1 for neither.
     """
-    found = np.empty((*times.shape, paths.shape[2]), np.float32)
-    _add_up(
-        np.ascontiguousarray(paths, np.float32),
-        np.array(times, np.float64, order="C"),
-        np.array(delayed_by, np.int64),
-        np.zeros((len(paths), 1, 2)) if late is None else np.array(late, np.float64, order="C"),
-        np.array(lumpiness, np.float64),
-        np.array(is_integer, np.bool_),
-        found,
-    )
+    found = np.empty((*times.shape, paths.demand.shape[2]), np.float32)
+    _add_up(paths, packed(times), packed(delayed_by, np.int64), found)
     return found
 
 
@@ -102,32 +97,24 @@ def weighted_level(values: Floats, which: Ints, shifts: Floats, weights: Floats,
     [8.0]
     """
     levels = np.empty(len(values))
-    _bisect(
-        np.ascontiguousarray(values, np.float32),
-        np.stack([values.min(axis=2), values.max(axis=2)]).astype(np.float32),
-        np.array(which, np.int64),
-        np.array(shifts, np.float32, order="C"),
-        np.array(weights, np.float64, order="C"),
-        np.array(threshold, np.float64),
-        levels,
-    )
+    values, shifts = packed(values, np.float32), packed(shifts, np.float32)
+    extremes = np.stack([values.min(axis=2), values.max(axis=2)])
+    _bisect(values, extremes, packed(which, np.int64), shifts, packed(weights), packed(threshold), levels)
     return levels
 
 
 @kernel
 def _run_down(
-    paths: Floats,
-    supply: Floats,
+    sampled: Paths,
     start: float,
+    supply: Floats,
     arrival: Floats,
     checkpoints: Floats,
-    patience: Floats,
-    late: Floats,
-    lumpiness: Floats,
-    is_integer: Bools,
+    backorder_limit: Floats,
     until: Floats,
     before: Floats,
 ) -> None:
+    paths, late, lumpiness, is_integer = sampled
     periods, count = paths.shape[1:]
     sums, deliveries = np.zeros((periods + 1, count)), np.empty(periods + 1, np.int64)
     for key in range(len(paths)):
@@ -154,21 +141,14 @@ def _run_down(
                 if check >= 0:
                     until[key, check, draw] = worst - lost
                     continue
-                before[key, draw], lost, worst = worst, max(worst - patience[key], 0.0), -np.inf
+                before[key, draw], lost, worst = worst, max(worst - backorder_limit[key], 0.0), -np.inf
                 if deliveries[coming] == time:
                     stocked, coming = supply[key, deliveries[coming]], coming + 1
 
 
 @kernel
-def _add_up(
-    paths: Floats,
-    times: Floats,
-    delayed_by: Ints,
-    late: Floats,
-    lumpiness: Floats,
-    is_integer: Bools,
-    found: Floats,
-) -> None:
+def _add_up(sampled: Paths, times: Floats, delayed_by: Ints, found: Floats) -> None:
+    paths, late, lumpiness, is_integer = sampled
     periods, count = paths.shape[1:]
     sums = np.zeros((periods + 1, count))
     for key in range(len(paths)):
@@ -193,8 +173,7 @@ def _demand_by(sums: Floats, draw: int, time: float, lumpiness: float, is_intege
     passed, earlier = time - period, float(sums[period, draw])
     if passed == 0:
         return earlier
-    # Multiples of irrational numbers spread evenly, and need no random state.
-    moment, chance = (draw * 0.7548776662 * (period + 1)) % 1, (draw * 0.5698402910) % 1
+    moment, chance = (draw * _IRRATIONAL[0] * (period + 1)) % 1, (draw * _IRRATIONAL[1]) % 1
     part = (sums[period + 1, draw] - earlier) * ((1 - lumpiness) * passed + lumpiness * (moment < passed))
     return float(earlier + (np.floor(part + chance) if is_integer else part))
 

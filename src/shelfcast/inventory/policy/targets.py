@@ -13,20 +13,22 @@ from shelfcast.inventory.policy.options import DEFAULT_SERVICE_LEVEL, PolicyOpti
 from shelfcast.inventory.policy.shortfall import weighted_level
 from shelfcast.inventory.policy.timing import Cycles
 
-# The cycles of holding charged for a unit that is still surplus in each later cycle, the last for all others.
-LINGERING = np.array([1.0, 1.0, 1.0, 1.0, 3.0])
-_MAX_INNER_CHECKS = 6
+# The cycles of holding that are charged for a unit that is still surplus in each of the next cycles. The last
+# weight stands for all later ones.
+OVERAGE_CYCLE_WEIGHTS = np.array([1.0, 1.0, 1.0, 1.0, 3.0])
+_CHECKPOINTS_WITHIN = 6  # at most, before a cycle's end: one for each day of a week
+_TAYLOR_POWER = 0.75  # spread grows with this power of the mean, between Poisson's law and a constant share
 
 
 @dataclass(frozen=True, eq=False)
 class ServiceTarget(ByKey):
     """A key is priced if it has a ``shortage_cost``. Others have a ``fill_rate`` or ``service_level``.
 
-    last:           no order follows this one, and each unit left over loses ``leftover_cost``.
-    waste_cost:     what each unit loses that expires unsold.
-    capped:         it weighs waste against its margin, but asks for no more than its ``service_level``.
-    stake:          what a lost sale is worth, for ranking one item against another.
-    adjustment:       multiplies the odds of having enough. Tuning sets it; 1 takes the goal at its word.
+    last:         no order follows this one, and each unit left over loses ``leftover_cost``.
+    waste_cost:   what is lost on a unit that expires unsold.
+    capped:       the key weighs waste against its margin, up to its ``service_level``.
+    lost_margin:  what a lost sale is worth, for ranking one item against another.
+    adjustment:   the factor by which tuning multiplies the odds of having enough.
     """
 
     service_level: Floats
@@ -37,7 +39,7 @@ class ServiceTarget(ByKey):
     leftover_cost: Floats
     waste_cost: Floats
     capped: Bools
-    stake: Floats
+    lost_margin: Floats
     adjustment: Floats
 
     @property
@@ -45,12 +47,12 @@ class ServiceTarget(ByKey):
         return ~np.isnan(self.shortage_cost)
 
     @property
-    def firm(self) -> Bools:
+    def is_hard_constraint(self) -> Bools:
         """Where the safety stock is a constraint, not one cost among others."""
         return ~self.priced & ~self.last
 
 
-def goal_of(
+def service_target_of(
     terms: Terms,
     options: PolicyOptions,
     last: Bools | bool = False,
@@ -65,9 +67,9 @@ def goal_of(
     own = ~np.isnan(terms.service_level) | ~np.isnan(terms.fill_rate)
     waste_cost = np.where(np.isfinite(terms.shelf_life) & ~last, np.nan_to_num(terms.waste_cost), 0)
     capped = (waste_cost > 0) & (margin > 0) & np.isnan(terms.shortage_cost) & ~own & (not asked)
-    stake = terms.shortage_cost
+    lost_margin = terms.shortage_cost
     for fallback in (np.where(margin > 0, margin, np.nan), terms.unit_cost, price):
-        stake = np.where(stake > 0, stake, fallback)
+        lost_margin = np.where(lost_margin > 0, lost_margin, fallback)
     return ServiceTarget(
         service_level=np.nan_to_num(terms.service_level, nan=options.service_level or DEFAULT_SERVICE_LEVEL),
         fill_rate=np.where(own, terms.fill_rate, options.fill_rate or np.nan),
@@ -77,24 +79,31 @@ def goal_of(
         leftover_cost=np.where(last, np.nan_to_num(terms.unit_cost - terms.salvage_value), 0),
         waste_cost=waste_cost,
         capped=capped,
-        stake=np.where(stake > 0, stake, known_mean(np.where(stake > 0, stake, np.nan), otherwise=1.0)),
+        lost_margin=np.where(
+            lost_margin > 0,
+            lost_margin,
+            known_mean(np.where(lost_margin > 0, lost_margin, np.nan), otherwise=1.0),
+        ),
         adjustment=np.where(last, 1.0, adjustment),
     )
 
 
 @dataclass(frozen=True, eq=False)
 class CostCheckpoints(ByKey):
-    """The times in the first cycle at which a unit's fate is looked at. The last is the cycle's end.
+    """The newsvendor's problem (Arrow, Harris and Marschak, 1951), with costs at several times in a cycle.
 
-    One more unit pays until the ``weights`` of the checks at which it is still unsold reach ``threshold``.
-    ``lingering`` is the cost of each later cycle in which it is more than would be wanted then, keys by the
-    `LINGERING` cycles. ``waste`` is the weight of its expiring unsold.
+    One more unit pays as long as its expected overage is under ``threshold``, the cost of a unit too few.
+
+    times:          when the stock is looked at. The last is the cycle's end.
+    weights:        the overage if the unit is unsold at each of those times.
+    later_overage:  the overage in each later cycle in which it is still more than would be wanted.
+    waste:          the overage if it expires unsold.
     """
 
     times: Floats
     weights: Floats
     threshold: Floats
-    lingering: Floats
+    later_overage: Floats
     waste: Floats
 
     @property
@@ -103,37 +112,38 @@ class CostCheckpoints(ByKey):
         return ratio(self.threshold, self.weights.sum(axis=1), 0)
 
 
-def checks_of(
-    goal: ServiceTarget, cycles: Cycles, shelf_life: Floats, backorders: bool, textbook: bool
+def checkpoints_of(
+    target: ServiceTarget, cycles: Cycles, shelf_life: Floats, backorders: bool, textbook: bool
 ) -> CostCheckpoints:
     """Holding is paid at each period's end. A lost sale is paid for once, and a backorder in each period."""
     arrival, life = cycles.arrives[:, :1], shelf_life[:, None]
     length = np.minimum(np.diff(cycles.arrives[:, :2]), life)
-    inner = np.clip(np.ceil(length) - 1, 0, _MAX_INNER_CHECKS) * goal.priced[:, None]
+    inner = np.clip(np.ceil(length) - 1, 0, _CHECKPOINTS_WITHIN) * target.priced[:, None]
     places, before_last = np.arange(inner.max()), np.maximum(length - 1, 0)
     step = ratio(before_last, inner, 0)
-    times = np.hstack(
-        [np.where(places < inner, np.minimum(0.5 + step * (places + 0.5), length), length), length]
-    )
+    within = np.minimum(0.5 + step * (places + 0.5), length)
+    times = np.hstack([np.where(places < inner, within, length), length])
     spans = np.hstack([step * (places < inner), length - before_last])
-    shortage, holding = (
-        np.nan_to_num(goal.shortage_cost * goal.adjustment)[:, None],
-        goal.holding_cost[:, None],
-    )
-    ongoing, lives = ~goal.last[:, None] & (not textbook), ratio(life, length, 1)
-    waste = goal.waste_cost
-    if not backorders and goal.priced.any():
-        # A leftover reaches no more cycles than it lives for.
+    shortage = np.nan_to_num(target.shortage_cost * target.adjustment)[:, None]
+    holding = target.holding_cost[:, None]
+    ongoing, lives = ~target.last[:, None] & (not textbook), ratio(life, length, 1)
+    waste = target.waste_cost
+    if not backorders and target.priced.any():
+        # The lead time in cycles, but no more than a leftover would stay fresh for.
         overlap = np.minimum(ratio(arrival - cycles.ordered[:, :1], length, 0), lives - 1) * ongoing
         factor = lost_sale_factor(ratio(shortage, holding * length, np.inf)[:, 0], overlap[:, 0])
-        shortage, waste = shortage * factor[:, None], waste * factor  # it is holding that weighs more
-    short = shortage * np.where(
-        backorders & ~goal.last[:, None], spans, np.arange(len(places) + 1) == len(places)
-    )
+        shortage, waste = shortage * factor[:, None], waste * factor  # both fall relative to holding
+    at_end = np.arange(len(places) + 1) == len(places)
+    short = shortage * np.where(backorders & ~target.last[:, None], spans, at_end)
     weights = holding * spans + short
-    weights[:, -1] += goal.leftover_cost
-    lingering = holding * length * ongoing * np.clip(lives - 1 - np.arange(len(LINGERING)), 0, LINGERING)
-    return CostCheckpoints(arrival + times, weights, short.sum(axis=1), lingering, waste)
+    weights[:, -1] += target.leftover_cost
+    later_overage = (
+        holding
+        * length
+        * ongoing
+        * np.clip(lives - 1 - np.arange(len(OVERAGE_CYCLE_WEIGHTS)), 0, OVERAGE_CYCLE_WEIGHTS)
+    )
+    return CostCheckpoints(arrival + times, weights, short.sum(axis=1), later_overage, waste)
 
 
 def as_normal(shortfalls: Floats) -> Floats:
@@ -145,51 +155,64 @@ def as_normal(shortfalls: Floats) -> Floats:
     )
 
 
-def target_of(
-    goal: ServiceTarget,
-    checks: CostCheckpoints,
+def order_for_target(
+    target: ServiceTarget,
+    checkpoints: CostCheckpoints,
     shortfalls: Floats,
     ordered: Floats,
     demand: Floats,
     sellable: Floats | None = None,
 ) -> Floats:
-    """The order that meets each goal, negative where there is stock to spare.
+    """The order that meets each key's target, negative where there is stock to spare.
 
-    ``ordered`` is the sorted shortfall at the cycle's end, and ``demand`` is what is expected before the
-    arrival, in the cycle, and in each of the `LINGERING` cycles. ``sellable`` are draws of the most that
-    could be ordered without adding to the waste.
+    ``ordered`` is the sorted shortfall at the cycle's end. ``demand`` is what is expected before the arrival,
+    in the cycle, and in each later cycle. ``sellable`` are draws of the most that could be ordered without
+    adding to the waste.
     """
     count = ordered.shape[1]
-    rank = np.ceil(scale_odds(goal.service_level, goal.adjustment) * count - 1e-9).astype(np.int64) - 1
-    target: Floats = ordered[np.arange(len(ordered)), rank.clip(0, count - 1)].astype(np.float64)
-    if (filled := ~np.isnan(goal.fill_rate)).any():
+    rank = np.ceil(scale_odds(target.service_level, target.adjustment) * count - 1e-9).astype(np.int64) - 1
+    raw_need: Floats = ordered[np.arange(len(ordered)), rank.clip(0, count - 1)].astype(np.float64)
+    if (filled := ~np.isnan(target.fill_rate)).any():
         # The expected loss at q is the largest, over j, of the j worst shortfalls' excess over q.
-        allowed = ((1 - scale_odds(goal.fill_rate, goal.adjustment)) * demand[:, 1] * count)[filled, None]
+        allowed = ((1 - scale_odds(target.fill_rate, target.adjustment)) * demand[:, 1] * count)[filled, None]
         worst = ordered[filled, ::-1].cumsum(axis=1, dtype=np.float64)
-        target[filled] = ((worst - allowed) / np.arange(1, count + 1)).max(axis=1)
-    if (priced := goal.priced).any():
+        raw_need[filled] = ((worst - allowed) / np.arange(1, count + 1)).max(axis=1)
+    if (priced := target.priced).any():
         rows = slice(None) if priced.all() else priced
         best = _cheapest(
-            checks.select(rows), shortfalls[rows], demand[rows], None if sellable is None else sellable[rows]
+            checkpoints.select(rows),
+            shortfalls[rows],
+            demand[rows],
+            None if sellable is None else sellable[rows],
         )
-        best = np.where(goal.capped[priced], np.minimum(best, target[priced]), best)
-        target[priced] = np.where(checks.threshold[priced] > 0, best, np.minimum(best, 0))
-    return target
+        best = np.where(target.capped[priced], np.minimum(best, raw_need[priced]), best)
+        raw_need[priced] = np.where(checkpoints.threshold[priced] > 0, best, np.minimum(best, 0))
+    return raw_need
 
 
-def _cheapest(checks: CostCheckpoints, shortfalls: Floats, demand: Floats, sellable: Floats | None) -> Floats:
-    """A leftover costs nothing more if the next order can simply be smaller. It goes on costing where it is
-    more than a later cycle's own demand and safety stock: for slow sellers, and after a peak."""
+def _cheapest(
+    checkpoints: CostCheckpoints, shortfalls: Floats, demand: Floats, sellable: Floats | None
+) -> Floats:
+    """The order with the least expected cost.
+
+    A leftover costs nothing more if the next order can simply be smaller. It goes on costing while it exceeds
+    a later cycle's demand and safety stock, as happens to slow sellers and after a peak.
+    """
     count, later = shortfalls.shape[1], demand[:, 2:]
     growth = ratio(later, demand[:, :2].sum(axis=1, keepdims=True), 1)
-    spread = shortfalls[:, -1].std(axis=1)[:, None] * growth**0.75
-    wanted = later.cumsum(axis=1) + scores_of(checks.fractile.clip(0.5, 0.999).round(3))[:, None] * spread
-    which = [*range(count), *[count - 1] * len(LINGERING)]
-    shifts, weights = np.pad(wanted, ((0, 0), (count, 0))), np.hstack([checks.weights, checks.lingering])
+    spread = shortfalls[:, -1].std(axis=1)[:, None] * growth**_TAYLOR_POWER
+    wanted = (
+        later.cumsum(axis=1) + scores_of(checkpoints.fractile.clip(0.5, 0.999).round(3))[:, None] * spread
+    )
+    which = [*range(count), *[count - 1] * len(OVERAGE_CYCLE_WEIGHTS)]
+    shifts, weights = (
+        np.pad(wanted, ((0, 0), (count, 0))),
+        np.hstack([checkpoints.weights, checkpoints.later_overage]),
+    )
     if sellable is not None:
         shortfalls, which = np.concatenate([shortfalls, sellable[:, None]], axis=1), [*which, count]
-        shifts, weights = np.pad(shifts, ((0, 0), (0, 1))), np.column_stack([weights, checks.waste])
-    return weighted_level(shortfalls, np.array(which), shifts, weights, checks.threshold)
+        shifts, weights = np.pad(shifts, ((0, 0), (0, 1))), np.column_stack([weights, checkpoints.waste])
+    return weighted_level(shortfalls, np.array(which), shifts, weights, checkpoints.threshold)
 
 
 def scores_of(chances: Floats) -> Floats:
@@ -198,10 +221,14 @@ def scores_of(chances: Floats) -> Floats:
     return normal_scores(distinct)[places]
 
 
-def fractile_of(goal: ServiceTarget, checks: CostCheckpoints, ordered: Floats, target: Floats) -> Floats:
-    """The chance of having enough at which one more unit stops paying, as the target implies it."""
-    nominal = np.where(goal.priced, checks.fractile, scale_odds(goal.service_level, goal.adjustment))
-    edge = target.astype(ordered.dtype)[:, None]
+def fractile_of(
+    target: ServiceTarget, checkpoints: CostCheckpoints, ordered: Floats, raw_need: Floats
+) -> Floats:
+    """The critical fractile: the target's own, moved to within the chances that the chosen order gives."""
+    nominal = np.where(
+        target.priced, checkpoints.fractile, scale_odds(target.service_level, target.adjustment)
+    )
+    edge = raw_need.astype(ordered.dtype)[:, None]
     under, up_to = (
         np.count_nonzero(each, axis=1) / ordered.shape[1] for each in (ordered < edge, ordered <= edge)
     )

@@ -18,8 +18,9 @@ from shelfcast.core.option_names import option
 from shelfcast.core.periods import Periods
 from shelfcast.core.supply import Stock, Suppliers, Terms
 
-SLACK = 1e-6  # of a period or a day: what rounding may add to a time
-AGEING_CYCLES = 4  # of a shelf life that sample paths follow; the rest of it is extrapolated from them
+SLACK = 1e-6  # the error that floating-point rounding may leave in a time or a quantity
+AGEING_CYCLES = 4  # sample paths follow a shelf life for this many cycles, and the rest is extrapolated
+_LATEST_SCORE = 3.0  # the normal score of the longest delay that is planned for: one in 740 is longer
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ def last_order_time(clock: Clock, terms: Terms, suppliers: Suppliers, needed: Fl
 
 def longest_delay(terms: Terms) -> Floats:
     """How late a delivery can plausibly be."""
-    return delays(terms, np.array([3.0]))[:, 0]
+    return delays(terms, np.array([_LATEST_SCORE]))[:, 0]
 
 
 def delays(terms: Terms, scores: Floats) -> Floats:
@@ -134,8 +135,11 @@ def delays(terms: Terms, scores: Floats) -> Floats:
 
 
 def reach(stock: Stock, until: Floats) -> Floats:
-    """How far ahead each key's demand matters. A warehouse serves orders that themselves look further ahead,
-    and whether goods expire depends on the cycles after their own."""
+    """How far ahead each key's demand matters, if its own orders have to last ``until`` these times.
+
+    A warehouse serves orders that look further ahead themselves, and whether goods expire depends on later
+    cycles.
+    """
     below, life = np.zeros(len(stock)), stock.terms.shelf_life
     ageing = np.where(np.isfinite(life), np.minimum(life, AGEING_CYCLES * stock.terms.review_period), 0)
     own = stock.terms.lead_time + stock.terms.review_period + longest_delay(stock.terms)

@@ -21,7 +21,13 @@ from shelfcast.inventory.policy.adjustment import SafetyStockAdjustment
 from shelfcast.inventory.policy.demand import ItemStatus, prices_of
 from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.inventory.simulation import kpis
-from shelfcast.inventory.simulation.engine import ColdStartModel, InventoryState, Policy, Record, Replay
+from shelfcast.inventory.simulation.engine import (
+    ForecastFunction,
+    InventoryState,
+    Policy,
+    PolicyRecord,
+    Replay,
+)
 from shelfcast.inventory.simulation.policies import (
     EstimatedAgeing,
     ForecastPolicy,
@@ -33,7 +39,8 @@ from shelfcast.inventory.simulation.tuning import MIN_REVIEWS, TRIALS, Tuner, pe
 from shelfcast.inventory.unconstrained import looks_ahead
 
 OURS, NORMAL, EWA = "shelfcast", "normal safety stock", "estimated withdrawal and ageing"
-DEFAULT_DAYS, MIN_CYCLES = 182, 12
+_SCORED_DAYS, _SCORED_CYCLES = 182, 12  # by default, the longer of these is scored
+# The settings that make each policy's curve: factors on the odds of having enough, and weeks of cover.
 _FACTORS, _WEEKS = (0.2, *TRIALS, 5.0), (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
 
 
@@ -86,13 +93,13 @@ def stretch(panel: Panel, stock: Stock, periods: int | None) -> tuple[int, int]:
             f"{max(periods or 0, review)}. Give a longer history"
             + (f", or fewer {option('periods')}." if periods else ".")
         )
-    scored = min(periods or max(panel.freq.periods_in(DEFAULT_DAYS), MIN_CYCLES * review), room)
+    scored = min(periods or max(panel.freq.periods_in(_SCORED_DAYS), _SCORED_CYCLES * review), room)
     lead_in = min(MIN_REVIEWS + 2, (room - scored) // review) * review
     return total - scored - lead_in - filling, total - scored
 
 
 def _play(
-    replay: Replay, forecaster: ColdStartModel, options: OrderOptions
+    replay: Replay, forecaster: ForecastFunction, options: OrderOptions
 ) -> tuple[dict[str, InventoryState], dict[tuple[str, float], InventoryState]]:
     """The record of each policy, and of each at the settings that make its curve."""
     ours = ForecastPolicy(options, seed=replay.seed)
@@ -114,36 +121,36 @@ def _play(
     if replay.ageing:
         main[EWA] = EstimatedAgeing(options)
         curve |= {(EWA, x): EstimatedAgeing(options, x, jointly=False) for x in _FACTORS}
-    # As in `order`, the buffer is tuned without limits: what a budget cuts is no fault of the buffer.
+    # As in `order`, tuning ignores the limits, since what a budget cuts is no fault of the safety stock.
     tuner = Tuner(replay, replace(ours, jointly=False) if looks_ahead(replay.stock, options) else ours)
     policies = [*main.values(), *curve.values(), *([] if tuner.policy is ours else [tuner.policy])]
-    for done, all_shelves in enumerate(replay.play(forecaster, policies), 1):
+    for done, states in enumerate(replay.play(forecaster, policies), 1):
         report("Replaying the history", done, replay.periods)
-        points = dict(zip(curve, all_shelves[len(main) :], strict=False))
+        points = dict(zip(curve, states[len(main) :], strict=False))
         if options.tune:
-            own = all_shelves[0 if tuner.policy is ours else -1]
+            own = states[0 if tuner.policy is ours else -1]
             tuner.learn(done, own, [points[OURS, x] for x in TRIALS])
             ours.adjustment = tuner.policy.adjustment
-    return dict(zip(main, all_shelves, strict=False)), points
+    return dict(zip(main, states, strict=False)), points
 
 
 def simulate_orders(
-    replay: Replay, scored_from: int, forecaster: ColdStartModel, options: OrderOptions
+    replay: Replay, scored_from: int, forecaster: ForecastFunction, options: OrderOptions
 ) -> Simulation:
     """Play every policy through the replay, and score the periods from the panel's ``scored_from`` on."""
     (played, points), span = _play(replay, forecaster, options), slice(scored_from - replay.first, None)
-    price = prices_of(ItemStatus.of(replay.panel), replay.stock)
+    price = prices_of(ItemStatus.from_panel(replay.panel), replay.stock)
 
-    def totals(shelves: InventoryState, **names: str | float) -> pl.DataFrame:
-        figures = kpis.figures(kpis.in_all(kpis.tallies(replay, shelves, price, span)))
+    def totals(state: InventoryState, **names: str | float) -> pl.DataFrame:
+        figures = kpis.figures(kpis.in_all(kpis.tallies(replay, state, price, span)))
         return keyed(pl.DataFrame([names]), np.zeros(1, np.int64), figures)
 
-    policies = pl.concat(totals(shelves, policy=name) for name, shelves in played.items())
+    policies = pl.concat(totals(state, policy=name) for name, state in played.items())
     items = kpis.figures(kpis.tallies(replay, played[OURS], price, span))
     return Simulation(
         policies=policies,
         curve=pl.concat(
-            totals(shelves, policy=name, setting=round(x, 2)) for (name, x), shelves in points.items()
+            totals(state, policy=name, setting=round(x, 2)) for (name, x), state in points.items()
         ),
         items=keyed(replay.stock.keys, np.arange(len(replay.stock)), items),
         history=_history(replay, replay.record(played[OURS]), span.start),
@@ -153,7 +160,7 @@ def simulate_orders(
     )
 
 
-def _history(replay: Replay, record: Record, first: int) -> pl.DataFrame:
+def _history(replay: Replay, record: PolicyRecord, first: int) -> pl.DataFrame:
     keys, dates = len(replay.stock), replay.panel.periods.dates()[replay.first + first :]
     demand, sold = kpis.served_demand(replay, record)
     values: dict[str, Floats] = {

@@ -19,11 +19,12 @@ from shelfcast.inventory.policy.flags import LineFlags
 from shelfcast.inventory.policy.position import Position
 from shelfcast.inventory.policy.timing import SLACK, Clock, cycles, delays
 
-RECENT_DAYS = 91
+RECENT_DAYS = 91  # the history that the weeks-of-cover rule averages
 _MOSTLY_KNOWN = 0.8  # the share of a key's expected demand that has to be on record for a period to be scored
-_DRAWS_KEPT = 120_000_000  # at a review, for its policies to share
+_DRAWS_KEPT = 120_000_000  # about 500 MB of sample paths, which the policies at a review share
+_NEARLY_WHOLE = 0.05  # of a period: a lead time this little over whole periods is not rounded up
 
-ColdStartModel = Callable[[Panel], Forecast]
+ForecastFunction = Callable[[Panel], Forecast]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Review:
     period: int
     due: Bools
     history: Panel
-    market: PooledDemand
+    pooled: PooledDemand
     stock: Stock
 
     @cached_property
@@ -47,7 +48,7 @@ class Review:
     def exposure(self) -> tuple[Floats, Floats]:
         """The mean and variance of each key's own demand over its lead time and review period, with periods
         taken as independent."""
-        forecast, periods = self.market.forecast, self.stock.terms.lead_time + self.stock.terms.review_period
+        forecast, periods = self.pooled.forecast, self.stock.terms.lead_time + self.stock.terms.review_period
         mean, variance = (
             demand_by(each, periods[:, None])[:, 0] for each in (forecast.mean, forecast.std**2)
         )
@@ -81,7 +82,7 @@ class InventoryState:
 
 
 @dataclass(frozen=True, eq=False)
-class Record:
+class PolicyRecord:
     """What a policy did, keys by periods. ``on_hand`` is at a period's end, and ``missed`` is the demand not
     served from the shelf in its own period."""
 
@@ -93,7 +94,7 @@ class Record:
 
 
 class Policy(Protocol):
-    def order(self, review: Review, position: Position, shelves: InventoryState) -> tuple[Floats, Floats]:
+    def order(self, review: Review, position: Position, state: InventoryState) -> tuple[Floats, Floats]:
         """What each key that is due orders, and what it asked for before stock was shared out."""
 
 
@@ -117,7 +118,9 @@ class Replay:
     scored: Bools
 
     @classmethod
-    def of(cls, panel: Panel, stock: Stock, first: int, backorders: bool = False, seed: int = 0) -> "Replay":
+    def from_panel(
+        cls, panel: Panel, stock: Stock, first: int, backorders: bool = False, seed: int = 0
+    ) -> "Replay":
         stock, periods = in_whole_periods(stock, panel.freq), len(panel.periods) - first
         clock = Clock(panel.periods.resized(first).after(periods))
         timetable = cycles(
@@ -128,10 +131,8 @@ class Replay:
         )
         scores = np.random.default_rng([seed, 2]).standard_normal(planned.shape)
         actual = np.maximum(planned + np.rint(delays(stock.terms, scores)).astype(np.int64), placed)
-        arrival, starts = (
-            np.full((len(stock), periods + 1), -1),
-            np.zeros((len(stock), periods + 1), np.int64),
-        )
+        arrival = np.full((len(stock), periods + 1), -1)
+        starts = np.zeros((len(stock), periods + 1), np.int64)
         keys = np.arange(len(stock))[:, None]
         arrival[keys, placed.clip(max=periods)], starts[keys, planned.clip(max=periods)] = actual, 1
         blank = np.zeros((len(stock), periods), order="F")  # as a replay goes period by period
@@ -156,26 +157,28 @@ class Replay:
         """The periods that begin with a forecast."""
         return np.asarray((self.arrival >= 0).any(axis=0) | (np.arange(self.periods) == 0))
 
-    def play(self, forecaster: ColdStartModel, policies: Sequence[Policy]) -> Iterator[list[InventoryState]]:
-        """Run all the policies side by side, yielding their shelves after each period."""
-        all_shelves, counts_from = list[InventoryState](), np.full(len(self.stock), self.periods)
+    def play(
+        self, forecaster: ForecastFunction, policies: Sequence[Policy]
+    ) -> Iterator[list[InventoryState]]:
+        """Run all the policies side by side, yielding their states after each period."""
+        states, counts_from = list[InventoryState](), np.full(len(self.stock), self.periods)
         for period in range(self.periods):
             if self.reviewed[period]:
-                expected, ordering = self._review(period, forecaster, policies, all_shelves)
+                expected, ordering = self._review(period, forecaster, policies, states)
                 # The first order only fills the pipeline, so its record starts a cycle after that arrives.
                 settled = self.arrival[:, period] + self.stock.terms.review_period.astype(np.int64)
                 counts_from = np.where(ordering, np.minimum(counts_from, settled), counts_from)
             self._observe(period, next(expected, np.zeros(len(self.panel))), counts_from)
-            for shelves in all_shelves:
-                self._sell(shelves, period)
-            yield all_shelves
+            for state in states:
+                self._sell(state, period)
+            yield states
 
-    def record(self, shelves: InventoryState, periods: slice = slice(None)) -> Record:
-        left, span = shelves.left[:, periods], range(self.periods)[periods]
-        wasted = shelves.by_period(shelves.wasted, span)
-        return Record(
-            asked=shelves.by_period(shelves.asked, span),
-            ordered=shelves.by_period(shelves.ordered, span),
+    def record(self, state: InventoryState, periods: slice = slice(None)) -> PolicyRecord:
+        left, span = state.left[:, periods], range(self.periods)[periods]
+        wasted = state.by_period(state.wasted, span)
+        return PolicyRecord(
+            asked=state.by_period(state.asked, span),
+            ordered=state.by_period(state.ordered, span),
             missed=np.clip(0 - left, 0, self.demand[:, periods]),
             on_hand=(left if self.backorders else np.maximum(left, 0)) - wasted,
             wasted=wasted,
@@ -184,21 +187,23 @@ class Replay:
     def _review(
         self,
         period: int,
-        forecaster: ColdStartModel,
+        forecaster: ForecastFunction,
         policies: Sequence[Policy],
-        all_shelves: list[InventoryState],
+        states: list[InventoryState],
     ) -> tuple[Iterator[Floats], Bools]:
         """Let each policy order. Returns expected demand, period by period, and the keys that could order."""
         history = self.panel.until(self.first + period)
         forecast = forecaster(history)
-        market = pooled_demand_of(forecast, ItemStatus.of(history), self.stock, LineFlags(), self.seed)
-        market = replace(market, drawn=PathCache(_DRAWS_KEPT))
-        review = Review(period, self.arrival[:, period] >= 0, history, market, self.stock)
-        if not all_shelves:
-            all_shelves += [self._opening(review) for _ in policies]
-        for policy, shelves in zip(policies, all_shelves, strict=True):
-            self._order(policy, review, shelves)
-        return iter(np.nan_to_num(forecast.mean).T), review.due & ~market.barred
+        pooled = pooled_demand_of(
+            forecast, ItemStatus.from_panel(history), self.stock, LineFlags(), self.seed
+        )
+        pooled = replace(pooled, path_cache=PathCache(_DRAWS_KEPT))
+        review = Review(period, self.arrival[:, period] >= 0, history, pooled, self.stock)
+        if not states:
+            states += [self._opening(review) for _ in policies]
+        for policy, state in zip(policies, states, strict=True):
+            self._order(policy, review, state)
+        return iter(np.nan_to_num(forecast.mean).T), review.due & ~pooled.barred
 
     def _opening(self, review: Review) -> InventoryState:
         """Today's count says nothing of the past, so all policies start with what is expected to sell."""
@@ -206,57 +211,53 @@ class Replay:
         stock = np.ceil(self.stock.with_those_below(review.exposure[0] / periods) * periods - SLACK)
         return InventoryState(stock, np.zeros_like(self.demand), received={0: stock} if self.ageing else {})
 
-    def _order(self, policy: Policy, review: Review, shelves: InventoryState) -> None:
-        period, horizon = review.period, review.market.forecast.horizon
-        coming = shelves.by_period(
-            shelves.coming, range(period, max([period + horizon, *shelves.coming]) + 1)
-        )
-        later, batches = coming[:, horizon:].sum(axis=1), self._batches(shelves, period, coming)
+    def _order(self, policy: Policy, review: Review, state: InventoryState) -> None:
+        period, horizon = review.period, review.pooled.forecast.horizon
+        coming = state.by_period(state.coming, range(period, max([period + horizon, *state.coming]) + 1))
+        later, batches = coming[:, horizon:].sum(axis=1), self._batches(state, period, coming)
         position = Position(
-            0.0, shelves.stock, coming[:, :horizon], later, np.full(len(later), horizon), batches
+            0.0, state.stock, coming[:, :horizon], later, np.full(len(later), horizon), batches
         )
-        order, asked = (units * review.due for units in policy.order(review, position, shelves))
-        shelves.ordered[period] = order
-        shelves.asked[period] = order if np.array_equal(order, asked) else asked  # as a rule, one array
+        order, asked = (units * review.due for units in policy.order(review, position, state))
+        state.ordered[period] = order
+        state.asked[period] = order if np.array_equal(order, asked) else asked  # as a rule, one array
         for arrival in np.unique(self.arrival[order > 0, period]).tolist():
             arriving = order * (self.arrival[:, period] == arrival)
-            shelves.coming[arrival] = shelves.coming.get(arrival, 0) + arriving
-        shelves.stock = shelves.stock - self.stock.from_below(order)
+            state.coming[arrival] = state.coming.get(arrival, 0) + arriving
+        state.stock = state.stock - self.stock.from_below(order)
 
-    def _batches(self, shelves: InventoryState, period: int, coming: Floats) -> Batches:
-        """As the oldest are sold first, what is on the shelf is what came last."""
+    def _batches(self, state: InventoryState, period: int, coming: Floats) -> Batches:
+        """The perishable stock by age. The oldest is sold first, so the shelf holds what came last."""
         if not self.ageing:
             return Batches.nothing(len(self.stock))
         life = self.stock.terms.shelf_life[:, None]
-        received = shelves.by_period(shelves.received, range(max(period - self._longest_life, 0), period + 1))
-        newer = np.minimum(received[:, ::-1].cumsum(axis=1), shelves.stock.clip(0)[:, None])
+        received = state.by_period(state.received, range(max(period - self._longest_life, 0), period + 1))
+        newer = np.minimum(received[:, ::-1].cumsum(axis=1), state.stock.clip(0)[:, None])
         units = np.hstack([np.diff(newer, axis=1, prepend=0), coming]) * np.isfinite(life)
         came = np.concatenate([-np.arange(newer.shape[1]), np.arange(coming.shape[1])]) + np.zeros(life.shape)
-        return Batches.in_order(came.clip(0), came + life, units).less(-shelves.stock.clip(max=0), 0)
+        return Batches.in_order(came.clip(0), came + life, units).less(-state.stock.clip(max=0), 0)
 
     def _observe(self, period: int, expected: Floats, counts_from: Ints) -> None:
         recorded = _recorded_demand(self.panel, self.first + period)
         known = ~np.isnan(recorded)
         self.demand[:, period] = self.stock.sum_series(np.where(known, recorded, expected))
-        share, weights = (
-            self.stock.sum_series((expected + SLACK) * known),
-            self.stock.sum_series(expected + SLACK),
-        )
+        share = self.stock.sum_series((expected + SLACK) * known)
+        weights = self.stock.sum_series(expected + SLACK)
         listed = self.stock.any_series(self.panel.states[:, self.first + period] != State.NOT_LISTED)
         counts = (share >= _MOSTLY_KNOWN * weights) & (listed | (self.stock.levels > 0))
         self.scored[:, period] = counts & (period >= counts_from)
 
-    def _sell(self, shelves: InventoryState, period: int) -> None:
-        arrived = shelves.coming.pop(period, np.zeros(len(self.stock)))
-        left = shelves.stock + arrived - self.demand[:, period]
-        shelves.left[:, period], shelves.stock = left, left if self.backorders else np.maximum(left, 0)
+    def _sell(self, state: InventoryState, period: int) -> None:
+        arrived = state.coming.pop(period, np.zeros(len(self.stock)))
+        left = state.stock + arrived - self.demand[:, period]
+        state.left[:, period], state.stock = left, left if self.backorders else np.maximum(left, 0)
         if self.ageing:
             life = self.stock.terms.shelf_life
-            shelves.received[period] = shelves.received.get(period, 0) + arrived
-            shelves.received.pop(period - self._longest_life, None)
-            good = sum(units * (came + life > period + 1) for came, units in shelves.received.items())
-            shelves.wasted[period] = np.where(np.isfinite(life), np.maximum(left - good, 0), 0)
-            shelves.stock = shelves.stock - shelves.wasted[period]
+            state.received[period] = state.received.get(period, 0) + arrived
+            state.received.pop(period - self._longest_life, None)
+            good = sum(units * (came + life > period + 1) for came, units in state.received.items())
+            state.wasted[period] = np.where(np.isfinite(life), np.maximum(left - good, 0), 0)
+            state.stock = state.stock - state.wasted[period]
 
 
 def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
@@ -264,7 +265,7 @@ def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
     nearest. No buyer is there to release a large minimum, so all count as released."""
     terms = replace(
         stock.terms,
-        lead_time=np.ceil(stock.terms.lead_time - 0.05).clip(0),
+        lead_time=np.ceil(stock.terms.lead_time - _NEARLY_WHOLE).clip(0),
         lead_in_days=np.zeros(len(stock), np.bool_),
         review_period=np.rint(stock.terms.review_period).clip(1),
         shelf_life=np.rint(stock.terms.shelf_life).clip(1),

@@ -3,17 +3,17 @@
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
-from shelfcast.inventory.simulation.engine import InventoryState, Record, Replay
+from shelfcast.inventory.simulation.engine import InventoryState, PolicyRecord, Replay
 
 COSTS = ("holding_cost", "shortage_cost", "order_cost", "waste_cost")
 _SCORED_SHARE = 0.75  # of its periods, for a review cycle to count
 
 
 def tallies(
-    replay: Replay, shelves: InventoryState, price: Floats | float = np.nan, periods: slice = slice(None)
+    replay: Replay, state: InventoryState, price: Floats | float = np.nan, periods: slice = slice(None)
 ) -> dict[str, Floats]:
     """Each key's sums over the scored periods. A cost is NaN where the stock file gives no way to know it."""
-    terms, scored, record = replay.stock.terms, replay.scored[:, periods], replay.record(shelves, periods)
+    terms, scored, record = replay.stock.terms, replay.scored[:, periods], replay.record(state, periods)
     held, missed = (record.on_hand.clip(0) * scored).sum(axis=1), record.missed * scored
     short = ((-record.on_hand).clip(0) * scored if replay.backorders else missed).sum(axis=1)
     shortage_cost = np.where(
@@ -60,8 +60,8 @@ def in_all(sums: dict[str, Floats]) -> dict[str, Floats]:
     }
 
 
-def bullwhip(replay: Replay, shelves: InventoryState, first: int) -> Floats:
-    """For each level of the chain, the variance of its orders over that of the end demand that it serves."""
+def bullwhip(replay: Replay, state: InventoryState, first: int) -> Floats:
+    """Each echelon's order variance over that of its end demand (Lee, Padmanabhan and Whang, 1997)."""
     stock = replay.stock
     cycle = min(int(stock.terms.review_period.max()), replay.periods)
     count = max((replay.periods - first) // cycle, 1)
@@ -71,10 +71,10 @@ def bullwhip(replay: Replay, shelves: InventoryState, first: int) -> Floats:
         chained = (stock.source >= 0) | (stock.levels > 0)
         return group_sums(by_cycle.var(axis=1) * chained, stock.levels)
 
-    return ratio(variance(replay.record(shelves).asked), variance(stock.with_those_below(replay.demand)))
+    return ratio(variance(replay.record(state).asked), variance(stock.with_those_below(replay.demand)))
 
 
-def served_demand(replay: Replay, record: Record) -> tuple[Floats, Floats]:
+def served_demand(replay: Replay, record: PolicyRecord) -> tuple[Floats, Floats]:
     """What each key was asked for in each period, by customers and keys below it, and what it delivered."""
     stock = replay.stock
     asked = replay.demand + stock.from_below(record.asked)

@@ -18,7 +18,7 @@ from shelfcast.core.progress import step
 from shelfcast.core.supply import Stock
 from shelfcast.inventory.policy.adjustment import AS_ASKED, SafetyStockAdjustment, fast
 from shelfcast.inventory.policy.options import OrderOptions
-from shelfcast.inventory.policy.targets import goal_of
+from shelfcast.inventory.policy.targets import service_target_of
 from shelfcast.inventory.simulation.engine import InventoryState, Replay
 from shelfcast.inventory.simulation.kpis import COSTS, tallies
 from shelfcast.inventory.simulation.policies import ForecastPolicy
@@ -32,7 +32,7 @@ _MIN_PRICED, _MIN_MISSES = 20, 4
 _DOUBT = 0.25  # how far off the logarithm of the cheapest odds is thought to be, before the replay
 _FLATTEST = 0.08  # the least share by which cost rises with the square of that logarithm
 _GAIN = 1.2  # of the feedback, over the reviews that an order takes to show its effect; more would swing
-_WORST_REVIEW = 2.0  # times the stock-outs allowed: one freak week is no reason to double the stock
+_WORST_REVIEW = 2.0  # times the stock-outs allowed: one extreme week is no reason to double the stock
 _LOWEST, _HIGHEST = 1 / 6, 4.0  # the factors that feedback can reach
 
 
@@ -58,7 +58,7 @@ def tuned_adjustment(
     if not _tunes_costs(stock) and _allowed(stock, options)[0].sum() < _MIN_MISSES:
         return AS_ASKED
     panel = panel.select(series)
-    replay = Replay.of(panel, stock, first, options.backorders, seed)
+    replay = Replay.from_panel(panel, stock, first, options.backorders, seed)
     policy = ForecastPolicy(options.model_copy(update={"as_of": None}), seed=seed, jointly=False)
     trials = [
         replace(policy, adjustment=SafetyStockAdjustment.all(factor))
@@ -78,7 +78,7 @@ def tuned_adjustment(
 
 @dataclass
 class Tuner:
-    """Sets a policy's boldness as a replay goes on, from what had happened by then."""
+    """Sets a policy's safety stock adjustment as a replay goes on, from what had happened by then."""
 
     replay: Replay
     policy: ForecastPolicy
@@ -125,11 +125,11 @@ class Tuner:
             return 1.0
         priced = ~np.isnan(self.replay.stock.terms.shortage_cost)
 
-        def cost(shelves: InventoryState, span: slice) -> float:
-            sums = tallies(self.replay, shelves, periods=span)
+        def cost(state: InventoryState, span: slice) -> float:
+            sums = tallies(self.replay, state, periods=span)
             return float(sum(sums[part][priced].sum() for part in COSTS if part in sums))
 
-        return cheapest_factor(np.array([[cost(shelves, span) for span in spans] for shelves in trials]))
+        return cheapest_factor(np.array([[cost(state, span) for span in spans] for state in trials]))
 
 
 def cheapest_factor(costs: Floats) -> float:
@@ -160,10 +160,10 @@ def _typical(periods: Floats) -> int:
 
 def _allowed(stock: Stock, options: OrderOptions) -> tuple[Floats, Bools]:
     """The share that each key may miss, 0 with costs or a shelf life; and whether it is a share of units."""
-    goal = goal_of(stock.terms, options)
-    by_units = ~np.isnan(goal.fill_rate)
-    return (1 - np.where(by_units, goal.fill_rate, goal.service_level)) * ~(
-        goal.priced | stock.perishable
+    target = service_target_of(stock.terms, options)
+    by_units = ~np.isnan(target.fill_rate)
+    return (1 - np.where(by_units, target.fill_rate, target.service_level)) * ~(
+        target.priced | stock.perishable
     ), by_units
 
 

@@ -54,7 +54,7 @@ def read_incoming(table: Table, panel: Panel, keys: pl.DataFrame) -> Incoming:
         about = ("supplier", "supplier_sku", "unit_cost", "price")
         others = (spelling for name in about for spelling in spellings(name))
         name_unused(table, (*panel.attributes.columns, *_PLACED.split(), *_HARMLESS.split(), *others))
-    return Incoming.of(rows[rows >= 0], due[rows >= 0], quantity[rows >= 0], count)
+    return Incoming.from_lines(rows[rows >= 0], due[rows >= 0], quantity[rows >= 0], count)
 
 
 def _written_by_us(table: Table) -> bool:

@@ -184,7 +184,7 @@ def _counts(table: Table, match: Match) -> tuple[Floats, Floats, Incoming]:
     held, promised = (np.asarray(np.bincount(match.of_row, units), float) for units in (on_hand, committed))
     days = table.dates(expiry) if expiry else np.full(len(table), np.datetime64("NaT", "D"), "M8[D]")
     dated = ~np.isnat(days) & (on_hand > 0)
-    return held, promised, Incoming.of(match.of_row[dated], days[dated], on_hand[dated], len(held))
+    return held, promised, Incoming.from_lines(match.of_row[dated], days[dated], on_hand[dated], len(held))
 
 
 def _supplied_by(table: Table, panel: Panel, match: Match) -> pl.Series:

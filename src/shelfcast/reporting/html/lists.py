@@ -9,7 +9,7 @@ import polars as pl
 
 from shelfcast.core.arrays import Ints
 from shelfcast.core.item_labels import grouping_columns, name_column
-from shelfcast.inventory.order_terms import Adjustments
+from shelfcast.inventory.order_terms import OrderBreakdown
 from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.wording.formatting import stretch, title
 from shelfcast.results.run import Run
@@ -147,7 +147,7 @@ def _orders(lines: pl.DataFrame, groups: tuple[ListColumn, ...]) -> Listing:
     reasons = ("demand", "safety_stock", "committed", "lost_before_arrival", "need", "note")
     terms = [
         name
-        for name in ("incoming_later", "expiring", *(f.name for f in fields(Adjustments)))
+        for name in ("incoming_later", "expiring", *(f.name for f in fields(OrderBreakdown)))
         if (lines[name] != 0).any()
     ]
     kept = dict.fromkeys(
