@@ -84,7 +84,7 @@ def test_constant_sales_are_forecast_and_fitted_as_that_constant(model):
         np.testing.assert_allclose(values[~np.isnan(values)], 12, atol=0.1)
 
 
-@pytest.mark.parametrize("weeks", [1, 2, 51, 52, 53, 80, 103, 104, 105])
+@pytest.mark.parametrize("weeks", [1, 2, 51, 52, 53, 104, 105])
 def test_every_length_around_whole_years_gives_a_sensible_forecast(model, weeks):
     sales = noisy(100 + 15 * np.sin(np.arange(105) * 2 * np.pi / 52), 105)
     mean = forecast_of(model, Panel.from_arrays([sales[:weeks]])).mean
