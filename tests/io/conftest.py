@@ -54,7 +54,7 @@ def totals():
 
 @pytest.fixture
 def findings():
-    return lambda dataset: {finding.code: finding for finding in dataset.record.findings}
+    return lambda dataset: {finding.code: finding for finding in dataset.log.findings}
 
 
 @pytest.fixture

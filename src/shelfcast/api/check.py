@@ -37,10 +37,10 @@ class Check(Result):
         return self.dataset.panel
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
-        record = self.dataset.record
+        log = self.dataset.log
         return {
-            "check_columns": pl.DataFrame([asdict(column) for column in record.columns]),
-            "check_findings": pl.DataFrame([asdict(finding) for finding in record.findings]),
+            "check_columns": pl.DataFrame([asdict(column) for column in log.columns]),
+            "check_findings": pl.DataFrame([asdict(finding) for finding in log.findings]),
             "check_series": self._series(),
         }
 
@@ -60,12 +60,12 @@ class Check(Result):
         )
 
     def summary(self) -> list[str]:
-        record, lines = self.dataset.record, []
-        for file in dict.fromkeys([c.file for c in record.columns] + [f.file for f in record.findings]):
-            roles = {column.column: column.role for column in record.columns if column.file == file}
+        log, lines = self.dataset.log, []
+        for file in dict.fromkeys([c.file for c in log.columns] + [f.file for f in log.findings]):
+            roles = {column.column: column.role for column in log.columns if column.file == file}
             width = max(map(len, roles), default=0)
             lines += [file, *(f"  {column:<{width}}  {role}" for column, role in roles.items())]
-            lines += [f"  - {f.message}" for f in record.findings if f.file == file and not f.warn]
+            lines += [f"  - {f.message}" for f in log.findings if f.file == file and not f.warn]
         if self.origin.get("settings", {}).get("write_config"):
             return [*lines, *_overview(self.panel), f"Wrote these choices to {SETTINGS_FILE}."]
         return [*lines, *_overview(self.panel)]

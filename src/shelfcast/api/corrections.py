@@ -31,14 +31,12 @@ class Corrections:
 
     @classmethod
     def read(cls, settings: ForecastSettings, dataset: Dataset) -> "Corrections":
-        (rules, notices), record = _overrides(settings, dataset), IngestLog()
+        (rules, notices), log = _overrides(settings, dataset), IngestLog()
         plans = {
-            name.removesuffix("+").strip(): _under_plan(
-                dataset, name, source, settings.plan is not None, record
-            )
+            name.removesuffix("+").strip(): _under_plan(dataset, name, source, settings.plan is not None, log)
             for name, source in _named_plans(settings).items()
         }
-        return cls(rules, plans, (*notices, *record.notices))
+        return cls(rules, plans, (*notices, *log.notices))
 
     def within(self, rows: Ints) -> "Corrections":
         """The overrides as they apply to a panel of only these sorted rows."""
@@ -100,14 +98,14 @@ def _named_plans(settings: ForecastSettings) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _under_plan(dataset: Dataset, name: str, source: Any, planned: bool, record: IngestLog) -> Panel:
+def _under_plan(dataset: Dataset, name: str, source: Any, planned: bool, log: IngestLog) -> Panel:
     """The panel with ``source`` in the plan's place or, if the name ends in a plus, on top of the plan."""
     base = panel = dataset.panel
     if planned and not name.endswith("+"):
         base = panel.with_drivers(
             replace(d, values=widen(d.values, len(panel.periods))) for d in panel.drivers
         )
-    other = with_plan(base, source, dataset.options, record)
+    other = with_plan(base, source, dataset.options, log)
     learned = [driver.name for driver in panel.drivers if driver.known]
     changed = [d for d in other.drivers if d.known and d.kind not in (Kind.UPLIFT, Kind.OPEN)]
     if unseen := [driver.name for driver in changed if driver.name not in learned]:

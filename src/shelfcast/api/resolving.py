@@ -10,12 +10,7 @@ from pydantic.fields import FieldInfo
 
 import shelfcast
 from shelfcast.core.errors import InputError
-from shelfcast.core.options import (
-    Names,
-    Options,
-    suggestion,
-    type_parts,
-)
+from shelfcast.core.options import Names, Options, suggestion, type_parts
 from shelfcast.storage.connections import from_folder, is_url
 
 S = TypeVar("S", bound=Options)

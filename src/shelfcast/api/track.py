@@ -68,9 +68,9 @@ def track(settings: TrackSettings) -> Tracking:
     """
     runs = _load(settings.runs)
     dataset = read(_as_read_before(settings, runs[-1]))
-    panel, record = dataset.panel, IngestLog()
-    rows = outcomes([_issued(run, panel, settings.lag, record) for run in runs], panel)
-    last, notices = panel.periods.ends()[-1], [*dataset.notices, *record.notices]
+    panel, log = dataset.panel, IngestLog()
+    rows = outcomes([_issued(run, panel, settings.lag, log) for run in runs], panel)
+    last, notices = panel.periods.ends()[-1], [*dataset.notices, *log.notices]
     if rows.is_empty():
         raise InputError(
             f"The sales run from {panel.periods.starts(0)} to {last} and show no demand in any period "
@@ -110,7 +110,7 @@ def _as_read_before(settings: TrackSettings, run: SavedRun) -> TrackSettings:
     return TrackSettings(**{**before, "freq": run.periods.freq, **now})
 
 
-def _issued(run: SavedRun, panel: Panel, lag: int | None, record: IngestLog) -> Issued:
+def _issued(run: SavedRun, panel: Panel, lag: int | None, log: IngestLog) -> Issued:
     """A saved run on the panel's rows and clock."""
     origin = int(panel.periods.position_of(run.periods.starts(0)))
     if run.periods.freq is not panel.freq or panel.periods.starts(origin) != run.periods.starts(0):
@@ -126,7 +126,7 @@ def _issued(run: SavedRun, panel: Panel, lag: int | None, record: IngestLog) -> 
         )
     place = run.periods.position_of(run.forecast["date"].to_numpy())
     firsts = np.flatnonzero(place == 0)
-    of_series = _rows_by_series(run.forecast[firsts, : len(run.key_names)], run.name, panel, record)
+    of_series = _rows_by_series(run.forecast[firsts, : len(run.key_names)], run.name, panel, log)
     series = np.repeat(np.flatnonzero(of_series >= 0), len(run.periods))
     lags = np.tile(np.arange(len(run.periods)), len(series) // len(run.periods))
     table = run.forecast[firsts[of_series[series]] + lags]
@@ -136,9 +136,9 @@ def _issued(run: SavedRun, panel: Panel, lag: int | None, record: IngestLog) -> 
     return Issued(run.name, origin, series, lags, lead_times[series], model, final, std, reasons.to_numpy())
 
 
-def _rows_by_series(keys: pl.DataFrame, name: str, panel: Panel, record: IngestLog) -> Ints:
+def _rows_by_series(keys: pl.DataFrame, name: str, panel: Panel, log: IngestLog) -> Ints:
     """For each series, the row of ``keys`` that names it; -1 if none does."""
-    table = replace(read_table(keys, record=record), name=name, files=(name,))
+    table = replace(read_table(keys, log=log), name=name, files=(name,))
     match = match_keys(table, panel)
     rows = np.full(len(match.found) + 1, -1)
     rows[match.of_row] = table.rows - 1

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from shelfcast.core import column_names, vocabulary
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.outliers import cap_outliers
@@ -19,6 +20,7 @@ from shelfcast.core.states import MIN_IN_STOCK, Evidence, Gaps, Inferred, State,
 # Columns of ``Panel.items`` that say how a series is listed or linked. They are not attributes.
 LISTING = ("launch_date", "end_date", "replaces", "look_alikes", "season_like", "supplied_by")
 _FROM_SALES = ("_inferred", "_cleaned", "is_integer", "ids", "started")
+AttributeRole = Literal["category", "subcategory", "department", "style", "size", "colour", "description"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +86,17 @@ class Panel:
     def attributes(self) -> pl.DataFrame:
         """The keys and everything else that describes a series."""
         return self.items.drop(LISTING, strict=False)
+
+    def columns_for(self, *roles: AttributeRole) -> list[str]:
+        """The keys and attributes that have these roles by their names, in the order of the roles.
+
+        >>> Panel.from_arrays([[1]], items=pl.DataFrame({"item": ["A"], "Taglia": ["M"]})).columns_for("size")
+        ['Taglia']
+        """
+        return column_names.among(self.attributes.columns, vocabulary.names(*roles))
+
+    def column_for(self, role: AttributeRole) -> str | None:
+        return next(iter(self.columns_for(role)), None)
 
     def groups(self, columns: Sequence[str]) -> Ints:
         """A number from 0 per series, equal where all the columns are."""

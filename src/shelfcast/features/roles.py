@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shelfcast.core import column_names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.drivers import Kind, in_one_unit
 from shelfcast.core.errors import InputError
@@ -57,10 +56,8 @@ class Role:
 
 def roles_of(panel: Panel) -> tuple[Role, ...]:
     """The drivers whose history has something to teach."""
-    roles, spellings = [], (*column_names.SUBCATEGORY, *column_names.DEPARTMENT, *column_names.CATEGORY)
-    finest = sorted(
-        column_names.among(panel.items.columns, spellings), key=lambda name: -panel.items[name].n_unique()
-    )
+    roles, groups = [], panel.columns_for("subcategory", "department", "category")
+    finest = sorted(groups, key=lambda name: -panel.items[name].n_unique())
     shelves = tuple(name.lower() for name in finest)
     for driver in panel.drivers:
         past = driver.filled(panel.periods, 0)

@@ -1,4 +1,4 @@
-"""The `Dataset`: the sales, plan and items as one panel, with a record of how they were read."""
+"""The `Dataset`: the sales, plan and items as one panel, with a log of how they were read."""
 
 import os
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ from shelfcast.io.sales import availability, numbered_days
 from shelfcast.io.sales.driver_columns import describe
 from shelfcast.io.sales.reader import note_periods, sales_panel
 from shelfcast.io.sales.resampling import roll_up
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.sales.sales_table import sales_rows
 from shelfcast.io.stock.bundles import with_bundles
 from shelfcast.io.stock.reader import read_stock
@@ -42,7 +42,7 @@ from shelfcast.storage.stored_values import load_stage, save_stage
 class Dataset:
     """A shop's history, ready for a `Forecaster`.
 
-    record:   every inference and cleaning.
+    log:      each column's role, and every inference and cleaning.
     options:  reading the same files with these gives the same panel.
     kits:     the codes of bundles whose sales were moved to their parts.
 
@@ -51,7 +51,7 @@ class Dataset:
     """
 
     panel: Panel
-    record: IngestLog
+    log: IngestLog
     options: ReadOptions
     kits: pl.Series | None = None
 
@@ -89,11 +89,11 @@ class Dataset:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return self.record.notices
+        return self.log.notices
 
     def table(self, source: Source, what: str) -> Table:
         """Another file, read with the same order of dates and decimal mark."""
-        return read_table(source, what, self.options, self.record)
+        return read_table(source, what, self.options, self.log)
 
     def read_stock(
         self,
@@ -104,9 +104,7 @@ class Dataset:
     ) -> Stock:
         """The stock that serves these series. With ``terms_only``, counts are neither needed nor read."""
         files = stock, incoming, suppliers
-        return read_stock(
-            self.panel, *files, self.options, self.record, terms_only=terms_only, kits=self.kits
-        )
+        return read_stock(self.panel, *files, self.options, self.log, terms_only=terms_only, kits=self.kits)
 
     def stocked(self, stock: Stock) -> "Dataset":
         """Told that the series with units on order or promised to customers are live."""
@@ -137,13 +135,13 @@ class Dataset:
 
     def to_values(self) -> dict[str, Any]:
         """What is stored."""
-        record = {"columns": self.record.columns, "findings": self.record.findings}
-        return {"panel": self.panel, "record": record, "options": self.options.settings(), "kits": self.kits}
+        log = {"columns": self.log.columns, "findings": self.log.findings}
+        return {"panel": self.panel, "log": log, "options": self.options.settings(), "kits": self.kits}
 
     @staticmethod
     def from_values(values: dict[str, Any]) -> "Dataset":
-        record, options = IngestLog(**values["record"]), ReadOptions(**values["options"])
-        return Dataset(values["panel"], record, options, values["kits"])
+        log, options = IngestLog(**values["log"]), ReadOptions(**values["options"])
+        return Dataset(values["panel"], log, options, values["kits"])
 
     def context(self) -> ForecastContext:
         """That of a forecast of these series."""
@@ -151,7 +149,7 @@ class Dataset:
 
     def to_dict(self) -> dict[str, Any]:
         """How it was read, for run.json."""
-        return {"settings": self.options.settings(), **self.record.to_dict()}
+        return {"settings": self.options.settings(), **self.log.to_dict()}
 
     def __repr__(self) -> str:
         periods = self.panel.periods
@@ -179,7 +177,7 @@ def read_panel(
     stock: Source | Table | None = None,
     options: ReadOptions = INFER,
 ) -> Dataset:
-    """Read files or frames into a panel, with a record of all that was inferred and cleaned.
+    """Read files or frames into a panel, with a log of all that was inferred and cleaned.
 
     ``stock`` is today's stock file. It may say which series are live, and which shops carry a new item.
 
@@ -187,12 +185,12 @@ def read_panel(
     >>> dataset.panel.sales.tolist(), dataset.options.settings()
     ([[4.0, nan, 6.0]], {'id': ['SKU'], 'date': 'Month', 'target': 'Qty', 'freq': 'month'})
     """
-    record = IngestLog()
-    rows = sales_rows(numbered_days.with_dates(_table(sales, "sales", options, record), sales))
+    log = IngestLog()
+    rows = sales_rows(numbered_days.with_dates(_table(sales, "sales", options, log), sales))
     # The other files are read with the order of day and month that the sales have.
     given = {"plan": plan, "items": items, "stock history": stock_history, "stock": stock}
     tables = {
-        what: _table(source, what, rows.table.options, IngestLog() if what == "stock" else record)
+        what: _table(source, what, rows.table.options, IngestLog() if what == "stock" else log)
         for what, source in given.items()
         if source is not None
     }
@@ -200,18 +198,17 @@ def read_panel(
     if options.freq is not None and options.freq is not panel.freq:
         panel = roll_up(panel, options.freq, rows.table)
     note_periods(panel, rows.table)
-    chosen = _choices(rows, panel)
+    chosen, sales_name = _choices(rows, panel), rows.table.name
     del rows  # the largest thing in memory
-    panel = _joined(panel, tables)
-    final = {driver.name: describe(driver) for driver in panel.drivers}
-    record.columns = [
-        replace(c, role=final.get(c.column, c.role)) if ", known" in c.role else c for c in record.columns
-    ]
-    return Dataset(panel, record, chosen)
+    from_sales, panel = {driver.name for driver in panel.drivers}, with_tables(panel, tables)
+    for driver in panel.drivers:
+        if driver.name in from_sales:  # a plan may have made it known ahead
+            log.role(sales_name, driver.name, describe(driver))
+    return Dataset(panel, log, chosen)
 
 
-def _table(source: Source | Table, what: str, options: ReadOptions, record: IngestLog) -> Table:
-    table = read_table(source, what, options, record)
+def _table(source: Source | Table, what: str, options: ReadOptions, log: IngestLog) -> Table:
+    table = read_table(source, what, options, log)
     wanted = [name for name in options.ignore if what == "sales" and not table.find(name)]
     ignored = [column for name in options.ignore if (column := table.find(name))]
     for name in wanted:
@@ -221,7 +218,8 @@ def _table(source: Source | Table, what: str, options: ReadOptions, record: Inge
     return table.drop(*ignored)
 
 
-def _joined(panel: Panel, tables: dict[str, Table]) -> Panel:
+def with_tables(panel: Panel, tables: dict[str, Table]) -> Panel:
+    """The panel with what the items, the stock history, the stock and the plan add, where they are given."""
     if "items" in tables:
         panel = with_items(panel, tables["items"], [tables[w] for w in ("plan", "stock") if w in tables])
     if "stock history" in tables:
@@ -235,7 +233,7 @@ def _joined(panel: Panel, tables: dict[str, Table]) -> Panel:
     return replace(panel, live=live if live.any() else None)
 
 
-def _choices(rows: Rows, panel: Panel) -> ReadOptions:
+def _choices(rows: SalesRows, panel: Panel) -> ReadOptions:
     table, weeks = rows.table, {}
     if panel.freq is Freq.WEEK:
         weeks = {"week_ends": panel.periods.ending, "week_starts": not panel.periods.ending}

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
-from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core import column_names as names
+from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
@@ -108,7 +108,7 @@ def _rules(table: Table, panel: Panel, ours: bool = False) -> Iterator[Override]
             f"period) or 'total' (units over the dates). It has {listed(table.headers.values(), 30)}."
         )
     amounts = {amount: _amounts(table, column, amount, ours) for amount, column in columns.items()}
-    dated = [table.find(*words) for words in (column_names.START, column_names.END, column_names.DATE)]
+    dated = [table.find(*words) for words in (names.START, names.END, names.DATE)]
     first, last = _dates(table, *dated)
     plain = table.drop(*filter(None, [*columns.values(), *dated, *table.find_all(*_REASON)]))
     reasons, scopes = _reasons(table), _scopes(plain, panel, ours)
@@ -130,20 +130,14 @@ def _amounts(table: Table, column: str, amount: Amount, ours: bool) -> Floats:
     if not ours and (amount == "percent" or table.find(*_EITHER) == column):
         table.refuse_hidden_percent(column, (size > 0) & ~(size >= _LARGEST_FRACTION).any())
     if amount == "percent" and not ours:
-        _refuse(
-            table, column, (size > 0) & (size < 1), "can be a share or a percentage. Write it with a % sign"
+        table.refuse(
+            column, (size > 0) & (size < 1), "can be a share or a percentage. Write it with a % sign."
         )
     percent = signed | (amount == "percent")
-    _refuse(table, column, percent & (values < -100), "would make demand negative. The least is -100%")
-    changes = ~percent & ((values < 0) | table.cells[column].matches(r"^\+"))
-    _refuse(table, column, changes, "looks like a change. Give the units that you expect, or a percentage")
+    table.refuse(column, percent & (values < -100), "would make demand negative. The least is -100%.")
+    changes = ~percent & ((values < 0) | table.matches(column, r"^\+"))
+    table.refuse(column, changes, "looks like a change. Give the units that you expect, or a percentage.")
     return np.column_stack([values, percent])
-
-
-def _refuse(table: Table, column: str, wrong: Bools, why: str) -> None:
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise InputError(f"{table.where(row, column)}: '{table.cell(row, column)}' {why}.")
 
 
 def _dates(table: Table, start: str | None, end: str | None, only: str | None) -> list[list[date | None]]:
@@ -158,7 +152,7 @@ def _dates(table: Table, start: str | None, end: str | None, only: str | None) -
                 days[known] = clock.ends(clock.position_of(days[known]))
             bounds[side] = np.where(np.isnat(bounds[side]), days, bounds[side])
     if end:
-        _refuse(table, end, bounds[1] < bounds[0], "is before the first date. Correct one of them")
+        table.refuse(end, bounds[1] < bounds[0], "is before the first date. Correct one of them.")
     return [bound.tolist() for bound in bounds]
 
 
@@ -182,11 +176,11 @@ def _scopes(table: Table, panel: Panel, lenient: bool) -> list[tuple[dict[str, s
             continue
         # Passing over a column that was meant to narrow a rule would apply it to too many series.
         for column in sorted(strangers):
-            unclear = rows[~table.cells[column].blank()[rows]]
+            unclear = rows[~table.blank(column)[rows]]
             if not lenient:
                 known = listed((c.name for c in panel.attributes if c.dtype == pl.String), 30, "or")
-                why = f"is in a column that is no key or attribute. Remove the column, or name it {known}"
-                _refuse(table, column, np.isin(np.arange(len(table)), unclear), why)
+                why = f"is in a column that is no key or attribute. Remove the column, or name it {known}."
+                table.refuse(column, np.isin(np.arange(len(table)), unclear), why)
             for row in unclear:
                 scopes[row] = scopes[row][0] | {table.header(column): table.cell(row, column)}, series[:0]
     return [scopes[row] for row in range(len(table))]
@@ -195,7 +189,7 @@ def _scopes(table: Table, panel: Panel, lenient: bool) -> list[tuple[dict[str, s
 def _typed(table: Table, panel: Panel) -> Iterator[Override]:
     """A rule for each number of the forecast sheet that differs from the one written there."""
     keys = [table.require(key) for key in panel.key_names]
-    table = table.take(np.any([~table.cells[key].blank() for key in keys], axis=0))
+    table = table.take(np.any([~table.blank(key) for key in keys], axis=0))
     clock, before = _as_written(table, panel)
     after = before.copy()
     for column, header in table.headers.items():
@@ -222,8 +216,8 @@ def _as_written(table: Table, panel: Panel) -> tuple[Periods, Floats]:
     """The periods and numbers that the run wrote. They stand in each row, so sorting keeps them right."""
     for column, header in table.headers.items():
         if stamp := re.fullmatch(rf"{AS_WRITTEN} by ({'|'.join(Freq)}) from ([\d-]{{10}})", header):
-            added = ~table.cells[column].matches(r"^(\|[\d.e+-]+)+$")
-            _refuse(table, table.columns[0], added, f"is a new row. Put it on the {RULES_SHEET} sheet")
+            added = ~table.matches(column, r"^(\|[\d.e+-]+)+$")
+            table.refuse(table.columns[0], added, f"is a new row. Put it on the {RULES_SHEET} sheet.")
             rows = table.text(column).str.strip_prefix("|").str.split("|").cast(pl.List(pl.Float64))
             width = len(rows[0]) if len(rows) else 1
             clock = Periods(Freq(stamp[1]), date.fromisoformat(stamp[2]), width, panel.periods.ending)
@@ -237,5 +231,5 @@ def _as_written(table: Table, panel: Panel) -> tuple[Periods, Floats]:
 def _units(table: Table, column: str) -> Floats:
     values = table.numbers(column)
     wrong = (values < 0) | table.percent(column)
-    _refuse(table, column, wrong, f"is not a number of units. Percentages go on the {RULES_SHEET} sheet")
+    table.refuse(column, wrong, f"is not a number of units. Percentages go on the {RULES_SHEET} sheet.")
     return values

@@ -72,9 +72,9 @@ class Planner:
             raise InputError(
                 "The Planner needs a forecast that knows its history. Give what Forecaster.predict returns."
             )
-        record = IngestLog()
+        log = IngestLog()
         if not isinstance(stock, Stock):
-            dataset = Dataset(context.panel, record, ReadOptions(**context.read_options), context.kits)
+            dataset = Dataset(context.panel, log, ReadOptions(**context.read_options), context.kits)
             stock = dataset.read_stock(stock, incoming, suppliers)
         self._check(forecast, context.panel, stock)
         adjustment = AS_ASKED
@@ -84,7 +84,7 @@ class Planner:
         status = ItemStatus.from_panel(context.panel) if status is None else status
         inputs = OrderInputs(forecast, status, stock, self.options, adjustment, last_run, context.seed)
         with step("Ordering"):
-            return plan_orders(inputs, record.notices)
+            return plan_orders(inputs, log.notices)
 
     def save(self, folder: str | os.PathLike[str]) -> Published:
         return save_stage(folder, "planner", **self.options.model_dump())

@@ -1,9 +1,10 @@
+import numpy as np
 import polars as pl
 import pytest
 
 from shelfcast.core.errors import InputError
 from shelfcast.core.selection import column_called
-from shelfcast.io.keys.matching import match_keys, match_rows
+from shelfcast.io.keys.matching import match_keys, match_levels, selectors
 from shelfcast.io.tables.table import read_table
 
 
@@ -36,7 +37,7 @@ def test_a_file_with_both_7_and_007_means_two_items(panel):
 def test_matches_are_counted_both_ways(panel):
     table = read_table(pl.DataFrame({"shop": [1, 1, 3], "item": ["007", "8", "8"]}), "stock")
     match_keys(table, panel)
-    counts, unmatched = (finding.message for finding in table.record.findings)
+    counts, unmatched = (finding.message for finding in table.log.findings)
     assert counts == "2 of 3 rows match the sales, and 2 of 4 series are named."
     assert "'3 / 8' (row 3)" in unmatched
 
@@ -55,7 +56,9 @@ def test_no_match_at_all_shows_both_spellings(panel):
 
 
 def test_rows_apply_from_the_least_to_the_most_specific(panel, saved):
-    rows, series = match_rows(read_table(saved("store,sku,category,x\n2,8,,1\n,,tea,1\nALL,,,1")), panel)
+    table = read_table(saved("store,sku,category,x\n2,8,,1\n,,tea,1\nALL,,,1"))
+    levels = [(own, *match.pairs()) for own, match in match_levels(table, panel, selectors(table, panel))]
+    rows, series = np.hstack([(own[at], named) for own, at, named in levels])
     assert dict(zip(series.tolist(), rows.tolist(), strict=True)) == {0: 1, 1: 2, 2: 1, 3: 0}
 
 

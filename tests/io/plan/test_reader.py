@@ -4,7 +4,7 @@ import pytest
 
 from shelfcast.core.errors import InputError
 from shelfcast.forecasting.checks import plan_notices
-from shelfcast.io.plan.reader import with_plan, without_plan
+from shelfcast.io.plan.reader import with_plan
 
 
 @pytest.fixture
@@ -130,4 +130,3 @@ def test_a_scenario_changes_only_what_it_names(read, sales):
     changed = with_plan(panel, pl.DataFrame({"sku": ["A"], "date": "2024-01-29", "promo": 0}))
     assert (ahead(changed, "promo", 1), ahead(changed, "price", 1)) == ([[0], [1], [1]], [[9]] * 3)
     assert ahead(panel, "promo", 1) == [[1]] * 3
-    assert ahead(without_plan(panel), "price", 1) == [[10]] * 3

@@ -19,9 +19,9 @@ PLAIN = {"sku": ["007", "7"], "on_hand": [5, 8], "lead_time": 2}
 def read(stock, incoming=None, suppliers=None, freq=Freq.WEEK, **attributes):
     items = ITEMS.with_columns(pl.Series(name, values * 2) for name, values in attributes.items())
     panel = Panel.from_arrays(np.full((4, 9), 10), freq, items=items, key_names=("store", "sku"))
-    record = IngestLog()
+    log = IngestLog()
     files = (pl.DataFrame(each) if isinstance(each, dict) else each for each in (stock, incoming, suppliers))
-    return read_stock(panel, *files, record=record), {notice.code for notice in record.notices}
+    return read_stock(panel, *files, log=log), {notice.code for notice in log.notices}
 
 
 def test_stock_by_item_serves_all_its_stores_and_is_not_repeated():
@@ -201,10 +201,10 @@ def test_an_inventory_export_loses_only_the_rows_that_are_no_stock_and_lists_the
         "a,Vase,007,1,2,7,10,,14\nb,Voucher,,0,0,0,0,,14\nc,Print,7,not stocked,not stocked,not stocked,"
         "not stocked,,14\n"
     )
-    record = IngestLog()
-    stock = read_stock(Panel.from_arrays([[5, 6]], items=ITEMS[:1], key_names=("sku",)), path, record=record)
+    log = IngestLog()
+    stock = read_stock(Panel.from_arrays([[5, 6]], items=ITEMS[:1], key_names=("sku",)), path, log=log)
     assert (stock.on_hand - stock.committed).tolist() == [7]
-    assert [notice.message.split(": ")[-1] for notice in record.notices] == [
+    assert [notice.message.split(": ")[-1] for notice in log.notices] == [
         "'Voucher (row 3)'.",
         "'7 (row 4)'.",
     ]

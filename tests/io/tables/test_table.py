@@ -24,7 +24,7 @@ def test_titles_blank_rows_units_repeated_headers_and_totals_are_not_data(saved)
     )
     assert table.columns == ("sku", "on_hand", "lead_time")
     assert (table.text("sku").to_list(), table.rows.tolist()) == (["A", "007"], [7, 10])
-    assert {f.code for f in table.record.findings} == {
+    assert {f.code for f in table.log.findings} == {
         "header",
         "repeated-header",
         "blank-rows",

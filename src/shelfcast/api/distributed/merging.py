@@ -97,5 +97,5 @@ def joined_sizes(done: Sequence[PartitionResult]) -> dict[str, float]:
 
 def joined_reading(shown: Dataset, outline: Dataset) -> Dataset:
     """How the sales of the shown series were read, and how the other files were for all series."""
-    findings = dict.fromkeys([*shown.record.findings, *outline.record.findings])
-    return replace(shown, record=IngestLog([*shown.record.columns, *outline.record.columns], list(findings)))
+    log = IngestLog(shown.log.columns + outline.log.columns, shown.log.findings + outline.log.findings)
+    return replace(shown, log=log)

@@ -31,7 +31,6 @@ from shelfcast.io.tables.table import Table, read_table
 from shelfcast.results.partitioned_run import WorkFolder
 
 _PART, _LAST, _VOLUME, _VARIES = " part", " last", " volume", " varies "  # no header keeps a leading space
-_ITEMS_FRAME = "the items table"
 _CALENDAR_ONLY = {"id": (), "target": "sales", "known": (), "ignore": ()}
 _RECENT = timedelta(days=91)
 
@@ -79,18 +78,19 @@ class ParquetShare:
     clock: Periods
 
     def read(self) -> Dataset:
-        dataset = read_panel(self.files, items=self.items, options=self.options, **self.tables)
+        items = read_table(self.items, "items", self.options)
+        dataset = read_panel(self.files, items=items, options=self.options, **self.tables)
         panel = _on_clock(dataset.panel, self.clock)
         if not panel.keys.equals(self.items.select(panel.key_names)):
             raise InputError(
                 "its series are not those found in the whole file. Spell each key one way, or save as CSV."
             )
         live = self.live if panel.live is None else self.live | panel.live
-        record = IngestLog(  # the items file itself was read for the outline
-            [role for role in dataset.record.columns if role.file != _ITEMS_FRAME],
-            [finding for finding in dataset.record.findings if finding.file != _ITEMS_FRAME],
+        log = IngestLog(  # the items file itself was read for the outline
+            [role for role in dataset.log.columns if role.file != items.name],
+            [finding for finding in dataset.log.findings if finding.file != items.name],
         )
-        return Dataset(replace(panel, live=live if live.any() else None), record, dataset.options)
+        return Dataset(replace(panel, live=live if live.any() else None), log, dataset.options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,7 +193,7 @@ def _scanned(settings: DataSettings, files: list[Path], stock: PathOrFrame | Non
     trading = (pl.col(_LAST) > clock.date_of(len(clock) - 1) - _RECENT).fill_null(False).cast(pl.Int8)
     last_two = pl.DataFrame({str(options.date): clock.dates([len(clock) - 2, len(clock) - 1])})
     thin = found.select(*ids, *labels, trading.alias(str(options.target))).join(last_two, how="cross")
-    record = IngestLog()
+    log = IngestLog()
     given = {
         "plan": settings.plan,
         "stock": stock,
@@ -201,7 +201,7 @@ def _scanned(settings: DataSettings, files: list[Path], stock: PathOrFrame | Non
         "stock_history": settings.stock_history,
     }
     tables = {
-        what: read_table(source, what.replace("_", " "), options, record if what != "stock" else None)
+        what: read_table(source, what.replace("_", " "), options, log if what != "stock" else None)
         for what, source in given.items()
         if source is not None
     }
@@ -216,7 +216,7 @@ def _scanned(settings: DataSettings, files: list[Path], stock: PathOrFrame | Non
     volumes[~panel.started] = np.quantile(found[_VOLUME].to_numpy(), 0.99)  # what is new is worth showing
     dated: dict[str, Table] = {what: tables[what] for what in ("plan", "stock_history") if what in tables}
     return ParquetSource(
-        Dataset(panel, record, options), clock, volumes, files, found.select(ids), series, dated
+        Dataset(panel, log, options), clock, volumes, files, found.select(ids), series, dated
     )
 
 

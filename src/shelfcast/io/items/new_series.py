@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.panel import Panel, group_numbers
 from shelfcast.core.text import counted, listed
 from shelfcast.io.keys import matching
@@ -21,7 +21,7 @@ RANGE = " range"  # no header keeps a leading space
 def item_key(panel: Panel) -> str | None:
     """The key that names the item."""
     others = [key for key in panel.key_names if key != panel.location]
-    return next(iter(column_names.among(others, column_names.ITEM) or others), None)
+    return next(iter(names.among(others, names.ITEM) or others), None)
 
 
 def with_new_series(

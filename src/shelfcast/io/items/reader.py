@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
@@ -26,7 +26,7 @@ def with_items(panel: Panel, table: Table, others: list[Table]) -> Panel:
         list(matching.attribute_columns(table, panel).items())[:1]
     )
     if columns:
-        nameless = np.all([table.cells[column].blank() for column in columns.values()], axis=0)
+        nameless = np.all([table.blank(column) for column in columns.values()], axis=0)
         table = table.without(nameless, "blank-keys", "without a key")
     elif len(panel) > 1 or len(table) > 1:
         raise matching.no_key_error(table, panel)
@@ -53,19 +53,19 @@ def with_items(panel: Panel, table: Table, others: list[Table]) -> Panel:
 
 def _described(table: Table, panel: Panel, columns: dict[str, str]) -> pl.DataFrame:
     """Every column but the keys, typed, under the name that the panel has for it if it has one."""
-    listing = {table.find(*spellings): name for name, spellings in column_names.LISTING.items()}
+    listing = {table.find(*spellings): name for name, spellings in names.LISTING.items()}
     described = [pl.Series(_ROW, np.arange(len(table)))]
     for column, header in table.drop(*columns.values()).headers.items():
-        remark = column_names.is_row_number(header) or column in table.find_all(*column_names.REMARKS)
+        remark = names.is_row_number(header) or column in table.find_all(*names.REMARKS)
         if column in listing:
             described.append(values.listing(table, column, listing[column]))
             table.role(column, listing[column].replace("_", " "))
-        elif remark or table.cells[column].blank().all() or column_names.among(panel.key_names, [header]):
+        elif remark or table.blank(column).all() or names.among(panel.key_names, [header]):
             table.role(column, "left out")
-        elif column_names.is_personal(header):
+        elif names.is_personal(header):
             table.role(column, "left out: identifies people")
         else:
-            name = next(iter(column_names.among(panel.items.columns, [header])), header)
+            name = next(iter(names.among(panel.items.columns, [header])), header)
             described.append(values.attribute(table, column).alias(name))
             table.role(column, "attribute")
     frame, item = pl.DataFrame({series.name: series for series in described}), item_key(panel)
@@ -90,8 +90,8 @@ def _ranges(
         )
         .drop_nulls()
         .unique()
-        for spelling in column_names.RANGES
-        for name in column_names.among(known, [spelling])
+        for spelling in names.RANGES
+        for name in names.among(known, [spelling])
     ]
 
 
@@ -103,8 +103,8 @@ def _one_row_a_key(table: Table, described: pl.DataFrame, match: matching.Match)
     groups = described.group_by(_ROW)
     spread = groups.agg(pl.col(column).drop_nulls().n_unique() for column in columns)
     varying = [column for column in columns if (spread[column] > 1).any()]
-    if varying and not column_names.among(
-        varying, (*column_names.LOCATION, *column_names.VARIANT, *column_names.ITEM, *column_names.OTHER_CODE)
+    if varying and not names.among(
+        varying, (*names.LOCATION, *names.VARIANT, *names.ITEM, *names.OTHER_CODE)
     ):
         rows = np.flatnonzero(match.of_row == spread.filter(pl.col(varying[0]) > 1)[_ROW].min())
         given = listed(described[varying[0]][rows].drop_nulls().unique().sort())
@@ -146,7 +146,7 @@ def listed_as_live(panel: Panel) -> Bools:
 def marked_live(panel: Panel, table: Table) -> Bools:
     """Series that a column such as ``active`` says are on sale."""
     live, columns = np.zeros(len(panel), np.bool_), matching.key_columns(table, panel)
-    if (column := table.find(*column_names.ACTIVE)) and columns:
+    if (column := table.find(*names.ACTIVE)) and columns:
         marked = table.take(table.cells[column].as_text().matches(_LIVE))
         live = matching.match_on(marked, panel, columns).of_series >= 0
     return live

@@ -24,7 +24,7 @@ def read_profiles(table: Table) -> dict[str, Floats]:
     [1.0, 4.0, 5.0, 0.0]
     """
     name = table.find("profile", "season", "name", "season_like") or table.columns[0]
-    table = table.without(table.cells[name].blank(), "blank-keys", "without a name")
+    table = table.without(table.blank(name), "blank-keys", "without a name")
     names, others = table.text(name).str.strip_chars().to_numpy(), [c for c in table.columns if c != name]
     if (part := table.find("month", "week", "quarter")) and len(others) == 2:
         (factor,) = set(others) - {part}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.errors import Choice, InputError, Question
 from shelfcast.core.option_names import option
@@ -15,11 +15,7 @@ from shelfcast.core.text import counted, listed
 from shelfcast.io.tables.cells import Cells, folded, number_rows, one_row_each
 from shelfcast.io.tables.table import Table
 
-_FAMILIES = (
-    (*column_names.ITEM, *column_names.OTHER_CODE, *column_names.DESCRIPTION),
-    column_names.LOCATION,
-    column_names.CATEGORY,
-)
+_FAMILIES = ((*names.ITEM, *names.OTHER_CODE, *names.DESCRIPTION), names.LOCATION, names.CATEGORY)
 EVERYTHING = r"^(\*|all|\(all\)|any|tutti|tutte|全部|所有)$"
 _ROUNDED = r"^\d([.,]\d+)?E\+(09|[1-9]\d)$"
 
@@ -86,25 +82,6 @@ def no_key_error(table: Table, panel: Panel) -> InputError:
     )
 
 
-def match_rows(table: Table, panel: Panel) -> tuple[Ints, Ints]:
-    """Pairs of a row and a series that it names by keys or attributes. A blank cell names all.
-
-    The least specific rows come first, so that applying pairs in order lets the most specific win.
-
-    >>> from shelfcast.io.tables.table import read_table
-    >>> table = read_table(pl.DataFrame({"item": ["1", None], "factor": [2, 3]}))
-    >>> [part.tolist() for part in match_rows(table, Panel.from_arrays([[5], [6]]))]
-    [[1, 1, 0], [0, 1, 1]]
-    """
-    rows: list[Ints] = [np.zeros(0, np.int64)]
-    series = rows.copy()
-    for chosen, match in match_levels(table, panel, selectors(table, panel)):
-        own_rows, own_series = match.pairs()
-        rows.append(chosen[own_rows])
-        series.append(own_series)
-    return np.concatenate(rows), np.concatenate(series)
-
-
 def selectors(table: Table, panel: Panel) -> dict[str, str]:
     """The panel's keys and text attributes that the table has, each with the table's name for it."""
     keys = key_columns(table, panel)
@@ -152,29 +129,27 @@ def key_columns(table: Table, panel: Panel) -> dict[str, str]:
 
 def _other_name(table: Table, panel: Panel, key: str) -> str | None:
     """A column of like meaning with any of the key's values, or another of text with most of them."""
-    family = next((family for family in _FAMILIES if column_names.among([key], family)), ())
-    kin, rest = table.find_all(*family), table.drop(*table.find_all(*panel.items.columns))
+    family = next((family for family in _FAMILIES if names.among([key], family)), ())
+    kin, rest = table.find_all(*family), table.drop_named(*panel.items.columns)
     needed = {column: 0.5 for column in rest.columns if not rest.holds_numbers(column)} | dict.fromkeys(
         kin, 0
     )
     shares = {column: _overlap(table.cells[column], panel.items[key]) for column in needed}
     if likely := [column for column in (*kin, *needed) if shares[column] > needed[column]]:
         return max(likely, key=lambda column: shares[column])
-    lone = len(panel) == 1 and key == column_names.LONE_KEY
-    return rest.find(*column_names.ITEM) if family is _FAMILIES[0] and not lone else None  # every item is new
+    lone = len(panel) == 1 and key == names.LONE_KEY
+    return rest.find(*names.ITEM) if family is _FAMILIES[0] and not lone else None  # every item is new
 
 
 def attribute_columns(table: Table, panel: Panel, codes_only: bool = False) -> dict[str, str]:
     """The table's columns that are text attributes; with ``codes_only``, one that is another id."""
     own = panel.attributes.drop(panel.key_names).select(pl.col(pl.String)).columns
     if codes_only:
-        codes = [
-            (name, column) for name in column_names.among(own, _FAMILIES[0]) if (column := table.find(name))
-        ]
+        codes = [(name, column) for name in names.among(own, _FAMILIES[0]) if (column := table.find(name))]
         return dict(codes[:1])
     found = {name: column for name in own if (column := table.find(name))}
-    category = table.drop(*found.values()).find(*column_names.CATEGORY)
-    unfound = [name for name in column_names.among(own, column_names.CATEGORY) if name not in found]
+    category = table.drop(*found.values()).find(*names.CATEGORY)
+    unfound = [name for name in names.among(own, names.CATEGORY) if name not in found]
     return found | ({unfound[0]: category} if unfound and category else {})
 
 
@@ -230,7 +205,7 @@ def _overlap(cells: Cells, known: pl.Series) -> float:
 
 
 def check_not_rounded(table: Table, column: str) -> None:
-    if not table.options.rounded_ids and (rounded := table.cells[column].matches(_ROUNDED)).any():
+    if not table.options.rounded_ids and (rounded := table.matches(column, _ROUNDED)).any():
         row = int(rounded.argmax())
         raise Question(
             f"{table.where(row, column)}: the id '{table.cell(row, column)}' looks rounded by Excel, which "
@@ -267,4 +242,4 @@ def report(table: Table, panel: Panel, found: Bools, named: Bools, columns: dict
         )
     examples = f"such as {listed(keys, 3)} (row {table.rows[lost[0]]})"
     message = f"No series matches {counted(len(lost), 'row')}, {examples}."
-    table.note("unmatched-keys", message, len(lost), warn=True)
+    table.warn("unmatched-keys", message, len(lost))

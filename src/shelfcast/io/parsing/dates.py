@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Dates, Floats
 from shelfcast.core.option_names import option
 from shelfcast.core.periods import Freq
@@ -147,11 +147,8 @@ def read_dates(
     """
     tidy = _tidy(texts)
     bare = _untimed(tidy)
-    if (name := column_names.normalise(header)) in (
-        *column_names.WEEK,
-        *column_names.MONTH,
-    ):  # bare numbers of weeks or months
-        bare = bare.str.replace(r"^(\d\d?)$", "w${1}" if name in column_names.WEEK else "${1}月")
+    if (name := names.normalise(header)) in (*names.WEEK, *names.MONTH):  # bare numbers of weeks or months
+        bare = bare.str.replace(r"^(\d\d?)$", "w${1}" if name in names.WEEK else "${1}月")
     distinct = bare.unique(maintain_order=True)
     places = bare.cast(pl.Enum(distinct)).to_physical().to_numpy()
     try:
@@ -253,7 +250,7 @@ def _one_stamp(text: str) -> Stamp | None:
 def _weeks_or_months(stamps: list[Stamp | None], header: str) -> list[Stamp | None]:
     """202405 is a week if the header says so, or if many such numbers are past 12."""
     parts = [stamp.part for stamp in stamps if stamp and stamp.part]
-    if re.search("week|wk|settiman|周|semana|semaine|woche|kw", column_names.normalise(header)) or 4 * sum(
+    if re.search("week|wk|settiman|周|semana|semaine|woche|kw", names.normalise(header)) or 4 * sum(
         p > 12 for p in parts
     ) > len(parts):
         return [replace(s, week=s.part, part=0) if s and s.part else s for s in stamps]

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Dates, Floats, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
@@ -23,7 +23,7 @@ Levels = list[tuple[Ints, Match]]
 
 
 @dataclass(frozen=True, eq=False)
-class Spans:
+class DateRanges:
     """Each row's first and last day, and the ``columns`` that gave them."""
 
     columns: tuple[str, ...]
@@ -43,9 +43,7 @@ class Spans:
         if end:
             ends = _days_named(table, end, panel)[1]
             last = np.where(np.isnat(ends), last, ends)
-        lengths = [
-            (c, days) for days, spellings in column_names.DURATION.items() if (c := table.find(*spellings))
-        ]
+        lengths = [(c, days) for days, spellings in names.DURATION.items() if (c := table.find(*spellings))]
         lengths = [(c, days) for c, days in lengths if c != date and table.holds_numbers(c) and not end]
         for column, days in lengths:
             length = (
@@ -76,9 +74,9 @@ def with_ends(table: Table) -> Table:
 
 def date_columns(table: Table) -> tuple[str | None, str | None, str | None]:
     """The columns of single dates, of starts and of ends."""
-    start, end = table.find(*column_names.START), table.find(*column_names.END)
-    ends = [c for c in table.columns if column_names.ENDING.search(c) and table.holds_dates(c)]
-    starts = [c for c in table.columns if column_names.STARTING.search(c) and table.holds_dates(c)]
+    start, end = table.find(*names.START), table.find(*names.END)
+    ends = [c for c in table.columns if names.ENDING.search(c) and table.holds_dates(c)]
+    starts = [c for c in table.columns if names.STARTING.search(c) and table.holds_dates(c)]
     if starts and ends and not end:  # such as promo_start and promo_end
         start, end = starts[0], ends[0]
     rest = table.drop(*filter(None, (start, end)))
@@ -95,12 +93,12 @@ def _days_named(table: Table, column: str, panel: Panel) -> tuple[Dates, Dates]:
     """The first and last day of each cell: 2024-W05 is a week, and so is a date in a column called week."""
     calendar = table.calendar(column)
     days, grain = calendar.days, calendar.grain
-    if grain is Freq.DAY and panel.freq is Freq.DAY and ("week" in column or column in column_names.WEEK):
+    if grain is Freq.DAY and panel.freq is Freq.DAY and ("week" in column or column in names.WEEK):
         days, grain = (
-            days - 6 * DAY * bool(column_names.ENDING.search(column) or table.options.week_ends),
+            days - 6 * DAY * bool(names.ENDING.search(column) or table.options.week_ends),
             Freq.WEEK,
         )
-    elif grain is Freq.DAY and not panel.freq.months and column in column_names.MONTH:
+    elif grain is Freq.DAY and not panel.freq.months and column in names.MONTH:
         days, grain = days.astype("M8[M]").astype("M8[D]"), Freq.MONTH
     if grain is Freq.WEEK and panel.freq is Freq.WEEK:  # the panel's week that overlaps it most
         days = days + (3 - ((days - panel.periods.starts(0)).view(np.int64) + 3) % 7) * DAY
@@ -124,7 +122,7 @@ class Placement:
     places: Ints
 
     @classmethod
-    def of(cls, table: Table, panel: Panel, levels: Levels, spans: Spans) -> Self:
+    def from_ranges(cls, table: Table, panel: Panel, levels: Levels, spans: DateRanges) -> Self:
         """A single date stands for its whole period, unless the plan has several dates in one period."""
         clock, first, last = panel.periods, spans.first, spans.last
         start, stop = clock.position_of(first), clock.position_of(last) + 1

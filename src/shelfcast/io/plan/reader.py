@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Floats, carry_forward, ratio, widen
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
@@ -14,7 +14,7 @@ from shelfcast.core.text import listed
 from shelfcast.io.keys import matching
 from shelfcast.io.options import INFER, ReadOptions
 from shelfcast.io.plan import scope
-from shelfcast.io.plan.dates import Placement, Spans, date_columns, with_ends
+from shelfcast.io.plan.dates import DateRanges, Placement, date_columns, with_ends
 from shelfcast.io.sales import availability, column_roles
 from shelfcast.io.sales.driver_columns import KNOWN_AHEAD, describe
 from shelfcast.io.sales.resampling import rolled
@@ -25,17 +25,11 @@ from shelfcast.io.tables.table import Table, read_table
 from shelfcast.io.tables.wide import periods_to_rows
 
 _OFFERS = (Kind.PROMOTION, Kind.DISCOUNT, Kind.UPLIFT)
-_NO_DRIVERS = (
-    *column_names.REMARKS,
-    *column_names.CALENDAR,
-    *column_names.UNITS,
-    *column_names.SALES,
-    *availability.COLUMNS,
-)
+_NO_DRIVERS = (*names.REMARKS, *names.CALENDAR, *names.UNITS, *names.SALES, *availability.COLUMNS)
 
 
 def with_plan(
-    panel: Panel, source: Source | Table, options: ReadOptions = INFER, record: IngestLog | None = None
+    panel: Panel, source: Source | Table, options: ReadOptions = INFER, log: IngestLog | None = None
 ) -> Panel:
     """The panel with a plan laid over its present one. The history keeps the meaning that it has.
 
@@ -45,16 +39,7 @@ def with_plan(
     >>> panel.filled(panel.drivers[0], 2).tolist()
     [[1.0, 1.0, 1.0, 1.5]]
     """
-    return panel.with_drivers(apply_plan(panel, read_table(source, "plan", options, record))[0])
-
-
-def without_plan(panel: Panel) -> Panel:
-    """The panel with nothing given for the periods ahead.
-
-    >>> without_plan(Panel.from_arrays([[5, 6]])).drivers
-    ()
-    """
-    return panel.with_drivers(replace(d, values=d.values[:, : len(panel.periods)]) for d in panel.drivers)
+    return panel.with_drivers(apply_plan(panel, read_table(source, "plan", options, log))[0])
 
 
 def apply_plan(panel: Panel, table: Table) -> tuple[tuple[Driver, ...], Bools]:
@@ -62,19 +47,19 @@ def apply_plan(panel: Panel, table: Table) -> tuple[tuple[Driver, ...], Bools]:
     known = [driver.name for driver in panel.drivers if driver.known]
     table = column_roles.with_whole_dates(periods_to_rows(table, known[0] if len(known) == 1 else "value"))
     if not len(table):
-        table.note("empty-plan", "The plan has no rows.", warn=True)
+        table.warn("empty-plan", "The plan has no rows.")
         return panel.drivers, np.zeros(len(panel), np.bool_)
     table = with_ends(table)
     table = scope.by_attribute(table, panel, tuple(filter(None, date_columns(table))))
-    spans = Spans.read(table, panel)
+    spans = DateRanges.read(table, panel)
     for column in spans.columns:
         table.role(column, "date")
     selectors = _selectors(table.drop(*spans.columns), panel)
-    placement = Placement.of(table, panel, matching.match_levels(table, panel, selectors), spans)
+    placement = Placement.from_ranges(table, panel, matching.match_levels(table, panel, selectors), spans)
     planned, offered = {}, np.zeros(len(table), np.bool_)
     for column in table.drop(*spans.columns, *selectors.values()).columns:
         driver = _same_driver(table, column, panel) or _new_driver(table, column, panel)
-        if driver is None or table.cells[column].blank().all():
+        if driver is None or table.blank(column).all():
             table.role(column, "left out")
             continue
         driver, numbers = _read(table, column, driver)
@@ -84,7 +69,7 @@ def apply_plan(panel: Panel, table: Table) -> tuple[tuple[Driver, ...], Bools]:
         if driver.kind in _OFFERS:
             offered |= numbers > (1 if driver.kind is Kind.UPLIFT else 0)
     if not planned:
-        table.note("empty-plan", "The plan has no column such as price, promo, event or uplift.", warn=True)
+        table.warn("empty-plan", "The plan has no column such as price, promo, event or uplift.")
     drivers = {driver.name: driver for driver in panel.drivers} | _learnable(planned, panel, table)
     return tuple(drivers.values()), _live(panel, placement, spans.last > panel.periods.ends()[-1], offered)
 
@@ -92,12 +77,10 @@ def apply_plan(panel: Panel, table: Table) -> tuple[tuple[Driver, ...], Bools]:
 def _selectors(table: Table, panel: Panel) -> dict[str, str]:
     """The columns that say which series a row is for. One that cannot be matched must not mean all series."""
     own = table.find_all(*panel.key_names)
-    drivers = [
-        c for c in table.columns if c not in own and column_names.kind_of(table.header(c)) is not Kind.OTHER
-    ]
+    drivers = [c for c in table.columns if c not in own and table.kind(c) is not Kind.OTHER]
     selectors = matching.selectors(table.drop(*drivers), panel)
     if len(panel) > 1 and not set(panel.key_names) <= set(selectors):
-        naming = (*column_names.ITEM, *column_names.LOCATION, *column_names.GROUPS, *column_names.SCOPE)
+        naming = (*names.ITEM, *names.LOCATION, *names.GROUPS, *names.SCOPE)
         for column in table.drop(*selectors.values()).find_all(*naming):
             if not selectors or table.cells[column].as_text().values.drop_nulls().n_unique() > 1:
                 raise InputError(
@@ -121,24 +104,20 @@ def _live(panel: Panel, placement: Placement, ahead: Bools, offered: Bools) -> B
 def _same_driver(table: Table, column: str, panel: Panel) -> Driver | None:
     """The driver that a column continues: by its name, or by another word for the same thing."""
     free = {d.name: d for d in panel.drivers if table.find(d.name) in (None, column)}
-    kin = next((spellings for spellings in column_names.SYNONYMS if column in table.find_all(*spellings)), ())
-    prices = [c for c, header in table.headers.items() if column_names.kind_of(header) is Kind.PRICE]
+    kin = next((spellings for spellings in names.SYNONYMS if column in table.find_all(*spellings)), ())
+    prices = [c for c, header in table.headers.items() if names.kind_of(header) is Kind.PRICE]
     only_price = [name for name, driver in free.items() if driver.kind is Kind.PRICE and prices == [column]]
-    return next(
-        (free[name] for name in column_names.among(free, [table.header(column), *kin]) or only_price), None
-    )
+    return next((free[name] for name in names.among(free, [table.header(column), *kin]) or only_price), None)
 
 
 def _new_driver(table: Table, column: str, panel: Panel) -> Driver | None:
-    header, kind = table.header(column), column_names.kind_of(table.header(column))
+    header, kind = table.header(column), table.kind(column)
     text = values.is_categorical(table, column, kind)
     if kind is Kind.OTHER:
         other = (
-            column in table.find_all(*_NO_DRIVERS)
-            or column_names.is_label(header)
-            or column_names.is_row_number(header)
+            column in table.find_all(*_NO_DRIVERS) or names.is_label(header) or names.is_row_number(header)
         )
-        if text or other or column_names.among(panel.items.columns, [header]):
+        if text or other or names.among(panel.items.columns, [header]):
             return None
     silent = np.full((1, len(panel.periods)), np.nan, np.float32)
     name = f"{header} (plan)" if header in panel.items.columns else header
@@ -170,7 +149,7 @@ def _by_period(driver: Driver, numbers: Floats, placement: Placement, panel: Pan
     if clashes:
         loser, winner = table.rows[list(clashes[0])]
         message = f"Rows {loser} and {winner} disagree on '{driver.name}' for a date. Row {winner} is used."
-        table.note("plan-conflict", message, len(clashes), warn=True)
+        table.warn("plan-conflict", message, len(clashes))
     if not placement.by_day:
         return laid
     given = rolled(driver, laid, placement.places)
@@ -219,14 +198,12 @@ def _learnable(planned: dict[str, Driver], panel: Panel, table: Table) -> dict[s
             continue
         if driver.kind is not Kind.DISCOUNT or price is None:
             message = f"'{name}' has no past values, so its effect cannot be learned."
-            table.note(
-                "no-history", f"{message} Add them to the sales or plan, or give an uplift.", warn=True
-            )
+            table.warn("no-history", f"{message} Add them to the sales or plan, or give an uplift.")
             continue
         width = driver.values.shape[1]
         cut = price.usual(panel.periods, width - now) * (1 - planned.pop(name).values)
         if price.name in planned:
             cut = np.where(np.isnan(widen(planned[price.name].values, width)), cut, np.nan)
         planned[price.name] = _overlaid(planned.get(price.name, price), cut, slice(0, width), panel)
-        table.record.role(table.name, name, f"lowers '{price.name}' from the regular price")
+        table.log.role(table.name, name, f"lowers '{price.name}' from the regular price")
     return planned

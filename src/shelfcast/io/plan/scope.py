@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
 from shelfcast.io.keys import matching
@@ -21,10 +21,8 @@ def by_attribute(table: Table, panel: Panel, dates: tuple[str, ...]) -> Table:
     >>> by_attribute(plan, Panel.from_arrays([[5], [6]]), ()).text("item").to_list()
     ['0', '1']
     """
-    rest = table.drop(*dates, *table.find_all(*column_names.REMARKS))
-    rest = rest.drop(
-        *(c for c, header in rest.headers.items() if column_names.kind_of(header) is not Kind.OTHER)
-    )
+    rest = table.drop(*dates, *table.find_all(*names.REMARKS))
+    rest = rest.drop(*(c for c, header in rest.headers.items() if names.kind_of(header) is not Kind.OTHER))
     named = matching.selectors(rest, panel)
     labels = [*panel.key_names, *panel.items.drop(panel.key_names).select(pl.col(pl.String)).columns]
     whole = set(panel.key_names) <= set(named)
@@ -56,7 +54,7 @@ def _one_a_row(table: Table, column: str, homes: dict[str, pl.Series]) -> Table:
     frame = pl.DataFrame({"whole": cells.values, "parts": parts, "is_list": is_list})[cells.positions]
     each = pl.when("is_list").then("parts").otherwise(pl.concat_list("whole"))
     rows = frame.select(name=each).with_row_index().explode("name")
-    return table.take(rows["index"].to_numpy()).with_column(column, Cells.of(rows["name"]))
+    return table.take(rows["index"].to_numpy()).with_column(column, Cells.from_series(rows["name"]))
 
 
 def _sorted(
@@ -72,14 +70,16 @@ def _sorted(
         found = found.set(unknown, own or found.drop_nulls().mode().sort()[0])
     for name in found.drop_nulls().unique().sort():
         if name != own:
-            target = named.setdefault(name, column_names.normalise(name))
+            target = named.setdefault(name, names.normalise(name))
             moved = Cells(given.set(found.ne_missing(name), None), cells.codes).text()
             moved = table.text(target).fill_null(moved) if target in table.cells else moved
-            table = table.with_column(target, Cells.of(moved), table.headers.get(target, name))
+            table = table.with_column(target, Cells.from_series(moved), table.headers.get(target, name))
     if own is None:
         table.role(column, "names series")
         return table.drop(column)
     away = np.asarray(cells.spread((found != own).fill_null(False)))
     return (
-        table.with_column(column, Cells.of(cells.text().set(pl.Series(away), None))) if away.any() else table
+        table.with_column(column, Cells.from_series(cells.text().set(pl.Series(away), None)))
+        if away.any()
+        else table
     )

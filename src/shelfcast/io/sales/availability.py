@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Floats, carry_forward
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
@@ -15,7 +15,7 @@ from shelfcast.io.tables.cells import number_rows, one_row_each
 from shelfcast.io.tables.table import Table
 from shelfcast.io.tables.wide import periods_to_rows
 
-COLUMNS = (*column_names.IN_STOCK, *column_names.OUT_OF_STOCK, *column_names.STOCK_LEVEL)
+COLUMNS = (*names.IN_STOCK, *names.OUT_OF_STOCK, *names.STOCK_LEVEL)
 
 
 def stocked_shares(table: Table, column: str) -> tuple[Floats, bool]:
@@ -26,13 +26,13 @@ def stocked_shares(table: Table, column: str) -> tuple[Floats, bool]:
         and (out := cells.matches(r"^(out|sold out|oos|esaurito|缺货|无货)")).any()
     ):
         numbers = np.where(
-            cells.blank(), np.nan, out if column in table.find_all(*column_names.OUT_OF_STOCK) else ~out
+            cells.blank(), np.nan, out if column in table.find_all(*names.OUT_OF_STOCK) else ~out
         )
     numbers = table.numbers(column, lenient=True) if numbers is None else numbers
     most = np.fmax.reduce(numbers, initial=0)
-    if column in table.find_all(*column_names.OUT_OF_STOCK):
+    if column in table.find_all(*names.OUT_OF_STOCK):
         return 1 - (np.nan_to_num(numbers) / (100 if most > 1 else 1)).clip(0, 1), False
-    flagged = column in table.find_all(*column_names.IN_STOCK)
+    flagged = column in table.find_all(*names.IN_STOCK)
     if flagged and most <= 1:
         return numbers.clip(0, 1), False
     if flagged and most == 100 and (numbers == 100).mean() > 0.2:
@@ -48,7 +48,7 @@ def credible(shares: Floats, sales: Floats) -> Floats:
 def with_stock_history(panel: Panel, table: Table) -> Panel:
     """Take ``in_stock`` from past stock counts or flags. A count of zero holds until the next count."""
     table = column_roles.with_whole_dates(periods_to_rows(table, "stock"))
-    column, date = table.find(*COLUMNS, *column_names.UNITS), column_roles.date_column(table)
+    column, date = table.find(*COLUMNS, *names.UNITS), column_roles.date_column(table)
     if column is None or date is None:
         raise InputError(
             f"{table.name} needs the keys, a column 'date' and a column 'on_hand' or 'in_stock'."

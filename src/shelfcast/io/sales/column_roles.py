@@ -5,7 +5,7 @@ from typing import NoReturn
 
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import Choice, InputError, Question
@@ -19,9 +19,9 @@ from shelfcast.io.tables.table import Table, named
 _MAX_CHOICES = 8
 _JOINED = {Freq.WEEK: "{}-W{}", Freq.MONTH: "{}-{}", Freq.QUARTER: "{}-Q{}"}
 _NOT_THE_DATE = (
-    *(name for name in column_names.LISTING["launch_date"] if name not in column_names.START),
+    *(name for name in names.LISTING["launch_date"] if name not in names.START),
     "end_date",
-    *column_names.CANCELLED,
+    *names.CANCELLED,
 )
 
 
@@ -29,9 +29,9 @@ def with_whole_dates(table: Table) -> Table:
     """Join a column of years and one of months, weeks or quarters into a column of dates."""
     columns = _date_parts(table)
     year = columns.pop(Freq.YEAR, None)
-    if year is None or any(table.holds_dates(c) for c in table.find_all(*column_names.DATE) if c != year):
+    if year is None or any(table.holds_dates(c) for c in table.find_all(*names.DATE) if c != year):
         return table
-    month, day = columns.get(Freq.MONTH), table.find(*column_names.DAY)
+    month, day = columns.get(Freq.MONTH), table.find(*names.DAY)
     if month and day and table.holds_numbers(day):
         parts, form = [month, day], "{}-{}-{}"
     else:
@@ -42,25 +42,25 @@ def with_whole_dates(table: Table) -> Table:
     if any(stamp and stamp.year for stamp in stamps_of([table.cell(0, parts[0])])):
         return table
     for column in (year, *parts):  # a pivot gives each of them once
-        if (blank := table.cells[column].blank()).mean() > 0.3 and not blank[0]:
-            table = table.with_column(column, Cells.of(table.text(column).forward_fill()))
+        if (blank := table.blank(column)).mean() > 0.3 and not blank[0]:
+            table = table.with_column(column, Cells.from_series(table.text(column).forward_fill()))
     bare = [pl.col(column).str.replace(r"^\D*(\d+)(\.0+)?\D*$", "$1") for column in (year, *parts)]
     dates = pl.DataFrame([table.text(column) for column in (year, *parts)]).select(pl.format(form, *bare))
     joined = listed(map(table.header, (year, *parts)))
     table.note("date-parts", f"Dates are made of {joined}.")
-    return table.drop(year, *parts[1:]).with_column(parts[0], Cells.of(dates.to_series()))
+    return table.drop(year, *parts[1:]).with_column(parts[0], Cells.from_series(dates.to_series()))
 
 
 def _date_parts(table: Table) -> dict[Freq, str]:
     """The columns of years, months and so on: by their names, or by what a column called date holds."""
     spellings = {
-        Freq.YEAR: column_names.YEAR,
-        Freq.QUARTER: column_names.QUARTER,
-        Freq.MONTH: column_names.MONTH,
-        Freq.WEEK: column_names.WEEK,
+        Freq.YEAR: names.YEAR,
+        Freq.QUARTER: names.QUARTER,
+        Freq.MONTH: names.MONTH,
+        Freq.WEEK: names.WEEK,
     }
     columns = {freq: column for freq, spelt in spellings.items() if (column := table.find(*spelt))}
-    date = table.drop(*columns.values()).find(*column_names.DATE)
+    date = table.drop(*columns.values()).find(*names.DATE)
     if columns and date and len(table) and (stamp := stamps_of([table.cell(0, date)])[0]):
         columns.setdefault(stamp.grain, date)
     return columns
@@ -68,45 +68,39 @@ def _date_parts(table: Table) -> dict[Freq, str]:
 
 def date_column(table: Table) -> str | None:
     """The column with a date's name, or else the only one that holds dates."""
-    by_name = [column for column in table.find_all(*column_names.DATE) if _could_be_dates(table, column)]
-    vague = table.find_all(*column_names.YEAR, *column_names.MONTH, *column_names.QUARTER)
+    by_name = [column for column in table.find_all(*names.DATE) if _could_be_dates(table, column)]
+    vague = table.find_all(*names.YEAR, *names.MONTH, *names.QUARTER)
     if by_name and by_name[0] not in vague:
         return by_name[0]
     others = table.drop(*table.find_all(*_NOT_THE_DATE), *by_name).columns
-    holding = [c for c in others if not column_names.is_known(table.header(c)) and table.holds_dates(c)]
+    holding = [c for c in others if not names.is_known(table.header(c)) and table.holds_dates(c)]
     if not holding and not by_name:
-        holding = [c for c in others if column_names.DATE_WORD.search(c) and _could_be_dates(table, c)]
-    holding = [c for c in holding if column_names.DATE_WORD.search(c) or c.endswith("_at")] or holding
-    holding = [c for c in holding if not column_names.AFTER_THE_SALE.search(c)] or holding
-    holding = [c for c in holding if column_names.ORDERED.search(c)] or holding
+        holding = [c for c in others if names.DATE_WORD.search(c) and _could_be_dates(table, c)]
+    holding = [c for c in holding if names.DATE_WORD.search(c) or c.endswith("_at")] or holding
+    holding = [c for c in holding if not names.AFTER_THE_SALE.search(c)] or holding
+    holding = [c for c in holding if names.ORDERED.search(c)] or holding
     if len(holding) > 1 and not by_name:
         ask(table, holding, "the date", "date")
-    return next(
-        iter((holding if len(holding) == 1 else []) + by_name + table.find_all(*column_names.DATE)), None
-    )
+    return next(iter((holding if len(holding) == 1 else []) + by_name + table.find_all(*names.DATE)), None)
 
 
 def choose_date(table: Table) -> str:
     if table.options.date:
         return table.find(table.options.date) or _date_made_of_parts(table)
-    spans = [
-        column
-        for column in table.find_all(*column_names.START, *column_names.END)
-        if table.holds_dates(column)
-    ]
+    spans = [column for column in table.find_all(*names.START, *names.END) if table.holds_dates(column)]
     if (column := date_column(table) or next(iter(spans), None)) is None:
         raise InputError(
             f"{table.name} has no column of dates among {listed(table.headers.values(), 30)}. "
             f"Name it with {option('date')}, or add one with dates such as 2024-01-31."
         )
-    if column_names.NOT_THE_SALE.search(column) and column not in table.find_all(*column_names.DATE):
+    if names.NOT_THE_SALE.search(column) and column not in table.find_all(*names.DATE):
         ask(table, [column], "the date", "date", "No column is named as the date of the sale.")
     return column
 
 
 def _date_made_of_parts(table: Table) -> str:
     name = str(table.options.date)
-    joined = column_names.normalise(name) in column_names.YEAR and date_column(table)
+    joined = names.normalise(name) in names.YEAR and date_column(table)
     return joined or named(table, name, "date")
 
 
@@ -120,23 +114,17 @@ def _could_be_dates(table: Table, column: str) -> bool:
 
 def distinct(table: Table, columns: list[str], days: Ints | None = None) -> int:
     """How many combinations of some columns, and of the date if given, the rows have."""
-    codes = [table.cells[column].ranked()[1] for column in columns]
+    codes = [table.codes(column) for column in columns]
     return count_rows(codes if days is None else [*codes, days], len(table))
 
 
 def is_a_measure(table: Table, column: str) -> bool:
     header = table.header(column)
-    if (
-        column_names.kind_of(header) is not Kind.OTHER
-        or column_names.is_personal(header)
-        or column_names.is_row_number(header)
-    ):
+    if names.kind_of(header) is not Kind.OTHER or names.is_personal(header) or names.is_row_number(header):
         return False
-    flags = table.find_all(
-        *column_names.IN_STOCK, *column_names.OUT_OF_STOCK, *column_names.DESCRIPTIVE, *column_names.UNIT_SIZE
-    )
-    coded = column_names.CODED.search(column) and not column_names.UNITS_WORD.search(column)
-    return not (coded or column in flags or table.cells[column].blank().all()) and table.holds_numbers(column)
+    flags = table.find_all(*names.IN_STOCK, *names.OUT_OF_STOCK, *names.DESCRIPTIVE, *names.UNIT_SIZE)
+    coded = names.CODED.search(column) and not names.UNITS_WORD.search(column)
+    return not (coded or column in flags or table.blank(column).all()) and table.holds_numbers(column)
 
 
 def ask(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Floats, carry_forward, known_mean, latest_known, ratio
 from shelfcast.core.errors import Choice, Question
 from shelfcast.core.option_names import option
@@ -17,7 +17,7 @@ def per_period(sales: Floats, periods: Periods, table: Table, target: str) -> Fl
     if table.options.cumulative:
         table.note("cumulative", f"'{table.header(target)}' is a running total.")
         return _differences(sales, periods)
-    if column_names.RUNNING_TOTAL.search(target) or _only_rises(sales[:: len(sales) // 500 + 1], periods):
+    if names.RUNNING_TOTAL.search(target) or _only_rises(sales[:: len(sales) // 500 + 1], periods):
         raise Question(
             f"{table.name}: '{table.header(target)}' looks like a running total. Give "
             f"{option('cumulative', True)} if it is one, or {option('cumulative', False)} if each figure is "

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import group_numbers
 from shelfcast.io.sales import availability
 from shelfcast.io.sales.grid import Grid
 from shelfcast.io.sales.order_lines import order_column
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables import values
 from shelfcast.io.tables.cells import looked_up, one_row_each
 from shelfcast.io.tables.table import Table
@@ -23,13 +23,13 @@ MAX_LABELS = 50  # a text column of no known meaning with more values than this 
 
 
 @dataclass(eq=False)
-class History:
+class ColumnSorter:
     """Sorts the columns of ``rows`` into `drivers` and `attributes`, and records each one's role.
 
     ``known`` are the columns that the user says are known ahead, and ``planned`` those that the plan has.
     """
 
-    rows: Rows
+    rows: SalesRows
     grid: Grid
     sales: Floats
     keys: pl.DataFrame
@@ -54,7 +54,7 @@ class History:
             shares = self.grid.means(shares)
             self.in_stock = availability.credible(shares, self.sales) if counts else shares
             return "shows stock-outs"
-        if listing := next((name for name in column_names.LISTING if column == table.find(name)), None):
+        if listing := next((name for name in names.LISTING if column == table.find(name)), None):
             self.attributes.append(values.listing(self._per_series(column), column, listing))
             return listing.replace("_", " ")
         if self._is_attribute(table, column, kind, text):
@@ -64,7 +64,7 @@ class History:
             if self.rows.lines:
                 return "left out: describes the order"
             if text and (
-                len(table.cells[column].values) > MAX_LABELS or column_names.is_label(table.header(column))
+                len(table.cells[column].values) > MAX_LABELS or names.is_label(table.header(column))
             ):
                 return "left out: text that differs from row to row"
         return self._add_driver(table, column, kind, text)
@@ -75,40 +75,32 @@ class History:
 
     def _reason_to_leave_out(self, table: Table, column: str) -> str | None:
         header, cells = table.header(column), table.cells[column]
-        status = self.rows.lines and column in table.find_all(*column_names.STATUS, *column_names.CANCELLED)
+        status = self.rows.lines and column in table.find_all(*names.STATUS, *names.CANCELLED)
         if (
-            column_names.is_personal(header)
+            names.is_personal(header)
             or column in table.declared("customer")
-            or cells.matches(column_names.EMAIL).any()
+            or cells.matches(names.EMAIL).any()
         ):
             return "identifies customers"
         if status or column == order_column(table):
             return "the order's number or status"
-        if column_names.is_row_number(header) or column in table.find_all(*column_names.REMARKS, "id"):
+        if names.is_row_number(header) or column in table.find_all(*names.REMARKS, "id"):
             return "row numbers or remarks"
         if cells.blank().all():
             return "empty"
-        dates = column in table.find_all(*column_names.CALENDAR, *column_names.DATE) or table.holds_dates(
-            column
-        )
-        return (
-            "a date, or part of one"
-            if dates and column not in table.find_all(*column_names.LISTING)
-            else None
-        )
+        dates = column in table.find_all(*names.CALENDAR, *names.DATE) or table.holds_dates(column)
+        return "a date, or part of one" if dates and column not in table.find_all(*names.LISTING) else None
 
     def _is_attribute(self, table: Table, column: str, kind: Kind, text: bool) -> bool:
         """By its name; or by never varying within a series, if no name says that it is a driver."""
-        if column in table.find_all(*column_names.DESCRIPTIVE) and not (self.rows.lines and column == "name"):
-            return column not in table.find_all(*column_names.SIZE_AND_COLOUR) or self._is_static(
-                column, kind
-            )
+        if column in table.find_all(*names.DESCRIPTIVE) and not (self.rows.lines and column == "name"):
+            return column not in table.find_all(*names.SIZE_AND_COLOUR) or self._is_static(column, kind)
         if text:
-            named = any(column in table.find_all(*spellings) for spellings in column_names.SYNONYMS)
+            named = any(column in table.find_all(*spellings) for spellings in names.SYNONYMS)
         else:
             named = kind is not Kind.OTHER or values.adds_up(table.header(column), kind)
         if self.rows.lines:  # only if many orders agree on it: were it the buyer's, they would differ
-            given = ~table.cells[column].blank()
+            given = ~table.blank(column)
             named = named or bool(given.mean() < 0.9 or given.sum() < 5 * len(self.keys))
         return not named and self._is_static(column, kind)
 
@@ -126,7 +118,7 @@ class History:
     def _per_series(self, column: str) -> Table:
         """A row per series with its commonest value of a column, blank only if all are."""
         table = self.rows.table.select(column)
-        codes, blank = table.cells[column].ranked()[1], table.cells[column].blank()
+        codes, blank = table.codes(column), table.blank(column)
         rows = one_row_each(self.grid.series, self.grid.shape[0])
         if (codes != codes[rows][self.grid.series]).any():
             frame = pl.DataFrame({"series": self.grid.series, "blank": blank, "code": codes}).with_row_index()
@@ -223,8 +215,8 @@ class History:
 
 def _kind(table: Table, column: str) -> tuple[Kind, bool]:
     """A column's kind by its name, and whether it holds names. A "price band" of names is no price."""
-    kind = Kind.PRICE if column in table.declared("price") else column_names.kind_of(table.header(column))
-    if column in table.find_all(*column_names.PRICE) or not values.is_categorical(table, column, kind):
+    kind = Kind.PRICE if column in table.declared("price") else table.kind(column)
+    if column in table.find_all(*names.PRICE) or not values.is_categorical(table, column, kind):
         return kind, False
     kinds = {Kind.DISCOUNT: Kind.PROMOTION} | {k: k for k in (Kind.PROMOTION, Kind.EVENT, Kind.WEATHER)}
     return kinds.get(kind, Kind.OTHER), True

@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.errors import Choice, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.text import listed
 from shelfcast.io.sales.order_lines import order_column
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables.cells import count_rows, number_rows, one_row_each
 
 _PASTED_ROWS = 8  # fewer distinct rows than this can all be doubled by chance
 
 
-def newest_files(rows: Rows) -> Rows:
+def newest_files(rows: SalesRows) -> SalesRows:
     """Where several files hold the same order, or the same series and date, keep the newest file's rows.
 
     The newest file is the one that reaches the latest date, and of those the last saved.
@@ -27,18 +27,14 @@ def newest_files(rows: Rows) -> Rows:
     np.maximum.at(last, table.origins, days)
     age = np.argsort(np.argsort(last, kind="stable"))[table.origins]
     if order := order_column(table):
-        parts = [table.cells[order].ranked()[1], days, *_places(rows)]
+        parts = [table.codes(order), days, *_places(rows)]
         # Shops may number their orders alike. Then the two differ in their time, or mostly in their items.
         # Quarters of an hour are left aside, as a second export may have been made in another time zone.
         parts += [] if rows.hours is None else [((rows.hours * 60 + 1e-6) % 15).astype(np.int32)]
-        if _shared([*parts, rows.series[0]], age) < 0.5 * _shared(parts, age) >= 1:
-            parts.append(rows.series[0])
+        if _shared([*parts, rows.series], age) < 0.5 * _shared(parts, age) >= 1:
+            parts.append(rows.series)
     else:
-        parts = [
-            rows.series[0],
-            days,
-            *([] if rows.hours is None else [(rows.hours * 3600).astype(np.int32)]),
-        ]
+        parts = [rows.series, days, *([] if rows.hours is None else [(rows.hours * 3600).astype(np.int32)])]
     fact, count = number_rows(parts, len(rows))
     newest = np.zeros(count, np.int64)
     np.maximum.at(newest, fact, age)
@@ -67,24 +63,22 @@ def _shared(parts: list[Ints], files: Ints) -> int:
     return count_rows([*parts, files], len(files)) - count_rows(parts, len(files))
 
 
-def _places(rows: Rows) -> list[Ints]:
-    places = {*rows.table.find_all(*column_names.LOCATION), *({"file"} & set(rows.keys))}
-    return [rows.table.cells[column].ranked()[1] for column in sorted(places)]
+def _places(rows: SalesRows) -> list[Ints]:
+    places = {*rows.table.find_all(*names.LOCATION), *({"file"} & set(rows.keys))}
+    return [rows.table.codes(column) for column in sorted(places)]
 
 
-def repeats_a_date(rows: Rows) -> bool:
-    return count_rows([rows.series[0], rows.day_numbers], len(rows)) < len(rows)
+def repeats_a_date(rows: SalesRows) -> bool:
+    return count_rows([rows.series, rows.day_numbers], len(rows)) < len(rows)
 
 
-def once_each(rows: Rows) -> Rows:
+def once_each(rows: SalesRows) -> SalesRows:
     """Drop rows that are copies, not further orders."""
     table, days = rows.table, rows.day_numbers
     if table.options.repeats == "add":
         return rows
     columns = [
-        cells.ranked()[1]
-        for c, cells in table.cells.items()
-        if not column_names.is_row_number(table.header(c))
+        cells.ranked()[1] for c, cells in table.cells.items() if not names.is_row_number(table.header(c))
     ]
     same, count = number_rows(columns, len(rows))
     if count == len(rows):
@@ -104,9 +98,9 @@ def once_each(rows: Rows) -> Rows:
     return rows.without(place >= kept[same], "pasted-twice", what, warn=True)
 
 
-def _one_row_a_period(rows: Rows, distinct: Ints) -> bool:
+def _one_row_a_period(rows: SalesRows, distinct: Ints) -> bool:
     """Whether, copies aside, this is a table of totals: a row for each series and date, few missing."""
-    series, days = rows.series[0][distinct], rows.day_numbers[distinct]
+    series, days = rows.series[distinct], rows.day_numbers[distinct]
     if len(distinct) < _PASTED_ROWS or count_rows([series, days], len(distinct)) < len(distinct):
         return False
     dense = len(distinct) > 0.8 * (series.max() + 1) * len(np.unique(days))

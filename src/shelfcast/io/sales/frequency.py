@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Dates, Ints
 from shelfcast.core.errors import Choice, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.periods import DAY, MONTH, Freq, Periods
 from shelfcast.core.text import counted
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables.cells import count_rows
 
 _SATURDAY = 5
 
 
-def infer_periods(rows: Rows, series: Ints) -> Periods:
+def infer_periods(rows: SalesRows, series: Ints) -> Periods:
     """The periods of the file as it stands."""
     table, grain, counts = rows.table, rows.grain, np.bincount(rows.day_numbers)
     days, counts = rows.days.min() + np.flatnonzero(counts).astype("m8[D]"), counts[counts > 0]
@@ -40,12 +40,9 @@ def weekdays(days: Dates) -> Ints:
     return (days.astype(np.int64) + 3) % 7
 
 
-def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
-    table, header = rows.table, column_names.normalise(rows.table.header(rows.date))
-    hinted = {
-        Freq.WEEK: "week" in header or header in column_names.WEEK,
-        Freq.MONTH: header in column_names.MONTH,
-    }
+def _spacing(rows: SalesRows, series: Ints, days: Dates, counts: Ints) -> Freq:
+    table, header = rows.table, names.normalise(rows.table.header(rows.date))
+    hinted = {Freq.WEEK: "week" in header or header in names.WEEK, Freq.MONTH: header in names.MONTH}
     if len(days) == 1:
         if freq := table.options.freq or next((freq for freq, said in hinted.items() if said), None):
             return freq
@@ -87,12 +84,12 @@ def _spacing(rows: Rows, series: Ints, days: Dates, counts: Ints) -> Freq:
     return Freq.WEEK if hinted[Freq.WEEK] and np.median(steps) == 7 else Freq.DAY
 
 
-def _weeks_end(rows: Rows, weekday: int) -> bool:
+def _weeks_end(rows: SalesRows, weekday: int) -> bool:
     options = rows.table.options
     if options.week_ends or options.week_starts:
         return options.week_ends
-    return bool(column_names.ENDING.search(rows.words)) or (
-        weekday >= _SATURDAY and not column_names.STARTING.search(rows.words)
+    return bool(names.ENDING.search(rows.words)) or (
+        weekday >= _SATURDAY and not names.STARTING.search(rows.words)
     )
 
 

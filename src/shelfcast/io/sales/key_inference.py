@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import Choice
@@ -33,8 +33,8 @@ def choose_keys(table: Table, days: Ints, lines: bool) -> list[str]:
         keys = _completed(table, keys, days)
     if not item and (lines or distinct(table, keys, days) < _NEARLY_ALL * len(table)):
         keys += _unnamed_item(table, keys, days)
-    elif lines and not declared and item[0] not in table.find_all(*column_names.SKU):
-        keys += table.find_all(*column_names.SIZE_AND_COLOUR)
+    elif lines and not declared and item[0] not in table.find_all(*names.SKU):
+        keys += table.find_all(*names.SIZE_AND_COLOUR)
     return sorted(keys, key=table.columns.index) or _constant_label(table)
 
 
@@ -48,18 +48,16 @@ def _items_in_profile(table: Table) -> list[list[str]]:
 
 
 def _declared_item(table: Table) -> list[str]:
-    return next((way for way in _items_in_profile(table) if table.cells[way[0]].blank().mean() < 0.5), [])
+    return next((way for way in _items_in_profile(table) if table.blank(way[0]).mean() < 0.5), [])
 
 
 def _check_filled(table: Table, item: str) -> None:
     """Lines without a code are left out. If many of them are goods with a name, that is a question."""
-    blank = table.cells[item].blank()
+    blank = table.blank(item)
     if blank.mean() <= 1 - _MAX_GOODS:
         return
-    ways = _items_in_profile(table) + [
-        [c] for c in table.find_all(*column_names.OTHER_CODE, *column_names.DESCRIPTION)
-    ]
-    for way in (way for way in ways if way[0] not in table.find_all(*column_names.ORDER, "id")):
+    ways = _items_in_profile(table) + [[c] for c in table.find_all(*names.OTHER_CODE, *names.DESCRIPTION)]
+    for way in (way for way in ways if way[0] not in table.find_all(*names.ORDER, "id")):
         cells = table.cells[way[0]]
         if (lost := blank & ~cells.blank() & ~names_a_fee(cells)).sum() > max(
             5, (1 - _MAX_GOODS) * len(table)
@@ -74,25 +72,23 @@ def _item_key(table: Table, days: Ints, lines: bool) -> list[str]:
     """The item's SKU or code, else another code such as its barcode, else its name."""
     numbering = [c for c in table.find_all("id") if lines or distinct(table, [c]) == len(table)]
     numbering += table.find_all("name") if lines else []
-    if (
-        table.find(*column_names.SKU) and distinct(table, [], days) > 1
-    ):  # an id that never repeats is the row's
+    if table.find(*names.SKU) and distinct(table, [], days) > 1:  # an id that never repeats is the row's
         numbering += [c for c in table.find_all("item_id") if distinct(table, [c]) == len(table)]
-    for tier in (column_names.ITEM, column_names.OTHER_CODE, column_names.DESCRIPTION):
+    for tier in (names.ITEM, names.OTHER_CODE, names.DESCRIPTION):
         found = [c for c in table.find_all(*tier) if c not in numbering and not numbers_lines(table, c)]
-        found = [column for column in found if table.cells[column].blank().mean() < 0.5]
-        if len(found) == 1 and found == table.find_all(*column_names.BARE_ITEM):
+        found = [column for column in found if table.blank(column).mean() < 0.5]
+        if len(found) == 1 and found == table.find_all(*names.BARE_ITEM):
             return [_code_of(table, found[0])]
-        if len(found) > 1 and tier is column_names.ITEM:
+        if len(found) > 1 and tier is names.ITEM:
             return _best_code(table, found, days, lines)
         if found:
-            return [_finer_code(table, found[0], days)] if tier is column_names.DESCRIPTION else found[:1]
+            return [_finer_code(table, found[0], days)] if tier is names.DESCRIPTION else found[:1]
     return []
 
 
 def _code_of(table: Table, item: str) -> str:
     """A "code" that goes with a bare "product" is the product's, and the product is then its name."""
-    for code in table.find_all(*column_names.BARE_CODE):
+    for code in table.find_all(*names.BARE_CODE):
         if distinct(table, [code, item]) == distinct(table, [code]) <= 1.2 * distinct(table, [item]):
             return code
     return item
@@ -100,15 +96,13 @@ def _code_of(table: Table, item: str) -> str:
 
 def _finer_code(table: Table, description: str, days: Ints) -> str:
     """A column such as "SKU reference no." is the item's code, if each code has one name and recurs."""
-    worded = [
-        c for c in table.columns if column_names.ITEM_WORD.search(c) and column_names.NUMBERING.search(c)
-    ]
+    worded = [c for c in table.columns if names.ITEM_WORD.search(c) and names.NUMBERING.search(c)]
     for code in sorted(
-        [*worded, *table.find_all(*column_names.REFERENCE)], key=lambda column: -distinct(table, [column])
+        [*worded, *table.find_all(*names.REFERENCE)], key=lambda column: -distinct(table, [column])
     ):
         codes = distinct(table, [code])
         named = distinct(table, [code, description]) <= 1.02 * codes
-        if named and distinct(table, [code], days) > 1.5 * codes and not table.cells[code].blank().any():
+        if named and distinct(table, [code], days) > 1.5 * codes and not table.blank(code).any():
             return code
     return description
 
@@ -117,11 +111,11 @@ def _best_code(table: Table, found: list[str], days: Ints, lines: bool) -> list[
     """Of several codes: the SKU, either of two that go together, or those that a table of totals is by."""
     sizes = {column: distinct(table, [column]) for column in found}
     finest = max(sizes.values())
-    if found[0] in table.find_all(*column_names.SKU) and sizes[found[0]] > 0.8 * finest:
+    if found[0] in table.find_all(*names.SKU) and sizes[found[0]] > 0.8 * finest:
         return found[:1]
     if distinct(table, found) <= 1.02 * finest:
         # A bare "product" beside a "product_id" is its name.
-        codes = [c for c in found if c not in table.find_all(*column_names.BARE_ITEM)] or found
+        codes = [c for c in found if c not in table.find_all(*names.BARE_ITEM)] or found
         best = [column for column in (*codes, *found) if sizes[column] >= 0.98 * finest]
         if not lines or all(column in best for column in codes):
             return best[:1]
@@ -134,28 +128,21 @@ def _best_code(table: Table, found: list[str], days: Ints, lines: bool) -> list[
 
 def _location_key(table: Table) -> list[str]:
     """The shop, or else the warehouse, if nearly every row has one."""
-    found = [c for c in table.find_all(*column_names.LOCATION) if table.cells[c].blank().mean() < 0.05]
-    shops = [column for column in found if column not in table.find_all(*column_names.WAREHOUSE)] or found
+    found = [c for c in table.find_all(*names.LOCATION) if table.blank(c).mean() < 0.05]
+    shops = [column for column in found if column not in table.find_all(*names.WAREHOUSE)] or found
     return [max(shops, key=lambda column: distinct(table, [column]))] if len(shops) > 1 else shops
 
 
 def _unnamed_item(table: Table, keys: list[str], days: Ints) -> list[str]:
     """In order lines with no known name for the item: a column whose name speaks of items, or a question."""
     rest = table.drop(
-        *keys,
-        *table.find_all(
-            *column_names.STATUS, *column_names.ORDER, *column_names.BARE_NUMBER, *column_names.CALENDAR
-        ),
+        *keys, *table.find_all(*names.STATUS, *names.ORDER, *names.BARE_NUMBER, *names.CALENDAR)
     )
     candidates = list(
         dict.fromkeys([*_labels(rest), *(c for c in rest.columns if _could_be_a_code(rest, c))])
     )
-    candidates = [c for c in _recurring(table, candidates, days) if not column_names.STAFF.search(c)]
-    worded = [
-        c
-        for c in candidates
-        if column_names.ITEM_WORD.search(c) or c in table.find_all(*column_names.CATEGORY)
-    ]
+    candidates = [c for c in _recurring(table, candidates, days) if not names.STAFF.search(c)]
+    worded = [c for c in candidates if names.ITEM_WORD.search(c) or c in table.find_all(*names.CATEGORY)]
     worded = [column for column in worded if column in _labels(rest)]
     if len(worded) == 1 or not candidates:
         return worded
@@ -183,18 +170,14 @@ def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
         candidates += [c for c in table.columns if c not in keys + candidates and _could_be_a_code(table, c)]
     candidates = _recurring(table, candidates, days)
     if keys:  # a cashier's name or a note would also tell rows apart, but leave series of a row or two
-        unnamed = [c for c in candidates if not column_names.is_label(table.header(c))]
+        unnamed = [c for c in candidates if not names.is_label(table.header(c))]
         fleeting = [c for c in unnamed if 3 * distinct(table, [*keys, c]) > len(table)]
         candidates = [column for column in candidates if column not in fleeting]
     most = distinct(table, keys + candidates, days)
     totals = most > 0.98 * len(table) or 2 * most == len(table)  # perhaps pasted in twice
     if not totals or before > _NEARLY_ALL * most:
         # These may be order lines, so only what is known to divide an item joins the key.
-        candidates = (
-            table.find_all(*(column_names.VARIANT if totals else column_names.SIZE_AND_COLOUR))
-            if keys
-            else []
-        )
+        candidates = table.find_all(*(names.VARIANT if totals else names.SIZE_AND_COLOUR)) if keys else []
         most = distinct(table, keys + candidates, days)
     if most == before:
         return keys
@@ -213,52 +196,39 @@ def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
 def _constant_label(table: Table) -> list[str]:
     """A lone series goes by the name that all its rows have, if there is one."""
     constant = [c for c, cells in table.cells.items() if len(cells.values) == 1 and not cells.blank().any()]
-    plain = [c for c in constant if column_names.kind_of(c) is Kind.OTHER and not column_names.is_personal(c)]
+    plain = [c for c in constant if names.kind_of(c) is Kind.OTHER and not names.is_personal(c)]
     return [column for column in plain if not table.holds_numbers(column)][:1]
 
 
 def _labels(table: Table) -> list[str]:
     """Columns that could name a series: text or codes that are no driver, status, order or person."""
-    no = table.find_all(
-        *column_names.ORDER,
-        *column_names.CALENDAR,
-        *column_names.REMARKS,
-        *column_names.CANCELLED,
-        "status",
-        "currency",
-    )
+    no = table.find_all(*names.ORDER, *names.CALENDAR, *names.REMARKS, *names.CANCELLED, "status", "currency")
     no += filter(None, [time_column(table), unit_column(table), *table.declared("customer")])
     return [
         column
         for column, header in table.headers.items()
-        if not (column in no or column_names.is_personal(header) or column_names.is_row_number(header))
-        and column_names.kind_of(header) is Kind.OTHER
-        and not (column_names.DOCUMENT_WORD.search(column) and column_names.NUMBERING.search(column))
+        if not (column in no or names.is_personal(header) or names.is_row_number(header))
+        and names.kind_of(header) is Kind.OTHER
+        and not (names.DOCUMENT_WORD.search(column) and names.NUMBERING.search(column))
         and (
-            column_names.CODED.search(column)
-            or column_names.is_label(header)
+            names.CODED.search(column)
+            or names.is_label(header)
             or not table.holds_numbers(column)
             or _is_letters(table, column)
         )
         and not table.holds_dates(column)
-        and not table.cells[column].matches(column_names.EMAIL).any()
+        and not table.matches(column, names.EMAIL).any()
         and 1 < distinct(table, [column]) < max(len(table), 3)
     ]
 
 
 def _is_letters(table: Table, column: str) -> bool:
     """Shops called X and Y, which would also pass for flags."""
-    return (
-        bool(table.cells[column].matches("^[a-z]$").all()) and not table.cells[column].matches("^[nf]$").any()
-    )
+    return bool(table.matches(column, "^[a-z]$").all()) and not table.matches(column, "^[nf]$").any()
 
 
 def _could_be_a_code(table: Table, column: str) -> bool:
-    if (
-        not is_a_measure(table, column)
-        or column_names.MONEY.search(column)
-        or column_names.UNITS_WORD.search(column)
-    ):
+    if not is_a_measure(table, column) or names.MONEY.search(column) or names.UNITS_WORD.search(column):
         return False
     values = table.cells[column].as_text().values
     return 2 * len(values) <= len(table) and bool(values.str.contains(r"^\d+$").all())
@@ -269,7 +239,7 @@ def merge_spellings(table: Table, column: str, keys: list[str], days: Ints, line
 
     It shows that by two such keys on one date or, since order lines seldom meet, by both being in use.
     """
-    others = [days, *(table.cells[key].ranked()[1] for key in keys if key != column)]
+    others = [days, *(table.codes(key) for key in keys if key != column)]
     if table.cells[column].written is not None:
         table = _with_spaces(table, column, others)
     cells = table.cells[column].as_text()

@@ -40,7 +40,7 @@ def with_dates(table: Table, source: Source | Table) -> Table:
 def _day_column(table: Table) -> str | None:
     """A column such as "d" or "day". Under another name, D1 and D2 would be departments."""
     found = table.find_all("d", "day", "date", "variable", "day_id")
-    return next((c for c in found if len(table) and table.cells[c].matches(f"^{_NUMBERED}$").all()), None)
+    return next((c for c in found if len(table) and table.matches(c, f"^{_NUMBERED}$").all()), None)
 
 
 def _calendar(table: Table, source: Source | Table, day: str) -> Table:
@@ -58,4 +58,4 @@ def _calendar(table: Table, source: Source | Table, day: str) -> Table:
             f"{option('calendar')}.",
             "calendar",
         )
-    return read_table(calendar, "calendar", table.options, table.record)
+    return read_table(calendar, "calendar", table.options, table.log)

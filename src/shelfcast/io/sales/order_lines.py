@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names, vocabulary
+from shelfcast.core import column_names as names
+from shelfcast.core import vocabulary
 from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.text import counted, listed
 from shelfcast.io.sales import statuses
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables.cells import Cells, number_rows
 from shelfcast.io.tables.table import Table
 
@@ -22,8 +23,8 @@ _ANONYMOUS = r"^(0|na|n/a|nan|null|none|guest)$"
 
 def order_column(table: Table) -> str | None:
     """The column of order numbers."""
-    found = table.find_all(*column_names.ORDER)
-    found += table.find_all(*column_names.BARE_NUMBER) if table.find(*column_names.UNITS) else []
+    found = table.find_all(*names.ORDER)
+    found += table.find_all(*names.BARE_NUMBER) if table.find(*names.UNITS) else []
     return next((column for column in found if column not in map(table.find, table.options.id)), None)
 
 
@@ -40,7 +41,7 @@ def numbers_lines(table: Table, column: str) -> bool:
 def time_column(table: Table) -> str | None:
     """Times of day beside the dates. A few different ones under another name may be opening hours."""
     for column, cells in table.cells.items():
-        enough = len(cells.values) > (2 if column in column_names.TIME else 30)
+        enough = len(cells.values) > (2 if column in names.TIME else 30)
         if (
             enough
             and not cells.values.dtype.is_numeric()
@@ -54,22 +55,22 @@ def completed_orders(table: Table, date: str) -> Table:
     """Give every line of an order the date, status and shop that stand only on its first line."""
     order = str(order_column(table))
     # Some systems leave even the number blank after an order's first line.
-    follows = table.cells[order].blank() & table.cells[date].blank()
+    follows = table.blank(order) & table.blank(date)
     if follows.any() and not follows[0]:
         first_lines = np.maximum.accumulate(np.where(follows, 0, np.arange(len(table))))
         table = table.with_column(order, table.cells[order].take(first_lines))
-    asked = [
-        c for c in table.find_all(*table.options.id) if c not in table.find_all(*column_names.OF_THE_ITEM)
-    ]
-    shared = table.find_all(*column_names.CANCELLED, *column_names.CUSTOMER, *column_names.LOCATION)
+    asked = [c for c in table.find_all(*table.options.id) if c not in table.find_all(*names.OF_THE_ITEM)]
+    shared = table.find_all(*names.CANCELLED, *names.CUSTOMER, *names.LOCATION)
     for column in dict.fromkeys([date, *statuses.status_columns(table), *shared, *asked]):
-        if (blank := table.cells[column].blank()).any() and not blank.all():
+        if (blank := table.blank(column)).any() and not blank.all():
             # Two shops' files may number their orders alike.
             frame = pl.DataFrame(
                 {"file": table.origins, "order": table.text(order), "value": table.text(column)}
             )
             given = pl.when(pl.col("order").is_not_null()).then(pl.col("value").max().over("file", "order"))
-            table = table.with_column(column, Cells.of(frame.select(pl.coalesce("value", given)).to_series()))
+            table = table.with_column(
+                column, Cells.from_series(frame.select(pl.coalesce("value", given)).to_series())
+            )
     return table
 
 
@@ -78,21 +79,19 @@ def names_a_fee(cells: Cells) -> Bools:
     return cells.says(_NOT_GOODS)
 
 
-def goods_only(rows: Rows) -> Rows:
+def goods_only(rows: SalesRows) -> SalesRows:
     """Leave out postage and fees, and lines that correct the stock: they have no price and no customer."""
-    table, (series, count) = rows.table, rows.series
+    table, series, count = rows.table, rows.series, rows.series_count
     named = np.zeros(len(rows), np.bool_)
-    goods = [
-        key for key in rows.keys if key not in table.find_all(*column_names.LOCATION, *column_names.VARIANT)
-    ]
-    for column in {*goods, *table.find_all(*column_names.DESCRIPTION)}:
+    goods = [key for key in rows.keys if key not in table.find_all(*names.LOCATION, *names.VARIANT)]
+    for column in {*goods, *table.find_all(*names.DESCRIPTION)}:
         named |= names_a_fee(table.cells[column])
     fees = (2 * np.bincount(series, named, count) > np.bincount(series))[series] if goods else named
     if fees.any() and not fees.all():
         codes = table.take(fees).text(goods[0]).unique().sort().to_list() if goods else []
         rows = rows.without(fees, "not-goods", f"of postage and fees {listed(codes, 12)}".strip())
     table = rows.table
-    if (price := table.find(*column_names.PRICE)) is None or not table.holds_numbers(price):
+    if (price := table.find(*names.PRICE)) is None or not table.holds_numbers(price):
         return rows
     customer = _customers(table)
     nobody = np.zeros(len(rows), np.bool_) if customer is None else customer < 0
@@ -102,7 +101,7 @@ def goods_only(rows: Rows) -> Rows:
     )
 
 
-def net_of_cancellations(rows: Rows) -> Rows:
+def net_of_cancellations(rows: SalesRows) -> SalesRows:
     """Take each negative line off the order that it cancels. Those that cancel none are returns.
 
     A line cancels the latest earlier one for the same item that is at least as large, an equal one first.
@@ -112,7 +111,7 @@ def net_of_cancellations(rows: Rows) -> Rows:
     negative = rows.units < 0
     if not negative.any():
         return rows
-    series, units, days = rows.series[0], rows.units.copy(), rows.day_numbers
+    series, units, days = rows.series, rows.units.copy(), rows.day_numbers
     time = days + (0 if rows.hours is None else rows.hours / 24)
     order, customer, marked = order_column(rows.table), _customers(rows.table), _marked(rows.table)
     links = [] if order is None else [(_ids(rows.table, order), np.ones(len(rows), np.bool_))]
@@ -150,13 +149,13 @@ def _marked(table: Table) -> Bools:
     """Lines that are cancellations by their status, or by an invoice number such as C536379."""
     marked = statuses.cancellations(table)
     if order := order_column(table):
-        marked |= table.cells[order].matches(r"^C-?\d")
+        marked |= table.matches(order, r"^C-?\d")
     return marked
 
 
 def _customers(table: Table) -> Ints | None:
     """A number per customer and -1 for none, if most lines have one."""
-    known = (_ids(table, column) for column in table.find_all(*column_names.CUSTOMER))
+    known = (_ids(table, column) for column in table.find_all(*names.CUSTOMER))
     return next((ids for ids in known if len(ids) and (ids >= 0).mean() > 0.5), None)
 
 
@@ -165,7 +164,7 @@ def _ids(table: Table, column: str) -> Ints:
     return np.where(cells.blank() | cells.matches(_ANONYMOUS), -1, cells.ranked()[1])
 
 
-def whole_days(rows: Rows) -> Rows:
+def whole_days(rows: SalesRows) -> SalesRows:
     """Leave out a last day that the export cut short, as shown by the time at which its lines stop."""
     last = rows.days == rows.days.max()
     if rows.hours is None or len(earlier := np.unique(rows.days[~last])) < 7:

@@ -5,24 +5,24 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.core.text import counted
 from shelfcast.io.sales.cumulative import per_period
-from shelfcast.io.sales.driver_columns import History
+from shelfcast.io.sales.driver_columns import ColumnSorter
 from shelfcast.io.sales.frequency import infer_periods
 from shelfcast.io.sales.grid import Grid
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables import limits
 from shelfcast.io.tables.cells import looked_up, one_row_each
 from shelfcast.io.tables.table import Table, named
 
 
-def sales_panel(rows: Rows, plan: Table | None) -> Panel:
+def sales_panel(rows: SalesRows, plan: Table | None) -> Panel:
     """The sales in their own periods. Rows after the last sales figure carry only future drivers."""
-    table, (series, count) = rows.table, rows.series
+    table, series, count = rows.table, rows.series, rows.series_count
     periods = infer_periods(rows, series)
     limits.check_size(table.name, count, periods)
     each_day = periods.position_of(
@@ -33,11 +33,11 @@ def sales_panel(rows: Rows, plan: Table | None) -> Panel:
     keys = {table.header(key): table.cells[key].take(examples).text().fill_null("") for key in rows.keys}
     known = [named(table, name, "known") for name in table.options.known]
     planned = [] if plan is None else table.find_all(*plan.headers.values())
-    history = History(
+    history = ColumnSorter(
         rows,
         grid,
         _sales(rows, grid, periods),
-        pl.DataFrame(keys or {column_names.LONE_KEY: ["all"]}),
+        pl.DataFrame(keys or {names.LONE_KEY: ["all"]}),
         known,
         planned,
     )
@@ -52,23 +52,23 @@ def sales_panel(rows: Rows, plan: Table | None) -> Panel:
         absent=~grid.present[:, :now],
         in_stock=None if history.in_stock is None else history.in_stock[:, :now],
         drivers=tuple(d if d.known else replace(d, values=d.values[:, :now]) for d in history.drivers),
-        location=next(iter(column_names.among(keys, (*column_names.LOCATION, "file"))), None),
+        location=next(iter(names.among(keys, (*names.LOCATION, "file"))), None),
         gaps=table.options.gaps,
     )
 
 
-def _sales(rows: Rows, grid: Grid, periods: Periods) -> Floats:
+def _sales(rows: SalesRows, grid: Grid, periods: Periods) -> Floats:
     table, sales = rows.table, grid.sums(rows.units)
     if not grid.one_each:
         totals = int(grid.present.sum())
         message = f"Added {counted(len(rows), 'row')} up to {totals:,} totals by key and {periods.freq}."
         table.note("added-up", message, len(rows) - totals, warn=not rows.lines and not table.options.id)
-    if (empty := table.cells[rows.target].blank()).any():
+    if (empty := table.blank(rows.target)).any():
         empty &= grid.positions <= grid.positions[~np.isnan(rows.units)].max()
     if empty.any():
         cells = f"{counted(empty.sum(), 'empty cell')} of '{table.header(rows.target)}'"
         message = f"Read {cells} as unknown, not as zero (first: row {table.rows[empty.argmax()]})."
-        table.note("empty-cells", message, empty.sum(), warn=True)
+        table.warn("empty-cells", message, empty.sum())
     sales = per_period(sales, periods, table, rows.target)
     if (negative := sales < 0).any():
         message = f"Read {counted(negative.sum(), 'negative total')} as zero: returns do not lower demand."
@@ -85,4 +85,4 @@ def note_periods(panel: Panel, table: Table) -> None:
     *before, last = np.nansum(panel.sales[:, -9:], axis=0)
     if freq is not Freq.DAY and len(before) == 8 and last < 0.5 * min(before) - 10:
         message = f"The last {freq} sold {last:,.0f} units, against a usual {np.median(before):,.0f}."
-        table.note("low-last-period", f"{message} If it is not over yet, remove its rows.", warn=True)
+        table.warn("low-last-period", f"{message} If it is not over yet, remove its rows.")

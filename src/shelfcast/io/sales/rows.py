@@ -13,7 +13,7 @@ from shelfcast.io.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class SalesRows:
     """A table with its ``date`` column read as ``days`` and ``hours``, and its ``target`` as ``units``.
 
     grain: the period that the dates name, a day if they are plain dates.
@@ -44,20 +44,24 @@ class Rows:
         return numbers
 
     @cached_property
-    def series(self) -> tuple[Ints, int]:
-        """Each row's series, numbered in the order of the keys, and the number of series."""
-        return number_rows([self.table.cells[key].ranked()[1] for key in self.keys], len(self))
+    def series(self) -> Ints:
+        """Each row's series, numbered from 0 in the order of the keys."""
+        return number_rows([self.table.codes(key) for key in self.keys], len(self))[0]
 
-    def take(self, kept: Bools) -> "Rows":
+    @cached_property
+    def series_count(self) -> int:
+        return int(self.series.max(initial=-1)) + 1
+
+    def take(self, kept: Bools) -> "SalesRows":
         return self if kept.all() else self._cut(self.table.take(kept), kept)
 
-    def without(self, rows: Bools, code: str, what: str, warn: bool = False) -> "Rows":
+    def without(self, rows: Bools, code: str, what: str, warn: bool = False) -> "SalesRows":
         """The other rows, with a record of the rows and units left out."""
         if not rows.any():
             return self
         units = counted(np.nansum(np.abs(self.units[rows])), "unit")
         return self._cut(self.table.without(rows, code, f"({units}) {what}", warn), ~rows)
 
-    def _cut(self, table: Table, kept: Bools) -> "Rows":
+    def _cut(self, table: Table, kept: Bools) -> "SalesRows":
         hours = None if self.hours is None else self.hours[kept]
         return replace(self, table=table, days=self.days[kept], hours=hours, units=self.units[kept])

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import InputError
 from shelfcast.core.option_names import option
 from shelfcast.io.keys.matching import check_not_rounded
 from shelfcast.io.parsing.dates import hours_of
 from shelfcast.io.sales import column_roles, duplicates, key_inference, order_lines, statuses
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.sales.stray_dates import without_strays
 from shelfcast.io.sales.target import choose_target, with_units
 from shelfcast.io.sales.units_of_measure import in_one_unit
@@ -21,7 +21,7 @@ from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.table import Table
 
 
-def sales_rows(table: Table) -> Rows:
+def sales_rows(table: Table) -> SalesRows:
     """Choose the date, the target and the key, and leave out what is no sale or is there twice."""
     if not len(table):
         raise InputError(f"{table.name} has a header but no rows. Check the export's date range and filters.")
@@ -52,15 +52,12 @@ def _long(table: Table) -> tuple[Table, str]:
     table = with_units(table, date)
     if order_lines.order_column(table):
         return sections.only_wanted(order_lines.completed_orders(table, date)), date
-    labels = [
-        date,
-        *table.find_all(*options.id, *column_names.LOCATION, *column_names.CATEGORY, *column_names.ITEM),
-    ]
+    labels = [date, *table.find_all(*options.id, *names.LOCATION, *names.CATEGORY, *names.ITEM)]
     table = wide.filled_down(table, [column for column in table.columns[:3] if column in labels])
     return sections.only_wanted(wide.items_to_rows(table, date)), date
 
 
-def _dated(table: Table, date: str) -> Rows:
+def _dated(table: Table, date: str) -> SalesRows:
     target = choose_target(table, date)
     if date == target or {date, target} & set(map(table.find, table.options.id)):
         raise InputError(
@@ -77,7 +74,7 @@ def _dated(table: Table, date: str) -> Rows:
     table = replace(
         table, options=table.options.completed(date_order=table.options.date_order or calendar.order)
     )
-    rows = Rows(
+    rows = SalesRows(
         table,
         date,
         target,
@@ -85,7 +82,7 @@ def _dated(table: Table, date: str) -> Rows:
         hours=calendar.hours if timed else None,
         units=_signed_as_sales(table, target),
         grain=calendar.grain,
-        words=column_names.normalise(" ".join([table.header(date), *calendar.words, *_side(table, date)])),
+        words=names.normalise(" ".join([table.header(date), *calendar.words, *_side(table, date)])),
         lines=timed or order_lines.order_column(table) is not None,
     )
     table.role(date, "date")
@@ -95,7 +92,7 @@ def _dated(table: Table, date: str) -> Rows:
 
 def _side(table: Table, date: str) -> list[str]:
     """Dates under "from" start their periods, and those under "to" end them."""
-    sides = {"start": column_names.START, "end": column_names.END}
+    sides = {"start": names.START, "end": names.END}
     return [side for side, spellings in sides.items() if date in table.find_all(*spellings)]
 
 
@@ -104,7 +101,7 @@ def _signed_as_sales(table: Table, target: str) -> Floats:
     units, header = table.numbers(target, lenient=True), table.header(target)
     negative, positive = np.count_nonzero(units < 0), np.count_nonzero(units > 0)
     if negative > 2 and not positive:
-        table.note("negated", f"All of '{header}' is negative, so it is read as units going out.", warn=True)
+        table.warn("negated", f"All of '{header}' is negative, so it is read as units going out.")
         return 0 - units
     if negative > 10 + 2 * positive:
         raise InputError(
@@ -115,7 +112,7 @@ def _signed_as_sales(table: Table, target: str) -> Floats:
     return units
 
 
-def _keyed(rows: Rows) -> Rows:
+def _keyed(rows: SalesRows) -> SalesRows:
     table, days = rows.table, rows.day_numbers
     keys = key_inference.choose_keys(table.drop(rows.date, rows.target), days, rows.lines)
     for key in keys:
@@ -124,30 +121,26 @@ def _keyed(rows: Rows) -> Rows:
         table.role(key, "key")
     rows = replace(rows, table=table, keys=tuple(keys))
     # Not every item has a size, nor every web order a shop.
-    optional = table.find_all(*column_names.VARIANT, *column_names.LOCATION) if len(keys) > 1 else []
+    optional = table.find_all(*names.VARIANT, *names.LOCATION) if len(keys) > 1 else []
     for key in (key for key in keys if key not in optional):
-        blank = rows.table.cells[key].blank()
+        blank = rows.table.blank(key)
         rows = rows.without(blank, "blank-keys", f"with a blank '{table.header(key)}'", warn=True)
     return _with_sales(rows)
 
 
-def _are_totals(rows: Rows) -> bool:
+def _are_totals(rows: SalesRows) -> bool:
     """Whether rows are totals by period, perhaps split more finely than the key, with few stray repeats."""
     table = rows.table
-    finer = [
-        c
-        for c in table.find_all(*column_names.LOCATION, *column_names.VARIANT, *column_names.ITEM)
-        if c not in rows.keys
-    ]
+    finer = [c for c in table.find_all(*names.LOCATION, *names.VARIANT, *names.ITEM) if c not in rows.keys]
     returns = (rows.units < 0).any() and not (rows.units == 0).any()
     share = column_roles.distinct(table, [*rows.keys, *finer], rows.day_numbers) / len(rows)
     return share == 1 or (share > 0.98 and not returns)
 
 
-def _with_sales(rows: Rows) -> Rows:
+def _with_sales(rows: SalesRows) -> SalesRows:
     if np.isnan(rows.units).all():
         table = rows.table
-        left_out = "".join(f" {f.message}" for f in table.record.findings if f.message.startswith("Left out"))
+        left_out = "".join(f" {message}" for message in table.log.left_out)
         raise InputError(
             f"{table.name} has no sale with a date in '{table.header(rows.date)}' and a number in "
             f"'{table.header(rows.target)}'.{left_out} Check the export, {option('date')} and "

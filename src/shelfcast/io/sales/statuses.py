@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names, vocabulary
+from shelfcast.core import column_names as names
+from shelfcast.core import vocabulary
 from shelfcast.core.arrays import Bools
 from shelfcast.core.errors import Choice, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.text import counted, listed
 from shelfcast.io.parsing.numbers import NO, NOTHING
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables.cells import count_rows, plain_words
 from shelfcast.io.tables.table import Table
 
@@ -34,24 +35,20 @@ _UNKNOWN, _BLANK = "unknown", "blank"
 
 def status_columns(table: Table) -> list[str]:
     """Those with a known name and, if none of them is the order's own, those such as "Delivery status"."""
-    known = table.find_all(*column_names.STATUS)
-    if set(known) - set(
-        table.find_all(*column_names.LINE_TYPE, *column_names.PAYMENT_STATUS)
-    ) or table.declared("payment_status"):
+    known = table.find_all(*names.STATUS)
+    if set(known) - set(table.find_all(*names.LINE_TYPE, *names.PAYMENT_STATUS)) or table.declared(
+        "payment_status"
+    ):
         return known
-    worded = [
-        c
-        for c in table.columns
-        if column_names.STATUS_WORD.search(c) and not column_names.OTHER_STATUS.search(c)
-    ]
+    worded = [c for c in table.columns if names.STATUS_WORD.search(c) and not names.OTHER_STATUS.search(c)]
     return list(dict.fromkeys(known + worded))
 
 
-def paid_lines(rows: Rows) -> Rows:
+def paid_lines(rows: SalesRows) -> SalesRows:
     """Leave out lines whose status says that they are no sale."""
     table = rows.table
     columns = {c: _meanings(rows, c) for c in status_columns(table) if c not in rows.keys}
-    flags = table.find_all(*column_names.CANCELLED)
+    flags = table.find_all(*names.CANCELLED)
     if not any(columns.values()) and not flags:
         return rows
     marked = {meaning: np.zeros(len(rows), np.bool_) for meaning in _LEFT_OUT}
@@ -82,7 +79,7 @@ def cancellations(table: Table) -> Bools:
     return np.asarray(np.any([np.zeros(len(table), np.bool_), *marks], axis=0))
 
 
-def _meanings(rows: Rows, column: str) -> dict[str, Bools]:
+def _meanings(rows: SalesRows, column: str) -> dict[str, Bools]:
     """The rows that have each meaning which occurs in a column."""
     table = rows.table
     texts, codes = table.cells[column].ranked()
@@ -95,13 +92,13 @@ def _meanings(rows: Rows, column: str) -> dict[str, Bools]:
     ]
     stated = {word: meaning for meaning, some in given for word in _words(some)}
     meanings = np.array([stated.get(word) or _usual_meaning(word) for word in _words(texts)])
-    vague = set(table.find_all(*column_names.LINE_TYPE)) - set(table.declared("status"))
-    sure = column in table.find_all(*column_names.STATUS) and column not in vague
+    vague = set(table.find_all(*names.LINE_TYPE)) - set(table.declared("status"))
+    sure = column in table.find_all(*names.STATUS) and column not in vague
     present = set(meanings.tolist()) - {_BLANK}
     if not sure and "sale" not in present:  # a draft may be a beer, and a transfer a way to pay
         present -= {"not_a_sale", _UNKNOWN}
     meant = {meaning: (meanings == meaning)[codes] for meaning in present}
-    if meant and not rows.lines and count_rows([rows.series[0], codes], len(rows)) == rows.series[1]:
+    if meant and not rows.lines and count_rows([rows.series, codes], len(rows)) == rows.series_count:
         meant = {
             m: marked for m, marked in meant.items() if m not in ("not_a_sale", _UNKNOWN)
         }  # the item's own
@@ -110,7 +107,7 @@ def _meanings(rows: Rows, column: str) -> dict[str, Bools]:
     # Where most payments are pending, the shop is paid on delivery.
     if (
         "pending" in meant
-        and column in table.find_all(*column_names.PAYMENT_STATUS)
+        and column in table.find_all(*names.PAYMENT_STATUS)
         and meant["pending"].mean() < 0.5
     ):
         meant["unpaid"] = meant["pending"] | meant.get("unpaid", False)
@@ -126,7 +123,7 @@ def _usual_meaning(word: str) -> str:
     return next(found, _UNKNOWN) if word else _BLANK
 
 
-def _question(rows: Rows, column: str, unknown: Bools) -> Question:
+def _question(rows: SalesRows, column: str, unknown: Bools) -> Question:
     table, options = rows.table, rows.table.options
     lines = pl.DataFrame({"status": table.take(unknown).text(column), "units": rows.units[unknown]})
     units = dict(lines.group_by("status").sum().sort("units", "status", descending=[True, False]).rows())

@@ -9,7 +9,7 @@ from shelfcast.core.arrays import Bools, Dates, Ints
 from shelfcast.core.errors import Choice, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.text import counted
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables import limits
 
 _FEW = 0.005  # the share of all rows that can be strays
@@ -20,7 +20,7 @@ _IF_SWAPPED, _IF_LONG, _IF_SHORT = 15, 100, 500
 _LONG_DAYS = 28
 
 
-def without_strays(rows: Rows) -> Rows:
+def without_strays(rows: SalesRows) -> SalesRows:
     """The rows as they are if none is stray or the user keeps them. Otherwise drop them if told, or ask."""
     while rows.table.options.stray_dates != "keep" and (strays := _stray_rows(rows)).any():
         if rows.table.options.stray_dates is None:
@@ -39,7 +39,7 @@ def stray_days(days: Dates, counts: Ints) -> Bools:
     return far if (far := _years_away(days, counts)).any() else _trailing(days, counts)
 
 
-def _stray_rows(rows: Rows) -> Bools:
+def _stray_rows(rows: SalesRows) -> Bools:
     """Rows without a figure may be a plan, which lies ahead by design, but not by years."""
     figures, first = ~np.isnan(rows.units), rows.days.min()
     rounds: list[tuple[Bools | slice, Callable[[Dates, Ints], Bools]]]
@@ -109,7 +109,7 @@ def _swapped(day: date) -> date | None:
     return date(day.year, day.day, day.month) if isinstance(day, date) and day.day <= 12 else None
 
 
-def _question(rows: Rows, strays: Bools) -> Question:
+def _question(rows: SalesRows, strays: Bools) -> Question:
     table, row = rows.table, int(strays.argmax())
     day, others = rows.days[row], rows.days[~strays & ~np.isnan(rows.units)]
     nearest = others[np.abs(others - day).argmin()] if len(others) else day

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.errors import Choice, InputError
 from shelfcast.core.option_names import option
@@ -40,7 +40,7 @@ def choose_target(table: Table, date: str) -> str:
     if len(by_name) > 1:
         ask(table, by_name, "the units sold", "target")
     if by_name and not _doubt(table, date, by_name[0]):
-        if by_name[0] not in rest.find_all(*column_names.UNITS, *column_names.SALES):
+        if by_name[0] not in rest.find_all(*names.UNITS, *names.SALES):
             table.note("target", f"'{table.header(by_name[0])}' is the units sold, by its name.")
         return by_name[0]
     return _by_elimination(table, date, rest, next(iter(by_name), None))
@@ -50,35 +50,29 @@ def with_units(table: Table, date: str) -> Table:
     """Order lines that have nothing like a quantity are one unit each."""
     if table.options.target == ONE_EACH and not table.find(ONE_EACH):
         return table.with_column(ONE_EACH, Cells(pl.ones(len(table), eager=True)))
-    if table.options.target not in (None, column_names.LINES_AS_UNITS) or table.find(
-        *column_names.UNITS, *column_names.SALES
-    ):
+    if table.options.target not in (None, names.LINES_AS_UNITS) or table.find(*names.UNITS, *names.SALES):
         return table
-    bought = order_column(table) or any(map(column_names.is_personal, table.headers.values()))
+    bought = order_column(table) or any(map(names.is_personal, table.headers.values()))
     if not bought or not _has_items(table):
         return table
-    if any(
-        column_names.UNITS_WORD.search(c) or not _has_cents(table, c) for c in _measures(table.drop(date))
-    ):
+    if any(names.UNITS_WORD.search(c) or not _has_cents(table, c) for c in _measures(table.drop(date))):
         return table
     message = (
         f"No column gives a quantity, so each line counts as one unit. If one does, give {option('target')}."
     )
-    table.note("unit-lines", message, warn=True)
-    return table.with_column(column_names.LINES_AS_UNITS, Cells(pl.ones(len(table), eager=True)))
+    table.warn("unit-lines", message)
+    return table.with_column(names.LINES_AS_UNITS, Cells(pl.ones(len(table), eager=True)))
 
 
 def _by_name(table: Table) -> list[str]:
     """Columns whose names speak of units sold. Beside units, "sales" with cents or a currency are money."""
-    units, sales = table.find_all(*column_names.UNITS), table.find_all(*column_names.SALES)
+    units, sales = table.find_all(*names.UNITS), table.find_all(*names.SALES)
     units = [c for c in units if table.holds_numbers(c)] or ([] if sales else units)
     if any("sold" in column for column in units):  # what was ordered was ordered from the supplier
         units = [column for column in units if "order" not in column]
-    counts = [] if units else _worded(table.drop(*sales), column_names.COUNT_WORD)
+    counts = [] if units else _worded(table.drop(*sales), names.COUNT_WORD)
     if counts and sales:
-        rivals = (
-            counts if _is_money(table, sales[0]) else list(filter(column_names.QUANTITY_WORD.search, counts))
-        )
+        rivals = counts if _is_money(table, sales[0]) else list(filter(names.QUANTITY_WORD.search, counts))
         units = [column for column in rivals if _moves_with(table, column, sales[0])]
         # Sales with cents that do not follow a count are a weight beside it, or else its price.
         if (
@@ -89,15 +83,15 @@ def _by_name(table: Table) -> list[str]:
             return [*whole, sales[0]]
     if units:
         sales = [c for c in sales if table.holds_numbers(c) and not _is_money(table, c)]
-    return units + sales or counts or _worded(table, column_names.UNITS_WORD)
+    return units + sales or counts or _worded(table, names.UNITS_WORD)
 
 
 def _by_elimination(table: Table, date: str, rest: Table, doubted: str | None) -> str:
     """Only the lone column of figures in a table of totals is taken unasked. ``doubted`` has a fit name."""
     sample, measures, columns = _sample(table), _measures(rest), listed(table.headers.values(), 30)
     offered = [c for c in measures if not _is_numbering(sample, c) and not _is_code(sample, date, c)]
-    offered = list(dict.fromkeys([*offered, *rest.find_all(*column_names.UNITS, *column_names.SALES)]))
-    offered.sort(key=lambda c: (bool(column_names.NOT_SOLD.search(c)), _is_money(sample, c), c != doubted))
+    offered = list(dict.fromkeys([*offered, *rest.find_all(*names.UNITS, *names.SALES)]))
+    offered.sort(key=lambda c: (bool(names.NOT_SOLD.search(c)), _is_money(sample, c), c != doubted))
     labels = [c for c in table.drop(date, *offered).columns if _is_label(table, c)]
     # A known system's items would have been found by its profile.
     items = _has_items(table) or (not table.profile.name and any(_could_name_items(table, c) for c in labels))
@@ -117,7 +111,7 @@ def _by_elimination(table: Table, date: str, rest: Table, doubted: str | None) -
     suspect = doubted or (offered[0] if len(offered) == 1 else None)
     doubt = _doubt(table, date, suspect) if suspect else ""
     if suspect and len(measures) == 1 and not lines and not doubt:
-        table.note("target", f"Forecasting '{table.header(suspect)}', the only column of figures.", warn=True)
+        table.warn("target", f"Forecasting '{table.header(suspect)}', the only column of figures.")
         return suspect
     others = [_ONE_EACH] if lines and labels else [_ITEM_COLUMNS] if offered[1:] and not labels else []
     # Lines with nothing but money beside them are most likely a till's, with one unit each.
@@ -132,10 +126,8 @@ def _doubt(table: Table, date: str, column: str) -> str:
     if not table.holds_numbers(column):
         return ""  # reading it will name the cell that is no number
     sample = _sample(table)
-    units, sales = (
-        column in table.find_all(*spellings) for spellings in (column_names.UNITS, column_names.SALES)
-    )
-    counts = units or column_names.COUNT_WORD.search(column)
+    units, sales = (column in table.find_all(*spellings) for spellings in (names.UNITS, names.SALES))
+    counts = units or names.COUNT_WORD.search(column)
     signed = re.search(r"[$€£¥]", header) or sample.cells[column].matches(r"\p{Sc}").any()
     if sales:  # some shops sell by weight, so cents alone do not make "sales" money
         takings = _has_cents(sample, column) and bool(
@@ -143,21 +135,14 @@ def _doubt(table: Table, date: str, column: str) -> str:
         )
     else:
         takings = not counts and _is_money(sample, column)
-    if signed or column_names.CURRENCY.search(column) or takings:
+    if signed or names.CURRENCY.search(column) or takings:
         return f"{header} looks like money, not units."
     if not (units or sales) and _is_numbering(sample, column):
         return f"{header} rises from row to row, as an order or ticket number does."
     if _copies_a_code(sample, column) or (not (units or sales) and _is_code(sample, date, column)):
         return f"{header} looks like a code, not units."
-    received = [
-        c for c in table.columns if column_names.RECEIVED_WORD.search(c) and not _is_dated_or_text(table, c)
-    ]
-    if (
-        received
-        and not column_names.SOLD_WORD.search(column)
-        and not sales
-        and not column_names.MONEY.search(received[0])
-    ):
+    received = [c for c in table.columns if names.RECEIVED_WORD.search(c) and not _is_dated_or_text(table, c)]
+    if received and not names.SOLD_WORD.search(column) and not sales and not names.MONEY.search(received[0]):
         return f"Beside '{table.header(received[0])}', {header} may be what was ordered from a supplier."
     return ""
 
@@ -167,32 +152,22 @@ def _sample(table: Table) -> Table:
 
 
 def _has_items(table: Table) -> bool:
-    return bool(table.find(*column_names.ITEM, *column_names.DESCRIPTION) or table.declared("item"))
+    return bool(table.find(*names.ITEM, *names.DESCRIPTION) or table.declared("item"))
 
 
 def _taken(table: Table) -> list[str]:
-    return table.find_all(
-        *column_names.ITEM,
-        *column_names.OTHER_CODE,
-        *column_names.LOCATION,
-        *column_names.ORDER,
-        *column_names.CALENDAR,
-    )
+    return table.find_all(*names.ITEM, *names.OTHER_CODE, *names.LOCATION, *names.ORDER, *names.CALENDAR)
 
 
 def _measures(table: Table) -> list[str]:
-    rest = table.drop(*_taken(table), *table.find_all(*column_names.BARE_NUMBER))
-    return [c for c in rest.columns if is_a_measure(rest, c) and not column_names.NUMBERING.search(c)]
+    rest = table.drop(*_taken(table), *table.find_all(*names.BARE_NUMBER))
+    return [c for c in rest.columns if is_a_measure(rest, c) and not names.NUMBERING.search(c)]
 
 
 def _worded(table: Table, words: re.Pattern[str]) -> list[str]:
     """Columns whose names, such as "Bottles sold" or "Total volume", speak of units going out."""
-    worded = [c for c in table.columns if words.search(c) and not column_names.NOT_SOLD.search(c)]
-    plain = [
-        c
-        for c in worded
-        if not column_names.MONEY.search(c.replace("total", "")) and not column_names.RATE.search(c)
-    ]
+    worded = [c for c in table.columns if words.search(c) and not names.NOT_SOLD.search(c)]
+    plain = [c for c in worded if not names.MONEY.search(c.replace("total", "")) and not names.RATE.search(c)]
     return _measures(table.select(*plain))
 
 
@@ -200,27 +175,19 @@ def _is_label(table: Table, column: str) -> bool:
     """Whether a column holds names or codes, as opposed to figures, dates and times."""
     if column == time_column(table.select(column)) or table.holds_dates(column):
         return False
-    coded = column_names.is_label(table.header(column)) or column_names.CODED.search(column)
+    coded = names.is_label(table.header(column)) or names.CODED.search(column)
     return bool(coded or not table.holds_numbers(column))
 
 
 def _could_name_items(table: Table, column: str) -> bool:
-    of_the_order = table.find_all(
-        *column_names.ORDER, *column_names.STATUS, *column_names.CUSTOMER, *column_names.LOCATION
-    )
+    of_the_order = table.find_all(*names.ORDER, *names.STATUS, *names.CUSTOMER, *names.LOCATION)
     return not (
-        column in of_the_order
-        or column_names.STAFF.search(column)
-        or column_names.is_personal(table.header(column))
+        column in of_the_order or names.STAFF.search(column) or names.is_personal(table.header(column))
     )
 
 
 def _is_dated_or_text(table: Table, column: str) -> bool:
-    return (
-        table.holds_dates(column)
-        or not table.holds_numbers(column)
-        or bool(table.cells[column].blank().all())
-    )
+    return table.holds_dates(column) or not table.holds_numbers(column) or bool(table.blank(column).all())
 
 
 def _figures(table: Table, column: str) -> Floats:
@@ -239,7 +206,7 @@ def _moves_with(table: Table, count: str, money: str) -> bool:
 
 def _is_tally(table: Table, column: str) -> bool:
     """Whether a column holds whole numbers that vary within an item, unlike the volume of its pack."""
-    items = table.find_all(*column_names.ITEM, *column_names.OTHER_CODE)
+    items = table.find_all(*names.ITEM, *names.OTHER_CODE)
     return distinct(table, [*items, column]) > distinct(table, items) and not _has_cents(table, column)
 
 
@@ -249,12 +216,12 @@ def _has_cents(table: Table, column: str) -> bool:
 
 
 def _is_money(table: Table, column: str) -> bool:
-    priced = column_names.MONEY.search(column) or table.cells[column].matches(r"\p{Sc}").any()
+    priced = names.MONEY.search(column) or table.matches(column, r"\p{Sc}").any()
     return bool(priced or _has_cents(table, column))
 
 
 def _is_price_times_units(table: Table, column: str) -> bool:
-    if (price := table.find(*column_names.PRICE)) is None:
+    if (price := table.find(*names.PRICE)) is None:
         return False
     sales, prices = _figures(table, column), _figures(table, price)
     sold = (sales > 0) & (prices > 0)
@@ -267,7 +234,7 @@ def _is_numbering(table: Table, column: str) -> bool:
     numbers = _figures(table, column)
     steps = np.diff(numbers := numbers[~np.isnan(numbers)])
     steps = steps[steps != 0]
-    if column_names.DOCUMENT_WORD.fullmatch(column):
+    if names.DOCUMENT_WORD.fullmatch(column):
         return True
     if len(steps) < _EVIDENCE or (numbers % 1).any():
         return False
@@ -280,7 +247,7 @@ def _is_code(table: Table, date: str, column: str) -> bool:
     dates, values = distinct(table, [date]), distinct(table, [column])
     if dates < _EVIDENCE or values < 2 or _has_cents(table, column):
         return False
-    items = table.find_all(*column_names.ITEM, *column_names.OTHER_CODE, *column_names.DESCRIPTION)
+    items = table.find_all(*names.ITEM, *names.OTHER_CODE, *names.DESCRIPTION)
     once_a_date = distinct(table, [date, column]) == len(table) >= 0.9 * dates * values
     return once_a_date or (bool(items) and not _is_tally(table.select(*items, column), column))
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names, vocabulary
+from shelfcast.core import column_names as names
+from shelfcast.core import vocabulary
 from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.core.errors import Choice, InputError, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.text import counted, listed
-from shelfcast.io.sales.rows import Rows
+from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables.cells import Cells, number_rows, one_row_each, plain_words
 from shelfcast.io.tables.table import Table
 
@@ -23,20 +24,20 @@ _DEFAULT_SIZES = dict.fromkeys(vocabulary.names("piece"), 1.0) | dict.fromkeys(
 def unit_column(table: Table) -> str | None:
     """The column of units of measure. A bare "Unit" is one only if it counts pieces or weighs somewhere."""
     pattern = "|".join([*_DEFAULT_SIZES, "kg", "lbs?", "l"])
-    found = (c for c in table.find_all(*column_names.UNIT_OF_MEASURE) if table.cells[c].is_text)
+    found = (c for c in table.find_all(*names.UNIT_OF_MEASURE) if table.cells[c].is_text)
     return next((c for c in found if c != "unit" or table.cells[c].says(pattern).any()), None)
 
 
-def in_one_unit(rows: Rows) -> Rows:
+def in_one_unit(rows: SalesRows) -> SalesRows:
     """Convert by the file's own factor or by ``unit_size``. With neither, an item may have only one unit."""
     table = rows.table
-    column, base = unit_column(table), table.find_all(*column_names.BASE_UNITS)
+    column, base = unit_column(table), table.find_all(*names.BASE_UNITS)
     if column is None or column in rows.keys or rows.target in base:
         return rows
     sizes = np.full(len(rows), np.nan)
     if base:
         sizes = ratio(table.numbers(base[0], lenient=True), rows.units)
-    elif factor := table.find(*column_names.UNIT_SIZE):
+    elif factor := table.find(*names.UNIT_SIZE):
         sizes = table.numbers(factor, lenient=True)
     texts, codes = table.cells[column].ranked()
     words, given = plain_words(texts).to_list(), _given_sizes(table)
@@ -65,15 +66,15 @@ def _given_sizes(table: Table) -> dict[str, float]:
     return sizes
 
 
-def _of_mixed_series(rows: Rows, units: Ints, counting: Bools) -> Bools:
-    series, count = rows.series
+def _of_mixed_series(rows: SalesRows, units: Ints, counting: Bools) -> Bools:
+    series, count = rows.series, rows.series_count
     if not counting.any():
         return counting
     pairs = one_row_each(*number_rows([series[counting], units[counting]], int(counting.sum())))
     return np.asarray(np.bincount(series[counting][pairs], minlength=count)[series] > 1)
 
 
-def _converted(rows: Rows, column: str, sizes: Floats) -> Rows:
+def _converted(rows: SalesRows, column: str, sizes: Floats) -> SalesRows:
     table = rows.table
     if not (changed := np.count_nonzero(sizes != 1)):
         return rows
@@ -81,15 +82,17 @@ def _converted(rows: Rows, column: str, sizes: Floats) -> Rows:
         f"Converted {counted(changed, 'row')} from the unit in '{table.header(column)}' to single units."
     )
     table.note("unit-of-measure", message, changed)
-    if (price := table.find(*column_names.PRICE)) and table.holds_numbers(price):
-        table = table.with_column(price, Cells.of(pl.Series(table.numbers(price, lenient=True) / sizes)))
+    if (price := table.find(*names.PRICE)) and table.holds_numbers(price):
+        table = table.with_column(
+            price, Cells.from_series(pl.Series(table.numbers(price, lenient=True) / sizes))
+        )
     return replace(rows, table=table, units=(rows.units * sizes).round(9))
 
 
-def _question(rows: Rows, column: str, unknown: Bools) -> Question:
+def _question(rows: SalesRows, column: str, unknown: Bools) -> Question:
     table, row = rows.table, int(unknown.argmax())
     units = table.take(unknown).text(column).unique(maintain_order=True).to_list()
-    own = table.take(rows.series[0] == rows.series[0][row]).cells[column].examples(5)
+    own = table.take(rows.series == rows.series[row]).cells[column].examples(5)
     item = " / ".join(table.cell(row, key) for key in rows.keys) or "the item"
     apart = [*map(table.header, (*rows.keys, column))]
     return Question(

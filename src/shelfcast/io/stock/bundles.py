@@ -13,7 +13,7 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
 from shelfcast.core.text import counted, listed
 from shelfcast.io.keys.matching import check_not_rounded, respelt
-from shelfcast.io.stock.columns import amounts, column_of, name_unused, refuse, spellings
+from shelfcast.io.stock.columns import amounts, column_of, name_unused, spellings
 from shelfcast.io.tables.table import Table
 
 _SERIES, _PART, _UNITS = " series", " part", " units"  # no header keeps a leading space
@@ -46,12 +46,12 @@ def _contents(table: Table, panel: Panel) -> tuple[str, dict[str, dict[str, floa
     """The key of the sales that names kits, and the units of each component in one of each kit."""
     columns = [column_of(table, name) or table.require(*spellings(name)) for name in ("bundle", "component")]
     for column in columns:
-        refuse(table, column, table.cells[column].blank(), "names no item. Fill it in, or remove the row.")
+        table.refuse(column, table.blank(column), "names no item. Fill it in, or remove the row.")
         check_not_rounded(table, column)
     column = table.require("quantity", *spellings("component_quantity"))
     table.role(column, "units in one kit")
     quantity = amounts(table, "quantity", column)
-    refuse(table, column, ~(quantity > 0), "is no quantity. Give the units of this component in one kit.")
+    table.refuse(column, ~(quantity > 0), "is no quantity. Give the units of this component in one kit.")
     name_unused(table, [])
     codes = pl.concat([table.text(column).alias("") for column in columns])
     spelt = {key: respelt(codes, panel.items[key]) for key in panel.key_names}
@@ -65,7 +65,7 @@ def _contents(table: Table, panel: Panel) -> tuple[str, dict[str, dict[str, floa
     kits, components = spelt[key][: len(table)], spelt[key][len(table) :]
     pairs = pl.DataFrame({"kit": kits, "component": components})
     again = ~pairs.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
-    refuse(table, None, again, "this bundle has this component on an earlier row too. Keep one row.")
+    table.refuse(None, again, "this bundle has this component on an earlier row too. Keep one row.")
     contents: dict[str, dict[str, float]] = {}
     for kit, component, units in zip(kits, components, quantity.tolist(), strict=True):
         contents.setdefault(kit, {})[component] = units
@@ -147,4 +147,4 @@ def _report(table: Table, panel: Panel, kits: pl.Series) -> None:
             f"Parts are forecast from past sales, without the coming launch, end or promotion of "
             f"{listed(codes, 3)}. Put the change in the plan or the overrides for the parts."
         )
-        table.note("kit-plans", message, len(codes), warn=True)
+        table.warn("kit-plans", message, len(codes))

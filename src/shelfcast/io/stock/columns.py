@@ -4,12 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Floats
-from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Freq
-from shelfcast.core.supply import same_for_others
-from shelfcast.core.text import counted, listed
+from shelfcast.core.text import listed
 from shelfcast.io.tables.table import Table
 
 LONGEST_BARE_LEAD_DAYS = 26 * 7
@@ -19,7 +17,7 @@ LARGEST_AMOUNT = 1e12
 YES = r"(?i)^(1|1\.0|true|yes|y|x|si|sì|sí|ja|oui|sim|是)$"
 
 _OTHER_SPELLINGS = {
-    "on_hand": " ".join(column_names.STOCK_LEVEL)
+    "on_hand": " ".join(names.STOCK_LEVEL)
     + " current_stock quantity_on_hand available quantity qty 现有库存",
     "unavailable": "damaged quarantined 不可用库存",
     "expiry_date": "expiry expires expires_on expiration_date exp_date best_before best_before_date use_by "
@@ -78,37 +76,21 @@ def spellings(name: str) -> list[str]:
 def column_of(table: Table, name: str) -> str | None:
     """The table's column for one of our names, which is recorded as its role."""
     if column := table.find(*spellings(name)):
-        table.record.role(table.name, table.header(column), name)
+        table.role(column, name)
     return column
-
-
-def refuse(table: Table, column: str | None, wrong: Bools, problem: str) -> None:
-    """Stop at the first wrong row. ``problem`` follows the cell's text, and ends with the remedy."""
-    if wrong.any():
-        row = int(wrong.argmax())
-        found = "" if column is None else f"'{cell}' " if (cell := table.cell(row, column)) else "the blank "
-        raise InputError(f"{table.where(row, column)}: {found}{problem}{same_for_others(wrong)}")
-
-
-def warn(table: Table, rows: Bools, code: str, what: str) -> None:
-    if count := int(rows.sum()):
-        message = f"{what} ({counted(count, 'row')}, first row {table.rows[rows.argmax()]})."
-        table.record.warn(code, table.name, message, count)
 
 
 def name_unused(table: Table, harmless: Iterable[str]) -> None:
     """Point out the columns that hold something and have no role, unless they cannot change an order."""
-    used = {role.column for role in table.record.columns if role.file == table.name}
-    known = table.find_all(
-        *column_names.DESCRIPTIVE, *column_names.REMARKS, *column_names.OTHER_CODE, "handle", *harmless
-    )
+    used = {role.column for role in table.log.columns if role.file == table.name}
+    known = table.find_all(*names.DESCRIPTIVE, *names.REMARKS, *names.OTHER_CODE, "handle", *harmless)
     if unused := [
         header
         for column, header in table.headers.items()
-        if header not in used and column not in known and not table.cells[column].blank().all()
+        if header not in used and column not in known and not table.blank(column).all()
     ]:
         message = f"Orders take no account of {listed(unused, 10)}. Check the spelling if they should."
-        table.record.warn("unused-columns", table.name, message, len(unused))
+        table.warn("unused-columns", message, len(unused))
 
 
 def amounts(table: Table, name: str, column: str | None = None, signed: bool = False) -> Floats:
@@ -116,8 +98,8 @@ def amounts(table: Table, name: str, column: str | None = None, signed: bool = F
     if (column := column or column_of(table, name)) is None:
         return np.full(len(table), np.nan)
     values = table.numbers(column)
-    refuse(table, column, np.abs(values) > LARGEST_AMOUNT, "is too large to be meant. Check the cell.")
-    refuse(table, column, (values < 0) & (not signed), "is negative. Give 0 or more, or leave it blank.")
+    table.refuse(column, np.abs(values) > LARGEST_AMOUNT, "is too large to be meant. Check the cell.")
+    table.refuse(column, (values < 0) & (not signed), "is negative. Give 0 or more, or leave it blank.")
     return values
 
 
@@ -126,7 +108,7 @@ def shares(table: Table, name: str) -> Floats:
     values = amounts(table, name)
     values = np.where(values >= 50, values / 100, values).round(12)
     problem = "cannot be a target. Give a share above 0 and below 100%, such as 0.95 or 95%."
-    refuse(table, column_of(table, name), (values <= 0) | (values >= 1), problem)
+    table.refuse(column_of(table, name), (values <= 0) | (values >= 1), problem)
     return values
 
 
@@ -138,8 +120,8 @@ def durations(table: Table, name: str, freq: Freq) -> tuple[Floats, Bools]:
     for unit, days in _DAYS_IN.items():
         for column in table.find_all(*(f"{stem}{joint}{unit}" for stem in stems for joint in ("_", "_in_"))):
             given = amounts(table, name, column) * days
-            refuse(table, column, given > limit, f"is over the limit of {limit:,} days. Check it.")
-            table.record.role(table.name, table.header(column), f"{name}, in {unit}")
+            table.refuse(column, given > limit, f"is over the limit of {limit:,} days. Check it.")
+            table.role(column, f"{name}, in {unit}")
             fresh = np.isnan(periods) & ~np.isnan(given)
             periods[fresh], in_days[fresh] = given[fresh] / freq.days, unit != f"{freq}s"
             with_unit.append(column)
@@ -147,12 +129,12 @@ def durations(table: Table, name: str, freq: Freq) -> tuple[Floats, Bools]:
         bare = np.where(np.isnan(periods), amounts(table, name, unitless), np.nan)
         if name == "shelf_life":  # labels give it in days or months, seldom in the periods of the sales
             problem = "has no unit. Rename the column shelf_life_days, shelf_life_weeks or shelf_life_months."
-            refuse(table, unitless, (bare > 0) & (freq is not Freq.DAY), problem)
+            table.refuse(unitless, (bare > 0) & (freq is not Freq.DAY), problem)
         longest = LONGEST_BARE_LEAD_DAYS + 1 if name == "lead_time" else LONGEST_DAYS + 1
         question = (
             f"counts {freq}s, which makes over {longest // 7} weeks. Is it meant in days? If so, rename the "
             f"column {name.removesuffix('_period')}_days; if it is right, give it in days in that column."
         )
-        refuse(table, unitless, bare * freq.days > longest, question)
+        table.refuse(unitless, bare * freq.days > longest, question)
         periods = np.where(np.isnan(periods), bare, periods)
     return periods, in_days

@@ -3,14 +3,14 @@
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel, series_ids
 from shelfcast.core.supply import Incoming
 from shelfcast.core.text import listed
 from shelfcast.io.keys.matching import attribute_columns, key_columns, match_on, respelt
-from shelfcast.io.stock.columns import YES, amounts, column_of, name_unused, refuse, spellings, warn
+from shelfcast.io.stock.columns import YES, amounts, column_of, name_unused, spellings
 from shelfcast.io.tables.table import Table
 
 # An open order has two dates, and the one that counts is the day it is due.
@@ -41,15 +41,13 @@ def read_incoming(table: Table, panel: Panel, keys: pl.DataFrame) -> Incoming:
     table, quantity = _still_open(table, ours)
     if not len(table):
         return Incoming.nothing(count)
-    undated = table.drop(*table.find_all(*_PLACED.split()))
-    column = (
-        table.find(*_DUE.split()) or undated.find(*column_names.DATE) or table.require("date", "arrival_date")
-    )
-    table.record.role(table.name, table.header(column), "the day of arrival")
+    undated = table.drop_named(*_PLACED.split())
+    column = table.find(*_DUE.split()) or undated.find(*names.DATE) or table.require("date", "arrival_date")
+    table.role(column, "the day of arrival")
     due = table.dates(column)
-    refuse(table, column, np.isnat(due), "is no date. Give the day on which the delivery is expected.")
+    table.refuse(column, np.isnat(due), "is no date. Give the day on which the delivery is expected.")
     rows = _stock_rows(table, panel, keys)
-    warn(table, rows < 0, "incoming-unmatched", "Left out deliveries of items that the stock file lacks")
+    table.warn_rows(rows < 0, "incoming-unmatched", "Left out deliveries of items that the stock file lacks")
     if not ours:
         about = ("supplier", "supplier_sku", "unit_cost", "price")
         others = (spelling for name in about for spelling in spellings(name))
@@ -70,7 +68,7 @@ def _written_by_us(table: Table) -> bool:
         )
     if "incoming" in table.columns:
         what = "Only this run's own orders are counted. Add any earlier ones that have still not arrived"
-        warn(table, amounts(table, "incoming", "incoming") > 0, "earlier-orders", what)
+        table.warn_rows(amounts(table, "incoming", "incoming") > 0, "earlier-orders", what)
     return True
 
 
@@ -85,7 +83,7 @@ def _still_open(table: Table, ours: bool) -> tuple[Table, Floats]:
     counted = bool(outstanding) | ~np.isnan(received)
     closed = _closed(table, counted) | ((dated > 0) & ~counted)
     problem = "is no quantity. Give the units on order, or remove the row."
-    refuse(table, column, np.isnan(quantity) & ~closed, problem)
+    table.refuse(column, np.isnan(quantity) & ~closed, problem)
     if not outstanding:
         quantity = quantity - np.nan_to_num(received) - np.nan_to_num(cancelled)
     table = table.without(closed, "closed-orders", "that are received, cancelled or not yet placed")
@@ -115,9 +113,9 @@ def _closed(table: Table, counted: Bools) -> Bools:
     cells = table.cells[column].as_text()
     part, is_open, closed = (cells.matches(words) for words in (_PART_RECEIVED, _OPEN, _CLOSED))
     problem = "does not say how much has come. Add a column 'received', or give the units still to come."
-    refuse(table, column, part & closed & ~counted, problem)
+    table.refuse(column, part & closed & ~counted, problem)
     problem = "is not a status that we know. Write open, received or cancelled, or leave it blank."
-    refuse(table, column, ~(part | is_open | closed | cells.blank()), problem)
+    table.refuse(column, ~(part | is_open | closed | cells.blank()), problem)
     ended = cells.matches(r"(?i)cancel|closed|^(order )?complete")
     return np.asarray(closed & (ended | ~(part | is_open)))
 

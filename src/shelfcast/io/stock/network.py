@@ -7,7 +7,6 @@ from shelfcast.core.arrays import Ints
 from shelfcast.core.panel import series_ids
 from shelfcast.core.text import listed
 from shelfcast.io.keys.matching import respelt
-from shelfcast.io.stock.columns import refuse
 from shelfcast.io.tables.table import Table
 
 
@@ -25,19 +24,19 @@ def sources(table: Table, keys: pl.DataFrame, supplied_by: pl.Series) -> Ints:
     linked = np.zeros(len(table), np.bool_) if place is None else inside[place]
     if outside := sorted(set(supplied_by.filter(given & ~linked))):
         message = f"No stock is listed at {listed(outside)}, so it counts as an outside supplier."
-        table.record.warn("outside-source", table.name, message, len(outside))
+        table.warn("outside-source", message, len(outside))
     if place is None:
         return source
     rows = {key: row for row, key in enumerate(series_ids(keys))}
     wanted = series_ids(keys.with_columns(spelt[place].alias(place)))
     source[linked] = [rows.get(wanted[row], -1) for row in np.flatnonzero(linked)]
     problem = "the place in supplied_by has no row for this item. Add one, with on_hand 0 if it holds none."
-    refuse(table, None, linked & (source < 0), problem)
+    table.refuse(None, linked & (source < 0), problem)
     source[source == np.arange(len(source))] = -1
     above = source
     for _ in range(len(source).bit_length()):
         above = np.where(above >= 0, above[above], -1)
-    refuse(
-        table, None, above >= 0, "supplied_by leads round in a circle. Leave it blank where the chain starts."
+    table.refuse(
+        None, above >= 0, "supplied_by leads round in a circle. Leave it blank where the chain starts."
     )
     return source

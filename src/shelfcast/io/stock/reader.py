@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.option_names import option
@@ -20,7 +20,7 @@ from shelfcast.io.keys.matching import (
     respelt,
 )
 from shelfcast.io.options import INFER, ReadOptions
-from shelfcast.io.stock.columns import amounts, column_of, name_unused, refuse, spellings, warn
+from shelfcast.io.stock.columns import amounts, column_of, name_unused, spellings
 from shelfcast.io.stock.incoming import read_incoming
 from shelfcast.io.stock.network import sources
 from shelfcast.io.stock.suppliers import read_suppliers
@@ -30,7 +30,7 @@ from shelfcast.io.tables.sources import Source
 from shelfcast.io.tables.table import Table, read_table
 
 _PLACES = (
-    *column_names.LOCATION,
+    *names.LOCATION,
     "bin",
     "shelf",
     "lot",
@@ -51,7 +51,7 @@ def read_stock(
     incoming: Source | None = None,
     suppliers: Source | None = None,
     options: ReadOptions = INFER,
-    record: IngestLog | None = None,
+    log: IngestLog | None = None,
     *,
     terms_only: bool = False,
     kits: pl.Series | None = None,
@@ -64,8 +64,8 @@ def read_stock(
     >>> read_stock(Panel.from_arrays([[5, 6, 4]]), file).terms.lead_time.tolist()
     [2.0]
     """
-    record = IngestLog() if record is None else record
-    table = read_table(stock, "stock", options, record)
+    log = IngestLog() if log is None else log
+    table = read_table(stock, "stock", options, log)
     table = _stocked_rows(table, panel, kits) if len(table) else table
     if not len(table):
         raise InputError(f"{table.name} has no rows. It needs one for each item, with on_hand and lead_time.")
@@ -85,17 +85,17 @@ def read_stock(
             raise InputError(
                 f"A suppliers file is given, but {table.name} names none. Add a column 'supplier'."
             )
-        vendors = read_suppliers(read_table(suppliers, "suppliers", options, record), supplier, panel.freq)
+        vendors = read_suppliers(read_table(suppliers, "suppliers", options, log), supplier, panel.freq)
     terms = read_terms(tables, panel.freq, vendors.select(match.of_row), source[match.of_row] < 0)
     deliveries = Incoming.nothing(len(kept))
     if incoming is not None:
-        deliveries = read_incoming(read_table(incoming, "incoming", options, record), panel, match.keys)
+        deliveries = read_incoming(read_table(incoming, "incoming", options, log), panel, match.keys)
     elif not terms_only and (column := column_of(table, "on_order")):
         problem = (
             "is on order, with no date. List it in a file of keys, date and quantity for "
             f"{option('incoming')}."
         )
-        refuse(table, column, table.numbers(column) > 0, problem)
+        table.refuse(column, table.numbers(column) > 0, problem)
     result = Stock(
         keys=match.keys if match.keys.width else panel.keys,  # a lone series needs no key in the file
         of_series=match.of_series,
@@ -117,7 +117,7 @@ def _stocked_rows(table: Table, panel: Panel, kits: pl.Series | None) -> Table:
     """Without the rows that are no stock to order for: those with no item, not stocked, or of a kit."""
     keys = _key_columns(table, panel)
     items = [column for name, column in keys.items() if name != panel.location]
-    labels = [*items, *table.find_all(*column_names.DESCRIPTION, "handle")]
+    labels = [*items, *table.find_all(*names.DESCRIPTION, "handle")]
 
     def without(table: Table, rows: Bools, code: str, what: str) -> Table:
         if rows.any():
@@ -127,14 +127,14 @@ def _stocked_rows(table: Table, panel: Panel, kits: pl.Series | None) -> Table:
                 f"{word} (row {table.rows[row]})".strip() for word, row in zip(words, found, strict=True)
             )
             message = f"Left out {counted(rows.sum(), 'row')} {what}: {listed(shown, 10)}."
-            table.note(code, message, rows.sum(), warn=True)
+            table.warn(code, message, rows.sum())
         return table.take(~rows)
 
     if items:
-        nameless = np.all([table.cells[column].blank() for column in items], axis=0)
+        nameless = np.all([table.blank(column) for column in items], axis=0)
         table = without(table, nameless, "blank-keys", "without an item")
     if (column := table.find(*spellings("on_hand"))) and table.cells[column].is_text:
-        table = without(table, table.cells[column].matches(_NOT_STOCKED), "not-stocked", "not stocked")
+        table = without(table, table.matches(column, _NOT_STOCKED), "not-stocked", "not stocked")
     if kits is not None and kits.name in keys:
         is_kit = respelt(table.text(keys[kits.name]), kits).is_in(kits.implode()).fill_null(False).to_numpy()
         table = without(table, is_kit, "kit-stock", "of kits, as only their parts are counted and ordered")
@@ -143,7 +143,7 @@ def _stocked_rows(table: Table, panel: Panel, kits: pl.Series | None) -> Table:
 
 def _without_sources(table: Table) -> Table:
     """A supplier's name or code for an item is no key, however much it looks like one."""
-    return table.drop(*table.find_all("supplied_by", *spellings("supplier"), *spellings("supplier_sku")))
+    return table.drop_named("supplied_by", *spellings("supplier"), *spellings("supplier_sku"))
 
 
 def _key_columns(table: Table, panel: Panel) -> dict[str, str]:
@@ -155,7 +155,7 @@ def _match(table: Table, panel: Panel) -> Match:
     """By the panel's keys; where they are missing or leave rows alike, by attributes such as a style too."""
     plain, columns = _without_sources(table), _key_columns(table, panel)
     for column in columns.values():
-        refuse(table, column, table.cells[column].blank(), "names no item. Fill it in, or remove the row.")
+        table.refuse(column, table.blank(column), "names no item. Fill it in, or remove the row.")
     match = match_on(table, panel, columns)
     for name, column in attribute_columns(plain.drop(*columns.values()), panel).items():
         if len(match.keys) < len(table) and len(match.columns) < len(panel.key_names):
@@ -169,15 +169,15 @@ def _counts(table: Table, match: Match) -> tuple[Floats, Floats, Incoming]:
     """Units on hand, committed and dated. Rows for one key add up if their place or expiry date differs."""
     column = table.require(*spellings("on_hand"))
     on_hand = amounts(table, "on_hand", signed=True)
-    refuse(table, column, np.isnan(on_hand), "is no count. Give the units in stock, or 0 if there are none.")
+    table.refuse(column, np.isnan(on_hand), "is no count. Give the units in stock, or 0 if there are none.")
     expiry = column_of(table, "expiry_date")
     apart = [*table.find_all(*_PLACES), *([expiry] if expiry else [])]
     places = [table.text(place) for place in apart if place not in match.sources]
     lines = pl.DataFrame([pl.Series("", match.of_row), *places])
     again = ~lines.select(pl.struct(pl.nth(range(lines.width))).is_first_distinct()).to_series().to_numpy()
-    refuse(table, None, again, "this item is on an earlier row too. Keep one row, with its whole count.")
+    table.refuse(None, again, "this item is on an earlier row too. Keep one row, with its whole count.")
     shared = (np.bincount(match.of_row)[match.of_row] > 1) & (expiry is None)
-    warn(table, shared, "stock-added-up", "Added up the stock of places that the sales do not tell apart")
+    table.warn_rows(shared, "stock-added-up", "Added up the stock of places that the sales do not tell apart")
     committed, unavailable = (np.nan_to_num(amounts(table, name)) for name in ("committed", "unavailable"))
     # What is 'available' is already net of what is committed or unavailable.
     on_hand = on_hand + committed if column == table.find("available") else on_hand - unavailable
@@ -204,7 +204,7 @@ def _one_row_each(table: Table, terms: Terms, match: Match, kept: Ints) -> Terms
     for name, values in vars(terms).items():
         first = values[kept[match.of_row]]
         differs = ~np.isclose(values, first, equal_nan=True)
-        refuse(table, None, differs, f"an earlier row gives this item another {name}. Make them agree.")
+        table.refuse(None, differs, f"an earlier row gives this item another {name}. Make them agree.")
     return terms.select(kept)
 
 
@@ -216,11 +216,11 @@ def _report(table: Table, panel: Panel, match: Match, found: Bools, terms_only: 
         message = (
             f"No stock is given for {counted(len(missing), 'series')}, such as {examples}: none is ordered."
         )
-        table.record.warn("no-stock-data", table.name, message, len(missing))
-    if (column := table.find(*column_names.ACTIVE)) and table.cells[column].is_text:
+        table.warn("no-stock-data", message, len(missing))
+    if (column := table.find(*names.ACTIVE)) and table.cells[column].is_text:
         what = f"'{table.header(column)}' stops no order. Give withdrawn items an end_date in the items file"
-        warn(table, table.cells[column].matches(_WITHDRAWN), "withdrawn-items", what)
+        table.warn_rows(table.matches(column, _WITHDRAWN), "withdrawn-items", what)
     counts = ("on_hand", "committed", "unavailable", "on_order", "expiry_date") if terms_only else ()
     described = panel.attributes.columns
     others = (spelling for name in counts for spelling in spellings(name))
-    name_unused(table, (*described, *column_names.ACTIVE, *_PLACES, "available", *others))
+    name_unused(table, (*described, *names.ACTIVE, *_PLACES, "available", *others))

@@ -11,7 +11,7 @@ from shelfcast.core.periods import Freq
 from shelfcast.core.supply import Suppliers
 from shelfcast.core.text import listed
 from shelfcast.io.keys.matching import respelt
-from shelfcast.io.stock.columns import amounts, column_of, durations, refuse, spellings
+from shelfcast.io.stock.columns import amounts, column_of, durations, spellings
 from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.table import Table
 
@@ -21,7 +21,7 @@ _WEEKDAYS = ("mo|lu|一|1", "tu|ma|二|2", "we|me|三|3", "th|gi|四|4", "fr|ve|
 def read_suppliers(table: Table, names: pl.Series, freq: Freq) -> Suppliers:
     """The terms for each of the stock file's ``names``. A supplier's rows add up its shutdowns."""
     column = column_of(table, "supplier") or table.require(*spellings("supplier"), "name")
-    refuse(table, column, table.cells[column].blank(), "names no supplier. Fill it in, or remove the row.")
+    table.refuse(column, table.blank(column), "names no supplier. Fill it in, or remove the row.")
     known = table.text(column).unique(maintain_order=True)
     numbers = {name: number for number, name in enumerate(known)}
     of_row = np.array([numbers[name] for name in table.text(column)], np.int64)
@@ -33,17 +33,14 @@ def read_suppliers(table: Table, names: pl.Series, freq: Freq) -> Suppliers:
     )["name"]
     if strangers := sorted(set(names.filter(of_key < 0)) - {""}):
         message = f"There is no row for {listed(strangers)}, who are taken to have no terms."
-        table.record.warn("unknown-supplier", table.name, message, len(strangers))
+        table.warn("unknown-supplier", message, len(strangers))
 
     def agreed(values: Floats, name: str) -> Floats:
         """One value for each supplier, and NaN in a last place that stands for no supplier."""
         one = np.full(len(known) + 1, np.nan)
         np.fmax.at(one, of_row, values)
-        refuse(
-            table,
-            None,
-            values < one[of_row],
-            f"another row gives this supplier a different {name}. Keep one.",
+        table.refuse(
+            None, values < one[of_row], f"another row gives this supplier a different {name}. Keep one."
         )
         return one
 
@@ -65,7 +62,7 @@ def _weekday_bits(table: Table) -> Floats:
     if (column := column_of(table, "order_weekdays")) is None:
         return np.full(len(table), np.nan)
     bits = np.array([np.nan if text is None else weekday_bits(text) for text in table.text(column)])
-    refuse(table, column, bits == 0, "is not a list of weekdays. Write it like Mon,Thu or Mon-Fri.")
+    table.refuse(column, bits == 0, "is not a list of weekdays. Write it like Mon,Thu or Mon-Fri.")
     return bits
 
 
@@ -116,7 +113,7 @@ def _shutdown_rows(table: Table) -> tuple[Ints, Dates, Dates]:
         rows = np.array([row for row, _ in spans], np.int64)
         table = table.take(rows)
         for name, end in (("shutdown_from", 0), ("shutdown_to", -1)):
-            days = Cells.of(pl.Series([days[end] for _, days in spans], dtype=pl.String))
+            days = Cells.from_series(pl.Series([days[end] for _, days in spans], dtype=pl.String))
             table = table.with_column(name, days, table.header(column))
         columns = ["shutdown_from", "shutdown_to"]
     elif column_of(table, "shutdown_from") or column_of(table, "shutdown_to"):
@@ -125,8 +122,6 @@ def _shutdown_rows(table: Table) -> tuple[Ints, Dates, Dates]:
         return rows[:0], np.empty(0, "M8[D]"), np.empty(0, "M8[D]")
     first, last = (table.dates(column) for column in columns)
     wrong = (np.isnat(first) != np.isnat(last)) | (last < first)
-    refuse(
-        table, columns[1], wrong, "does not end a shutdown. Give its first day, and a last day after that."
-    )
+    table.refuse(columns[1], wrong, "does not end a shutdown. Give its first day, and a last day after that.")
     given = ~np.isnat(first)
     return rows[given], first[given], last[given]

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import YEAR_DAYS, Freq
 from shelfcast.core.supply import Suppliers, Terms, attributes_by_key
 from shelfcast.io.keys.matching import Match
-from shelfcast.io.stock.columns import YES, amounts, column_of, durations, refuse, shares, spellings, warn
+from shelfcast.io.stock.columns import YES, amounts, column_of, durations, shares, spellings
 from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.table import Table
 
@@ -29,17 +29,17 @@ class TermTables:
     @classmethod
     def from_match(cls, table: Table, panel: Panel, match: Match, source: Ints) -> "TermTables":
         attributes = panel.attributes.drop(panel.key_names)
-        money = column_names.among(attributes.columns, [*spellings("price"), *spellings("unit_cost")])
+        money = names.among(attributes.columns, [*spellings("price"), *spellings("unit_cost")])
         by_key = attributes_by_key(attributes, match.of_series, source, money)
         items = replace(
             table,
             name="the items file",
-            cells={column_names.normalise(c.name): Cells.of(c.gather(match.of_row)) for c in by_key},
-            headers={column_names.normalise(name): name for name in by_key.columns},
+            cells={names.normalise(c.name): Cells.from_series(c.gather(match.of_row)) for c in by_key},
+            headers={names.normalise(name): name for name in by_key.columns},
             files=tuple(f"the items file, for the item on {file}" for file in table.files),
         )
         # Among attributes, a 'review' is a customer's rating.
-        return cls(table, items.drop(*items.find_all("review")))
+        return cls(table, items.drop_named("review"))
 
     def text(self, name: str) -> pl.Series:
         texts = pl.Series([None] * len(self.stock), dtype=pl.String)
@@ -82,14 +82,14 @@ def read_terms(tables: TermTables, freq: Freq, suppliers: Suppliers, bought: Boo
         f"there is no lead time. Give lead_time (in {freq}s) or lead_time_days: here, in the items file or "
         "for its supplier."
     )
-    refuse(table, None, np.isnan(lead_time), problem)
+    table.refuse(None, np.isnan(lead_time), problem)
     review, shelf_life = (tables.duration(name, freq)[0] for name in ("review_period", "shelf_life"))
     problem = "the review period is under a day. Give the time between two orders, or leave it blank."
-    refuse(table, None, review * freq.days < 0.999, problem)
-    warn(table, shelf_life == 0, "zero-shelf-life", "A shelf life of 0 is read as goods that keep")
+    table.refuse(None, review * freq.days < 0.999, problem)
+    table.warn_rows(shelf_life == 0, "zero-shelf-life", "A shelf life of 0 is read as goods that keep")
     shelf_life = np.where(shelf_life > 0, np.maximum(shelf_life, 1 / freq.days), np.inf)
     pack_size, unit_cost = tables.amount("pack_size"), tables.amount("unit_cost")
-    warn(table, pack_size == 0, "zero-pack", "A pack size of 0 is read as no pack")
+    table.warn_rows(pack_size == 0, "zero-pack", "A pack size of 0 is read as no pack")
     salvage_value, waste_cost = np.nan_to_num(tables.amount("salvage_value")), tables.amount("waste_cost")
     release = column_of(table, "release")
     terms = Terms(
@@ -121,7 +121,7 @@ def read_terms(tables: TermTables, freq: Freq, suppliers: Suppliers, bought: Boo
 def _holding_cost(tables: TermTables, unit_cost: Floats, freq: Freq) -> Floats:
     rate, given = tables.amount("holding_rate"), tables.amount("holding_cost")
     problem = "the holding_rate is a share of the unit_cost, which is missing. Give it, or a holding_cost."
-    refuse(tables.stock, None, (rate > 0) & np.isnan(unit_cost) & np.isnan(given), problem)
+    tables.stock.refuse(None, (rate > 0) & np.isnan(unit_cost) & np.isnan(given), problem)
     yearly = np.nan_to_num(np.where(rate > 2, rate / 100, rate), nan=DEFAULT_HOLDING_RATE)  # 25 means 25%
     return np.where(np.isnan(given), yearly * unit_cost * freq.days / YEAR_DAYS, given)
 
@@ -130,10 +130,10 @@ def _check_costs(table: Table, terms: Terms, suppliers: Suppliers) -> None:
     unweighed = ~(terms.holding_cost > 0) & ~(np.isfinite(terms.shelf_life) & (terms.waste_cost > 0))
     remedy = "Give a holding_cost or a unit_cost above 0."
     problem = f"a shortage_cost with no cost of holding stock would buy without limit. {remedy}"
-    refuse(table, None, ~np.isnan(terms.shortage_cost) & unweighed, problem)
+    table.refuse(None, ~np.isnan(terms.shortage_cost) & unweighed, problem)
     problem = f"an order cost has no cost of holding stock to be weighed against. {remedy}"
-    refuse(table, None, (terms.order_cost + suppliers.order_cost > 0) & np.isnan(terms.holding_cost), problem)
+    table.refuse(None, (terms.order_cost + suppliers.order_cost > 0) & np.isnan(terms.holding_cost), problem)
     problem = "its supplier has a minimum order value, but the item has no unit_cost. Give one."
-    refuse(table, None, (suppliers.min_order_value > 0) & np.isnan(terms.unit_cost), problem)
+    table.refuse(None, (suppliers.min_order_value > 0) & np.isnan(terms.unit_cost), problem)
     problem = "the salvage_value is not below the unit_cost, so that leftovers would earn money. Lower it."
-    refuse(table, None, (terms.salvage_value > 0) & (terms.salvage_value >= terms.unit_cost), problem)
+    table.refuse(None, (terms.salvage_value > 0) & (terms.salvage_value >= terms.unit_cost), problem)

@@ -22,7 +22,7 @@ class Cells:
 
     If any text had spaces around it, ``written`` holds the values with them, for the sake of keys.
 
-    >>> Cells.of(pl.Series([" a", "", "a "])).text().to_list()
+    >>> Cells.from_series(pl.Series([" a", "", "a "])).text().to_list()
     ['a', None, 'a']
     """
 
@@ -31,7 +31,7 @@ class Cells:
     written: pl.Series | None = None
 
     @classmethod
-    def of(cls, series: pl.Series) -> "Cells":
+    def from_series(cls, series: pl.Series) -> "Cells":
         if series.dtype.is_float():
             return cls(series.fill_nan(None))
         if (

@@ -1,6 +1,7 @@
 """What was inferred and what was cleaned, for `check`, run.json and the report."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from shelfcast.core.errors import Notice
@@ -24,38 +25,34 @@ class Finding:
     warn: bool = False
 
 
-@dataclass
 class IngestLog:
-    """Filled in while files are read.
+    """The roles of the columns and the findings, which are filled in while files are read.
 
-    >>> record = IngestLog()
-    >>> record.warn("garbled", "sales.csv", "2 cells are not numbers.", 2)
-    >>> record.notices[0].message
+    >>> log = IngestLog()
+    >>> log.note("garbled", "sales.csv", "2 cells are not numbers.", 2, warn=True)
+    >>> log.notices[0].message
     'sales.csv: 2 cells are not numbers.'
     """
 
-    columns: list[ColumnRole] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    def __init__(self, columns: Iterable[ColumnRole] = (), findings: Iterable[Finding] = ()) -> None:
+        self._roles = {(role.file, role.column): role for role in columns}
+        self.findings = list(dict.fromkeys(findings))
+        self.left_out: list[str] = []  # the messages of the findings that removed rows
 
-    def __post_init__(self) -> None:
-        self._named = {(known.file, known.column) for known in self.columns}
+    @property
+    def columns(self) -> list[ColumnRole]:
+        return list(self._roles.values())
 
     def role(self, file: str, column: str, role: str) -> None:
-        if (file, column) in self._named:
-            self.columns = [known for known in self.columns if (known.file, known.column) != (file, column)]
-        self._named.add((file, column))
-        self.columns.append(ColumnRole(file, column, role))
+        self._roles[file, column] = ColumnRole(file, column, role)
 
     def note(self, code: str, file: str, message: str, count: int = 0, warn: bool = False) -> None:
-        if (finding := Finding(code, file, message, int(count), warn)) not in self.findings:
+        if (finding := Finding(code, file, message, count, warn)) not in self.findings:
             self.findings.append(finding)
-
-    def warn(self, code: str, file: str, message: str, count: int = 0) -> None:
-        self.note(code, file, message, count, warn=True)
 
     @property
     def notices(self) -> tuple[Notice, ...]:
         return tuple(Notice(f.code, f"{f.file}: {f.message}") for f in self.findings if f.warn)
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return {"columns": list(map(asdict, self.columns)), "findings": list(map(asdict, self.findings))}

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names, vocabulary
+from shelfcast.core import column_names as names
+from shelfcast.core import vocabulary
 from shelfcast.core.arrays import Bools
 from shelfcast.io.parsing.dates import Stamp, stamps_of
 from shelfcast.io.parsing.numbers import read_numerals
@@ -91,7 +92,7 @@ def _score(row: list[str]) -> tuple[int, int]:
         return 0, 0
     dated = [cell for cell in row if re.search(r"\d{4}|\d\W\d+\W\d|[a-z]\W\d\d", cell)]
     periods = len(dated) if len(dated) > 2 and _in_steps(dated) else 0
-    return len(words | set(dated if periods else ())), sum(map(column_names.is_known, words)) + periods
+    return len(words | set(dated if periods else ())), sum(map(names.is_known, words)) + periods
 
 
 def _in_steps(cells: list[str]) -> bool:
@@ -124,14 +125,14 @@ def _joined(upper: list[str], lower: list[str]) -> list[str] | None:
         return None
     years = all(re.fullmatch(r"\d{4}年?", upper[at]) for at in periods) and len(periods) < len(under)
     months = years and not any(stamp and stamp.year for stamp in stamps_of(under))
-    if not (months and len(set(under)) > 3) and not all(map(column_names.is_known, under[:1])):
+    if not (months and len(set(under)) > 3) and not all(map(names.is_known, under[:1])):
         return None
     joined: list[str] = []
     over = ""
     for top, cell in zip(upper, lower, strict=True):
         over = top or over
         in_block = len(joined) >= min(periods) and cell
-        joined.append(f"{over} {column_names.trimmed(cell)}" if in_block else cell or top)
+        joined.append(f"{over} {names.trimmed(cell)}" if in_block else cell or top)
     return joined
 
 

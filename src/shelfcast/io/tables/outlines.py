@@ -5,7 +5,7 @@ from itertools import takewhile
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools
 from shelfcast.core.errors import InputError
 from shelfcast.core.periods import Freq
@@ -25,8 +25,8 @@ def without_outline(table: Table) -> Table:
     >>> flat.text("item").to_list(), flat.text("date").to_list()
     (['Tea', 'Tea'], ['2024 Jan', '2024 Feb'])
     """
-    labels = table.find(*column_names.ROW_LABELS)
-    if labels and not table.find(*column_names.DATE):
+    labels = table.find(*names.ROW_LABELS)
+    if labels and not table.find(*names.DATE):
         return _dated_pivot(table, labels)
     return _grouped_report(table) if len(table.columns) > 1 and len(table) > 3 else table
 
@@ -46,7 +46,7 @@ def _dated_pivot(table: Table, labels: str) -> Table:
         years = _carried(cells, kinds == Freq.YEAR.value).text()
         joined = dates + " " + years if grains[0] == Freq.DAY.value else years + " " + dates
         dates = dates.zip_with(dates.str.contains(r"\d{4}").fill_null(False), joined)
-    table = table.drop(labels).with_column("date", Cells.of(dates))
+    table = table.drop(labels).with_column("date", Cells.from_series(dates))
     if (kinds == _LABEL).any():
         table = table.with_column("item", _carried(cells, kinds == _LABEL))
     return table.without(~leaves, "total-rows", "of headings and subtotals")
@@ -75,22 +75,18 @@ def _grouped_report(table: Table) -> Table:
         return table
     headings = np.all([cells.blank() for cells in rest.cells.values()], axis=0) & ~first.blank()
     dated = table.take(~headings).holds_dates(column)
-    shared = dated or column in table.find_all(
-        *column_names.STATUS, *column_names.ORDER
-    )  # with a field of the lines
+    shared = dated or column in table.find_all(*names.STATUS, *names.ORDER)  # with a field of the lines
     if headings.sum() < 2 or not headings[0]:
         return table
-    if not dated and table.take(headings).holds_dates(column) and not rest.find(*column_names.DATE):
+    if not dated and table.take(headings).holds_dates(column) and not rest.find(*names.DATE):
         table = table.with_column("date", _carried(first, headings))
         return table.without(headings, "total-rows", "of headings")
     if not shared and first.blank()[~headings].mean() < 0.3:
         return table
     closing = first.matches(r"^(sub)?total|[合小]计") if shared else ~first.blank()
-    if column_names.is_label(table.header(column)):
+    if names.is_label(table.header(column)):
         table = table.with_column(column, _carried(first, headings))
-    elif not table.find(*column_names.ITEM, *column_names.OTHER_CODE) and not column_names.is_personal(
-        table.header(column)
-    ):
+    elif not table.find(*names.ITEM, *names.OTHER_CODE) and not names.is_personal(table.header(column)):
         table = (table if shared else rest).with_column("item", _coded(table, _carried(first, headings)))
     return table.without(headings | closing, "total-rows", "of headings and subtotals")
 
@@ -101,7 +97,7 @@ def _one_column_of_headings(table: Table) -> Table:
     if len(nameless) < 2:
         return table
     texts = pl.DataFrame([table.text(column) for column in reversed(nameless)]).select(pl.coalesce(pl.all()))
-    return table.drop(*nameless[1:]).with_column(nameless[0], Cells.of(texts.to_series()))
+    return table.drop(*nameless[1:]).with_column(nameless[0], Cells.from_series(texts.to_series()))
 
 
 def _coded(table: Table, headings: Cells) -> Cells:
@@ -114,4 +110,4 @@ def _coded(table: Table, headings: Cells) -> Cells:
 
 def _carried(cells: Cells, headings: Bools) -> Cells:
     """For each row, the nearest heading at or above it."""
-    return Cells.of(cells.text().set(pl.Series(~headings), None).forward_fill())
+    return Cells.from_series(cells.text().set(pl.Series(~headings), None).forward_fill())

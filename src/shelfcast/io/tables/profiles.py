@@ -10,7 +10,7 @@ from typing import Literal
 
 from pydantic import Field, ValidationError
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.errors import InputError
 from shelfcast.core.options import Options
 from shelfcast.io.options import DateOrder
@@ -60,7 +60,7 @@ class Profile(Options):
 
     def fit(self, index: dict[str, list[str]]) -> int:
         """By how many headers a table with this `names.index` is recognised."""
-        found = (wanted for wanted in self.headers if all(column_names.squeezed(h) in index for h in wanted))
+        found = (wanted for wanted in self.headers if all(names.squeezed(h) in index for h in wanted))
         return max(map(len, found), default=0)
 
 
@@ -73,7 +73,7 @@ def recognise(headers: dict[str, str], what: str, own: Sequence[str | os.PathLik
     >>> recognise({h: h for h in ("Sale Date", "Item Name", "Quantity", "Listing ID")}, "sales").name
     'Etsy order items'
     """
-    index = column_names.index(headers)
+    index = names.index(headers)
     for group in ([profile for place in own for profile in _load(Path(place))], _built_in()):
         if fitting := [profile for profile in group if profile.file == what and profile.fit(index)]:
             return max(fitting, key=lambda profile: profile.fit(index))

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.errors import Choice, InputError, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.text import listed
@@ -51,23 +51,18 @@ def with_sections(labels: Table, figures: list[Cells]) -> Table:
     rows = pl.DataFrame([labels.text(column) for column in labels.columns]).select(pl.coalesce(pl.all()))
     sections = rows.to_series().scatter(filled, None).forward_fill()
     if sections[filled].has_nulls() or count_rows(
-        [item, Cells.of(sections).ranked()[1][filled]], len(filled)
+        [item, Cells.from_series(sections).ranked()[1][filled]], len(filled)
     ) < len(filled):
         turn = pl.DataFrame({"item": item}).select(
             pl.format("block {}", pl.col("item").cum_count().over("item"))
         )
         sections = pl.repeat(None, len(labels), dtype=pl.String, eager=True).scatter(filled, turn.to_series())
     options = labels.options
-    if SECTION in map(
-        column_names.normalise, (*options.id, *(text.partition("=")[0] for text in options.only))
-    ):
-        return labels.with_column(SECTION, Cells.of(sections))
+    if SECTION in map(names.normalise, (*options.id, *(text.partition("=")[0] for text in options.only))):
+        return labels.with_column(SECTION, Cells.from_series(sections))
     blocks = sections[filled].unique(maintain_order=True).head(10).to_list()
     again = int(filled[np.argmax(~pl.Series(item).is_first_distinct().to_numpy())])
-    keys = [
-        *labels.find_all(*column_names.LOCATION)[:1],
-        labels.find(*column_names.ITEM) or labels.columns[0],
-    ]
+    keys = [*labels.find_all(*names.LOCATION)[:1], labels.find(*names.ITEM) or labels.columns[0]]
     apart = [*dict.fromkeys(map(labels.header, keys)), SECTION]
     raise Question(
         f"{labels.where(again)} lists the same items again: the blocks are {listed(blocks)}. Read one "

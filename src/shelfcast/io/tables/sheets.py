@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names, vocabulary
+from shelfcast.core import column_names as names
+from shelfcast.core import vocabulary
 from shelfcast.core.errors import Choice, InputError, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.text import listed
@@ -14,14 +15,14 @@ from shelfcast.io.options import EVERY_SHEET
 from shelfcast.io.parsing.dates import stamps_of
 from shelfcast.io.tables import layout, limits
 from shelfcast.io.tables.findings import IngestLog
-from shelfcast.io.tables.sources import Sheet
+from shelfcast.io.tables.sources import RawSheet
 
-Found = tuple[Sheet, layout.Header]
+Found = tuple[RawSheet, layout.Header]
 
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
-def tables_in(sheets: list[Sheet], what: str, tab: str | None, record: IngestLog) -> list[Found]:
+def tables_in(sheets: list[RawSheet], what: str, tab: str | None, log: IngestLog) -> list[Found]:
     """The one table of a file, or its parts: a sheet for each year, or blocks with their own periods."""
     for sheet in sheets:
         limits.check_columns(sheet.name, sheet.frame.width)
@@ -33,7 +34,7 @@ def tables_in(sheets: list[Sheet], what: str, tab: str | None, record: IngestLog
     chosen = _chosen(found, what, every=tab == EVERY_SHEET)
     if len(found) > 1:
         tabs = listed((sheet.tab for sheet, _ in chosen), 20)
-        record.note("sheet", sheets[0].name, f"Read the sheet{'s' * (len(chosen) > 1)} {tabs}.")
+        log.note("sheet", sheets[0].name, f"Read the sheet{'s' * (len(chosen) > 1)} {tabs}.")
     if len(chosen) > 1:
         chosen = [
             _dated(replace(sheet, name=f"{sheet.name}#{sheet.tab}"), header) for sheet, header in chosen
@@ -43,7 +44,7 @@ def tables_in(sheets: list[Sheet], what: str, tab: str | None, record: IngestLog
 
 def _chosen(found: list[Found], what: str, every: bool) -> list[Found]:
     usual = (what, *vocabulary.names(f"{what}_sheet"))
-    named = [] if every else [(s, h) for s, h in found if column_names.normalise(s.tab) in usual]
+    named = [] if every else [(s, h) for s, h in found if names.normalise(s.tab) in usual]
     tables = [(s, h) for s, h in found if h.known >= 2 and len(s.frame) > h.body]
     likely = named or tables or [(s, h) for s, h in found if len(h.cells) > 1] or found
     if len(likely) == 1 or every:
@@ -75,10 +76,10 @@ def _labels(header: layout.Header) -> frozenset[str]:
     """The names of the columns that are no periods."""
     periods = layout.period_columns(header.cells)
     labels = (cell for at, cell in enumerate(header.cells) if cell and at not in periods)
-    return frozenset(column_names.squeezed(_YEAR.sub("", cell)) for cell in labels)
+    return frozenset(names.squeezed(_YEAR.sub("", cell)) for cell in labels)
 
 
-def _dated(sheet: Sheet, header: layout.Header) -> Found:
+def _dated(sheet: RawSheet, header: layout.Header) -> Found:
     """Give a sheet's months or weeks the year that only its name has."""
     if len(years := _YEAR.findall(sheet.tab)) != 1:
         return sheet, header
@@ -86,14 +87,14 @@ def _dated(sheet: Sheet, header: layout.Header) -> Found:
         yearless = {at for at, stamp in periods.items() if not stamp.year}
         cells = [f"{cell} {years[0]}" if at in yearless else cell for at, cell in enumerate(header.cells)]
         return sheet, replace(header, cells=cells)
-    parts = column_names.among(header.cells, (*column_names.MONTH, *column_names.WEEK, *column_names.QUARTER))
-    if not parts or column_names.among(header.cells, column_names.YEAR):
+    parts = names.among(header.cells, (*names.MONTH, *names.WEEK, *names.QUARTER))
+    if not parts or names.among(header.cells, names.YEAR):
         return sheet, header
     frame = sheet.frame.with_columns(pl.lit(years[0]).alias("the sheet's year"))
     return replace(sheet, frame=frame), replace(header, cells=[*header.cells, "year"])
 
 
-def _blocks(sheet: Sheet, header: layout.Header) -> list[Found]:
+def _blocks(sheet: RawSheet, header: layout.Header) -> list[Found]:
     """A wide table is cut wherever a later row names other periods, as when a year stands under the last."""
     periods = layout.period_columns(header.cells)
     if len(periods) < 3:

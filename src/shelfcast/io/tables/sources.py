@@ -56,7 +56,7 @@ _HEAD_BYTES, _LARGE_BYTES = 1 << 17, 1 << 23
 
 
 @dataclass(frozen=True, eq=False)
-class Sheet:
+class RawSheet:
     """One grid of cells. Unless it is ``headed``, its header is somewhere among its first rows.
 
     ``separator`` is given for text files, and ``book`` and ``tab`` for a workbook's sheet.
@@ -81,24 +81,24 @@ def files_of(source: Source | None) -> list[Path]:
     return [path for path, _ in _files_and_tabs(source)]
 
 
-def load(source: Source, what: str, tab: str | None = None) -> Iterator[list[Sheet]]:
+def load(source: Source, what: str, tab: str | None = None) -> Iterator[list[RawSheet]]:
     """For each SQL table and each file, oldest first, the sheets that could hold its table."""
     parts = source if isinstance(source, list | tuple) else [source]
     queries = list(filter(None, map(Query.from_source, parts)))
     if not queries and not isinstance(source, str | os.PathLike | list | tuple):
-        yield [Sheet(f"the {what} table", as_polars(source, what), headed=True)]
+        yield [RawSheet(f"the {what} table", as_polars(source, what), headed=True)]
         return
     files = _files_and_tabs(source)
     if not files and not queries:
         raise InputError(f"The list of {what} files is empty. Give at least one.")
     for query in queries:
         with _explained(query):
-            yield [Sheet(repr(query), query.read(), headed=True)]
+            yield [RawSheet(repr(query), query.read(), headed=True)]
     paths = [path for path, _ in files]
     if paths and parquet.is_partitioned(paths):
         name = Path(source).name if isinstance(source, str | os.PathLike) else f"the {what} files"
         with _explained(name):
-            yield [Sheet(name, parquet.read(name, parquet.scan(paths)), headed=True)]
+            yield [RawSheet(name, parquet.read(name, parquet.scan(paths)), headed=True)]
         return
     for path, own_tab in files:
         with _explained(path):
@@ -148,7 +148,7 @@ def _files_and_tabs(source: Source | None) -> list[tuple[Path, str | None]]:
     return [(file, None) for file in sorted(found, key=lambda file: (file.stat().st_mtime, file))]
 
 
-def _load_file(path: Path, tab: str | None) -> Iterator[list[Sheet]]:
+def _load_file(path: Path, tab: str | None) -> Iterator[list[RawSheet]]:
     limits.check_bytes(path.name, path.stat().st_size)
     if sheet := _load_in_place(path):
         yield [sheet]
@@ -178,7 +178,7 @@ def _load_file(path: Path, tab: str | None) -> Iterator[list[Sheet]]:
             yield _load_workbook(path.name, data, tab)
 
 
-def _load_in_place(path: Path) -> Sheet | None:
+def _load_in_place(path: Path) -> RawSheet | None:
     """Large files are mostly strict UTF-8 CSV, which Polars reads without a copy in memory."""
     if path.stat().st_size < _LARGE_BYTES:
         return None
@@ -189,18 +189,18 @@ def _load_in_place(path: Path) -> Sheet | None:
     return _strict_csv(path.name, path, head.decode(errors="ignore"))
 
 
-def _load_bytes(name: str, data: bytes, tab: str | None) -> list[Sheet]:
+def _load_bytes(name: str, data: bytes, tab: str | None) -> list[RawSheet]:
     if data.startswith(b"PAR1"):
-        return [Sheet(name, parquet.read(name, pl.scan_parquet(data)), headed=True)]
+        return [RawSheet(name, parquet.read(name, pl.scan_parquet(data)), headed=True)]
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         return _load_workbook(name, data, tab)
     data, encoding = _as_utf8(name, data)
     return [replace(_load_text(name, data), encoding=encoding)]
 
 
-def _load_workbook(name: str, data: bytes, tab: str | None) -> list[Sheet]:
+def _load_workbook(name: str, data: bytes, tab: str | None) -> list[RawSheet]:
     book, frames = workbooks.load(name, data, tab)
-    return [Sheet(name, frame, tab=own, book=book) for own, frame in frames.items()]
+    return [RawSheet(name, frame, tab=own, book=book) for own, frame in frames.items()]
 
 
 def _as_utf8(name: str, data: bytes) -> tuple[bytes, str]:
@@ -219,10 +219,10 @@ def _as_utf8(name: str, data: bytes) -> tuple[bytes, str]:
     return str(text).encode().removeprefix(codecs.BOM_UTF8), text.encoding
 
 
-def _load_text(name: str, data: bytes) -> Sheet:
+def _load_text(name: str, data: bytes) -> RawSheet:
     head = data[:_HEAD_BYTES].decode(errors="ignore")
     if not head.strip():
-        return Sheet(name, pl.DataFrame())
+        return RawSheet(name, pl.DataFrame())
     if sheet := _strict_csv(name, data, head):
         return sheet
     # Inch marks, spaces before quotes and ragged rows are put right by the csv module first.
@@ -235,10 +235,10 @@ def _load_text(name: str, data: bytes) -> Sheet:
         width = max(width, len(row))
         writer.writerow(row)
     limits.check_columns(name, width)
-    return Sheet(name, _split(tidy.getvalue().encode(), separator, width), separator=separator)
+    return RawSheet(name, _split(tidy.getvalue().encode(), separator, width), separator=separator)
 
 
-def _strict_csv(name: str, data: bytes | Path, head: str) -> Sheet | None:
+def _strict_csv(name: str, data: bytes | Path, head: str) -> RawSheet | None:
     if re.match(r'\s*(<[!?a-zA-Z]|\{\s*"|\[\s*\{|%PDF)', head):
         raise InputError(f"{name} is a web page, XML, JSON or PDF, not a table. Save it as CSV or .xlsx.")
     if re.search(r'\r[^\n\r]|[,;\t|] +"', head):
@@ -246,7 +246,7 @@ def _strict_csv(name: str, data: bytes | Path, head: str) -> Sheet | None:
     separator, width = _dialect(head)
     limits.check_columns(name, width)
     try:
-        return Sheet(name, _split(data, separator, width), separator=separator)
+        return RawSheet(name, _split(data, separator, width), separator=separator)
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
         return None
 

@@ -11,12 +11,14 @@ from typing import SupportsInt
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Dates, Floats, Ints
 from shelfcast.core.compiled import in_threads
+from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import Choice, InputError, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.periods import Freq
+from shelfcast.core.supply import same_for_others
 from shelfcast.core.text import counted, listed
 from shelfcast.io.options import INFER, DateOrder, DecimalMark, ReadOptions
 from shelfcast.io.parsing.dates import Calendar, OpenQuestion, read_dates, stamps_of
@@ -24,7 +26,7 @@ from shelfcast.io.parsing.numbers import Numerals, read_numerals, typed_numerals
 from shelfcast.io.tables import frames, layout, profiles, sheets
 from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.findings import IngestLog
-from shelfcast.io.tables.sources import Sheet, Source, load
+from shelfcast.io.tables.sources import RawSheet, Source, load
 from shelfcast.io.tables.workbooks import Workbook
 from shelfcast.storage.connections import is_url
 
@@ -47,7 +49,7 @@ class Table:
     files: tuple[str, ...]
     separator: str = ""
     options: ReadOptions = INFER
-    record: IngestLog = field(default_factory=IngestLog)
+    log: IngestLog = field(default_factory=IngestLog)
     tabs: tuple[tuple[Workbook, str], ...] = ()
     profile: profiles.Profile = profiles.UNKNOWN
 
@@ -67,21 +69,19 @@ class Table:
 
     def find_all(self, *spellings: str) -> list[str]:
         """The columns with these names. Those that the profile gives such a role come first."""
-        exact = [
-            c for c in column_names.look_up(self._index, spellings[:1]) if self.headers[c] == spellings[0]
-        ]
+        exact = [c for c in names.look_up(self._index, spellings[:1]) if self.headers[c] == spellings[0]]
         roles = [role for role in self.profile.columns if role in spellings and role != "item"]
         declared = [column for role in roles for column in self.declared(role)]
         first = exact + declared if len(spellings) == 1 else declared + exact
-        return list(dict.fromkeys(first + column_names.look_up(self._index, spellings)))
+        return list(dict.fromkeys(first + names.look_up(self._index, spellings)))
 
     def declared(self, role: profiles.Role) -> list[str]:
         """The columns that have a role in the profile."""
-        return column_names.look_up(self._index, self.profile.columns.get(role, ()))
+        return names.look_up(self._index, self.profile.columns.get(role, ()))
 
     @cached_property
     def _index(self) -> dict[str, list[str]]:
-        return column_names.index(self.headers)
+        return names.index(self.headers)
 
     def require(self, *spellings: str) -> str:
         if (column := self.find(*spellings)) is None:
@@ -98,6 +98,19 @@ class Table:
     def cell(self, row: int, column: str) -> str:
         return str(self.cells[column].take(np.array([row])).text().item() or "")[:80]
 
+    def quote(self, row: int, column: str) -> str:
+        """A cell's place and text, with which a message about it begins."""
+        return f"{self.where(row, column)}: '{self.cell(row, column)}'"
+
+    def refuse(self, column: str | None, wrong: Bools, problem: str) -> None:
+        """Stop at the first wrong row. ``problem`` follows the cell's text, and ends with the remedy."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            found = (
+                "" if column is None else f"'{text}' " if (text := self.cell(row, column)) else "the blank "
+            )
+            raise InputError(f"{self.where(row, column)}: {found}{problem}{same_for_others(wrong)}")
+
     def take(self, rows: Ints | Bools | Sequence[int]) -> "Table":
         """Some rows, by position or by a mask."""
         chosen = np.asarray(rows)
@@ -108,13 +121,11 @@ class Table:
         return replace(self, cells=cells, rows=self.rows[at], origins=self.origins[at])
 
     def without(self, rows: Bools, code: str, what: str, warn: bool = False) -> "Table":
-        """The other rows, with a record of how many were left out and why."""
+        """The other rows, with a note of how many were left out and why."""
         if count := int(rows.sum()):
-            first = int(rows.argmax())
-            place = self.where(first).removeprefix(f"{self.name}, ")
-            self.record.note(
-                code, self.name, f"Left out {counted(count, 'row')} {what} (first: {place}).", count, warn
-            )
+            place = self.where(int(rows.argmax())).removeprefix(f"{self.name}, ")
+            self.log.left_out.append(message := f"Left out {counted(count, 'row')} {what} (first: {place}).")
+            self.note(code, message, count, warn)
         return self.take(~rows)
 
     def with_column(self, column: str, cells: Cells, header: str | None = None) -> "Table":
@@ -125,6 +136,9 @@ class Table:
         dropped = set(columns)
         return self.select(*(column for column in self.cells if column not in dropped))
 
+    def drop_named(self, *spellings: str) -> "Table":
+        return self.drop(*self.find_all(*spellings))
+
     def select(self, *kept: str) -> "Table":
         return replace(
             self, cells={c: self.cells[c] for c in kept}, headers={c: self.headers[c] for c in kept}
@@ -132,13 +146,35 @@ class Table:
 
     def note(self, code: str, message: str, count: SupportsInt = 0, warn: bool = False) -> None:
         """Record an inference or a cleaning; with ``warn``, as a notice too."""
-        self.record.note(code, self.name, message, int(count), warn)
+        self.log.note(code, self.name, message, int(count), warn)
+
+    def warn(self, code: str, message: str, count: SupportsInt = 0) -> None:
+        self.note(code, message, count, warn=True)
+
+    def warn_rows(self, rows: Bools, code: str, what: str) -> None:
+        """Warn of the marked rows, if there are any, with their number and the first of them."""
+        if count := int(rows.sum()):
+            self.warn(code, f"{what} ({counted(count, 'row')}, first row {self.rows[rows.argmax()]}).", count)
 
     def role(self, column: str, role: str) -> None:
-        self.record.role(self.name, self.header(column), role)
+        self.log.role(self.name, self.header(column), role)
 
     def text(self, column: str) -> pl.Series:
         return self.cells[column].text().alias(column)
+
+    def blank(self, column: str) -> Bools:
+        return self.cells[column].blank()
+
+    def matches(self, column: str, pattern: str) -> Bools:
+        return self.cells[column].matches(pattern)
+
+    def codes(self, column: str) -> Ints:
+        """For each row, the rank of its text among the column's distinct texts."""
+        return self.cells[column].ranked()[1]
+
+    def kind(self, column: str) -> Kind:
+        """The kind of driver that the column's header stands for."""
+        return names.kind_of(self.header(column))
 
     def holds_numbers(self, column: str) -> bool:
         """Whether most cells that are not blank are numbers."""
@@ -174,12 +210,9 @@ class Table:
 
     def refuse_hidden_percent(self, column: str, doubtful: Bools) -> None:
         """Only an .xlsx workbook tells which of its numbers it shows as percentages."""
-        if doubtful.any() and not all(book.shows_percent for book, _ in self.tabs):
-            row = int(doubtful.argmax())
-            raise InputError(
-                f"{self.where(row, column)}: '{self.cell(row, column)}' may be shown as a percentage, and "
-                "this kind of workbook does not say. Save it as .xlsx or CSV."
-            )
+        if not all(book.shows_percent for book, _ in self.tabs):
+            problem = "may be shown as a percentage, and this kind of workbook does not say."
+            self.refuse(column, doubtful, f"{problem} Save it as .xlsx or CSV.")
 
     def dates(self, column: str) -> Dates:
         """A column as days, NaT where blank. A cell that is no date is an error."""
@@ -199,7 +232,7 @@ class Table:
                 self._unreadable(column, garbled, int(cells.spread(filled).sum()), "a date", lenient)
         if read.order:
             first = "day" if read.order == "dmy" else "month"
-            self.record.note("date-order", self.name, f"Dates in '{self.header(column)}' are {first} first.")
+            self.note("date-order", f"Dates in '{self.header(column)}' are {first} first.")
         hours = None if read.hours is None else cells.spread(read.hours)
         return replace(read, days=cells.spread(read.days), hours=hours, words=tuple(sorted(set(read.words))))
 
@@ -214,7 +247,7 @@ class Table:
                 return read_dates(cells.values, header, next(iter(shown)), year)
             row = int(np.argmax(cells.positions == question.at))
             raise Question(
-                f"{self.where(row, column)}: '{self.cell(row, column)}' {question}",
+                f"{self.quote(row, column)} {question}",
                 question.option,
                 _DATE_ORDERS if question.option == "date_order" else (),
             ) from None
@@ -258,7 +291,7 @@ class Table:
         message = (
             f"{counted(count, 'cell')} of '{self.header(column)}' could not be read and count as unknown"
         )
-        self.record.warn("garbled", self.name, f"{message} (row {self.rows[row]}: {found}).", count)
+        self.warn("garbled", f"{message} (row {self.rows[row]}: {found}).", count)
 
     def _decimal_mark(self, column: str, numerals: Numerals) -> DecimalMark:
         """How to read 1.234: by the column, the option, the rest of the file, and last its separator."""
@@ -281,7 +314,7 @@ class Table:
         row = int(cells.spread(ambiguous).argmax())
         point, comma = (cells.spread(numerals.read(mark))[row] for mark in (".", ","))
         raise Question(
-            f"{self.where(row, column)}: '{self.cell(row, column)}' can be {point:g} or {comma:g}, and no "
+            f"{self.quote(row, column)} can be {point:g} or {comma:g}, and no "
             f"other number settles it. Give the decimal mark with {option('decimal', '.')} or "
             f"{option('decimal', ',')}.",
             "decimal",
@@ -296,7 +329,7 @@ class Table:
 
 
 def read_table(
-    source: Source | Table, what: str = "input", options: ReadOptions = INFER, record: IngestLog | None = None
+    source: Source | Table, what: str = "input", options: ReadOptions = INFER, log: IngestLog | None = None
 ) -> Table:
     """Read any source as one table, without titles, blank rows, repeated headers and totals.
 
@@ -304,12 +337,12 @@ def read_table(
     >>> stock.text("sku").item(), stock.numbers("on_hand").tolist()
     ('007', [1200.5])
     """
-    record = IngestLog() if record is None else record
+    log = IngestLog() if log is None else log
     if isinstance(source, Table):
-        return replace(source, options=options, record=record)
+        return replace(source, options=options, log=log)
     tab = options.sheet if what == "sales" else None
-    found = (each for file in load(source, what, tab) for each in sheets.tables_in(file, what, tab, record))
-    parts = [_tabulate(sheet, header, options, record) for sheet, header in found]
+    found = (each for file in load(source, what, tab) for each in sheets.tables_in(file, what, tab, log))
+    parts = [_tabulate(sheet, header, options, log) for sheet, header in found]
     one_place = isinstance(source, str | Path) and not is_url(source)
     table = (
         parts[0]
@@ -322,7 +355,7 @@ def read_table(
     return replace(table, profile=profile)
 
 
-def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record: IngestLog) -> Table:
+def _tabulate(sheet: RawSheet, header: layout.Header, options: ReadOptions, log: IngestLog) -> Table:
     body = sheet.frame.slice(header.body)
     cells: dict[str, Cells] = {}
     headers: dict[str, str] = {}
@@ -333,19 +366,19 @@ def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record:
     )  # spaces that lay the file out are no part of a key
     for place, (text, column) in enumerate(zip(map(str.strip, header.cells), columns, strict=True), 1):
         if column is not None and (text or not column.blank().all()):
-            text = f"{text} (column {place})" if column_names.normalise(text) in cells else text
-            name = column_names.normalise(text) or f"column_{place}"
+            text = f"{text} (column {place})" if names.normalise(text) in cells else text
+            name = names.normalise(text) or f"column_{place}"
             cells[name], headers[name] = replace(column, written=None) if aligned else column, text or name
     if not cells:
         raise InputError(f"{sheet.name} has no columns. It needs a header and rows under it.")
     rows = np.arange(header.body + 1, header.body + 1 + len(body), dtype=np.int32)
     origins = np.zeros(len(rows), np.uint16)
-    table = Table(sheet.name, cells, headers, rows, origins, (sheet.name,), sheet.separator, options, record)
+    table = Table(sheet.name, cells, headers, rows, origins, (sheet.name,), sheet.separator, options, log)
     table = replace(table, tabs=((sheet.book, sheet.tab),)) if sheet.book else table
     if sheet.encoding:
         table.note("encoding", f"Read as {sheet.encoding} text. If letters look wrong, save it as CSV UTF-8.")
     if header.body > 1:
-        record.note("header", sheet.name, f"The data starts on row {header.body + 1}.", header.body - 1)
+        log.note("header", sheet.name, f"The data starts on row {header.body + 1}.", header.body - 1)
     if not sheet.headed:
         _check_shape(table, header)
     return _data_rows(table) if len(table) else table
@@ -353,7 +386,7 @@ def _tabulate(sheet: Sheet, header: layout.Header, options: ReadOptions, record:
 
 def _plain_cells(series: pl.Series) -> Cells | None:
     plain = frames.plain(series)
-    return None if plain is None else Cells.of(plain)
+    return None if plain is None else Cells.from_series(plain)
 
 
 def _check_shape(table: Table, header: layout.Header) -> None:
@@ -368,7 +401,7 @@ def _check_shape(table: Table, header: layout.Header) -> None:
         )
     last = table.columns[-1]
     if table.separator and not header.cells[-1] and last == f"column_{len(header.cells)}":
-        spilt = ~table.cells[last].blank()
+        spilt = ~table.blank(last)
         if table.holds_numbers(last) or spilt.mean() < 0.5:
             raise InputError(
                 f"{table.where(int(spilt.argmax()))} has more cells than the header has names. Put quotation "
@@ -416,9 +449,9 @@ def _stacked(parts: list[Table], name: str) -> Table:
         len(tabs := tuple(tab for part in parts for tab in part.tabs)) == 0
         or len({book for book, _ in tabs}) > 1
     ):
-        first.record.note("files", name, f"Read {counted(len(files), 'file')}: {listed(files)}.", len(files))
+        first.log.note("files", name, f"Read {counted(len(files), 'file')}: {listed(files)}.", len(files))
     separator = max(part.separator for part in parts)
-    return Table(name, cells, headers, rows, origins, files, separator, first.options, first.record, tabs)
+    return Table(name, cells, headers, rows, origins, files, separator, first.options, first.log, tabs)
 
 
 def _typed_calendar(values: pl.Series) -> Calendar:

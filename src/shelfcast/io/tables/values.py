@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
@@ -34,11 +34,11 @@ def adds_up(name: str, kind: Kind) -> bool:
     >>> adds_up("visits", Kind.TRAFFIC), adds_up("conversion_rate", Kind.OTHER)
     (True, False)
     """
-    plain = column_names.normalise(name)
+    plain = names.normalise(name)
     counts = kind is Kind.OTHER and any(
-        words.search(plain) for words in (column_names.MONEY, column_names.UNITS_WORD, _COUNTED)
+        words.search(plain) for words in (names.MONEY, names.UNITS_WORD, _COUNTED)
     )
-    return (kind is Kind.TRAFFIC or counts) and not column_names.RATE.search(plain)
+    return (kind is Kind.TRAFFIC or counts) and not names.RATE.search(plain)
 
 
 def is_categorical(table: Table, column: str, kind: Kind) -> bool:
@@ -74,7 +74,7 @@ def driver_numbers(table: Table, column: str, kind: Kind, lenient: bool) -> Floa
     numbers = table.numbers(column, lenient, np.float32)
     if kind is Kind.PRICE:
         numbers[numbers <= 0] = np.nan
-    elif kind is Kind.OPEN and column in table.find_all(*column_names.CLOSED):
+    elif kind is Kind.OPEN and column in table.find_all(*names.CLOSED):
         numbers = 1 - numbers.clip(0, 1)
     elif kind is Kind.UPLIFT:
         numbers = _factors(table, column, numbers)
@@ -84,23 +84,21 @@ def driver_numbers(table: Table, column: str, kind: Kind, lenient: bool) -> Floa
 def _factors(table: Table, column: str, numbers: Floats) -> Floats:
     """1.5 is a factor; +50%, or 50 under a header that says percent, is the same."""
     percent = table.percent(column)
-    factors = np.where(
-        percent, 1 + numbers, 1 + numbers / 100 if column_names.PERCENT.search(column) else numbers
-    )
+    factors = np.where(percent, 1 + numbers, 1 + numbers / 100 if names.PERCENT.search(column) else numbers)
     table.refuse_hidden_percent(column, ~percent & (np.abs(numbers) < 1))
     if (factors < 0).any():
         row = int(np.argmax(factors < 0))
         raise InputError(
-            f"{table.where(row, column)}: '{table.cell(row, column)}' would make demand negative. An uplift "
+            f"{table.quote(row, column)} would make demand negative. An uplift "
             "is a factor such as 1.5 or 0.8, or a percentage such as +50% or -20%."
         )
     if (
-        not column_names.PERCENT.search(column)
+        not names.PERCENT.search(column)
         and (doubtful := ~percent & ((factors < 0.6) | (factors >= 10))).any()
     ):
         row = int(doubtful.argmax())
         message = f"The uplift on row {table.rows[row]} multiplies the forecast by {factors[row]:g}."
-        table.note("uplift", f"{message} For a rise by a share, write +20%.", doubtful.sum(), warn=True)
+        table.warn("uplift", f"{message} For a rise by a share, write +20%.", doubtful.sum())
     return factors
 
 
@@ -112,9 +110,9 @@ def discount_depths(
     bare = sizes[~percent & (sizes > 0)]
     if not len(bare):
         return sizes.clip(0, 1), written
-    chinese = "折" in column or table.cells[column].matches("折").any()
+    chinese = "折" in column or table.matches(column, "折").any()
     zeros = (sizes == 0).sum() > len(bare)
-    if np.quantile(bare, 0.99) > 1.5 or (column_names.PERCENT.search(column) and bare.min() >= 1):
+    if np.quantile(bare, 0.99) > 1.5 or (names.PERCENT.search(column) and bare.min() >= 1):
         tenths = written == "tenths paid" or (written is None and chinese and np.median(bare) >= 5)
         written = "tenths paid" if tenths and bare.max() <= 10 else "depth"
         shares = sizes / (10 if written == "tenths paid" else 100)
@@ -137,11 +135,7 @@ def discount_depths(
 def attribute(table: Table, column: str) -> pl.Series:
     """Measures as numbers. Anything else as text, codes that happen to be digits too."""
     header, cells = table.header(column), table.cells[column]
-    coded = (
-        column_names.CODED.search(column)
-        or column_names.is_label(header)
-        or cells.matches(r"^0\d|^\d{12}").any()
-    )
+    coded = names.CODED.search(column) or names.is_label(header) or cells.matches(r"^0\d|^\d{12}").any()
     if table.holds_numbers(column) and not cells.blank().all() and not cells.matches(r"^\p{L}+$").all():
         numbers = table.numbers(column, lenient=True) if not coded or not cells.is_text else None
         if numbers is not None and (not coded or (numbers > np.floor(numbers)).any()):

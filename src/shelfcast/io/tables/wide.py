@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
+from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError
@@ -36,7 +36,7 @@ def periods_to_rows(table: Table, value: str) -> Table:
     stamps = {table.columns[at]: s for at, s in layout.period_columns(list(table.headers.values())).items()}
     if not stamps or _is_long(table, stamps):
         return table
-    guessed = [column for column, stamp in stamps.items() if column_names.PLANNED.search(stamp.words)]
+    guessed = [column for column, stamp in stamps.items() if names.PLANNED.search(stamp.words)]
     if value == "sales" and len(guessed) < len(stamps):
         for column in guessed:
             table.role(column, "left out: a forecast or budget")
@@ -44,7 +44,7 @@ def periods_to_rows(table: Table, value: str) -> Table:
     measures: dict[str, dict[object, str]] = {}
     repeats = len({replace(stamp, words="") for stamp in stamps.values()}) < len(stamps)
     for column, stamp in stamps.items():
-        named = repeats or column_names.kind_of(stamp.words) is not Kind.OTHER
+        named = repeats or names.kind_of(stamp.words) is not Kind.OTHER
         block = measures.setdefault(stamp.words if named else "", {})
         if block.setdefault(replace(stamp, words=""), column) != column:
             raise InputError(
@@ -61,7 +61,7 @@ def periods_to_rows(table: Table, value: str) -> Table:
     for words, block in measures.items():
         parts = [table.cells[block[p]] if p in block else Cells.blanks(len(table)) for p in periods]
         cells = Cells.joined(parts)
-        long = long.with_column(column_names.normalise(words) or value, cells, words or value)
+        long = long.with_column(names.normalise(words) or value, cells, words or value)
         filled |= _rows_meant(cells, len(table))
     message = f"A column per period: {counted(len(periods), 'period')} from '{texts[0]}' to '{texts[-1]}'."
     table.note("wide", message, len(periods))
@@ -71,23 +71,23 @@ def periods_to_rows(table: Table, value: str) -> Table:
 def _is_long(table: Table, stamps: dict[str, Stamp]) -> bool:
     """Whether rows have a date of their own, so that a column such as "sales w-1" is no period."""
     rest = table.drop(*stamps)
-    dates = rest.find_all(*column_names.DATE)[:1]
+    dates = rest.find_all(*names.DATE)[:1]
     if not any(stamp.year for stamp in stamps.values()) and all(stamp.words for stamp in stamps.values()):
-        dates += rest.drop(*rest.find_all(*chain(*column_names.LISTING.values()))).columns
+        dates += rest.drop(*rest.find_all(*chain(*names.LISTING.values()))).columns
     return any(map(table.holds_dates, dates))
 
 
 def items_to_rows(table: Table, date: str) -> Table:
     """A table with a row per date and a column per item as a long one; any other table as it is."""
-    others = table.drop(date, *table.find_all(*column_names.CALENDAR)).columns
+    others = table.drop(date, *table.find_all(*names.CALENDAR)).columns
     totals = [c for c in others if layout.is_total(table.header(c))]
-    unknown = [c for c in others if c not in totals and not column_names.is_known(table.header(c))]
-    drivers = [c for c in others if column_names.kind_of(table.header(c)) is not Kind.OTHER]
+    unknown = [c for c in others if c not in totals and not names.is_known(table.header(c))]
+    drivers = [c for c in others if table.kind(c) is not Kind.OTHER]
     told = table.options.target == EVERY_COLUMN
     if not told and (table.options.target or len(unknown) + len(totals) + len(drivers) != len(others)):
         return table
-    items = [c for c in unknown if not column_names.MONEY.search(c) and table.holds_numbers(c)]
-    measures = any(column_names.UNITS_WORD.search(c) or column_names.NOT_SOLD.search(c) for c in items)
+    items = [c for c in unknown if not names.MONEY.search(c) and table.holds_numbers(c)]
+    measures = any(names.UNITS_WORD.search(c) or names.NOT_SOLD.search(c) for c in items)
     evident = len(items) == len(unknown) >= (2 if totals else 4) and not measures
     if not items or not (told or evident):
         return table
@@ -103,14 +103,14 @@ def items_to_rows(table: Table, date: str) -> Table:
 def filled_down(table: Table, columns: list[str] | None = None) -> Table:
     """Repeat labels that a pivot or merged cells give only on the first row of their block."""
     for column in table.columns[:-1] if columns is None else columns:
-        blank, place = table.cells[column].blank(), table.columns.index(column)
+        blank, place = table.blank(column), table.columns.index(column)
         if not len(table) or blank[0] or blank.mean() < 0.3:
             continue
         # Each block comes once within the labels to its left, and more than one has several rows.
         heads = table.take(~blank)
-        blocks = count_rows([heads.cells[c].ranked()[1] for c in table.columns[: place + 1]], len(heads))
+        blocks = count_rows([heads.codes(c) for c in table.columns[: place + 1]], len(heads))
         long_blocks = (blank[1:] & ~blank[:-1]).sum()
-        inner = any(not table.cells[other].blank().any() for other in table.columns[place + 1 :])
+        inner = any(not table.blank(other).any() for other in table.columns[place + 1 :])
         if inner and blocks == len(heads) and long_blocks >= min(2, blocks):
             above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(table))))
             table = table.with_column(column, table.cells[column].take(above))
@@ -121,7 +121,7 @@ def filled_down(table: Table, columns: list[str] | None = None) -> Table:
 
 def _unfolded(table: Table, periods: list[str]) -> Table:
     """Excel's compact pivots list each group, with its subtotal, above its items in one column of labels."""
-    if (labels := table.find(*column_names.ROW_LABELS)) is None or len(table) < 3:
+    if (labels := table.find(*names.ROW_LABELS)) is None or len(table) < 3:
         return table
     figures = np.nan_to_num(np.column_stack([table.numbers(column, lenient=True) for column in periods]))
     levels = np.zeros(len(table), np.int64)
@@ -142,7 +142,7 @@ def _unfolded(table: Table, periods: list[str]) -> Table:
 def _summaries(labels: Table, after: Collection[str], whole: Table) -> list[str]:
     """Totals and averages beside the periods. As attributes they would leak the whole history."""
     first = whole.columns.index(next(iter(after)))
-    keys = labels.find_all(*labels.options.id, *column_names.ITEM, *column_names.LOCATION)
+    keys = labels.find_all(*labels.options.id, *names.ITEM, *names.LOCATION)
     summaries = [
         column
         for column in labels.columns
@@ -172,13 +172,13 @@ def _rows_meant(cells: Cells, series: int, by_column: bool = False) -> Bools:
 
 def measures_to_columns(long: Table, value: str | None = None) -> Table:
     """A row each for units, price and so on becomes a column each."""
-    column, value = long.find(*column_names.MEASURE), value or long.find(*column_names.MEASURED)
+    column, value = long.find(*names.MEASURE), value or long.find(*names.MEASURED)
     if column is None or value is None or value not in long.columns or not len(long):
         return long
     measures, of_row = long.cells[column].ranked()
     labels = long.drop(column, value)
     groups, count = number_rows([cells.ranked()[1] for cells in labels.cells.values()], len(long))
-    if not any(map(column_names.is_known, measures)) or count_rows([groups, of_row], len(long)) < len(long):
+    if not any(map(names.is_known, measures)) or count_rows([groups, of_row], len(long)) < len(long):
         return long
     labels, values = (
         labels.take(one_row_each(groups, count)),
@@ -187,7 +187,5 @@ def measures_to_columns(long: Table, value: str | None = None) -> Table:
     for place, measure in enumerate(measures):
         rows = np.full(count, len(long))
         rows[groups[of_row == place]] = np.flatnonzero(of_row == place)
-        labels = labels.with_column(
-            column_names.normalise(measure) or value, values.take(rows), measure or value
-        )
+        labels = labels.with_column(names.normalise(measure) or value, values.take(rows), measure or value)
     return labels
