@@ -12,8 +12,14 @@ from shelfcast.stages.forecaster import Forecaster as Forecaster
 from shelfcast.core.forecast import Forecast as Forecast
 from shelfcast.stages.planner import Planner as Planner
 from shelfcast.inventory.ordering import OrderPlan as OrderPlan
+from shelfcast.stages.season_planners import Allocator as Allocator
+from shelfcast.inventory.allocation.transfers import TransferPlan as TransferPlan
+from shelfcast.stages.season_planners import MarkdownPlanner as MarkdownPlanner
+from shelfcast.merchandising.markdowns import MarkdownPlan as MarkdownPlan
 from shelfcast.results.result import Result as Result
 from shelfcast.results.run import Run as Run
+from shelfcast.results.season import Allocated as Allocated
+from shelfcast.results.season import MarkedDown as MarkedDown
 from shelfcast.results.backtest import Backtest as Backtest
 from shelfcast.api.check import Check as Check
 from shelfcast.results.explanation import Explanation as Explanation
@@ -200,6 +206,118 @@ def order(
     profiles: Sequence[str | os.PathLike[str]] | str | os.PathLike[str] | None = ...,
 ) -> Run:
     """Forecast, then work out what to order today and later, with the reasons for each line."""
+
+def allocate(
+    sales: PathOrFrame,
+    *,
+    stock: PathOrFrame,
+    horizon: int | None = ...,
+    plan: PathOrFrame | None = ...,
+    items: PathOrFrame | None = ...,
+    incoming: PathOrFrame | None = ...,
+    freq: Literal['day', 'week', 'month', 'quarter', 'year'] | None = ...,
+    model: str | Model | None = ...,
+    out: str | os.PathLike[str] | None = ...,
+    as_of: datetime.date | str | None = ...,
+    size_runs: bool | None = ...,
+    transfer_cost: float | None = ...,
+    transfer_days: float | None = ...,
+    reserve: float | None = ...,
+    keep_back: bool | None = ...,
+    deliveries_until: datetime.date | str | None = ...,
+    moves: PathOrFrame | None = ...,
+    overrides: PathOrFrame | None = ...,
+    stock_history: PathOrFrame | None = ...,
+    seasons: PathOrFrame | None = ...,
+    bundles: PathOrFrame | None = ...,
+    config: str | os.PathLike[str] | None = ...,
+    country: str | None = ...,
+    effort: Literal['fast', 'normal', 'best'] | None = ...,
+    errors: Literal['backtest', 'analytic'] | None = ...,
+    seed: int | None = ...,
+    load_model: str | os.PathLike[str] | None = ...,
+    format: Literal['csv', 'parquet'] | None = ...,
+    to_database: str | None = ...,
+    id: Sequence[str] | str | None = ...,
+    date: str | None = ...,
+    target: str | None = ...,
+    known: Sequence[str] | str | None = ...,
+    ignore: Sequence[str] | str | None = ...,
+    gaps: Literal['auto', 'zero', 'unknown'] | None = ...,
+    week_ends: bool | None = ...,
+    week_starts: bool | None = ...,
+    sheet: str | None = ...,
+    date_order: Literal['dmy', 'mdy'] | None = ...,
+    decimal: Literal['.', ','] | None = ...,
+    year: int | None = ...,
+    cumulative: bool | None = ...,
+    repeats: Literal['add', 'drop'] | None = ...,
+    rounded_ids: bool | None = ...,
+    only: Sequence[str] | str | None = ...,
+    sold: Sequence[str] | str | None = ...,
+    not_sold: Sequence[str] | str | None = ...,
+    unit_size: Sequence[str] | str | None = ...,
+    stray_dates: Literal['drop', 'keep'] | None = ...,
+    calendar: PathOrFrame | None = ...,
+    profiles: Sequence[str | os.PathLike[str]] | str | os.PathLike[str] | None = ...,
+) -> Allocated:
+    """Send a warehouse's stock to stores and move stock between them, for the most margin less the cost."""
+
+def markdown(
+    sales: PathOrFrame,
+    *,
+    stock: PathOrFrame,
+    horizon: int | None = ...,
+    plan: PathOrFrame | None = ...,
+    items: PathOrFrame | None = ...,
+    incoming: PathOrFrame | None = ...,
+    freq: Literal['day', 'week', 'month', 'quarter', 'year'] | None = ...,
+    model: str | Model | None = ...,
+    out: str | os.PathLike[str] | None = ...,
+    as_of: datetime.date | str | None = ...,
+    size_runs: bool | None = ...,
+    ladder: Sequence[float | str] | float | str | None = ...,
+    max_changes: int | None = ...,
+    floor: float | None = ...,
+    by_store: bool | None = ...,
+    elasticity: float | None = ...,
+    markdowns: PathOrFrame | None = ...,
+    overrides: PathOrFrame | None = ...,
+    stock_history: PathOrFrame | None = ...,
+    seasons: PathOrFrame | None = ...,
+    bundles: PathOrFrame | None = ...,
+    config: str | os.PathLike[str] | None = ...,
+    country: str | None = ...,
+    effort: Literal['fast', 'normal', 'best'] | None = ...,
+    errors: Literal['backtest', 'analytic'] | None = ...,
+    seed: int | None = ...,
+    load_model: str | os.PathLike[str] | None = ...,
+    format: Literal['csv', 'parquet'] | None = ...,
+    to_database: str | None = ...,
+    id: Sequence[str] | str | None = ...,
+    date: str | None = ...,
+    target: str | None = ...,
+    known: Sequence[str] | str | None = ...,
+    ignore: Sequence[str] | str | None = ...,
+    gaps: Literal['auto', 'zero', 'unknown'] | None = ...,
+    week_ends: bool | None = ...,
+    week_starts: bool | None = ...,
+    sheet: str | None = ...,
+    date_order: Literal['dmy', 'mdy'] | None = ...,
+    decimal: Literal['.', ','] | None = ...,
+    year: int | None = ...,
+    cumulative: bool | None = ...,
+    repeats: Literal['add', 'drop'] | None = ...,
+    rounded_ids: bool | None = ...,
+    only: Sequence[str] | str | None = ...,
+    sold: Sequence[str] | str | None = ...,
+    not_sold: Sequence[str] | str | None = ...,
+    unit_size: Sequence[str] | str | None = ...,
+    stray_dates: Literal['drop', 'keep'] | None = ...,
+    calendar: PathOrFrame | None = ...,
+    profiles: Sequence[str | os.PathLike[str]] | str | os.PathLike[str] | None = ...,
+) -> MarkedDown:
+    """Say when and how deep to cut each style's price, for the most margin by its end date."""
 
 def backtest(
     sales: PathOrFrame,

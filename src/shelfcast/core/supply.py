@@ -46,6 +46,28 @@ class Terms(ByKey):
 
 
 @dataclass(frozen=True, eq=False)
+class RetailTerms(ByKey):
+    """What allocation and markdowns keep to for each key. NaN is "not given".
+
+    display_min:     the units that a store should always show.
+    store_capacity:  the units of all items that its place can hold.
+    reserve:         the units that are not to leave it.
+    core_size:       1 for a size without which its style sells less, and 0 for another.
+    """
+
+    display_min: Floats
+    store_capacity: Floats
+    reserve: Floats
+    core_size: Floats
+    full_price: Floats
+    min_price: Floats
+
+    @classmethod
+    def unstated(cls, count: int) -> "RetailTerms":
+        return cls(np.zeros(count), *np.full((5, count), np.nan))
+
+
+@dataclass(frozen=True, eq=False)
 class Suppliers(ByKey):
     """The terms of each stocked key's supplier. ``name`` is "" for none.
 
@@ -126,6 +148,7 @@ class Stock:
     dated: Incoming
     supplier_sku: Texts
     places: Texts
+    retail: RetailTerms | None = None
 
     def __len__(self) -> int:
         return len(self.on_hand)
@@ -194,6 +217,7 @@ class Stock:
             dated=self.dated.select(rows),
             supplier_sku=self.supplier_sku[rows],
             places=self.places[rows],
+            retail=self.retail and self.retail.select(rows),
         )
 
 

@@ -101,10 +101,13 @@ class Dataset:
         incoming: Source | None = None,
         suppliers: Source | None = None,
         terms_only: bool = False,
+        buying: bool = True,
     ) -> Stock:
         """The stock that serves these series. With ``terms_only``, counts are neither needed nor read."""
         files = stock, incoming, suppliers
-        return read_stock(self.panel, *files, self.options, self.log, terms_only=terms_only, kits=self.kits)
+        return read_stock(
+            self.panel, *files, self.options, self.log, terms_only=terms_only, kits=self.kits, buying=buying
+        )
 
     def stocked(self, stock: Stock) -> "Dataset":
         """Told that the series with units on order or promised to customers are live."""

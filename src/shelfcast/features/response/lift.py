@@ -34,7 +34,7 @@ class Lift:
         cls, segments: FixedEffectsGLM, panel: Panel, roles: tuple[Role, ...]
     ) -> tuple["Lift", Floats]:
         """The lift of `planned` roles, and the log lift that it and the calendar give each cell."""
-        columns = [_columns(role, role.values(panel, 0), segments) for role in roles]
+        columns = [role_columns(role, role.values(panel, 0), segments) for role in roles]
         sizes = [block.shape[2] for block in columns]
         priors = np.repeat(
             [prior_std(role, block) for role, block in zip(roles, columns, strict=True)], sizes
@@ -84,7 +84,7 @@ def prior_std(role: Role, columns: Floats) -> float:
     return PRIOR_STD / max(float(np.clip(4 * columns.std(), np.ptp(columns) / 4, np.ptp(columns))), 1e-6)
 
 
-def _columns(role: Role, values: Floats, segments: FixedEffectsGLM) -> Floats:
+def role_columns(role: Role, values: Floats, segments: FixedEffectsGLM) -> Floats:
     if role.labels:
         return np.eye(len(role.labels), dtype=np.float32)[segments.cells(values).astype(np.int64), 1:]
     return segments.column(values)

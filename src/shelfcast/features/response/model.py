@@ -98,6 +98,13 @@ class Response:
                 found[role.name] += float(np.average(own, weights=volume))
         return found
 
+    def own_effects(self, panel: Panel, role: Role) -> Floats:
+        """Each series' change in log demand per unit of a numeric driver, when its substitutes move alike."""
+        effects = np.full(len(panel), float(self.lift.effects[role.name][0]))
+        if self.effects is not None and (role, False) in self.terms:
+            effects += self.effects[self.terms.index((role, False)), panel.codes(self.by or "", self.labels)]
+        return effects
+
     def _values(self, panel: Panel, drivers: dict[Role, Floats]) -> Iterator[Floats]:
         for role, cross in self.terms:
             own = centred(drivers[role], len(panel.periods))

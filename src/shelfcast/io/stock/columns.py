@@ -46,6 +46,12 @@ _OTHER_SPELLINGS = {
     "transport_cost": "freight_cost 运输成本 costo_trasporto",
     "volume": "unit_volume 体积",
     "max_stock": "maximum_stock 最大库存 scorta_massima",
+    "display_min": "display_minimum min_display presentation_min presentation_minimum presentation_stock",
+    "store_capacity": "capacity",
+    "reserve": "warehouse_reserve holdback",
+    "core_size": "core is_core key_size major_size",
+    "full_price": "original_price ticket_price list_price 吊牌价",
+    "min_price": "minimum_price price_floor floor_price",
     "supplier": "vendor supplier_id supplier_name supplier_code vendor_id vendor_name 供应商 fornitore",
     "min_order_value": "minimum_order_value min_value minimum_value minimum_order "
     "min_order mov 起订金额 ordine_minimo",

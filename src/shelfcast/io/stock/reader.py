@@ -23,6 +23,7 @@ from shelfcast.io.options import INFER, ReadOptions
 from shelfcast.io.stock.columns import amounts, column_of, name_unused, spellings
 from shelfcast.io.stock.incoming import read_incoming
 from shelfcast.io.stock.network import sources
+from shelfcast.io.stock.retail_terms import read_retail_terms
 from shelfcast.io.stock.suppliers import read_suppliers
 from shelfcast.io.stock.terms import TermTables, read_terms
 from shelfcast.io.tables.findings import IngestLog
@@ -55,10 +56,12 @@ def read_stock(
     *,
     terms_only: bool = False,
     kits: pl.Series | None = None,
+    buying: bool = True,
 ) -> Stock:
     """Read the stock, incoming and suppliers files against a panel's keys.
 
-    With ``terms_only``, counts are neither needed nor read. The rows of ``kits`` are left out.
+    With ``terms_only``, counts are neither needed nor read. The rows of ``kits`` are left out. Unless the
+    stock is read for ``buying``, a lead time may be missing.
 
     >>> file = pl.DataFrame({"item": ["0"], "on_hand": [12], "lead_time_days": [14]})
     >>> read_stock(Panel.from_arrays([[5, 6, 4]]), file).terms.lead_time.tolist()
@@ -86,7 +89,7 @@ def read_stock(
                 f"A suppliers file is given, but {table.name} names none. Add a column 'supplier'."
             )
         vendors = read_suppliers(read_table(suppliers, "suppliers", options, log), supplier, panel.freq)
-    terms = read_terms(tables, panel.freq, vendors.select(match.of_row), source[match.of_row] < 0)
+    terms = read_terms(tables, panel.freq, vendors.select(match.of_row), source[match.of_row] < 0, buying)
     deliveries = Incoming.nothing(len(kept))
     if incoming is not None:
         deliveries = read_incoming(read_table(incoming, "incoming", options, log), panel, match.keys)
@@ -108,6 +111,7 @@ def read_stock(
         dated=dated,
         supplier_sku=tables.text("supplier_sku").gather(kept).to_numpy().astype(object),
         places=np.array([table.where(row) for row in kept], dtype=object),
+        retail=read_retail_terms(tables).select(kept),
     )
     _report(table, panel, match, match.found | (result.levels > 0), terms_only)
     return result

@@ -1,0 +1,1 @@
+"""A fashion season, simulated: allocation and markdowns beside their rivals."""

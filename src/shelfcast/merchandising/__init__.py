@@ -1,0 +1,1 @@
+"""A season in money: markdowns, sell-through and open-to-buy."""
