@@ -5,13 +5,13 @@ from pydantic import Field
 from shelfcast.api.pipeline import forecast_run, read
 from shelfcast.api.settings import ForecastSettings, ModelSettings
 from shelfcast.api.verb import verb
+from shelfcast.core.item_labels import grouping_columns
 from shelfcast.core.options import Folder, PathOrFrame
 from shelfcast.core.progress import step
 from shelfcast.core.selection import column_called
 from shelfcast.explanation.contributions import contributions
 from shelfcast.explanation.effects import measure_effects, rank_drivers
 from shelfcast.models.ml.neural.xnn.surrogate import explained
-from shelfcast.reporting.summary.overview import grouping_columns
 from shelfcast.results.explanation import Explanation
 
 

@@ -13,6 +13,7 @@ from shelfcast.core.periods import Freq, Periods
 from shelfcast.core.text import counted
 from shelfcast.evaluation.folds import Fold
 from shelfcast.reporting.summary.accuracy import CHECKED_LEVELS, calibration, wape_by_horizon
+from shelfcast.reporting.wording.glossary import GLOSSARY, LIKELY
 
 Figure = dict[str, Any]
 
@@ -22,6 +23,7 @@ INK, BLUE, GREY, AMBER, RED, GREEN, VIOLET = (
 PALETTE = (BLUE, AMBER, GREEN, VIOLET, RED, GREY, INK)
 # A chart opens on this much history: half a year of days, two years of weeks, or five years of months.
 SHOWN_DAYS = {Freq.DAY: 182, Freq.WEEK: 728, Freq.MONTH: 1826}
+LAUNCHES = 6  # More curves than a new item's and five look-alikes' cannot be told apart.
 MAX_TICKS = 7  # More dates than this overlap on a phone.
 
 
@@ -84,7 +86,12 @@ TRACES: dict[str, dict[str, dict[str, Any]]] = {
         "mean": line("Forecast", INK, mode="lines+markers"),
     },
 }
-INTERVALS = {"lowest": 0.025, "low": 0.1, "high": 0.9, "highest": 0.975}  # the quantile of each edge
+INTERVALS = {
+    "lowest": 0.025,
+    "low": LIKELY[0],
+    "high": LIKELY[1],
+    "highest": 0.975,
+}  # the quantile of each edge
 PAST = (
     "sales",
     "fitted",
@@ -155,6 +162,22 @@ def above_stock(demand: Figure, stock: Figure, runs_out: date | None = None) -> 
     return {"data": [*demand["data"], *below], "layout": layout}
 
 
+def launch_curves(freq: Freq, curves: Sequence[tuple[str, Floats]]) -> Figure:
+    """Units by age, each with its name: first those of a new item, and then those of its look-alikes."""
+    traces = [
+        line(
+            name,
+            PALETTE[n % len(PALETTE)],
+            1.3 if n else 3,
+            x=list(range(1, len(units) + 1)),
+            y=numbers(units),
+        )
+        for n, (name, units) in enumerate(curves)
+    ]
+    across = {"title": {"text": f"{freq.capitalize()}s since launch"}}
+    return {"data": traces, "layout": base_layout(across, {"rangemode": "tozero"}, hovermode="x unified")}
+
+
 def error_by_horizon(folds: Mapping[str, Sequence[Fold]]) -> Figure:
     traces, freq = [], next(iter(folds.values()))[0].history.freq
     for place, (name, each) in enumerate(folds.items()):
@@ -174,7 +197,7 @@ def calibration_plot(folds: Mapping[str, Sequence[Fold]]) -> Figure:
         traces.append(line(name, PALETTE[place % len(PALETTE)], 2.5, mode="lines+markers", **points))
     across, up = (
         {"title": {"text": text}, "tickformat": ".0%", "range": [0, 1.02]}
-        for text in ("Forecast quantile", "Sales that fell under it")
+        for text in ("Chance that sales stay under a level, as forecast", "How often they did")
     )
     return {"data": traces, "layout": base_layout(across, up)}
 
@@ -191,7 +214,7 @@ def driver_ranking(drivers: pl.DataFrame) -> Figure:
         "marker": {"color": [AMBER if other else BLUE for other in drivers["collinear_with"]]},
         "hovertemplate": "%{y}: %{x:.3f}<extra></extra>",
     }
-    across = {"title": {"text": "Standardised coefficient"}, "showgrid": True, "zeroline": True}
+    across = {"title": {"text": GLOSSARY["coefficient"].name}, "showgrid": True, "zeroline": True}
     up = {"autorange": "reversed", "type": "category", "showgrid": False}
     layout = base_layout(across, up, showlegend=False, bargap=0.45, height=120 + 34 * len(drivers))
     return {"data": [bars], "layout": layout}
@@ -201,7 +224,7 @@ def ridge_plot(shape: pl.DataFrame, coefficients: pl.DataFrame) -> Figure:
     """One ridge function of an explainable network, beside the coefficients of its projection."""
     curve = line("Effect", BLUE, 2.5, x=shape["x"].to_list(), y=shape["y"].to_list())
     names, values = [plain(name) for name in coefficients["input"]], coefficients["coefficient"].to_list()
-    bars = _bar("Coefficient", GREEN) | {
+    bars = _bar("Weight", GREEN) | {
         "orientation": "h",
         "y": names,
         "x": values,
@@ -209,12 +232,12 @@ def ridge_plot(shape: pl.DataFrame, coefficients: pl.DataFrame) -> Figure:
         "yaxis": "y2",
     }
     layout = base_layout(
-        {"domain": [0, 0.45], "title": {"text": "Projection"}}, {}, showlegend=False, height=220
+        {"domain": [0, 0.45], "title": {"text": "Weighted sum"}}, {}, showlegend=False, height=220
     )
     layout["xaxis2"] = layout["xaxis"] | {
         "domain": [0.72, 1],
         "anchor": "y2",
-        "title": {"text": "Coefficient"},
+        "title": {"text": "Weight"},
     }
     layout["yaxis2"] = {"anchor": "x2", "range": [max(len(names), 6) - 0.5, -0.5], "type": "category"}
     return {"data": [curve, bars], "layout": layout}

@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from shelfcast.core.text import counted
 from shelfcast.reporting.assets import STATIC
 from shelfcast.reporting.wording.formatting import amount, cell, day, share, spelled, title
+from shelfcast.reporting.wording.glossary import GLOSSARY, INPUT_GROUPS, definitions
 
 
 def render(template: str, **values: Any) -> str:
@@ -24,6 +25,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        {f.__name__: f for f in (amount, share, day, counted, cell, spelled)}, heading=title
+        {f.__name__: f for f in (amount, share, day, counted, cell, spelled, definitions)}, heading=title
     )
+    environment.globals.update(glossary=GLOSSARY, input_groups=INPUT_GROUPS)
     return environment

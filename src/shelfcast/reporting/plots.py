@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from shelfcast.core.errors import InputError
@@ -12,7 +11,14 @@ from shelfcast.core.text import listed
 from shelfcast.evaluation.folds import Fold
 from shelfcast.inventory.simulation.comparison import Simulation
 from shelfcast.reporting import figures
-from shelfcast.reporting.timelines import run_chart, series_timelines, total_timelines, worth_drawing
+from shelfcast.reporting.timelines import (
+    line_timelines,
+    only_row,
+    run_chart,
+    series_timelines,
+    summed_timelines,
+    total_timelines,
+)
 from shelfcast.reporting.wording.formatting import labels
 from shelfcast.results.run import Run
 
@@ -22,19 +28,13 @@ def plot_forecast(run: Run, series: Which = None, chart: str = "demand") -> Any:
     series' projected stock."""
     rows, panel = matching_rows(run.panel.items, run.panel.key_names, series), run.panel
     if len(rows) == 1:
-        arrays = worth_drawing({name: values[0] for name, values in series_timelines(run, rows).items()})
-        heading = labels(panel.keys[rows]).item()
+        arrays, heading = only_row(series_timelines(run, rows)), labels(panel.keys[rows]).item()
     else:
-        pooled = run.forecast.select(rows).aggregate(
-            np.zeros(len(rows), np.int64), pl.DataFrame({"group": ["sum"]})
-        )
-        low, high = pooled.quantiles([0.1, 0.9])[0].T
-        arrays, heading = (
-            total_timelines(run, rows) | {"low": low, "high": high},
-            f"Sum of {len(rows):,} series",
-        )
-    offered = ["demand", "stock"] if "stock" in arrays else ["demand"]
-    charts = {name: run_chart(run, name, arrays) for name in offered}
+        arrays = summed_timelines(panel, run.forecast, rows) | total_timelines(run, rows)
+        heading = f"Sum of {len(rows):,} series"
+    charts = {"demand": run_chart(run, "demand", arrays)}
+    if run.orders and len(rows) == 1 and (line := run.orders.rows[rows[0]]) >= 0:
+        charts["stock"] = run_chart(run, "stock", line_timelines(run.orders, line, run.forecast.horizon))
     return figure(chosen(charts, chart), heading)
 
 

@@ -16,7 +16,7 @@ from shelfcast.forecasting.pipeline import fitted_values
 from shelfcast.inventory.ordering import OrderPlan
 from shelfcast.inventory.policy.timing import SLACK
 from shelfcast.models.cold_start.look_alikes import LookAlikes
-from shelfcast.reporting.figures import INTERVALS, TRACES, Figure, above_stock, timeline
+from shelfcast.reporting.figures import INTERVALS, Figure, above_stock, timeline
 from shelfcast.reporting.weeks import Weeks
 from shelfcast.reporting.wording.order_line import stock_keys
 from shelfcast.results.run import Run
@@ -31,25 +31,27 @@ def item_chart(forecast: Forecast, rows: Ints, orders: OrderPlan | None = None, 
 
     ``forecast`` needs its ``context``. ``rows`` are one or more of its series, which are added up. ``line``
     is a row of the orders table, or -1 for no stock. The stock of series ``row`` is the line
-    ``orders.rows[row]``, and the series of a line are ``np.flatnonzero(orders.rows == line)``.
+    ``orders.rows[row]``, and the series of a line are ``np.flatnonzero(orders.rows == line)``. A warehouse
+    has none, and is given its stock alone.
     """
     assert forecast.context, "Only a forecast from a Forecaster knows its history."
     panel, horizon = forecast.context.panel, forecast.horizon
-    demand = timeline("demand", panel.periods, horizon, summed_timelines(panel, forecast, rows))
+    demand = len(rows) and timeline("demand", panel.periods, horizon, summed_timelines(panel, forecast, rows))
     if orders is None or line < 0:
-        return demand
-    own = orders.select(orders.stock_rows[[line]])
-    arrays = worth_drawing({name: values[0] for name, values in stock_timelines(own, horizon).items()})
-    return above_stock(
-        demand, timeline("stock", panel.periods, horizon, arrays), own.table["stockout_date"][0]
-    )
+        return demand or {"data": [], "layout": {}}
+    stock = timeline("stock", panel.periods, horizon, line_timelines(orders, line, horizon))
+    return above_stock(demand, stock, orders.table["stockout_date"][int(line)]) if demand else stock
+
+
+def line_timelines(orders: OrderPlan, line: int, horizon: int) -> dict[str, Floats]:
+    """The arrays of a "stock" chart for one line. Only its own supply chain is projected."""
+    return only_row(stock_timelines(orders.select(orders.stock_rows[[line]]), horizon))
 
 
 def summed_timelines(panel: Panel, forecast: Forecast, rows: Ints) -> dict[str, Floats]:
     """The arrays of a "demand" chart for one series, or for the sum of several."""
     if len(rows) == 1:
-        arrays = demand_timelines(panel.select(rows), forecast.select(rows), np.arange(1))
-        return worth_drawing({name: values[0] for name, values in arrays.items()})
+        return only_row(demand_timelines(panel.select(rows), forecast.select(rows), np.arange(1)))
     total = forecast.select(rows).aggregate(np.zeros(len(rows), np.int64), pl.DataFrame({"group": ["sum"]}))
     sales = np.nansum(panel.sales[rows], axis=0)
     return {"sales": sales, "mean": total.mean[0]} | {n: v[0] for n, v in _intervals(total).items()}
@@ -118,10 +120,19 @@ def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str
         arrays[f"scenario {number}"] = _where_different(scenario.forecast.mean[rows], arrays["mean"])
     if run.look_alikes:
         arrays["rebuilt"] = _rebuilt(run.look_alikes, panel, forecast.horizon, rows, start)
-    if run.orders:
-        stock, lines = stock_timelines(run.orders, forecast.horizon), run.orders.rows[rows]
-        arrays |= {name: np.where(lines[:, None] < 0, np.nan, each[lines]) for name, each in stock.items()}
     return arrays
+
+
+def launch_timelines(panel: Panel, forecast: Forecast, found: LookAlikes) -> Floats:
+    """Series by ages: look-alikes' sales from their launch, and new series' sales and forecast."""
+    rows, launch = np.union1d(found.rows, found.alike), launch_periods(panel)
+    ahead = np.where(np.isin(rows, found.rows)[:, None], forecast.mean[rows], np.nan)
+    units = np.hstack([shown_sales(panel, rows, 0), ahead, np.full((len(rows), 1), np.nan)])
+    period = launch[rows, None] + np.arange(found.rebuilt.shape[1])
+    period = np.where((period >= 0) & (period < units.shape[1]), period, -1).astype(np.int64)
+    values = np.full((len(panel), period.shape[1]), np.nan, np.float32)
+    values[rows] = np.take_along_axis(units, period, axis=1)
+    return values
 
 
 def shown_sales(panel: Panel, rows: Ints | slice, start: int) -> Floats:
@@ -161,10 +172,9 @@ def backtested(folds: Sequence[Fold], past: int) -> Floats:
     return values
 
 
-def worth_drawing(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
-    """Without the arrays that are blank, or zero in a part of the forecast."""
-    always = ("sales", "mean", *INTERVALS, *TRACES["stock"])
-    return {n: v for n, v in arrays.items() if (~np.isnan(v) if n in always else np.abs(v) > 1e-9).any()}
+def only_row(arrays: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The one row of each array, leaving out those that are blank."""
+    return {name: values[0] for name, values in arrays.items() if not np.isnan(values).all()}
 
 
 def _where_different(other: Floats, mean: Floats) -> Floats:

@@ -13,10 +13,11 @@ from shelfcast.core.arrays import Floats, Ints, known_mean
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.inventory.policy.sampling import even_paths
-from shelfcast.reporting.figures import INTERVALS, PAST, TRACES
+from shelfcast.reporting.figures import INTERVALS, PAST
 from shelfcast.results.run import Run
 
-_LEVELS = ("out_of_stock", "promoted", "unit_price")  # arrays whose week is their mean, not their sum
+_LEVELS = ("out_of_stock", "promoted", "unit_price")  # A week of these is its mean, not its sum.
+# So many evenly spread paths are enough to draw an interval, and a block of them fits in the cache.
 _DRAWS, _SERIES_AT_ONCE = 256, 256
 
 
@@ -55,9 +56,9 @@ class Weeks:
         return np.where(np.isnan(days).all(axis=-1), np.nan, np.nansum(days, axis=-1))
 
     def timelines(self, arrays: Mapping[str, Floats]) -> dict[str, Floats]:
-        """The arrays of a demand chart by week, without its intervals. Stock stays by the day."""
+        """The arrays of a demand chart by week, without its intervals."""
         weekly = {
-            name: days if name in TRACES["stock"] else self.summed(days, name in PAST, name in _LEVELS)
+            name: self.summed(days, name in PAST, name in _LEVELS)
             for name, days in arrays.items()
             if name not in INTERVALS
         }

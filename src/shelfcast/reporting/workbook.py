@@ -140,10 +140,10 @@ def _exceptions(summary: RunSummary) -> Worksheet:
     found, keys = summary.exceptions, _described(summary.run)
     keys = keys.select(pl.all().gather(found["series"]))
     if orders := summary.run.orders:  # stock that serves many series is named by its own keys alone
-        own, of_stock = stock_keys(orders), found["stocked"].is_not_null()
+        own, of_stock = stock_keys(orders), found["line"].is_not_null()
         pooled = [key for key in summary.run.panel.key_names if key not in own]
         keys = keys.with_columns(pl.when(~of_stock).then(key) for key in pooled).with_columns(
-            pl.coalesce(column.gather(found["stocked"]), *({column.name} & {*keys.columns})) for column in own
+            pl.coalesce(column.gather(found["line"]), *({column.name} & {*keys.columns})) for column in own
         )
     body = found.select("issue", units_at_stake="units", value_at_stake="value", detail="detail")
     return _sheet("Exceptions", keys, body, ("Issue",))

@@ -1,10 +1,11 @@
 """report.html: one file that works offline.
 
-The first page is plain HTML. Lists and each series' history are packed into the page, and unpacked by its
-scripts only when they are opened.
+The first page is plain HTML. The lists, each series' history and each order line's reasons are packed into
+the page, and its scripts unpack them only when they are opened.
 """
 
 from collections.abc import Iterator, Mapping
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,46 +18,57 @@ from shelfcast.reporting.explanation import explanation_figures
 from shelfcast.reporting.html import front_page
 from shelfcast.reporting.html.lists import MAX_ROWS, listings
 from shelfcast.reporting.html.packing import SPARK_PERIODS, pack_arrays, pack_table, sparklines
+from shelfcast.reporting.html.places import Places
 from shelfcast.reporting.markup import render
 from shelfcast.reporting.summary import RunSummary
-from shelfcast.reporting.timelines import run_chart, series_timelines, shown_sales, total_timelines
+from shelfcast.reporting.timelines import (
+    launch_timelines,
+    run_chart,
+    series_timelines,
+    shown_sales,
+    stock_timelines,
+    total_timelines,
+)
 from shelfcast.reporting.weeks import Weeks
 from shelfcast.reporting.wording.formatting import stretch
+from shelfcast.reporting.wording.order_line import explain_line
 from shelfcast.results.run import Run
 
 if TYPE_CHECKING:
     from shelfcast.results.explanation import Explanation
 
-BLOCK = 256  # series that are packed together
-PACKED_BYTES = 19_000_000  # with Plotly and the page, under 25 MB
-HISTORY_CELLS = 6_000_000
-CHARTED_CELLS = 1_500_000  # of the forecast
+BLOCK = 256  # So many series are packed together: enough to compress well, and few enough to open at once.
+PACKED_BYTES = 19_000_000  # With Plotly and the page, the file stays under the 25 MB that mail allows.
+# No more periods of history and of forecasts than these would fit in those bytes.
+MAX_HISTORY_CELLS, MAX_FORECAST_CELLS = 6_000_000, 1_500_000
 
 
 def write_report(summary: RunSummary, path: Path, explanation: "Explanation | None" = None) -> None:
     """Write the report of a run, and with an ``explanation`` the drivers and each forecast's parts too."""
-    run, order = summary.run, _by_importance(summary)
-    panel, places = run.panel, np.argsort(order)
+    run, places, weeks = summary.run, Places.from_summary(summary), Weeks.shown_in(summary.run)
+    panel, horizon = run.panel, run.forecast.horizon
     sparks = sparklines(shown_sales(panel, slice(None), -SPARK_PERIODS), run.forecast.mean)
-    lists = list(listings(summary, order, sparks))
+    lists = list(listings(summary, places, sparks))
     packed = {f"list-{listing.name}": pack_table(listing.rows) for listing in lists}
-    charted = order[: min(MAX_ROWS, CHARTED_CELLS // run.forecast.horizon)]
-    arrays = series_timelines(run, charted, max(HISTORY_CELLS // len(charted), 30))
+    charted = places.series[: min(MAX_ROWS, MAX_FORECAST_CELLS // horizon)]
+    arrays = series_timelines(run, charted, MAX_HISTORY_CELLS // len(charted))
     if explanation:
         arrays |= {name: values[charted] for name, values in explanation.parts.items()}
-    if weeks := Weeks.shown_in(run):
+    if weeks:
         arrays = weeks.timelines(arrays) | weeks.intervals(run.forecast, charted, run.seed)
-    blocks = dict(_blocks(arrays, PACKED_BYTES - sum(map(len, packed.values()))))
-    blank = {name: np.zeros(values.shape[1]) for name, values in arrays.items()}
+    if run.look_alikes:
+        arrays["since_launch"] = launch_timelines(panel, run.forecast, run.look_alikes)[charted]
+    stock = stock_timelines(run.orders, horizon) if run.orders else {}
+    blocks = zip_longest(_series_blocks(arrays), _line_blocks(summary, stock, places.lines[:MAX_ROWS]))
     settings = {
         "block": BLOCK,
-        "span": stretch(run.forecast.horizon, panel.freq),
+        "span": stretch(horizon, panel.freq),
         "dates": (weeks.ahead if weeks else run.forecast.periods).dates().astype(str).tolist(),
         "lists": {listing.name: listing.layout() for listing in lists},
-        "charts": {chart: run_chart(run, chart, blank, weeks) for chart in figures.TRACES},
+        "charts": _blank_charts(run, arrays | stock, weeks),
         "figures": _figures(summary, weeks) | (explanation_figures(explanation) if explanation else {}),
         "tones": front_page.TONES,
-        "reasons": _reasons(run, places),
+        "reasons": _reasons(run, places.series.argsort()),
     }
     page = render(
         "report.html",
@@ -64,30 +76,60 @@ def write_report(summary: RunSummary, path: Path, explanation: "Explanation | No
         summary=summary,
         explanation=explanation,
         settings=settings,
-        places=places,
         sparks=sparks,
         listed=min(len(panel), MAX_ROWS),
-        **front_page.contents(summary),
+        **front_page.contents(summary, places),
     )
+    ours = [STATIC / "view.js", STATIC / "order_line.js"]
+    ours += [Path(__file__).with_name(f"{name}.js") for name in ("packing", "lists", "item", "main")]
     with path.open("wb") as file:
-        file.writelines(_document(page, packed, blocks))
+        file.write(page.encode())
+        # What charts need comes last, so that the first page and the lists work while the browser reads it.
+        file.writelines(_elements(packed, ours))
+        room = PACKED_BYTES - sum(map(len, packed.values()))
+        file.writelines(
+            _elements(_fitting(filter(None, chain.from_iterable(blocks)), room), [plotly_script()])
+        )
+        file.write(b"</body></html>\n")
 
 
-def _by_importance(summary: RunSummary) -> Ints:
-    """The top exceptions, then the other series from the largest. If not all fit, the last are left out."""
-    sizes = summary.overview["forecast"].to_numpy().copy()
-    first = summary.exceptions.group_by("issue").head(200)["series"].drop_nulls()
-    sizes[first.to_numpy()] += sizes.max() + 1
-    return np.argsort(-sizes, kind="stable")
-
-
-def _blocks(arrays: Mapping[str, Floats], room: int) -> Iterator[tuple[str, str]]:
+def _series_blocks(arrays: Mapping[str, Floats]) -> Iterator[tuple[str, str]]:
     for number, start in enumerate(range(0, len(arrays["mean"]), BLOCK)):
-        part = {name: values[start : start + BLOCK] for name, values in arrays.items()}
-        block = pack_arrays({name: values for name, values in part.items() if not np.isnan(values).all()})
+        yield (
+            f"item-{number}",
+            pack_arrays({n: values[start : start + BLOCK] for n, values in arrays.items()}),
+        )
+
+
+def _line_blocks(summary: RunSummary, stock: Mapping[str, Floats], lines: Ints) -> Iterator[tuple[str, str]]:
+    for number, start in enumerate(range(0, len(lines), BLOCK)):
+        block = lines[start : start + BLOCK]
+        words = [vars(explain_line(row)) for row in summary.stock_lines[block].iter_rows(named=True)]
+        yield f"line-{number}", pack_arrays({name: values[block] for name, values in stock.items()}, words)
+
+
+def _fitting(blocks: Iterator[tuple[str, str]], room: int) -> dict[str, str]:
+    """The first blocks, for as long as they fit in so many bytes."""
+    kept = {}
+    for name, block in blocks:
         if (room := room - len(block)) < 0:
-            return
-        yield f"block-{number}", block
+            break
+        kept[name] = block
+    return kept
+
+
+def _blank_charts(run: Run, arrays: Mapping[str, Floats], weeks: Weeks | None) -> dict[str, figures.Figure]:
+    """The charts of an item's page, in which item.js puts the item's own numbers."""
+    blank = {name: np.zeros(values.shape[1]) for name, values in arrays.items()}
+    charts = {chart: run_chart(run, chart, blank, weeks) for chart in figures.TRACES}
+    start = run.forecast.periods.first
+    if run.orders:
+        charts["demand_and_stock"] = figures.above_stock(charts["demand"], charts["stock"], start)
+    if run.look_alikes:
+        charts["launches"] = figures.launch_curves(
+            run.panel.freq, [("", blank["since_launch"])] * figures.LAUNCHES
+        )
+    return charts
 
 
 def _figures(summary: RunSummary, weeks: Weeks | None) -> dict[str, figures.Figure]:
@@ -100,10 +142,11 @@ def _figures(summary: RunSummary, weeks: Weeks | None) -> dict[str, figures.Figu
     found = {"total": total(0)}
     if run.scenarios:
         found["scenarios"] = total(run.forecast.horizon)
-    if summary.accuracy.models is not None:
-        rules = {name: folds for name, folds in run.baselines.items() if name != run.model}
-        found["horizon"] = figures.error_by_horizon({run.model: run.folds} | rules)
-        found["calibration"] = figures.calibration_plot({run.model: run.folds})
+    if (models := summary.accuracy.models) is not None:
+        folds = {run.model: run.folds, **run.baselines}
+        named = {method: folds[model] for model, method in models["model", "method"].rows()}
+        found["horizon"] = figures.error_by_horizon(named)
+        found["calibration"] = figures.calibration_plot({models["method"][0]: run.folds})
     return found
 
 
@@ -117,14 +160,8 @@ def _reasons(run: Run, places: Ints) -> list[tuple[str, list[int]]]:
     return list(found.items())
 
 
-def _document(page: str, lists: Mapping[str, str], blocks: Mapping[str, str]) -> Iterator[bytes]:
-    """What charts need comes last, so that the first page and the lists work while the browser reads it."""
-    ours = [STATIC / "view.js", STATIC / "order_line.js"]
-    ours += [Path(__file__).with_name(f"{name}.js") for name in ("packing", "lists", "series", "main")]
-    yield page.encode()
-    for packed, scripts in ((lists, ours), (blocks, [plotly_script()])):
-        for name, text in packed.items():
-            yield f'<script type="application/octet-stream" id="{name}">{text}</script>\n'.encode()
-        for script in scripts:
-            yield b"<script>" + script.read_bytes() + b"</script>\n"
-    yield b"</body></html>\n"
+def _elements(packed: Mapping[str, str], scripts: list[Path]) -> Iterator[bytes]:
+    for name, text in packed.items():
+        yield f'<script type="application/octet-stream" id="{name}">{text}</script>\n'.encode()
+    for script in scripts:
+        yield b"<script>" + script.read_bytes() + b"</script>\n"

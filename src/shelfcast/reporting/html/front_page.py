@@ -8,77 +8,73 @@ import polars as pl
 
 from shelfcast.core.arrays import group_sums
 from shelfcast.core.item_labels import grouping_columns
-from shelfcast.reporting.html.lists import attribute_columns
+from shelfcast.reporting.html.lists import MAX_GROUPINGS, attribute_columns
 from shelfcast.reporting.html.packing import SPARK_PERIODS, sparklines
+from shelfcast.reporting.html.places import Places
 from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.summary.alerts import Issue, stakes
 
-SHOWN_LINES = 5
-SHOWN_SUPPLIERS = 5
+SHOWN_LINES = SHOWN_SUPPLIERS = 5  # With so many, the first cards fit on a laptop's screen.
 TONES = dict(zip(Issue, ("red", "amber", "green", "violet", "grey"), strict=True))
 
 
-def contents(summary: RunSummary) -> dict[str, Any]:
+def contents(summary: RunSummary, places: Places) -> dict[str, Any]:
     """The values that front_page.html shows."""
+    lines = places.linked(summary.stock_lines) if summary.run.orders else None
     return {
-        "suppliers": _suppliers(summary),
-        "review": _review(summary),
+        "suppliers": [] if lines is None else _suppliers(lines),
+        "review": None if lines is None else _review(lines),
         "shown_lines": SHOWN_LINES,
         "shown_suppliers": SHOWN_SUPPLIERS,
-        "exceptions": list(_exceptions(summary)),
+        "exceptions": list(_exceptions(summary, places)),
         "totals": _summed(summary.overview.with_columns(group=0)).row(0, named=True),
         "groups": list(_group_totals(summary)),
-        "attributes": attribute_columns(summary),
+        "attributes": attribute_columns(summary.run.panel),
     }
 
 
-def _suppliers(summary: RunSummary) -> list[dict[str, Any]]:
+def _suppliers(lines: pl.DataFrame) -> list[dict[str, Any]]:
     """Each supplier with something to order, the largest order first, and its top lines."""
-    if not summary.run.orders:
-        return []
-    lines = summary.stock_lines.filter(pl.col("order") > 0, ~pl.col("internal"))
+    lines = lines.filter(pl.col("order") > 0, ~pl.col("internal"))
     lines = lines.sort("order_value", "order", "label", descending=[True, True, False], nulls_last=True)
     totals = lines.group_by("supplier").agg(
         lines=pl.len(),
         units=pl.col("order").sum(),
         value=_total("order_value"),
         arrives=pl.col("arrival_date").min(),
-        top=pl.struct("series", "label", "name", "order", "order_value").head(SHOWN_LINES),
+        top=pl.struct("page", "label", "name", "order").head(SHOWN_LINES),
     )
     return totals.sort(-pl.col("value"), -pl.col("units"), "supplier", nulls_last=True).to_dicts()
 
 
-def _review(summary: RunSummary) -> pl.DataFrame | None:
+def _review(lines: pl.DataFrame) -> pl.DataFrame:
     """The order lines to look at, from the most money. A held line counts by its need."""
-    if not summary.run.orders:
-        return None
     units = pl.max_horizontal("order", "need")
-    lines = summary.stock_lines.filter(pl.col("review") != "")
-    return lines.sort(-units * pl.col("unit_cost"), -units, "label", nulls_last=True)
+    return lines.filter(pl.col("review") != "").sort(
+        -units * pl.col("unit_cost"), -units, "label", nulls_last=True
+    )
 
 
-def _exceptions(summary: RunSummary) -> Iterator[dict[str, Any]]:
+def _exceptions(summary: RunSummary, places: Places) -> Iterator[dict[str, Any]]:
     """Each issue that was looked for, with its size and its first few lines."""
     for issue in Issue:
         rows, listed = (t.filter(issue=issue.value) for t in (summary.all_exceptions, summary.exceptions))
         if len(rows) or (summary.run.orders and issue in (Issue.RUNS_OUT, Issue.OVERSTOCK)):
-            sums = rows.select(_total("units"), _total("value")).row(0, named=True)
-            top = listed.head(SHOWN_LINES).to_dicts()
             yield {
                 "issue": issue.value,
                 "stakes": stakes(issue, summary.run),
                 "count": len(rows),
                 "listed": len(listed),
                 "tone": TONES[issue],
-                "top": top,
-                **sums,
+                "top": places.linked(listed.head(SHOWN_LINES)).to_dicts(),
+                **rows.select(_total("units"), _total("value")).row(0, named=True),
             }
 
 
 def _group_totals(summary: RunSummary) -> Iterator[tuple[str, list[dict[str, Any]]]]:
     """For each of the first few columns that group the series, its groups from the largest."""
     panel, mean = summary.run.panel, summary.run.forecast.mean
-    for name in grouping_columns(panel)[:3]:
+    for name in grouping_columns(panel)[:MAX_GROUPINGS]:
         groups = panel.groups([name])
         sparks = sparklines(group_sums(panel.sales[:, -SPARK_PERIODS:], groups), group_sums(mean, groups))
         names = panel.items[name].cast(pl.String).gather(np.unique(groups, return_index=True)[1])

@@ -1,36 +1,45 @@
-"""The report's searchable lists: their rows, and how each column is shown."""
+"""The report's searchable lists: their rows, and how lists.js shows each column."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Ints
+from shelfcast.core import column_names
 from shelfcast.core.item_labels import grouping_columns, name_column
-from shelfcast.inventory.order_terms import OrderBreakdown
+from shelfcast.core.panel import Panel
+from shelfcast.reporting.html.places import Places
 from shelfcast.reporting.summary import RunSummary
+from shelfcast.reporting.summary.overview import style_numbers
 from shelfcast.reporting.wording.formatting import stretch, title
-from shelfcast.results.run import Run
 
-MAX_ROWS = 60_000
-MAX_ATTRIBUTES = 10
+MAX_ROWS = 60_000  # A browser still searches and sorts so many without a wait.
+MAX_ATTRIBUTES, MAX_GROUPINGS = 10, 3  # More would crowd an item's heading and a list's filters.
 
 
 @dataclass(frozen=True)
 class ListColumn:
-    """``narrow`` columns stay on a phone."""
+    """On a ``phone`` a column stays, goes under the item's name, or is left out unless the list is sorted by
+    it. ``total`` columns are added up, and ``alert`` names a column that is true where this one is red."""
 
     key: str
     title: str
-    kind: Literal["series", "text", "amount", "share", "chance", "change", "date", "spark", "tag"]
-    narrow: bool = False
+    kind: Literal["item", "text", "amount", "share", "change", "date", "spark", "tag"] = "text"
+    phone: Literal["stays", "under", None] = None
+    total: bool = False
+    alert: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """``rows`` has the ``columns``, those that ``facts`` and ``filters`` name, and the ``series`` to open."""
+    """``rows`` has each column that is named here, and the ``page`` that the row opens.
+
+    filters:  the columns that are offered as filters. ``facts`` can be filtered by from an item's page.
+    views:    the names of true-or-false columns that each choose some rows. The list opens on the first.
+    group:    the column by which the list is printed, with a total for each of its values.
+    """
 
     name: str
     rows: pl.DataFrame
@@ -38,126 +47,126 @@ class Listing:
     sort: str
     filters: tuple[ListColumn, ...] = ()
     facts: tuple[ListColumn, ...] = ()
+    views: Mapping[str, str] = field(default_factory=dict)
+    group: str | None = None
 
     def layout(self) -> dict[str, object]:
         """What lists.js needs to show the rows. Columns that hold nothing are left out."""
         filled = {column.name for column in self.rows if column.count()}
         parts = {"columns": self.columns, "filters": self.filters, "facts": self.facts}
         shown = {name: [asdict(c) for c in columns if c.key in filled] for name, columns in parts.items()}
-        return {"sort": self.sort, **shown}
+        return {"sort": self.sort, "views": list(self.views.items()), "group": self.group, **shown}
 
 
-def attribute_columns(summary: RunSummary) -> dict[str, ListColumn]:
+_ITEM, _TREND = ListColumn("label", "Item", "item", "stays"), ListColumn("spark", "Trend", "spark")
+
+
+def attribute_columns(panel: Panel) -> dict[str, ListColumn]:
     """By the user's name, the columns that describe an item, under keys that cannot clash with ours."""
-    panel = summary.run.panel
-    texts = [column.name for column in panel.attributes.drop(panel.key_names) if column.dtype == pl.String]
-    names = [name for name in dict.fromkeys([*grouping_columns(panel), *texts]) if name != name_column(panel)]
-    return {name: ListColumn(f"a{n}", title(name), "text") for n, name in enumerate(names[:MAX_ATTRIBUTES])}
+    texts = [c.name for c in panel.attributes.drop(panel.key_names) if c.dtype == pl.String]
+    names = [*_filtered_by(panel), *column_names.among(texts, column_names.STYLE), *texts]
+    names = [name for name in dict.fromkeys(names) if name != name_column(panel)]
+    return {name: ListColumn(f"a{n}", title(name)) for n, name in enumerate(names[:MAX_ATTRIBUTES])}
 
 
-def listings(summary: RunSummary, order: Ints, sparks: pl.Series) -> Iterator[Listing]:
-    """``order`` holds the panel's rows in the order of the report, which links by place in it."""
-    run, attributes = summary.run, attribute_columns(summary)
-    groups = tuple(attributes[name] for name in grouping_columns(run.panel)[:3] if name in attributes)
-    described = run.panel.items.select(
-        pl.col(name).cast(pl.String).alias(c.key) for name, c in attributes.items()
-    )
-    described = pl.DataFrame([*described, sparks, pl.Series("series", np.argsort(order))])
+def listings(summary: RunSummary, places: Places, sparks: pl.Series) -> Iterator[Listing]:
+    """The lists of items, exceptions and any orders. Items and orders are in the order of ``places``."""
+    panel, attributes = summary.run.panel, attribute_columns(summary.run.panel)
+    filters = tuple(attributes[name] for name in _filtered_by(panel) if name in attributes)
+    described = [panel.items[name].cast(pl.String).alias(c.key) for name, c in attributes.items()]
+    about = pl.DataFrame([*described, sparks])
+
+    keys, orders = [column.key for column in filters], summary.run.orders
+    by_line = about.with_columns(line=orders.rows if orders else -1).filter(pl.col("line") >= 0)
+    differing = [key for key in keys if by_line.n_unique(["line", key]) > by_line.n_unique("line")]
 
     def linked(rows: pl.DataFrame) -> pl.DataFrame:
-        rows = rows.head(MAX_ROWS)
-        wanted = ["series", "spark", *(column.key for column in groups)]
-        return rows.with_columns(described[name].gather(rows["series"]) for name in wanted)
+        """A shared line is not given the trend, the store or the size of just one of its series."""
+        rows = places.linked(rows.head(MAX_ROWS))
+        rows = rows.with_columns(about[name].gather(rows["series"]) for name in ("spark", *keys))
+        return rows.with_columns(pl.when(~pl.col("shared")).then(name) for name in ("spark", *differing))
 
-    span, trend = stretch(run.forecast.horizon, run.panel.freq), ListColumn("spark", "Trend", "spark")
-    items = summary.overview.hstack(described).with_columns(pl.col("note").replace("", None))
-    if run.orders:
-        items = items.with_columns(stocked=run.orders.rows)
-    items = items.join(_look_alikes(run, described["series"]), on="series", how="left", maintain_order="left")
-    yield Listing(
-        "items",
-        items.drop("price")[order[:MAX_ROWS]],
-        (
-            ListColumn("label", "Item", "series", True),
-            trend,
-            ListColumn("sold", f"Last {span}", "amount"),
-            ListColumn("forecast", f"Next {span}", "amount", True),
-            ListColumn("change", "Change", "change", True),
-            ListColumn("value", "Revenue", "amount"),
-            ListColumn("wape", "Past error", "share"),
-            ListColumn("note", "Note", "text"),
-        ),
-        "forecast",
-        groups,
-        (*attributes.values(), ListColumn("stage", "Life cycle", "text")),
-    )
-    yield Listing(
-        "exceptions",
-        linked(summary.exceptions).drop("stocked"),
-        (
-            ListColumn("label", "Item", "series", True),
-            trend,
-            ListColumn("issue", "Issue", "tag"),
-            ListColumn("detail", "Detail", "text", True),
-            ListColumn("units", "Units", "amount", True),
-            ListColumn("value", "Value", "amount"),
-        ),
-        "value" if summary.exceptions["value"].count() else "units",
-        (ListColumn("issue", "Issue", "text"), *groups),
-    )
-    if run.orders:
-        yield _orders(linked(summary.stock_lines), groups)
-
-
-def _look_alikes(run: Run, places: pl.Series) -> pl.DataFrame:
-    """For each series that has them, ``alikes``: pairs of a place in the report and a weight."""
-    if not (found := run.look_alikes):
-        return places.clear().to_frame()
-    pairs = pl.DataFrame(
-        {"series": places[found.series], "alike": places[found.alike], "weight": found.weight}
-    )
-    pair = pl.struct("alike", pl.col("weight").cast(pl.Float64).round(2))
-    return pairs.filter(pl.col("alike") < MAX_ROWS).group_by("series").agg(alikes=pair)
-
-
-def _orders(lines: pl.DataFrame, groups: tuple[ListColumn, ...]) -> Listing:
-    supplier = ListColumn("supplier", "Supplier", "text")
+    yield _items(summary, places, about, filters, tuple(attributes.values()))
     columns = (
-        ListColumn("label", "Item", "series", True),
-        supplier,
-        ListColumn("order", "Order", "amount", True),
-        ListColumn("order_value", "Value", "amount", True),
+        _ITEM,
+        _TREND,
+        ListColumn("issue", "Issue", "tag", "under"),
+        ListColumn("detail", "Detail", phone="under"),
+        ListColumn("units", "Units", "amount", "stays"),
+        ListColumn("value", "Value", "amount", "stays"),
+    )
+    sort = "value" if summary.exceptions["value"].count() else "units"
+    yield Listing("exceptions", linked(summary.exceptions), columns, sort, (columns[2], *filters))
+    if orders:
+        yield _orders(linked(summary.stock_lines[places.lines]), filters)
+
+
+def _filtered_by(panel: Panel) -> list[str]:
+    """The first few groupings, and the location, size and colour."""
+    variants = column_names.among(panel.attributes.columns, column_names.SIZE_AND_COLOUR)
+    names = [*grouping_columns(panel)[:MAX_GROUPINGS], panel.location, *variants]
+    return [name for name in dict.fromkeys(names) if name and panel.items[name].n_unique() > 1]
+
+
+def _items(
+    summary: RunSummary,
+    places: Places,
+    about: pl.DataFrame,
+    filters: tuple[ListColumn, ...],
+    facts: tuple[ListColumn, ...],
+) -> Listing:
+    """Beside the list's columns, an item's page needs the place of its order ``line``, the number of its
+    ``style``, and its ``alikes``: the places and weights of its look-alikes."""
+    run, place = summary.run, places.series.argsort()
+    rows = summary.overview.drop("price").hstack(about)
+    rows = rows.with_columns(pl.col("note").replace("", None), style=style_numbers(run.panel), place=place)
+    if run.orders:
+        rows = rows.with_columns(line=np.append(places.lines.argsort(), -1)[run.orders.rows])
+    if found := run.look_alikes:
+        pairs = pl.DataFrame(
+            {"place": place[found.series], "alike": place[found.alike], "weight": found.weight}
+        )
+        pair = pl.struct("alike", pl.col("weight").cast(pl.Float64).round(2))
+        alikes = pairs.filter(pl.col("alike") < MAX_ROWS).group_by("place").agg(alikes=pair)
+        rows = rows.join(alikes, on="place", how="left")
+    span = stretch(run.forecast.horizon, run.panel.freq)
+    columns = (
+        _ITEM,
+        _TREND,
+        ListColumn("sold", f"Last {span}", "amount", total=True),
+        ListColumn("forecast", f"Next {span}", "amount", "stays", total=True),
+        ListColumn("change", "Change", "change", "stays"),
+        ListColumn("value", "Revenue", "amount", total=True),
+        ListColumn("wape", "Past error", "share"),
+        ListColumn("note", "Note"),
+    )
+    rows = rows.sort("place").head(MAX_ROWS).drop("place")
+    return Listing("items", rows, columns, "forecast", filters, (*facts, ListColumn("stage", "Life cycle")))
+
+
+def _orders(lines: pl.DataFrame, filters: tuple[ListColumn, ...]) -> Listing:
+    columns = (
+        _ITEM,
+        ListColumn("supplier", "Supplier", phone="under"),
+        ListColumn("order", "Order", "amount", "stays", total=True),
+        ListColumn("order_value", "Value", "amount", "stays", total=True),
         ListColumn("arrival_date", "Arrives", "date"),
         ListColumn("on_hand", "On hand", "amount"),
-        ListColumn("incoming", "Incoming", "amount"),
+        ListColumn("incoming", "On order", "amount"),
         ListColumn("recent_sales", "Sold lately", "amount"),
-        ListColumn("stockout_date", "Runs out", "date"),
+        ListColumn("stockout_date", "Runs out", "date", alert="runs_short"),
         ListColumn("cover_days_after", "Days of cover after", "amount"),
-        ListColumn("review", "Review", "text"),
+        ListColumn("review", "Review", phone="under"),
     )
-    facts = (
-        supplier,
-        ListColumn("arrival_date", "Arrives", "date"),
-        ListColumn("covers_until", "Covers until", "date"),
-        ListColumn("service_level", "Service level with the order", "chance"),
-        ListColumn("stockout_chance", "Chance of running out without it", "chance"),
-        ListColumn("last_order_day", "Last day to order in time", "date"),
-        ListColumn("expected_waste", "Units expected to expire", "amount"),
+    ordered = pl.col("order") > 0
+    rows = lines.with_columns(pl.col("note", "review").replace("", None)).select(
+        *(column.key for column in (*columns, *filters)),
+        *("page", "name", "note", "serves", "shared", "runs_short"),
+        to_buy=ordered & ~pl.col("internal"),
+        to_move=ordered & pl.col("internal"),
+        to_review=pl.col("review").is_not_null(),
     )
-    reasons = ("demand", "safety_stock", "committed", "lost_before_arrival", "need", "note")
-    terms = [
-        name
-        for name in ("incoming_later", "expiring", *(f.name for f in fields(OrderBreakdown)))
-        if (lines[name] != 0).any()
-    ]
-    kept = dict.fromkeys(
-        ["series", "name", *reasons, *terms, *(column.key for column in (*columns, *facts, *groups))]
-    )
-    rows = lines.select(*kept).with_columns(
-        pl.col("note", "review").replace("", None),
-        checked=pl.when(pl.col("review") != "").then(pl.lit("Review")),
-    )
+    views = {"to_buy": "To order", "to_move": "To move inside the chain", "to_review": "To review"}
+    views = {key: name for key, name in views.items() if key == "to_buy" or rows[key].any()}
     sort = "order_value" if rows["order_value"].count() else "order"
-    return Listing(
-        "orders", rows, columns, sort, (supplier, ListColumn("checked", "Check", "text"), *groups[:2]), facts
-    )
+    return Listing("orders", rows, columns, sort, (columns[1], *filters), views=views, group="supplier")

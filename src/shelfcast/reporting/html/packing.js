@@ -18,17 +18,20 @@ async function unpack(id) {
 
 const parsed = (bytes) => JSON.parse(new TextDecoder().decode(bytes));
 const loadList = remembered(async (name) => parsed(await unpack(`list-${name}`)));
-const loadBlock = remembered((number) => unpack(`block-${number}`));
+const loadBlock = remembered(async (id) => {
+  const bytes = await unpack(id);
+  const start = bytes.indexOf(10) + 1;
+  return { bytes, start, ...parsed(bytes.subarray(0, start)) };
+});
 
-// The arrays of one series by name, or null if the report had no room for them.
-async function loadSeries(place) {
-  const number = Math.floor(place / settings.block);
+// The arrays of one "item" or "line" by name, and a line's `words`. Null if the report had no room for them.
+async function loadRow(kind, place) {
+  const id = `${kind}-${Math.floor(place / settings.block)}`;
   await pageLoaded;
-  if (!document.getElementById(`block-${number}`)) return null;
-  const bytes = await loadBlock(number);
-  const arrays = {};
-  let start = bytes.indexOf(10) + 1;
-  for (const { name, rows, width, scale, planes } of parsed(bytes.subarray(0, start))) {
+  if (!document.getElementById(id)) return null;
+  let { bytes, start, contents, words } = await loadBlock(id);
+  const arrays = { ...(words.length && { words: words[place % settings.block] }) };
+  for (const { name, rows, width, scale, planes } of contents) {
     if (place % settings.block >= rows) return null;
     const first = start + (place % settings.block) * width;
     arrays[name] = Array.from({ length: width }, (_, period) => {

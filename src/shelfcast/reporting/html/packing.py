@@ -3,32 +3,37 @@
 import base64
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats
 
-SPARK_POINTS = 30
-SPARK_PERIODS = 7 * SPARK_POINTS  # long horizons are drawn by sevens, so that days become weeks
+SPARK_POINTS = 30  # of history, and half as many of the forecast: about two pixels for each
+SPARK_PERIODS = 7 * SPARK_POINTS
+# With this much history and horizon, a sparkline shows means of seven periods, so that days become weeks.
+_MIN_PAST_BY_SEVENS, _MIN_AHEAD_BY_SEVENS = 84, 21
 
 
 def pack_table(table: pl.DataFrame) -> str:
     """A JSON object with a list for each column."""
     columns = table.with_columns(pl.selectors.float().cast(pl.Float64).round(3)).select(pl.all().implode())
-    return _squeezed(columns.write_ndjson().encode())
+    return _compressed(columns.write_ndjson().encode())
 
 
-def pack_arrays(arrays: Mapping[str, Floats]) -> str:
-    """Arrays with the same rows: a line of JSON that lists them, then the bytes of each.
+def pack_arrays(arrays: Mapping[str, Floats], words: Sequence[object] = ()) -> str:
+    """Arrays with the same rows: a line of JSON that lists them and holds any ``words``, then their bytes.
 
     Numbers become integers (0 for NaN, odd for positive, even for negative), and each of their bytes is
     stored in a plane of its own. Sales then take about half a byte each once deflated.
     """
     contents, planes = [], []
     for name, values in arrays.items():
+        if np.isnan(values).all():
+            continue
         largest = np.nanmax(np.abs(values), initial=0)
+        # Whole numbers are kept as they are, and others to two decimals, or to four if all are under 1.
         scale = 1 if not (values > np.floor(values)).any() else 100 if largest >= 1 else 10_000
         steps = np.rint(values * scale)
         codes = np.nan_to_num(2 * np.abs(steps) + (steps >= 0), posinf=0).astype("<u8")
@@ -37,7 +42,8 @@ def pack_arrays(arrays: Mapping[str, Floats]) -> str:
         contents.append(
             {"name": name, "rows": len(values), "width": values.shape[1], "scale": scale, "planes": count}
         )
-    return _squeezed(b"".join([json.dumps(contents).encode(), b"\n", *planes]))
+    header = json.dumps({"contents": contents, "words": words}, separators=(",", ":"))
+    return _compressed(b"".join([header.encode(), b"\n", *planes]))
 
 
 def sparklines(past: Floats, ahead: Floats) -> pl.Series:
@@ -46,7 +52,7 @@ def sparklines(past: Floats, ahead: Floats) -> pl.Series:
     >>> sparklines(np.array([[0, np.nan, 25.0]]), np.array([[10.0]])).to_list()
     ['a z|k']
     """
-    step = 7 if past.shape[1] >= 84 and ahead.shape[1] >= 21 else 1
+    step = 7 if past.shape[1] >= _MIN_PAST_BY_SEVENS and ahead.shape[1] >= _MIN_AHEAD_BY_SEVENS else 1
     past = past[:, -min(SPARK_POINTS, past.shape[1] // step) * step :]
     ahead = ahead[:, : min(SPARK_POINTS // 2, ahead.shape[1] // step) * step]
     past, ahead = (part.reshape(len(part), -1, step).mean(axis=2) for part in (past, ahead))
@@ -57,5 +63,5 @@ def sparklines(past: Floats, ahead: Floats) -> pl.Series:
     return pl.Series("spark", letters.view(f"S{letters.shape[1]}")[:, 0]).cast(pl.String)
 
 
-def _squeezed(data: bytes) -> str:
+def _compressed(data: bytes) -> str:
     return base64.b64encode(zlib.compress(data, 1)).decode()

@@ -53,6 +53,14 @@ const pageLoaded = new Promise((resolve) =>
   document.readyState === "loading" ? addEventListener("DOMContentLoaded", resolve) : resolve(),
 );
 const NARROW_CHART = 480; // pixels
+const PRINTED_CHART = 640; // pixels, which fit on A4 and on Letter
+
+// Paper is narrower than a screen, and Plotly would follow only after the page is printed.
+for (const [event, size] of [["beforeprint", { width: PRINTED_CHART }], ["afterprint", { width: null, autosize: true }]]) {
+  addEventListener(event, () => {
+    for (const plot of document.querySelectorAll(".js-plotly-plot")) if (plot.clientWidth) Plotly.relayout(plot, { ...size });
+  });
+}
 
 // Plotly's own legend takes half of a phone's chart, and cannot be reached by keyboard.
 function legendOf(data, redraw) {
@@ -71,7 +79,8 @@ function legendOf(data, redraw) {
   });
 }
 
-// Undoes figures.plain, as a text node needs no escapes.
+// Plotly reads tags in a name, so names are escaped as by figures.plain. A text node needs no escapes.
+const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 
 // A chart over time offers some spans of history. Cutting the traces lets the other axis fit what is shown.

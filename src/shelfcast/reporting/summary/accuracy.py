@@ -19,13 +19,14 @@ RULES = {
     "seasonal-naive": "repeating last {season}",
 }
 CHECKED_LEVELS = np.array([0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95])
-MAX_CHECKED = 10_000  # periods of each fold: enough to place a share within a point
-TIE = 0.02  # a smaller difference in error is no win and no loss
+MAX_CHECKED = 10_000  # So many periods of each fold are enough to place a share within a point.
+TIE = 0.02  # A smaller difference in error is neither a win nor a loss.
+NO_BIAS = 0.005  # A smaller bias rounds to 0%.
 
 
 @dataclass(frozen=True, eq=False)
 class Accuracy:
-    """``models`` has a row of metrics for the model and then for each simple rule; none if untested."""
+    """``models`` has a row of metrics for the model and for each simple rule. It is None if untested."""
 
     headline: str
     sentences: tuple[str, ...] = ()
@@ -42,8 +43,8 @@ def accuracy_of(run: Run) -> Accuracy:
     names = {
         n: text.format(freq=freq, season="week" if freq == "day" else "year") for n, text in RULES.items()
     }
-    rows = [{"model": name, "method": names.get(name), **row} for name, row in run.accuracy.items()]
-    models = pl.DataFrame(rows).cast({"method": pl.String})
+    names[run.model] = "this forecast"
+    models = pl.DataFrame([{"model": n, "method": names.get(n, n), **row} for n, row in run.accuracy.items()])
     method, theirs = models[1:].sort("wape", maintain_order=True)["method", "wape"].row(0)
     gain = float(1 - ratio(ours["wape"], theirs, 1 + ours["wape"]))
     verdict = "about the same error as"
@@ -51,20 +52,20 @@ def accuracy_of(run: Run) -> Accuracy:
         verdict = f"{share(abs(gain))} {'less' if gain > 0 else 'more'} error than"
     bias, cutoffs = ours["bias"] or 0, counted(len(run.folds), "past date")
     leaning = (
-        f"{share(abs(bias))} too {'high' if bias > 0 else 'low'}" if abs(bias) >= 0.005 else "on the mark"
+        f"{share(abs(bias))} too {'high' if bias > 0 else 'low'}" if abs(bias) >= NO_BIAS else "on the mark"
     )
     totals = [np.nansum([f.forecast.mean - f.actual, f.actual], axis=1) for f in run.folds]
     missed, sold = np.abs(np.concatenate(totals, axis=1)).sum(axis=1)
     sentences = (
         f"Forecasting the next {stretch(run.folds[0].forecast.horizon, freq)} from {cutoffs}, with only "
-        f"what was known then, it missed single series' {freq}s by {share(ours['wape'])} of sales. The best "
+        f"what was known then, it missed each item's {freq}s by {share(ours['wape'])} of sales. The best "
         f"simple rule, {method}, missed by {share(theirs)}.",
-        f"For all series added together, it missed each {freq} by {share(missed / sold)}, and overall it was "
+        f"For all items added together, it missed each {freq} by {share(missed / sold)}, and overall it was "
         f"{leaning}.",
         f"Sales fell inside the likely range, which should hold 80% of them, {share(ours['coverage'])} of "
         "the time.",
     )
-    headline = f"In backtests the forecast had {verdict} {method}."
+    headline = f"Tested on past sales, the forecast had {verdict} {method}."
     return Accuracy(headline, sentences, models)
 
 

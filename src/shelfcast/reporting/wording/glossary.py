@@ -1,5 +1,6 @@
 """Plain words for each accuracy measure and term of art."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -10,6 +11,7 @@ class Definition(NamedTuple):
     meaning: str
 
 
+LIKELY = (0.1, 0.9)  # The likely range lies between these quantiles.
 # The keys of measures are the columns of the result tables.
 GLOSSARY = {
     key: Definition(name, meaning)
@@ -44,7 +46,7 @@ GLOSSARY = {
         ("likely_range", "Likely range", "Sales should fall inside it eight times in ten."),
         ("quantile", "Quantile", "A level that sales stay under with some chance: 90% for the 90% quantile."),
         ("value_added", "Value added", "The points of error that a step saved. Above zero, it helped."),
-        ("auto", "Automatic blend (auto)", "Several models, weighted by how well each forecast your sales."),
+        ("auto", "Auto model", "It blends several models, by how well each forecast your sales."),
         ("service_level", "Service level", "The chance of not running out before the next delivery."),
         ("fill_rate", "Fill rate", "The share of demand that is served from stock."),
         (
@@ -72,3 +74,25 @@ GLOSSARY = {
         ),
     )
 }
+# The inputs of a model are named "group: input". These are the groups.
+INPUT_GROUPS = {
+    "level": "How much the item sells, its age, its time without a sale, and how far ahead the forecast is.",
+    "window": "Its latest sales. Lag 1 is the last period, and lag 2 the one before.",
+    "statistical": "The forecast, level, trend and season that a simpler model finds.",
+    "dates": "The weekday, the day of the month and the time of year.",
+    "season": "What it and its group sold at this time in earlier years.",
+    "related": "The recent sales of the items in its groups.",
+    "plan": "Its planned prices, promotions and events, against the usual ones.",
+    "past drivers": "What is known only afterwards, such as page views.",
+    "attributes": "What the items file says of it.",
+}
+
+
+def definitions(columns: Iterable[str]) -> list[Definition]:
+    """Those of the measures among some columns.
+
+    >>> [each.name for each in definitions(["run", "naive_wape", "wape", "bias"])]
+    ['Error (WAPE)', 'Bias']
+    """
+    found = (GLOSSARY[key] for name in columns for key in GLOSSARY if f"_{name}".endswith(f"_{key}"))
+    return list(dict.fromkeys(found))

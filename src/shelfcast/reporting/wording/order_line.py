@@ -46,7 +46,8 @@ class ExplainedLine:
     """An order line as a planner reads it. `vars` of it is JSON, which static/order_line.js shows.
 
     status:           when the stock runs out, as a heading, in the colour ``tone``.
-    cause:            why it runs short, and ``stake`` what that costs. Both are "" if it does not.
+    cause:            why it runs short, or "" if it does not.
+    stake:            the sales that it will miss, the stock that it has too much of, or "".
     deadline:         the last day on which an order arrives in time, or "" if there is none.
     deliveries:       the open orders and today's, by date. Each has its date, what it is, and its units.
     need_terms:       the names and signed units that add up to ``need``.
@@ -85,7 +86,8 @@ def order_rows(orders: OrderPlan, lines: Ints | slice = slice(None)) -> pl.DataF
     due, due_units:  lists with the dates and units of the open orders.
     """
     inputs, keys, numbers = orders.inputs, stock_keys(orders)[lines], np.arange(len(orders.table))[lines]
-    clock, incoming = Clock(inputs.forecast.periods), inputs.stock.incoming.select(orders.stock_rows[lines])
+    clock, stock = Clock(inputs.forecast.periods), inputs.stock
+    incoming = stock.incoming.select(orders.stock_rows[lines])
     row, place = np.nonzero(incoming.quantity > 0)
     due = {"line": numbers[row], "due": incoming.due[row, place], "due_units": incoming.quantity[row, place]}
     missed, too_late = pl.col("missed"), pl.col("stockout_date") < pl.col("arrival_date")
@@ -96,7 +98,7 @@ def order_rows(orders: OrderPlan, lines: Ints | slice = slice(None)) -> pl.DataF
         .with_columns(
             labels(keys),
             line=numbers,
-            serves=np.bincount(orders.rows + 1, minlength=len(orders.table) + 1)[1:][lines],
+            serves=np.bincount(stock.of_series + 1, minlength=len(stock) + 1)[orders.stock_rows[lines] + 1],
             internal=orders.internal[lines],
             missed=orders.missed[lines],
             backordered=inputs.options.backorders,
@@ -116,7 +118,7 @@ def explain_line(row: Row) -> ExplainedLine:
         status=stock_status(row),
         tone="red" if short else "amber" if missed_day or row["excess"] >= 1 else "green",
         cause=_cause(row) if short else "",
-        stake=_stake(row) if short else "",
+        stake=_stake(row) if short else _excess(row) if row["excess"] >= 1 else "",
         deadline=f"The last day to order in time {deadline}." if last_day else "",
         deadline_missed=missed_day,
         deliveries=_deliveries(row),
@@ -160,10 +162,22 @@ def _cause(row: Row) -> str:
     return f"{stock}, and {supply}.{expiry} A new order cannot arrive until {day(arrival)}, in {wait}."
 
 
+def fate(backordered: bool) -> str:
+    """What is likely to happen to demand that finds no stock."""
+    return "wait as backorders" if backordered else "be lost"
+
+
 def _stake(row: Row) -> str:
+    units = counted(max(round(row["missed"]), 1), "unit")
+    if not row["serves"]:
+        return f"The places that it supplies are likely to go short of about {units}."
     worth = f", worth {amount(row['missed'] * row['price'])}," if row["price"] else ""
-    fate = "be delivered late" if row["backordered"] else "be lost"
-    return f"Sales of about {counted(max(round(row['missed']), 1), 'unit')}{worth} are likely to {fate}."
+    return f"Sales of about {units}{worth} are likely to {fate(row['backordered'])}."
+
+
+def _excess(row: Row) -> str:
+    worth = f", worth {amount(row['excess'] * row['unit_cost'])} at cost" if row["unit_cost"] else ""
+    return f"It is overstocked by {counted(row['excess'], 'unit')}{worth}."
 
 
 def _deliveries(row: Row) -> list[tuple[str, str, float]]:
