@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,8 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
-from shelfcast.explanation.contributions import contributions
+from shelfcast.explanation.contributions import PARTS, contributions, shared_as_measured
+from shelfcast.explanation.effects import measure_effects
 from shelfcast.forecasting.postprocessing import fit_pipeline
 from shelfcast.models.statistical.baselines import Mean, SeasonalNaive
 
@@ -83,3 +85,24 @@ def test_the_parts_are_finite_and_add_up_to_the_mean(seed, periods, horizon, fre
     panel = Panel.from_arrays(sales, freq, drivers=(uplift,))
     fitted = fit_pipeline(SeasonalNaive(), panel, horizon)
     assert sum(split(fitted, panel).values()) == pytest.approx(fitted.predict(panel).mean, abs=1e-9)
+
+
+def test_a_model_that_credits_only_the_promotion_is_split_as_the_history_measures():
+    """Demand has an elasticity of -2 and a lift of 50%, and the model gives all of both to the flag."""
+    random = np.random.default_rng(0)
+    deal = np.hstack([random.random((30, 100)) < 0.2, np.tile([1, 0], (30, 1))]).astype(np.float32)
+    price = 10 - deal * random.uniform(0.5, 3.5, deal.shape).astype(np.float32)
+    price[:, 100:] = 8, 10
+    mean = 100 * (price / 10) ** -2 * (1 + deal / 2)
+    drivers = Driver("price", Kind.PRICE, True, price), Driver("deal", Kind.PROMOTION, True, deal)
+    items = pl.DataFrame({"item": map(str, range(30)), "range": ["all", "some"] * 15})
+    panel = Panel.from_arrays(random.poisson(mean[:, :100]), drivers=drivers, items=items)
+    added = mean[:, 100:] - 100
+    parts = dict.fromkeys(PARTS, 0 * added) | {"promotion": added}
+
+    effects = measure_effects(panel, "range")
+    shared = shared_as_measured(parts, panel, effects, "range")
+    share = np.log(0.8**-2) / np.log(0.8**-2 * 1.5)
+    assert shared["price"] == pytest.approx(added * share, rel=0.06)
+    assert sum(shared.values()) == pytest.approx(added)
+    assert set(effects["group"]) == {"all", "range all", "some"}

@@ -10,6 +10,8 @@ import polars as pl
 import pytest
 
 import shelfcast
+from shelfcast.reporting import html
+from shelfcast.reporting.summary import RunSummary
 
 
 def shop(values, every="1w", key="sku", **columns):
@@ -129,3 +131,28 @@ def test_order_lines_sold_by_the_day_are_shown_by_the_week_if_bought_weekly(tmp_
     if review_days == 7:
         weeks = np.array([row[1:] for row in book["By week"].values][1:])
         assert weeks == pytest.approx(run.forecast.mean[:, :14].reshape(3, 2, 7).sum(axis=2), abs=1e-3)
+
+
+def test_the_likely_range_holds_the_forecast_whatever_quantiles_were_asked_for():
+    sales = shop([NOISE[0], np.where(np.arange(120) % 40 == 39, 9, 0)])
+    usual, upper = (
+        RunSummary(shelfcast.forecast(sales, model="mean", horizon=2, **asked)).overview
+        for asked in ({}, {"quantiles": [0.5, 0.95]})
+    )
+    assert upper["low", "high"].rows() == usual["low", "high"].rows()
+    assert upper.select(pl.col("forecast").is_between("low", "high").all()).item()
+
+
+def test_the_report_explains_its_measures_and_calls_no_backorder_lost(tmp_path, monkeypatch):
+    monkeypatch.setattr(html, "PACKED_BYTES", 1)
+    stock = pl.DataFrame({"sku": ["s0", "s1", "s2"], "on_hand": 0, "lead_time": 2})
+    shelfcast.order(shop(NOISE), stock=stock, model="mean", backorders=True, out=tmp_path)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert ('id="list-items"' in page, 'id="item-0"' in page) == (True, False)  # Past its size, lists stay.
+    pages = dict(re.findall(r'<section data-page="(\w+)"(.*?)</section>', page, re.DOTALL))
+    assert ("wait as backorders" in pages["plan"], "lost" in pages["plan"]) == (True, False)
+    meanings = dict(re.findall("<dt>(.*?)</dt><dd>(.*?)</dd>", pages["accuracy"]))
+    assert list(meanings) == re.findall('<th class="number">(.*?)</th>', pages["accuracy"])
+    assert meanings["Bias"].endswith("Zero is best.")
+    del pages["glossary"], pages["data"]
+    assert not re.search("series|quantile", "".join(pages.values()), re.IGNORECASE)

@@ -56,3 +56,9 @@ def test_one_series_is_charted_without_stock_and_beside_last_year(forecast):
     drawn = {trace["meta"]: trace["y"] for trace in item_chart(forecast, np.array([2]))["data"]}
     sales = forecast.context.panel.sales[2].tolist()
     assert (drawn["sales"], drawn["last_year"], "stock" in drawn) == (sales, sales[8:16], False)
+
+
+def test_the_likely_stock_is_never_more_than_is_on_hand_and_has_arrived(forecast):
+    orders = planned(forecast)
+    assert list(points(forecast, orders, "B")["stock_high"].values())[:5] == [0] * 5
+    assert max(list(points(forecast, orders, "A")["stock_high"].values())[:4]) <= 50

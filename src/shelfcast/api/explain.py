@@ -9,7 +9,7 @@ from shelfcast.core.item_labels import grouping_columns
 from shelfcast.core.options import Folder, PathOrFrame
 from shelfcast.core.progress import step
 from shelfcast.core.selection import column_called
-from shelfcast.explanation.contributions import contributions
+from shelfcast.explanation.contributions import contributions, shared_as_measured
 from shelfcast.explanation.effects import measure_effects, rank_drivers
 from shelfcast.models.ml.neural.xnn.surrogate import explained
 from shelfcast.results.explanation import Explanation
@@ -52,6 +52,8 @@ def explain(settings: ExplainSettings) -> Explanation:
     parts = contributions(
         run.fitted, run.panel, baseline, seasonal=bool(settings.load_model) or "season" in uses
     )
+    effects = measure_effects(run.panel, by, run.seed)
+    parts = shared_as_measured(parts, run.panel, effects, by)
     if run.overridden:
         parts["override"] = run.forecast.mean - baseline
     with step("Fitting the explainable network"):
@@ -60,7 +62,7 @@ def explain(settings: ExplainSettings) -> Explanation:
         notices=run.notices,
         run=run,
         drivers=drivers,
-        effects=measure_effects(run.panel, by, run.seed),
+        effects=effects,
         by=by,
         parts=parts,
         network=network,

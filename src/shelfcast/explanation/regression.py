@@ -1,4 +1,8 @@
-"""Linear and Poisson regression with a line for each stretch, and errors that allow for clustering."""
+"""Linear and Poisson regression with a level and a trend for each segment, and cluster-robust errors.
+
+The levels and trends are taken out of each column before the fit, which gives the same coefficients as
+fitting them all (Frisch and Waugh, "Partial time regressions as compared with individual trends", 1933).
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,107 +12,118 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, group_sums, ratio
 from shelfcast.core.compiled import kernel
-from shelfcast.explanation.observations import Observations, Term
+from shelfcast.explanation.observations import DriverColumn, Observations
 
-COLLINEAR = 5.0  # the usual limit on the variance inflation factor
-INSEPARABLE = 1e3
-MIN_CLUSTERS = 15
-SLOPE_PRIOR = 0.25  # the precision of a stretch's slope before any sales: slow sellers need a bound
-_RIDGE = 1e-9  # lets columns that repeat each other share an effect, with a vast variance
+COLLINEAR_VIF = 5.0  # This is the usual limit on the variance inflation factor.
+INSEPARABLE_VIF = 1e3  # Above this, a regressor all but repeats others and no estimate is given.
+MIN_CLUSTERS = 15  # Cluster-robust errors are too small with fewer clusters.
+MIN_DEGREES_OF_FREEDOM = 3  # With fewer, Student's t has no finite variance.
+SLOPE_PRIOR = 0.25  # A segment's slope has this prior precision, which bounds the slopes of slow sellers.
+MAX_LEVERAGE = 0.9  # A row that decides its own fit would otherwise get an infinite residual.
+# Newton's method takes at most so many steps, each changing no log mean by more than the largest step.
+MAX_NEWTON_STEPS, MAX_LOG_STEP, NEWTON_TOLERANCE = 30, 2.0, 1e-3
+_MAX_LOG = 30  # This keeps the exponential finite.
+_RIDGE = 1e-9  # This lets columns that repeat each other share an effect, with a very large variance.
+_ROWS_IN_CACHE = 4096  # Products of so many rows stay in the processor's cache.
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
-    """Arrays have an entry for each of ``terms``, and then for each control.
+class EffectsFit:
+    """Arrays have an entry for each of ``regressors``, and then for each control.
 
-    ``scatter`` is each column's standard deviation about those lines, and ``covariances`` holds the estimates
-    of the coefficients' covariance, of which the most cautious is used.
+    ``scatter`` is each column's standard deviation about the segments' trends, and ``covariances`` holds the
+    estimates of the coefficients' covariance, of which the most cautious is used.
     """
 
-    terms: tuple[Term, ...]
+    regressors: tuple[DriverColumn, ...]
     coefficients: Floats
     covariances: tuple[Floats, ...]
     correlation: Floats
-    inflation: Floats
+    vif: Floats
     scatter: Floats
-    freedom: int
+    degrees_of_freedom: int
 
     def estimate(self, weights: Floats) -> tuple[float, float, float]:
-        """A weighted sum of the terms' coefficients, and its 95% interval."""
+        """A weighted sum of the regressors' coefficients, and its 95% interval."""
         from scipy.special import stdtrit
 
         weights = np.pad(weights, (0, len(self.coefficients) - len(weights)))
         variance = max(0, *(float(weights @ covariance @ weights) for covariance in self.covariances))
-        margin = stdtrit(self.freedom, 0.975) * np.sqrt(variance)
+        margin = stdtrit(self.degrees_of_freedom, 0.975) * np.sqrt(variance)
         value = float(weights @ self.coefficients)
         return value, value - margin, value + margin
 
-    def given(self, index: int, value: float) -> "Fit":
-        """The fit with one coefficient set from outside, and the others moved to suit it."""
+    def given(self, index: int, value: float) -> "EffectsFit":
+        """The regression with one coefficient fixed at a value, and the others refitted to it."""
         along = ratio(self.covariances[0][index], self.covariances[0][index, index], 0)
         along[index] = 1
         return replace(self, coefficients=self.coefficients + along * (value - self.coefficients[index]))
 
     def collinear_with(self, index: int) -> str | None:
-        """What a term moves with so closely that their effects are hard to tell apart."""
-        if self.inflation[index] < COLLINEAR:
+        """What a regressor moves with so closely that their effects are hard to tell apart."""
+        if self.vif[index] < COLLINEAR_VIF:
             return None
         closeness = np.abs(self.correlation[index]) * (np.arange(len(self.correlation)) != index)
         closest = int(closeness.argmax())
-        return self.terms[closest].name if closest < len(self.terms) else "the calendar"
+        return self.regressors[closest].name if closest < len(self.regressors) else "the calendar"
 
 
-def linear(rows: Observations, terms: Sequence[Term], target: Floats, weights: Floats) -> Fit | None:
+def linear(
+    rows: Observations, regressors: Sequence[DriverColumn], target: Floats, weights: Floats
+) -> EffectsFit | None:
     """Weighted least squares, for a target in standard deviations. None if there is nothing to fit."""
-    if not (design := _design(rows, terms)):
+    if not (design := _design(rows, regressors)):
         return None
-    columns = _detrended(rows, design[1], weights, 1e-9)[0]
-    target = _detrended(rows, target[:, None], weights, 1e-9)[0][:, 0]
+    columns = _detrended(rows, design[1], weights, _RIDGE)[0]
+    target = _detrended(rows, target[:, None], weights, _RIDGE)[0][:, 0]
     target /= max(np.sqrt(np.average(target**2, weights=weights)), 1e-3)
     coefficients = _inverse(_gram(columns, weights)) @ (columns.T @ (weights * target))
     return _finish(rows, design[0], columns, weights, coefficients, target - columns @ coefficients)
 
 
-def poisson(rows: Observations, terms: Sequence[Term]) -> Fit | None:
-    """log E[demand] = level + slope x time + coefficients . terms, by Poisson pseudo-likelihood.
+def poisson(rows: Observations, regressors: Sequence[DriverColumn]) -> EffectsFit | None:
+    """log E[demand] = level + slope x time + coefficients . regressors, by Poisson pseudo-likelihood.
 
     Unlike a regression on log sales it takes zeros as they are, and is unbiased for slow sellers whatever
     their distribution (Santos Silva and Tenreyro, "The log of gravity", 2006).
     """
-    if not (design := _design(rows, terms)):
+    if not (design := _design(rows, regressors)):
         return None
     raw, time = (rows.centred(values, np.ones(len(rows.demand))) for values in (design[1], rows.time))
     coefficients, slopes, totals = (
         np.zeros(raw.shape[1]),
-        np.zeros(rows.stretch[-1] + 1),
+        np.zeros(rows.segment[-1] + 1),
         rows.sums(rows.demand),
     )
-    for _ in range(30):  # Newton's method, with each stretch's level and slope eliminated
-        shape = np.exp((raw @ coefficients + slopes[rows.stretch] * time[:, 0]).clip(-30, 30))
+    # Each Newton step eliminates the segments' levels and slopes, and solves for the coefficients alone.
+    for _ in range(MAX_NEWTON_STEPS):
+        shape = np.exp((raw @ coefficients + slopes[rows.segment] * time[:, 0]).clip(-_MAX_LOG, _MAX_LOG))
         mean = shape * totals / rows.sums(shape)
-        columns, tilts, precision = _detrended(rows, raw, mean, SLOPE_PRIOR)
-        missed, pull = rows.demand - mean, SLOPE_PRIOR * slopes
-        step = _inverse(_gram(columns, mean) + SLOPE_PRIOR * tilts.T @ tilts) @ (
-            missed @ columns + pull @ tilts
+        columns, column_slopes, precision = _detrended(rows, raw, mean, SLOPE_PRIOR)
+        residuals, prior_gradient = rows.demand - mean, SLOPE_PRIOR * slopes
+        step = _inverse(_gram(columns, mean) + SLOPE_PRIOR * column_slopes.T @ column_slopes) @ (
+            residuals @ columns + prior_gradient @ column_slopes
         )
-        reach = np.abs(raw @ step).max()
-        step /= max(1, reach / 2)
-        turn = (group_sums(time[:, 0] * missed, rows.stretch) - pull) / precision - tilts @ step
-        coefficients, slopes = coefficients + step, slopes + turn.clip(-2, 2)
-        if max(reach, np.abs(turn).max()) < 1e-3:
+        largest_change = np.abs(raw @ step).max()
+        step /= max(1, largest_change / MAX_LOG_STEP)
+        slope_step = (
+            group_sums(time[:, 0] * residuals, rows.segment) - prior_gradient
+        ) / precision - column_slopes @ step
+        coefficients, slopes = coefficients + step, slopes + slope_step.clip(-MAX_LOG_STEP, MAX_LOG_STEP)
+        if max(largest_change, np.abs(slope_step).max()) < NEWTON_TOLERANCE:
             break
-    return _finish(rows, design[0], columns, mean, coefficients, ratio(missed, mean, 0))
+    return _finish(rows, design[0], columns, mean, coefficients, ratio(residuals, mean, 0))
 
 
 def _detrended(
     rows: Observations, values: Floats, weights: Floats, prior: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Columns less their weighted line in each stretch, each stretch's slopes, and the precision of those."""
+    """Columns less their weighted line in each segment, each segment's slopes, and the precision of those."""
     time = rows.centred(rows.time, weights)[:, 0]
-    precision = group_sums(weights * time**2, rows.stretch) + prior
+    precision = group_sums(weights * time**2, rows.segment) + prior
     values, slopes = np.array(values, np.float64, order="C"), np.zeros((len(precision), values.shape[1]))
-    shares = ratio(weights, rows.sums(weights), 0), weights * time / precision[rows.stretch]
-    _take_out_lines(values, time, *shares, np.bincount(rows.stretch).cumsum(), slopes)
+    shares = ratio(weights, rows.sums(weights), 0), weights * time / precision[rows.segment]
+    _take_out_lines(values, time, *shares, np.bincount(rows.segment).cumsum(), slopes)
     return values, slopes, precision
 
 
@@ -117,8 +132,8 @@ def _take_out_lines(
     values: Floats, time: Floats, in_mean: Floats, in_slope: Floats, stops: Ints, slopes: Floats
 ) -> None:
     width, start = values.shape[1], 0
-    for stretch, stop in enumerate(stops):
-        means, slope = np.zeros(width), slopes[stretch]
+    for segment, stop in enumerate(stops):
+        means, slope = np.zeros(width), slopes[segment]
         for row in range(start, stop):
             for column in range(width):
                 means[column] += in_mean[row] * values[row, column]
@@ -129,24 +144,29 @@ def _take_out_lines(
         start = stop
 
 
-def _design(rows: Observations, terms: Sequence[Term]) -> tuple[tuple[Term, ...], Floats] | None:
-    """The terms and controls that vary within a stretch in which something sold."""
-    if not terms or not rows.demand.any():
+def _design(
+    rows: Observations, regressors: Sequence[DriverColumn]
+) -> tuple[tuple[DriverColumn, ...], Floats] | None:
+    """The regressors and controls that vary within a segment in which something sold."""
+    if not regressors or not rows.demand.any():
         return None
-    columns = [*(term.values for term in terms), *rows.controls.T]
-    same = (np.diff(rows.stretch) == 0) & (rows.sums(rows.demand)[1:] > 0)
+    columns = [*(regressor.values for regressor in regressors), *rows.controls.T]
+    same = (np.diff(rows.segment) == 0) & (rows.sums(rows.demand)[1:] > 0)
     varying = [((np.abs(np.diff(column)) > 1e-9) & same).any() for column in columns]
-    if not (kept := tuple(compress(terms, varying))) or _freedom(rows, int(np.sum(varying))) < 3:
+    if (
+        not (kept := tuple(compress(regressors, varying)))
+        or _degrees_of_freedom(rows, int(np.sum(varying))) < MIN_DEGREES_OF_FREEDOM
+    ):
         return None
     return kept, np.stack(list(compress(columns, varying))).T.copy()
 
 
-def _freedom(rows: Observations, columns: int) -> int:
-    return len(rows.demand) - int(np.minimum(np.bincount(rows.stretch), 2).sum()) - columns
+def _degrees_of_freedom(rows: Observations, columns: int) -> int:
+    return len(rows.demand) - int(np.minimum(np.bincount(rows.segment), 2).sum()) - columns
 
 
 def _gram(columns: Floats, weights: Floats) -> Floats:
-    pieces = (slice(start, start + 4096) for start in range(0, len(columns), 4096))  # that stay in the cache
+    pieces = (slice(start, start + _ROWS_IN_CACHE) for start in range(0, len(columns), _ROWS_IN_CACHE))
     return np.asarray(sum([columns[rows].T @ (columns[rows] * weights[rows, None]) for rows in pieces]))
 
 
@@ -156,29 +176,32 @@ def _inverse(gram: Floats) -> Floats:
 
 def _finish(
     rows: Observations,
-    terms: tuple[Term, ...],
+    regressors: tuple[DriverColumn, ...],
     columns: Floats,
     weights: Floats,
     coefficients: Floats,
     residuals: Floats,
-) -> Fit:
+) -> EffectsFit:
     inverse = _inverse(gram := _gram(columns, weights))
-    freedom, norms = _freedom(rows, columns.shape[1]), np.sqrt(np.diag(gram))
-    # A row pulls the fit towards itself, which shrinks its residual (MacKinnon and White's HC3).
+    degrees_of_freedom, norms = _degrees_of_freedom(rows, columns.shape[1]), np.sqrt(np.diag(gram))
+    # A row pulls the fit towards itself, which shrinks its residual. HC3 corrects that (MacKinnon and White,
+    # "Some heteroskedasticity-consistent covariance matrix estimators with improved finite sample
+    # properties", 1985).
     leverage = weights * ((columns @ inverse) * columns).sum(axis=1) + ratio(weights, rows.sums(weights), 0)
-    scores = columns * (weights * residuals / (1 - leverage.clip(0, 0.9)))[:, None]
-    # Series share the shocks of a period, and a series' errors last: treating rows as independent would
-    # make the intervals several times too narrow.
+    scores = columns * (weights * residuals / (1 - leverage.clip(0, MAX_LEVERAGE)))[:, None]
+    # Series share the shocks of a period, and a series' errors persist, so independent errors would make the
+    # intervals several times too narrow. They are clustered each way in slope_step (Liang and Zeger,
+    # "Longitudinal data analysis using generalized linear models", 1986).
     sums = [_cluster_sums(scores, clusters) for clusters in (rows.period, rows.series)]
     robust = [inverse @ part.T @ part @ inverse for part in sums if len(part) >= MIN_CLUSTERS]
-    return Fit(
-        terms=terms,
+    return EffectsFit(
+        regressors=regressors,
         coefficients=coefficients,
-        covariances=(inverse * (weights @ residuals**2) / freedom, *robust),
+        covariances=(inverse * (weights @ residuals**2) / degrees_of_freedom, *robust),
         correlation=ratio(gram, np.outer(norms, norms), 0),
-        inflation=np.diag(inverse) * norms**2,
+        vif=np.diag(inverse) * norms**2,
         scatter=norms / np.sqrt(weights.sum()),
-        freedom=freedom,
+        degrees_of_freedom=degrees_of_freedom,
     )
 
 

@@ -1,4 +1,7 @@
-"""The level beneath a forecast's weekly and yearly pattern, by classical decomposition."""
+"""The level beneath a forecast's weekly and yearly pattern, by classical decomposition.
+
+See Hyndman and Athanasopoulos, "Forecasting: Principles and Practice", 3rd edition, 2021, section 3.4.
+"""
 
 import numpy as np
 
@@ -6,9 +9,11 @@ from shelfcast.core.arrays import Floats, known_mean, ratio, widen
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 
-# Periods averaged together: a week of days, so that weekdays cancel, and otherwise enough to calm chance.
+# So many periods are averaged: a week of days, so that weekdays cancel, and otherwise a few against noise.
 SMOOTHING = {Freq.DAY: 7, Freq.WEEK: 5, Freq.MONTH: 3}
-POOLED_UNITS = 30.0  # the pattern of all series counts for as much as this many units of a series' own
+POOLED_UNITS = 30.0  # The pattern of all series counts for as much as this many units of a series' own.
+MIN_YEAR_SHARE = 0.75  # A series needs this much of a year, or its launch would be taken for a season.
+MAX_INDEX = 20  # No time of year sells this many times more or less than usual, other than by chance.
 
 
 def without_season(mean: Floats, panel: Panel) -> Floats:
@@ -27,7 +32,7 @@ def _yearly_index(panel: Panel, horizon: int) -> Floats:
         return np.ones((len(panel), horizon))
     demand = np.where(panel.promoted(), np.nan, panel.demand)
     expected = _moving_mean(demand, year) + 0 * demand
-    expected[(~np.isnan(panel.demand)).sum(axis=1) < 0.75 * year] = np.nan  # a launch is not a season
+    expected[(~np.isnan(panel.demand)).sum(axis=1) < MIN_YEAR_SHARE * year] = np.nan
     places = (past + np.arange(horizon)) % year
 
     def by_place(values: Floats) -> Floats:
@@ -36,7 +41,9 @@ def _yearly_index(panel: Panel, horizon: int) -> Floats:
 
     sold, usual = by_place(demand + 0 * expected), by_place(expected)
     pooled = ratio(sold.sum(axis=0), usual.sum(axis=0), 1)
-    return np.asarray(((sold + POOLED_UNITS * pooled) / (usual + POOLED_UNITS)).clip(0.05, 20))
+    return np.asarray(
+        ((sold + POOLED_UNITS * pooled) / (usual + POOLED_UNITS)).clip(1 / MAX_INDEX, MAX_INDEX)
+    )
 
 
 def _moving_mean(values: Floats, span: int) -> Floats:

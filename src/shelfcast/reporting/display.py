@@ -5,6 +5,7 @@ import polars as pl
 from shelfcast.reporting.markup import render
 from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.tracking import tracking_tables
+from shelfcast.results.backtest import Backtest
 from shelfcast.results.explanation import Explanation
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
@@ -13,8 +14,8 @@ from shelfcast.results.tracking import Tracking
 
 def result_html(result: Result) -> str:
     """The summary and notices, then the first rows of the result's main tables."""
-    # Lines with aligned columns are a table for terminals, which the table below repeats.
-    lines = [line for line in result.summary() if "  " not in line]
+    # After its first line, a backtest's summary is a table for terminals, which the table below repeats.
+    lines = result.summary()[: 1 if isinstance(result, Backtest) else None]
     return render("notebook.html", result=result, lines=lines, shown=_main_tables(result))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from shelfcast.core.arrays import Ints, ratio
 from shelfcast.core.selection import Which, matching_rows
+from shelfcast.explanation.effects import Measure
 from shelfcast.reporting import figures, plots
 from shelfcast.reporting.wording.formatting import cell, share
 from shelfcast.results.explanation import Explanation
@@ -14,6 +15,12 @@ _MAX_RIDGE_INPUTS_DRAWN = 8
 _MAX_DRIVERS_NAMED = 5
 _MAX_EFFECTS_NAMED = 6
 _MIN_SHARE_NAMED = 0.0005  # a smaller part of the forecast would be printed as 0.0%
+# Each measure in words, and the column whose format its numbers take.
+MEASURES = {
+    Measure.ELASTICITY: ("elasticity", "elasticity"),
+    Measure.LIFT: ("lift at the same price", "lift"),
+    Measure.LIFT_WITH_PRICE_CUT: ("lift with its usual price cut", "lift"),
+}
 
 
 def explanation_summary(explanation: Explanation) -> list[str]:
@@ -71,8 +78,7 @@ def _effect_in_words(
 ) -> str:
     if value is None:
         return f"{driver}: the history cannot tell its {measure} from that of {collinear_with or 'chance'}."
-    kind = measure.split()[0]
-    what = "lift at the same price" if measure == "lift" else measure.replace("with", "with its usual")
+    what, kind = MEASURES[Measure(measure)]
     doubt = f"; it moves closely with {collinear_with}" if collinear_with else ""
     return (
         f"{driver}: {what} {cell(value, kind)} ({cell(low, kind)} to {cell(high, kind) or 'unknown'}){doubt}."

@@ -24,6 +24,9 @@ PALETTE = (BLUE, AMBER, GREEN, VIOLET, RED, GREY, INK)
 # A chart opens on this much history: half a year of days, two years of weeks, or five years of months.
 SHOWN_DAYS = {Freq.DAY: 182, Freq.WEEK: 728, Freq.MONTH: 1826}
 LAUNCHES = 6  # More curves than a new item's and five look-alikes' cannot be told apart.
+# Each span of history on offer is a part of that, but at least so many horizons.
+_VIEWS = ((8, 1), (4, 2), (1, 3))
+_DAY_MS = 86_400_000  # Plotly measures a date axis in milliseconds.
 MAX_TICKS = 7  # More dates than this overlap on a phone.
 
 
@@ -112,7 +115,8 @@ def timeline(
     past, styles = len(history), dict(TRACES[chart])
     if chart == "demand":
         styles |= {
-            f"scenario {n}": line(name, PALETTE[1 + n % 5], 2, "dashdot") for n, name in enumerate(others)
+            f"scenario {n}": line(name, PALETTE[(1 + n) % len(PALETTE)], 2, "dashdot")
+            for n, name in enumerate(others)
         }
     traces = []
     for name, style in styles.items():
@@ -120,9 +124,13 @@ def timeline(
             values = values[np.isnan(values).argmin() :]
             at = np.arange(-len(values), 0) + (past if name in PAST else past + horizon)
             dates = history.ends(at) if chart == "stock" and style["type"] != "bar" else history.dates(at)
-            lone = {"mode": "markers"} if len(values) == 1 and style["type"] == "scatter" else {}
+            extra: dict[str, Any] = (
+                {"mode": "markers"} if len(values) == 1 and style["type"] == "scatter" else {}
+            )
+            if chart == "stock" and style["type"] == "bar":
+                extra = {"width": max(history.freq.days / 2, 1) * _DAY_MS}
             traces.append(
-                style | lone | {"meta": name, "x": dates.astype(str).tolist(), "y": numbers(values)}
+                style | extra | {"meta": name, "x": dates.astype(str).tolist(), "y": numbers(values)}
             )
     dated = {"type": "date", "hoverformat": "%b %Y" if history.freq.months else "%a %-d %b %Y"}
     layout = base_layout(dated, {"rangemode": "tozero", "hoverformat": ",.4~r"}, hovermode="x unified")
@@ -133,14 +141,14 @@ def timeline(
         return {"data": traces, "layout": layout}
     hidden = {"overlaying": "y", "range": [0, 1], "visible": False, "fixedrange": True}
     layout |= {"barmode": "overlay", "bargap": 0, "yaxis2": hidden, "yaxis3": hidden | {"range": [-2, -1]}}
-    usual = max(history.freq.periods_in(SHOWN_DAYS.get(history.freq, 1e5)), 3 * horizon)
-    spans = [min(span, past) for span in (max(usual // 4, 2 * horizon), usual)]
-    views = [
-        {"name": counted(span, history.freq), "from": str(history.starts(past - span))} for span in spans
-    ]
-    layout["meta"] = {"views": views, "opening": 1}  # static/view.js offers these as buttons.
-    if max((len(trace["x"]) for trace in traces), default=0) > usual + 2 * horizon:
-        layout["xaxis"]["range"] = [views[1]["from"], str(history.starts(past + horizon))]
+    layout["xaxis"]["tickformatstops"] = [{"dtickrange": [None, 27 * _DAY_MS], "value": "%-d %b"}]
+    # static/view.js offers these spans of history as buttons. A phone opens on the one before the usual.
+    usual = history.freq.periods_in(SHOWN_DAYS.get(history.freq, SHOWN_DAYS[Freq.MONTH]))
+    spans = [max(usual // part, horizon * times) for part, times in _VIEWS]
+    views = [{"name": counted(n, history.freq), "from": str(history.starts(past - n))} for n in spans]
+    layout["meta"] = {"views": views, "opening": 2}
+    if max((len(trace["x"]) for trace in traces), default=0) > spans[-1] + 2 * horizon:
+        layout["xaxis"]["range"] = [views[-1]["from"], str(history.starts(past + horizon))]
     return {"data": traces, "layout": layout}
 
 
@@ -154,7 +162,7 @@ def above_stock(demand: Figure, stock: Figure, runs_out: date | None = None) -> 
     layout, up = demand["layout"], demand["layout"]["yaxis"]
     layout = layout | {
         "barmode": "relative",
-        "meta": layout["meta"] | {"opening": 0},
+        "meta": layout["meta"] | {"opening": 1},
         "xaxis": layout["xaxis"] | {"anchor": "y4"},
         "yaxis": up | {"domain": [0.47, 1], "title": {"text": "Units sold"}},
         "yaxis4": up | {"domain": [0, 0.4], "anchor": "x", "title": {"text": "Units in stock"}},

@@ -1,6 +1,6 @@
 """plan.xlsx: the run as sheets to work in, which can be read back as overrides."""
 
-from dataclasses import fields
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
@@ -9,35 +9,33 @@ from shelfcast.core.item_labels import grouping_columns, name_column
 from shelfcast.core.option_names import option
 from shelfcast.core.tables import beside_keys
 from shelfcast.forecasting.overrides import AMOUNTS, ENDED
-from shelfcast.inventory.order_terms import OrderBreakdown
 from shelfcast.io.override_files import AS_WRITTEN, DECIMALS, FORECAST_SHEET, RULES_SHEET
 from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.weeks import Weeks
 from shelfcast.reporting.wording.formatting import title
-from shelfcast.reporting.wording.order_line import stock_keys
+from shelfcast.reporting.wording.glossary import GLOSSARY
+from shelfcast.reporting.wording.order_line import ADJUSTMENTS, stock_keys
 from shelfcast.reporting.xlsx import Worksheet, write_sheets
 from shelfcast.results.run import Run
 
-_PERCENT, _SIGNED, _MONEY = "0%", "+0.0%;-0.0%;0.0%", "#,##0.00"
+# Formats and hints go by the columns of our tables.
 _FORMATS = {
-    **dict.fromkeys(("Stockout chance", "Service level", "Coverage"), _PERCENT),
-    **dict.fromkeys(("WAPE", "MAPE", "Pinball"), "0.0%"),
-    **dict.fromkeys(
-        ("Order value", "Value", "Spend", "Closing stock", "Unit cost", "Price", "MASE", "RMSSE", "NRMSE"),
-        _MONEY,
-    ),
-    **dict.fromkeys(("Value at stake", "Value at risk", "Revenue", "Revenue change"), "#,##0"),
-    "Bias": _SIGNED,
+    **dict.fromkeys(("stockout_chance", "service_level", "coverage"), "0%"),
+    **dict.fromkeys(("wape", "mape", "pinball"), "0.0%"),
+    **dict.fromkeys(("order_value", "value", "spend", "closing_stock", "unit_cost", "price"), "#,##0.00"),
+    **dict.fromkeys(("mase", "rmsse", "nrmse"), "0.00"),
+    **dict.fromkeys(("value_at_stake", "value_at_risk", "revenue", "revenue_change"), "#,##0"),
+    "bias": "+0.0%;-0.0%;0.0%",
 }
-_HINTS = {
-    "From": "The first date. Leave it blank to start now.",
-    "To": "The last date. Leave it blank for no end.",
-    "Percent": "A change to the forecast, such as 20% or -15%.",
-    "Quantity": "The units that you expect in each period, for all the series named together.",
-    "Total": "The units that you expect over all the dates.",
-    "WAPE": "The backtests' errors added up, as a share of sales. Lower is better.",
-    "Bias": "Above zero, the backtests' forecasts were too high.",
+_RULE_HINTS = {
+    "from": "The first date. Leave it blank to start now.",
+    "to": "The last date. Leave it blank for no end.",
+    "percent": "A change to the forecast, such as 20% or -15%.",
+    "quantity": "The units that you expect in each period, for all the items named together.",
+    "total": "The units that you expect over all the dates.",
 }
+_MEANINGS = {key: definition.meaning for key, definition in GLOSSARY.items()}
+_MAX_FROZEN_COLUMNS = 3  # More would leave no room to scroll on a laptop.
 _HOW_TO = (
     f"To correct the forecast, type over its numbers on the {FORECAST_SHEET} sheet and fill in Reason.",
     f"For a percentage, a group or a date range, add a row to {RULES_SHEET}. A blank key means all.",
@@ -68,14 +66,20 @@ def write_workbook(summary: RunSummary, path: Path) -> None:
     write_sheets([*sheets, Worksheet("About", pl.DataFrame({"About this plan": about}))], path)
 
 
-def _sheet(name: str, keys: pl.DataFrame, body: pl.DataFrame, marked: tuple[str, ...] = ()) -> Worksheet:
+def _sheet(
+    name: str, keys: pl.DataFrame, body: pl.DataFrame, *marked: str, hints: Mapping[str, str] = _MEANINGS
+) -> Worksheet:
     """The user's columns under their own names, then ours under names for people."""
     columns = [column.alias(title(column.name)) for column in body]
-    table = beside_keys(keys, columns) if keys.width else pl.DataFrame(columns)
-    formats = {column.name: _FORMATS[column.name] for column in columns if column.name in _FORMATS}
-    hidden = [column.name for column in columns if column.name.startswith(AS_WRITTEN)]
-    hints = _HINTS if name == RULES_SHEET or name.startswith("Accuracy") else {}
-    return Worksheet(name, table, formats, min(max(keys.width, 1), 3), marked, hidden, hints)
+    return Worksheet(
+        name,
+        beside_keys(keys, columns) if keys.width else pl.DataFrame(columns),
+        formats={title(key): _FORMATS[key] for key in body.columns if key in _FORMATS},
+        frozen=min(max(keys.width, 1), _MAX_FROZEN_COLUMNS),
+        marked=[title(key) for key in marked],
+        hidden=[title(key) for key in body.columns if key.startswith(AS_WRITTEN)],
+        hints={title(key): hints[key] for key in body.columns if key in hints},
+    )
 
 
 def _described(run: Run, groups: int = 1) -> pl.DataFrame:
@@ -93,12 +97,12 @@ def _orders(summary: RunSummary) -> list[Worksheet]:
     body = orders.table.drop(keys.columns).drop("description", strict=False)
     if (name := name_column(summary.run.panel)) and name not in keys and "description" in orders.table:
         keys = keys.with_columns(orders.table["description"].alias(name))
-    rare = ("incoming_later", "expiring", *(field.name for field in fields(OrderBreakdown)))
+    rare = ("incoming_later", "expiring", *ADJUSTMENTS)
     known = body.select(c.name for c in body if c.count() and (c.name not in rare or (c != 0).any()))
     passed = pl.col("review") == ""
     first = pl.arg_sort_by((pl.col("order") == 0) & passed, "supplier", passed, maintain_order=True)
     lines = body.select(first).to_series()
-    return [_sheet("Orders", keys[lines], known[lines], ("Order", "Review"))]
+    return [_sheet("Orders", keys[lines], known[lines], "order", "review")]
 
 
 def _plans(run: Run) -> list[Worksheet]:
@@ -109,7 +113,7 @@ def _plans(run: Run) -> list[Worksheet]:
         pl.col("month").dt.strftime("%Y-%m"),
         complete=pl.when("complete").then(pl.lit("yes")).otherwise(pl.lit("no")),
     )
-    sheets = [_sheet("Spend", pl.DataFrame(), spend.select(c.name for c in spend if c.count()), ("Spend",))]
+    sheets = [_sheet("Spend", pl.DataFrame(), spend.select(c.name for c in spend if c.count()), "spend")]
     if weeks := Weeks.shown_in(run):
         dates = weeks.ahead.dates().astype(str).tolist()
         body = pl.DataFrame(weeks.summed(run.forecast.mean).round(DECIMALS), dates, orient="row")
@@ -133,20 +137,20 @@ def _forecast(summary: RunSummary) -> Worksheet:
         summary.overview["note"],
         written.alias(f"{AS_WRITTEN} by {periods.freq} from {dates[0]}"),
     )
-    return _sheet(FORECAST_SHEET, _described(run), body, ("Total",))
+    return _sheet(FORECAST_SHEET, _described(run), body, "total")
 
 
 def _exceptions(summary: RunSummary) -> Worksheet:
     found, keys = summary.exceptions, _described(summary.run)
     keys = keys.select(pl.all().gather(found["series"]))
-    if orders := summary.run.orders:  # stock that serves many series is named by its own keys alone
+    if orders := summary.run.orders:  # Stock that serves many series is named by its own keys alone.
         own, of_stock = stock_keys(orders), found["line"].is_not_null()
         pooled = [key for key in summary.run.panel.key_names if key not in own]
         keys = keys.with_columns(pl.when(~of_stock).then(key) for key in pooled).with_columns(
             pl.coalesce(column.gather(found["line"]), *({column.name} & {*keys.columns})) for column in own
         )
     body = found.select("issue", units_at_stake="units", value_at_stake="value", detail="detail")
-    return _sheet("Exceptions", keys, body, ("Issue",))
+    return _sheet("Exceptions", keys, body, "issue")
 
 
 def _overrides(run: Run) -> Worksheet:
@@ -159,7 +163,12 @@ def _overrides(run: Run) -> Worksheet:
         rules = run.overridden.table().filter(pl.col("outcome") != ENDED).with_columns(percent)
         table = pl.concat([table, rules], how="diagonal_relaxed")
     body = ["from", "to", *AMOUNTS, "reason", "outcome", "series_count", "baseline", "final"]
-    return _sheet(RULES_SHEET, table.drop(body, strict=False), table.select(n for n in body if n in table))
+    return _sheet(
+        RULES_SHEET,
+        table.drop(body, strict=False),
+        table.select(n for n in body if n in table),
+        hints=_RULE_HINTS,
+    )
 
 
 def _accuracy(summary: RunSummary) -> list[Worksheet]:

@@ -21,7 +21,10 @@ EXCEL_EPOCH = 25_569  # the serial number of 1970-01-01
 _HEADER = {"bold": True, "font_color": "white", "bg_color": "#1F3A5F", "valign": "top", "text_wrap": True}
 _MARKED = {"bold": True, "bg_color": "#EAF1FE"}
 _TEXT = {"align": "left", "indent": 1}
-_CELLS_AT_ONCE = 250_000
+_CELLS_AT_ONCE = 250_000  # Their XML takes some 15 MB.
+_ZIP64_CELLS = 20_000_000  # A sheet with more cells may pass 2 GB, which only a ZIP64 entry can hold.
+# A column is as wide as the longest text in its first rows, or as a number, or as room to type in.
+_MEASURED_ROWS, _NUMBER_WIDTH, _EMPTY_WIDTH, _MAX_WIDTH, _PADDING = 2000, 9, 16, 120, 4
 _BLANK_ROW = re.compile(r'<row r="2".*?</row>')
 # Characters that XML cannot hold are written _xHHHH_, so text of that shape needs its underscore escaped.
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
@@ -31,7 +34,9 @@ _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
 
 @dataclass(frozen=True, eq=False)
 class Worksheet:
-    """formats:  Excel number formats by column; others follow their type.
+    """One table of a workbook.
+
+    formats:  Excel number formats by column; others follow their type.
     frozen:   how many columns stay in view.
     marked:   columns to be read first.
     hints:    what a column means, shown when its header is selected.
@@ -61,8 +66,8 @@ def write_sheets(sheets: Sequence[Worksheet], path: Path, most_rows: int = MAX_R
     ):
         for name in source.namelist():
             xml, table = source.read(name).decode(), tables.get(name)
-            vast = table is not None and table.height * table.width > 2e7
-            with out.open(name, "w", force_zip64=vast) as part:
+            large = table is not None and table.height * table.width > _ZIP64_CELLS
+            with out.open(name, "w", force_zip64=large) as part:
                 part.writelines(text.encode() for text in ([xml] if table is None else _filled(xml, table)))
 
 
@@ -76,7 +81,7 @@ def _lay_out(workbook: Any, sheet: Worksheet) -> None:
     page, table = workbook.add_worksheet(sheet.name), sheet.table
     for place, column in enumerate(table):
         aligned: dict[str, object] = _TEXT if column.dtype == pl.String else {"align": "right"}
-        style = aligned | {"num_format": sheet.formats.get(column.name) or _usual_format(column)}
+        style = aligned | {"num_format": sheet.formats.get(column.name) or _default_format(column)}
         body = workbook.add_format(style | (_MARKED if column.name in sheet.marked else {}))
         page.set_column(place, place, _width(column), body, {"hidden": column.name in sheet.hidden})
         page.write_string(0, place, column.name, workbook.add_format(_HEADER | aligned))
@@ -94,11 +99,13 @@ def _lay_out(workbook: Any, sheet: Worksheet) -> None:
 
 def _width(column: pl.Series) -> int:
     """Room for the longest text, and for the header on two lines."""
-    lengths = column.head(2000).str.len_bytes().drop_nulls().to_list() if column.dtype == pl.String else [9]
-    return min(max([*map(len, column.name.split()), len(column.name) // 2, *(lengths or [16])]) + 4, 120)
+    lengths = [_NUMBER_WIDTH]
+    if column.dtype == pl.String:
+        lengths = column.head(_MEASURED_ROWS).str.len_bytes().drop_nulls().to_list() or [_EMPTY_WIDTH]
+    return min(max(*map(len, column.name.split()), len(column.name) // 2, *lengths) + _PADDING, _MAX_WIDTH)
 
 
-def _usual_format(column: pl.Series) -> str:
+def _default_format(column: pl.Series) -> str:
     if column.dtype == pl.Date:
         return "yyyy-mm-dd"
     if not column.dtype.is_numeric():

@@ -51,7 +51,7 @@ class Backtest(Result):
         lines = [
             f"Forecast {counted(first[0].forecast.horizon, first[0].history.freq)} ahead from "
             f"{counted(len(first), 'cut-off')}, for {len(first[0].forecast):,} series. Lower is better, "
-            "but the 80% band should cover 80%.",
+            "but bias should be near zero and the 80% band should cover 80%.",
             f"{'model':<{width}}     WAPE     bias  pinball coverage  seconds",
         ]
         for row in self.to_frame().iter_rows(named=True):
@@ -95,7 +95,7 @@ class LaunchBacktest(Backtest):
         width = max(map(len, [*self.folds, "model"]))
         lines = [
             f"Held out the launches after {counted(len(first), 'cut-off')}. WAPE is that of the median. "
-            "Lower is better, but the 80% band should cover 80%.",
+            "Lower is better, but bias should be near zero and the 80% band should cover 80%.",
             f"{'model':<{width}}   new to launches     WAPE     bias  pinball coverage",
         ]
         for row in table.sort("new_to", maintain_order=True).iter_rows(named=True):

@@ -1,7 +1,11 @@
-"""The report in a real browser. Every test also fails on a console error or a request for anything else."""
+"""The report in a real browser. Every test also fails on a console error or a request for anything else.
+
+Starting Plotly is slow, so each of the two reports is opened once, and tests move about in it by address.
+"""
 
 import os
 import shutil
+from dataclasses import replace
 from datetime import date, timedelta
 
 import numpy as np
@@ -18,151 +22,286 @@ pytestmark = pytest.mark.skipif(
 )
 
 MARKUP = '<img src=x onerror="alert(1)"></script><b>'
-SKUS = [MARKUP, "红色外套", *(f"TEE-{n}" for n in range(298))]
+STYLES = [MARKUP, "红色外套", *(f"MILL{n}" for n in range(7))]
+SUPPLIERS = [MARKUP, "A&B", *"CDEFGHH"]
 WEEKS = [date(2024, 1, 1) + timedelta(weeks=n) for n in range(44)]
+LAUNCHES = [0, 0, 0, 0, 8, 12, 16, 20, 41]  # the week of each style; the last is still to come
 NUMERALS = str.maketrans("−", "-", ", ")
-ROWS = "section:not([hidden]) tbody tr"
+PAGE = "section:not([hidden])"
+ROWS = f"{PAGE} .list tbody tr"
+DESKTOP, PHONE = {"width": 1280, "height": 700}, {"width": 390, "height": 700}
 
 
 @pytest.fixture(scope="module")
 def shop():
-    random = np.random.default_rng(0)
-    promo = random.random((len(SKUS), 40)) < 0.15
-    in_stock = np.ones(promo.shape)
-    in_stock[:, 30] = 0
-    sold = random.poisson(np.arange(300, 0, -1)[:, None] * (1 + promo)) * in_stock
-    columns = {"sales": sold, "promo": 1 * promo, "in_stock": in_stock, "price": np.full(sold.shape, 9.5)}
-    sales = pl.DataFrame({"sku": np.repeat(SKUS, 40), "date": WEEKS[:40] * len(SKUS)})
+    styles = pl.DataFrame({"style": STYLES, "launch": LAUNCHES, "rate": range(90, 0, -10)})
+    items = styles.join(pl.DataFrame({"size": ["S", "M", "L", "XL"]}), how="cross").with_columns(
+        sku=pl.format("{}-{}", "style", "size"),
+        category=pl.when(pl.col("rate") > 70).then(pl.lit(MARKUP)).otherwise(pl.lit("Tops & tees")),
+        launch_date=pl.when(pl.col("launch") > 0).then(pl.lit(WEEKS[0]) + pl.duration(weeks="launch")),
+    )
+    weeks = pl.DataFrame({"date": WEEKS[:40], "week": range(40)}).with_columns(
+        promo=(pl.col("week") % 7 == 3).cast(int), in_stock=(pl.col("week") != 30).cast(int), price=9.5
+    )
+    sales = items.join(pl.DataFrame({"store": ["north", "south"]}), how="cross").join(weeks, how="cross")
+    sales = sales.filter(pl.col("week") >= pl.col("launch"))
+    sold = np.random.default_rng(0).poisson(sales["rate"] * (1 + sales["promo"]) * sales["in_stock"])
     return {
-        "sales": sales.with_columns(**{name: values.ravel() for name, values in columns.items()}),
+        "sales": sales.select("store", "sku", "date", "promo", "in_stock", "price", sales=sold),
         "plan": pl.DataFrame({"date": [WEEKS[41]], "promo": [1]}),
-        "items": pl.DataFrame({"sku": SKUS, "category": [MARKUP, "Tops & tees"] * 150}),
-        "overrides": pl.DataFrame({"sku": [MARKUP], "percent": [50], "reason": [f"why {MARKUP}"]}),
+        "items": items.select("sku", "style", "size", "category", "launch_date"),
+        "overrides": pl.DataFrame({"style": [MARKUP], "percent": [50], "reason": [f"why {MARKUP}"]}),
         "model": "linear",
         "horizon": 4,
     }
 
 
 @pytest.fixture(scope="module")
-def run(shop, tmp_path_factory):
-    stock = pl.DataFrame(
-        {"sku": SKUS, "on_hand": [0, 90_000] * 150, "supplier": [MARKUP, "Mill", "A&B"] * 100}
+def run(shop):
+    """Each item has 35 on hand and a supplier for its style, but MILL0 has far too much."""
+    stock = shop["items"].join(pl.DataFrame({"store": ["north", "south"]}), how="cross")
+    stock = stock.select(
+        "store",
+        "sku",
+        on_hand=pl.when(style="MILL0").then(9000).otherwise(35),
+        supplier=pl.col("style").replace(STYLES, SUPPLIERS),
+        lead_time=2,
+        unit_cost=4.0,
+    )
+    incoming = pl.DataFrame(
+        {"store": ["north"], "sku": ["红色外套-M"], "date": [WEEKS[41]], "quantity": [20]}
     )
     scenario = {"<i>later</i>": pl.DataFrame({"date": [WEEKS[42]], "promo": [1]})}
-    out = tmp_path_factory.mktemp("report")
-    result = shelfcast.order(**shop, stock=stock.with_columns(lead_time=1), scenario=scenario, out=out)
-    return result, out / "report.html"
+    return shelfcast.order(**shop, stock=stock, incoming=incoming, scenario=scenario, tune=False)
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
+def explanation(shop):
+    """With orders for a stock that both stores share."""
+    found = shelfcast.explain(**shop, ridges=False)
+    stock = shop["items"].select("sku", on_hand=10, lead_time=1)
+    return replace(found, run=found.run.with_orders(shelfcast.Planner().plan(found.run.forecast, stock)))
+
+
+@pytest.fixture(scope="module")
+def opened(tmp_path_factory):
+    pages, faults = {}, []
+    expect.set_options(timeout=30_000)
+
+    def page_of(result):
+        if id(result) not in pages:
+            write, path = (
+                next(iter(result.documents().values())),
+                tmp_path_factory.mktemp("report") / "r.html",
+            )
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(html, "BLOCK", 16)
+                write(path)
+            page = pages[id(result)] = browser.new_page(has_touch=True)
+            page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+            page.on("pageerror", faults.append)
+            page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
+            page.goto(f"{path.as_uri()}#data")
+        return pages[id(result)]
+
+    with chromium() as browser:
+        yield page_of, pages, faults
 
 
 @pytest.fixture
-def visit(browser):
-    page, faults = browser.new_page(), []
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
-    expect.set_options(timeout=30_000)
+def visit(opened):
+    page_of, pages, faults = opened
 
-    def go(path, address=""):
-        page.goto(f"{path.as_uri()}#{address}")
+    def go(result, address, size=DESKTOP):
+        page = page_of(result)
+        page.set_viewport_size(size)
+        page.evaluate("address => { history.pushState(null, '', `#${address}`); return route(); }", address)
         return page
 
+    faults.clear()
     yield go
-    assert page.locator("img, main i:not(.dot)").count() == 0
-    page.close()
+    assert not any(page.locator("img, main i:not(.dot)").count() for page in pages.values())
     assert faults == []
 
 
-def traces(page, chart=0):
-    found = page.locator("section:not([hidden]) .js-plotly-plot").nth(chart)
-    return found.evaluate("chart => Object.fromEntries(chart.data.map(trace => [trace.meta, trace.y]))")
+def item(visit, result, label, size=DESKTOP):
+    place = visit(result, "data").evaluate(
+        "async label => (await loadList('items')).label.indexOf(label)", label
+    )
+    return visit(result, f"item/{place}", size)
 
 
-def test_search_sort_open_a_series_and_come_back(run, visit):
-    result, path = run
-    page = visit(path)
-    page.click("nav >> text=Items")
-    expect(page.locator(ROWS)).to_have_count(50)
-    expect(page.locator(ROWS).first).to_contain_text(MARKUP)
-    page.get_by_role("searchbox").fill("tee-29 tops")
-    expect(page.locator(ROWS)).to_have_count(5)
-    page.get_by_role("button", name="Item").click()
-    expect(page.locator(f"{ROWS} a")).to_have_text(["TEE-29", "TEE-291", "TEE-293", "TEE-295", "TEE-297"])
-    page.get_by_role("button", name="Item").click()
-    page.locator(f"{ROWS} a").first.click()
-    expect(page.get_by_role("heading", level=1)).to_have_text("TEE-297")
+def traces(page, chart=0, by="meta"):
+    found = page.locator(f"{PAGE} .js-plotly-plot").nth(chart)
+    return found.evaluate("(chart, by) => Object.fromEntries(chart.data.map(t => [t[by], t.y]))", by)
 
-    drawn, row = traces(page), result.panel.ids.index("TEE-297")
-    assert drawn["sales"] == result.panel.sales[row].tolist()
-    assert drawn["mean"] == pytest.approx(result.forecast.mean[row], abs=0.006)
-    assert drawn["high"] == result.to_frame("forecast").filter(sku="TEE-297")["p90"].to_list()
-    assert (drawn["out_of_stock"], drawn["promoted"][-4:]) == ([1] + [None] * 9, [None, 1, None, None])
-    assert {"fitted", "scenario 0"} <= set(drawn)
-    stock = result.orders.projection.filter(sku="TEE-297")["stock"][:4]
-    assert traces(page, 1)["stock"][1:] == pytest.approx(stock.to_list(), abs=0.006)
-    line = result.to_frame("orders").filter(sku="TEE-297")
+
+def numbers(locator):
+    return [float(text.translate(NUMERALS)) for text in locator.all_text_contents() if text not in "–"]
+
+
+def test_an_item_that_runs_out_says_when_why_and_at_what_cost_and_its_numbers_are_the_runs(run, visit):
+    page, keys = item(visit, run, "north · 红色外套-M"), {"store": "north", "sku": "红色外套-M"}
+    line, forecast = run.to_frame("orders").filter(**keys), run.to_frame("forecast").filter(**keys)
+    when = line["stockout_date"].item()
+    for words in (f"Runs out about {when.day} Oct 2024", "not due until 14 Oct", "worth", "order day missed"):
+        expect(page.locator(".callout.red")).to_contain_text(words)
+    expect(page.locator(".card", has_text="Deliveries").locator("li").first).to_have_text(
+        "14 Oct 2024 · On order20"
+    )
     for total, terms in {"need": "li:has(~ .need)", "order": ":is(.need, .need ~ li:has(~ .sum))"}.items():
-        shown = page.locator(f".facts {terms} b").all_inner_texts()
-        assert sum(float(text.translate(NUMERALS)) for text in shown) == pytest.approx(line[total].item())
+        assert sum(numbers(page.locator(f".facts {terms} b"))) == pytest.approx(line[total].item())
 
+    page.locator(f"{PAGE} .segments >> text=All").click()
+    drawn = traces(page)
+    assert drawn["sales"] == run.forecast.filter(**keys).context.panel.sales[0].tolist()
+    assert drawn["mean"] == pytest.approx(forecast["mean"].to_list(), abs=0.006)
+    assert drawn["high"] == forecast["p90"].to_list()
+    assert (drawn["out_of_stock"], drawn["promoted"][-4:]) == ([1] + [None] * 9, [None, 1, None, None])
+    assert {"fitted", "scenario 0", "runs_out"} <= set(drawn)
+    assert drawn["stock"] == pytest.approx(
+        [35, *run.orders.projection.filter(**keys)["stock"][:4]], abs=0.006
+    )
+
+
+def test_search_picks_a_size_and_a_style_has_a_total(run, visit):
+    page = visit(run, "items")
+    page.locator(PAGE).get_by_role("searchbox").fill("mill3 l")
+    page.locator(PAGE).get_by_role("button", name="Item").click()
+    expect(page.locator(f"{ROWS} a")).to_have_text(["north · MILL3-L", "south · MILL3-L"])
+    page.locator(f"{ROWS} a").first.click()
+    total = run.forecast.filter(style="MILL3").mean.sum()
+    expect(page.locator("[data-page=item] .total")).to_contain_text("8 lines")
+    assert numbers(page.locator("[data-page=item] .total .number"))[1] == round(total)
+    page.get_by_role("link", name="Style MILL3").click()
+    expect(page.locator(ROWS)).to_have_count(8)
+    page.locator(PAGE).get_by_label("Size").select_option("XL")
+    expect(page.locator(ROWS)).to_have_count(2)
+
+
+def test_a_page_opens_at_its_top_and_back_returns_to_the_same_rows_and_place(run, visit):
+    page = visit(run, "items?sort=label")
+    expect(page.locator(ROWS)).to_have_count(50)
+    page.locator(PAGE).get_by_text("Show more").click()
+    (last := page.locator(f"{ROWS} a").nth(71)).scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    last.click()
+    expect(page.locator(f"{PAGE} .plot svg").first).to_be_visible()
+    assert (place > 1000, page.evaluate("scrollY")) == (True, 0)
     page.click("text=← Back")
-    expect(page.get_by_role("searchbox")).to_have_value("tee-29 tops")
-    expect(page.locator(f"{ROWS} a").first).to_have_text("TEE-297")
+    expect(page.locator(ROWS)).to_have_count(72)
+    page.wait_for_function("place => scrollY === place", arg=place)
+
+
+def test_orders_add_up_on_screen_and_on_paper_and_every_supplier_has_a_total(run, visit):
+    placed = run.to_frame("orders").filter(pl.col("order") > 0)
+    values = dict(placed.group_by("supplier").agg(pl.col("order_value").sum()).rows())
+    page = visit(run, "plan")
+    assert (len(values), len(placed) > 50) == (7, True)
+    assert sum(numbers(page.locator("#to-order > details > summary .stake b"))) == sum(values.values())
+    page.locator("summary", has_text="A&B").click()
+    page.locator("details[open] >> text=All 8 lines").click()
+    expect(page.get_by_role("status")).to_have_text("8 of 72")
+
+    visit(run, "orders")
+    expect(page.locator(f"{PAGE} thead .total")).to_contain_text(f"{len(placed)} lines")
+    assert numbers(page.locator(f"{PAGE} thead .total .number")) == list(
+        placed["order", "order_value"].sum().row(0)
+    )
+    page.set_viewport_size({"width": 700, "height": 1000})
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    expect(page.locator(f"{ROWS}:not(.total)")).to_have_count(len(placed))
+    expect(page.locator(f"{ROWS}:not(.total) td:nth-child(2)").last).to_be_visible()
+    assert numbers(page.locator(f"{ROWS}.total td:nth-child(4)"))[1:] == [
+        *(values[name] for name in sorted(values)[1:]),
+        sum(values.values()),
+    ]
+    page.emulate_media(media="screen")
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    expect(page.locator(ROWS)).to_have_count(50)
 
 
 def test_the_first_page_leads_to_filtered_lists(run, visit):
-    page = visit(run[1])
-    page.locator("summary", has_text="A&B").click()
-    page.locator("details[open] >> text=All 50 lines").click()
-    expect(page.get_by_role("status")).to_have_text("100 of 300")
-    page.click("nav >> text=To do")
+    page = visit(run, "plan")
     page.locator(".figure", has_text="Overstocked").click()
-    expect(page.get_by_role("status")).to_contain_text(" of 30")
-    expect(page.locator(ROWS).first).to_contain_text("Overstocked")
+    expect(page.locator(f"{ROWS} >> nth=0")).to_contain_text("Overstocked")
     page.click("nav >> text=To do")
-    page.get_by_role("link", name="Tops & tees").click()
-    expect(page.get_by_role("status")).to_have_text("150 of 300")
-    expect(page.locator(ROWS).first).to_contain_text("红色外套")
+    page.locator(PAGE).get_by_role("link", name="Tops & tees").click()
+    expect(page.get_by_role("status")).to_have_text("56 of 72")
 
 
-def test_every_page_fits_a_phone_and_markup_stays_text(run, visit):
-    page = visit(run[1])
-    page.set_viewport_size({"width": 375, "height": 700})
-    for link in page.locator("nav a").all():
-        link.click()
-        expect(link).to_have_attribute("aria-current", "page")
-        expect(page.locator("section:not([hidden]) [data-figure]:not(:has(.js-plotly-plot))")).to_have_count(
-            0
-        )
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, link.inner_text()
-    page.click("nav >> text=To do")
-    page.locator(".red a.item").first.click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+def test_a_phone_fits_every_page_shows_the_money_and_keeps_a_tapped_chart_as_it_is(run, visit):
+    for name in (
+        "plan",
+        "orders",
+        "items",
+        "scenarios",
+        "overrides",
+        "accuracy",
+        "data",
+        "glossary",
+        "exceptions",
+    ):
+        page = visit(run, name, PHONE)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+    value = page.locator(f"{PAGE} th[aria-sort]")
+    assert (value.inner_text(), value.evaluate("th => th.getBoundingClientRect().right <= 390")) == (
+        "Value",
+        True,
+    )
+
+    item(visit, run, f"north · {MARKUP}-S", PHONE)
     expect(page.locator(".chips")).to_contain_text(f"why {MARKUP}")
-    expect(page.locator("[data-page=item] .legend button", has_text="<i>later</i>")).to_have_count(1)
+    expect(page.locator(f"{PAGE} .legend button", has_text="<i>later</i>")).to_have_count(1)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    plot = page.locator(f"{PAGE} .plot").first
+    before = plot.evaluate("plot => [...plot._fullLayout.xaxis.range]")
+    for _ in range(2):
+        plot.tap(position={"x": 150, "y": 100})
+    expect(plot.locator(".hoverlayer")).to_contain_text("Sales")
+    assert plot.evaluate("plot => plot._fullLayout.xaxis.range") == before
 
 
-def test_an_explanation_shows_parts_that_add_up(shop, visit, tmp_path):
-    shelfcast.explain(**shop, ridges=False, out=tmp_path)
-    page = visit(tmp_path / "explanation.html")
-    expect(page.locator(".js-plotly-plot")).to_have_count(2)
-    page.click("nav >> text=Items")
-    page.locator(f"{ROWS} a").first.click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-    parts = traces(page, 1)
+def test_a_new_item_has_its_launch_date_and_its_look_alikes_launch_curves(run, visit):
+    page = item(visit, run, "north · MILL6-M")
+    expect(page.locator(".chips")).to_contain_text("Launches 14 Oct 2024")
+    curves = traces(page, 1, "name")
+    assert curves.pop("This item")[:3] == pytest.approx(
+        run.forecast.filter(store="north", sku="MILL6-M").mean[0, 1:], abs=0.006
+    )
+    assert curves
+    for label, drawn in curves.items():
+        store, sku = label.split(" · ")
+        sales = run.forecast.filter(store=store, sku=sku).context.panel.sales[0]
+        assert drawn[:3] == sales[LAUNCHES[STYLES.index(sku.split("-")[0])] :][:3].tolist()
+
+
+def test_an_order_for_both_stores_is_not_shown_as_one_stores(explanation, visit):
+    page, run = item(visit, explanation, "south · MILL1-M"), explanation.run
+    expect(page.locator(f"{PAGE} :is(.facts, .figure:has-text('Order'))")).to_have_count(0)
+    assert "stock" not in traces(page)
+    page.click("text=See the shared stock")
+    expect(page.get_by_role("heading", level=1)).to_have_text("MILL1-M")
+    expect(page.locator(".chips")).to_contain_text("one order for 2 items")
+    assert (
+        numbers(page.locator(".facts .sum b"))[-1] == run.orders.table.filter(sku="MILL1-M")["order"].item()
+    )
+    assert traces(page)["mean"] == pytest.approx(
+        run.forecast.filter(sku="MILL1-M").mean.sum(axis=0), abs=0.02
+    )
+
+
+def test_an_explanation_shows_parts_that_add_up_and_explains_its_terms(explanation, visit):
+    page = visit(explanation, "drivers")
+    expect(page.locator(f"{PAGE} .js-plotly-plot")).to_have_count(2)
+    expect(page.locator(f"{PAGE} dt")).to_contain_text(["VIF"])
+    parts = traces(item(visit, explanation, f"north · {MARKUP}-S"), 1)
     mean = parts.pop("mean")
     assert {"baseline", "promotion", "override"} <= set(parts)
     assert np.sum(list(parts.values()), axis=0) == pytest.approx(mean, abs=0.03)
 
 
-def test_past_its_size_limit_the_report_keeps_the_lists_and_says_what_it_left_out(
-    run, visit, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(html, "PACKED_BYTES", 1)
-    run[0].documents()["report.html"](tmp_path / "report.html")
-    expect(visit(tmp_path / "report.html", "item/5").locator("[data-page=item]")).to_contain_text("no room")
+def test_an_item_whose_block_had_no_room_says_so(explanation, visit):
+    visit(explanation, "data").evaluate("document.getElementById('item-4').remove()")
+    expect(visit(explanation, "item/70").locator(PAGE)).to_contain_text("no room")

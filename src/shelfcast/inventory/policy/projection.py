@@ -133,7 +133,11 @@ def projection(needs: NetRequirements, orders: Floats) -> dict[str, Floats]:
     settled = np.maximum(needs.params.cycles.arrives[:, 1:2] - start, SLACK)
     grown = np.sqrt(np.clip((np.arange(left.shape[1]) + 1 - start) / settled, 0, 1))
     spread = normal_scores([0.9])[0] * needs.risk.draws.std(axis=1)[:, None] * grown
-    stocks = {"stock": left, "low": left - spread, "high": left + spread, "stock_without": without.closing}
+    # Even if nothing sells, the stock is no more than what was there and has arrived.
+    high = np.minimum(
+        left + spread, needs.params.position.free[:, None] + planned.arriving[:, :-1].cumsum(axis=1)
+    )
+    stocks = {"stock": left, "low": left - spread, "high": high, "stock_without": without.closing}
     flows = {"demand": needs.coming, "arriving": planned.arriving[:, :-1]}
     flows |= {"waste": planned.waste[:, :-1]} if needs.params.perishable.any() else {}
     return flows | {name: each.clip(0) for name, each in stocks.items()}

@@ -14,7 +14,7 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.reporting import figures
 from shelfcast.reporting.assets import STATIC, plotly_script
-from shelfcast.reporting.explanation import explanation_figures
+from shelfcast.reporting.explanation import MEASURES, explanation_figures
 from shelfcast.reporting.html import front_page
 from shelfcast.reporting.html.lists import MAX_ROWS, listings
 from shelfcast.reporting.html.packing import SPARK_PERIODS, pack_arrays, pack_table, sparklines
@@ -75,6 +75,7 @@ def write_report(summary: RunSummary, path: Path, explanation: "Explanation | No
         run=run,
         summary=summary,
         explanation=explanation,
+        measure_words=MEASURES,
         settings=settings,
         sparks=sparks,
         listed=min(len(panel), MAX_ROWS),

@@ -27,10 +27,9 @@ function keyFigures(item, order) {
   ]);
 }
 
-function orderCards(order, line) {
-  const said = (title, text) => (text ? ` ${title}: ${text}.` : "");
+function orderCards(line) {
   return element("div", { className: "pair" },
-    card("Why this order", remark(`In units.${said("Review", order.review)}${said("Note", order.note)}`), orderSum(line)),
+    card("Why this order", remark(`In units. ${line.remarks}`), orderSum(line)),
     card("Deliveries", deliveryList(line), element("h3", {}, "About the order"), factList(line)),
   );
 }
@@ -133,7 +132,7 @@ async function itemPage(place, chart) {
     keyFigures(item, order),
     own ? card(stock ? "Sales, forecast and stock" : "Sales and forecast", chart(figure)) : remark(NO_ROOM),
     parts && card("What the forecast is made of", chart(parts)),
-    stock && orderCards(order, stock.words),
+    stock && orderCards(stock.words),
     item.alikes && (await alikeCard(items, place, chart)),
     style.length > 1 && itemsCard("The whole style, in all sizes and stores", items, style, place),
     own && periodTable(own, parts?.data ?? []),
@@ -159,7 +158,7 @@ async function linePage(place, chart) {
     stock && stockCallout(stock.words),
     keyFigures(totals, order),
     stock ? card(sums ? "Sales, forecast and stock, for all together" : "Projected stock", chart(figure)) : remark(NO_ROOM),
-    stock && orderCards(order, stock.words),
+    stock && orderCards(stock.words),
     served.length > 0 && itemsCard("The items that it serves", items, served),
   ];
 }

@@ -159,9 +159,9 @@ def _orders(lines: pl.DataFrame, filters: tuple[ListColumn, ...]) -> Listing:
         ListColumn("review", "Review", phone="under"),
     )
     ordered = pl.col("order") > 0
-    rows = lines.with_columns(pl.col("note", "review").replace("", None)).select(
+    rows = lines.with_columns(pl.col("review").replace("", None)).select(
         *(column.key for column in (*columns, *filters)),
-        *("page", "name", "note", "serves", "shared", "runs_short"),
+        *("page", "name", "serves", "shared", "runs_short"),
         to_buy=ordered & ~pl.col("internal"),
         to_move=ordered & pl.col("internal"),
         to_review=pl.col("review").is_not_null(),

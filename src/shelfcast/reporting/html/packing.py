@@ -12,7 +12,7 @@ from shelfcast.core.arrays import Floats
 
 SPARK_POINTS = 30  # of history, and half as many of the forecast: about two pixels for each
 SPARK_PERIODS = 7 * SPARK_POINTS
-# With this much history and horizon, a sparkline shows means of seven periods, so that days become weeks.
+# With this much history and horizon, a sparkline shows sums of seven periods, so that days become weeks.
 _MIN_PAST_BY_SEVENS, _MIN_AHEAD_BY_SEVENS = 84, 21
 
 
@@ -51,15 +51,18 @@ def sparklines(past: Floats, ahead: Floats) -> pl.Series:
 
     >>> sparklines(np.array([[0, np.nan, 25.0]]), np.array([[10.0]])).to_list()
     ['a z|k']
+    >>> closed_on_one_day = np.tile([1, 1, 1, 1, 1, np.nan, 1], (1, 12))
+    >>> sparklines(closed_on_one_day, np.tile([1, 1, 1, 1, 1, 0, 1], (1, 3))).to_list()
+    ['zzzzzzzzzzzz|zzz']
     """
     step = 7 if past.shape[1] >= _MIN_PAST_BY_SEVENS and ahead.shape[1] >= _MIN_AHEAD_BY_SEVENS else 1
     past = past[:, -min(SPARK_POINTS, past.shape[1] // step) * step :]
     ahead = ahead[:, : min(SPARK_POINTS // 2, ahead.shape[1] // step) * step]
-    past, ahead = (part.reshape(len(part), -1, step).mean(axis=2) for part in (past, ahead))
-    both = np.hstack([past, ahead]).clip(0)
+    steps = np.hstack([past, ahead]).reshape(len(past), -1, step)
+    both = np.where(np.isnan(steps).all(axis=2), np.nan, np.nansum(steps, axis=2)).clip(0)
     heights = np.rint(25 * both / np.nanmax(both, axis=1, keepdims=True, initial=1e-9))
     letters = np.where(np.isnan(heights), ord(" "), ord("a") + np.nan_to_num(heights)).astype(np.uint8)
-    letters = np.ascontiguousarray(np.insert(letters, past.shape[1], ord("|"), axis=1))
+    letters = np.ascontiguousarray(np.insert(letters, past.shape[1] // step, ord("|"), axis=1))
     return pl.Series("spark", letters.view(f"S{letters.shape[1]}")[:, 0]).cast(pl.String)
 
 

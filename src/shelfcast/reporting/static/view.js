@@ -64,7 +64,7 @@ for (const [event, size] of [["beforeprint", { width: PRINTED_CHART }], ["afterp
 
 // Plotly's own legend takes half of a phone's chart, and cannot be reached by keyboard.
 function legendOf(data, redraw) {
-  return data.filter((trace) => trace.showlegend !== false && trace.name).map((trace) => {
+  return new Map(data.filter((trace) => trace.showlegend !== false && trace.name).map((trace) => {
     const filled = trace.type === "bar" || trace.fill;
     const swatch = element("span", { className: `swatch ${filled ? "filled" : trace.mode === "markers" ? "point" : trace.line.dash}` });
     swatch.style.color = trace.fillcolor ?? trace.line?.color ?? trace.marker.color;
@@ -75,8 +75,8 @@ function legendOf(data, redraw) {
       redraw();
     };
     const button = element("button", { type: "button", onclick, ariaPressed: trace.visible !== "legendonly" }, swatch, unescaped(trace.name));
-    return button;
-  });
+    return [trace, button];
+  }));
 }
 
 // Plotly reads tags in a name, so names are escaped as by figures.plain. A text node needs no escapes.
@@ -85,10 +85,10 @@ const unescaped = (text) => text.replaceAll("&lt;", "<").replaceAll("&gt;", ">")
 
 // A chart over time offers some spans of history. Cutting the traces lets the other axis fit what is shown.
 function viewsOf(data, layout, narrow) {
-  const { views = [], opening } = layout.meta ?? {};
+  const { views = [], opening = 1 } = layout.meta ?? {};
   const shorter = views.filter(({ from }) => data.some(({ x }) => x[0] < from));
   const offered = [...shorter, { name: "All", from: "" }];
-  return [offered, offered[Math.min(narrow ? 0 : (opening ?? 0), shorter.length)]];
+  return [offered, offered[Math.min(opening - narrow, shorter.length)]];
 }
 
 function since(from, trace) {
@@ -104,7 +104,8 @@ async function draw(target, figure) {
   const traces = data.map((trace) => ({ ...trace }));
   const [narrow, touch] = [target.clientWidth < NARROW_CHART, matchMedia("(pointer: coarse)").matches];
   let [views, view] = viewsOf(data, layout, narrow);
-  const plot = target.querySelector(".plot") ?? element("div", { className: "plot" });
+  const plot = element("div", { className: "plot" });
+  target.querySelectorAll(".js-plotly-plot").forEach((earlier) => Plotly.purge(earlier));
 
   function redraw() {
     const own = { ...structuredClone(layout), showlegend: false };
@@ -115,12 +116,14 @@ async function draw(target, figure) {
     if (touch) for (const name in own) if (/^[xy]axis/.test(name)) own[name].fixedrange = true;
     if (touch) own.dragmode = false;
     buttons.forEach((button, at) => (button.ariaPressed = views[at] === view));
+    for (const [trace, key] of keys) key.hidden = since(view.from, trace).y.every((value) => value === null);
     const config = { displayModeBar: false, responsive: true, doubleClick: !touch && "reset+autosize", showTips: false };
     return Plotly.react(plot, traces.map((trace) => since(view.from, trace)), own, config);
   }
 
   const buttons = views.map((each) => element("button", { type: "button", onclick: () => ((view = each), redraw()) }, each.name));
-  const legend = layout.showlegend !== false && element("div", { className: "legend" }, legendOf(traces, redraw));
+  const keys = legendOf(traces, redraw);
+  const legend = layout.showlegend !== false && element("div", { className: "legend" }, [...keys.values()]);
   const spans = views.length > 1 && element("div", { className: "segments", role: "group", ariaLabel: "History shown" }, buttons);
   if (layout.height || layout.yaxis4) plot.style.height = `${layout.height ?? (narrow ? 380 : 440)}px`;
   target.replaceChildren(element("div", { className: "chart-tools" }, legend, spans), plot);

@@ -10,7 +10,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import YEAR_DAYS
 from shelfcast.inventory.ordering import OrderPlan
 from shelfcast.inventory.policy.projection import OVERSTOCK_DAYS
-from shelfcast.reporting.wording.formatting import amounts, day, days, stretch
+from shelfcast.reporting.wording.formatting import amounts, short_day, short_days, stretch
 from shelfcast.reporting.wording.order_line import fate, order_rows, stock_status
 from shelfcast.results.run import Run
 
@@ -85,7 +85,7 @@ def stock_lines(orders: OrderPlan, overview: pl.DataFrame) -> pl.DataFrame:
 def _of_stock(lines: pl.DataFrame) -> list[pl.DataFrame]:
     short = lines.filter("runs_short")
     details = [
-        f"{stock_status(row)}; a new order arrives {day(row['arrival_date'])}"
+        f"{stock_status(row, short_day)}; a new order arrives {short_day(row['arrival_date'])}"
         for row in short.drop("due", "due_units").iter_rows(named=True)
     ]
     runs_out = short.with_columns(
@@ -121,9 +121,9 @@ def _new(run: Run, series: pl.DataFrame) -> pl.DataFrame:
     launch = pl.col("launch")
     detail = (
         pl.when(pl.col("started"))
-        .then("First sold " + days(pl.col("first")))
+        .then("First sold " + short_days(pl.col("first")))
         .when(launch > panel.periods.ends()[-1].item())
-        .then("Launches " + days(launch))
+        .then("Launches " + short_days(launch))
         .when(launch.is_not_null())
         .then(pl.lit("Launched, but no sales yet"))
         .otherwise(pl.lit("Never sold; give it a launch date to have it ordered"))

@@ -11,6 +11,8 @@ from shelfcast.core.periods import Freq
 from shelfcast.core.text import counted
 
 _ACRONYMS = ("wape", "mape", "rmse", "nrmse", "mase", "rmsse", "vif", "sku", "id")
+ROUNDS_TO_TEN = 9.95  # From here up, an amount is written without decimals.
+# How the numbers of our result tables are written, by the ending of the column's name.
 _FORMS = {
     ("wape", "mape", "pinball", "coverage", "service_level", "fill_rate", "chance"): ".1%",
     ("bias", "value_added"): "+.1%",
@@ -27,7 +29,11 @@ def amount(value: float | None) -> str:
     """
     if value is None or value != value:
         return "–"
-    return f"{value:,.0f}" if abs(value) >= 9.95 else f"{round(value, 1 if abs(value) >= 1 else 2) + 0:g}"
+    return (
+        f"{value:,.0f}"
+        if abs(value) >= ROUNDS_TO_TEN
+        else f"{round(value, 1 if abs(value) >= 1 else 2) + 0:g}"
+    )
 
 
 def share(value: float | None, signed: bool = False) -> str:
@@ -38,7 +44,7 @@ def share(value: float | None, signed: bool = False) -> str:
     """
     if value is None or value != value:
         return "–"
-    return f"{round(value, 4) + 0:{'+' if signed else ''},.{int(0 < abs(value) < 0.0995)}%}"
+    return f"{round(value, 4) + 0:{'+' if signed else ''},.{int(0 < abs(value) < ROUNDS_TO_TEN / 100)}%}"
 
 
 def chance(value: float) -> str:
@@ -83,6 +89,10 @@ def day(when: date | None) -> str:
     return f"{when.day} {when:%b %Y}" if when else "–"
 
 
+def short_day(when: date) -> str:
+    return f"{when.day} {when:%b}"
+
+
 def spelled(text: str) -> str:
     """A sentence of ours, with its dates as the report writes them.
 
@@ -103,12 +113,13 @@ def stretch(count: int, freq: Freq) -> str:
 
 def amounts(values: pl.Expr) -> pl.Expr:
     """A column of text like `amount`'s."""
-    rounded = pl.when(values.abs() >= 9.95).then(values.round()).otherwise(values.round(1))
+    rounded = pl.when(values.abs() >= ROUNDS_TO_TEN).then(values.round()).otherwise(values.round(1))
     text = rounded.cast(pl.Float64).cast(pl.String).str.strip_suffix(".0")
     return text.str.reverse().str.replace_all(r"(\d{3})\B", "${1},").str.reverse()
 
 
-def days(values: pl.Expr) -> pl.Expr:
+def short_days(values: pl.Expr) -> pl.Expr:
+    """A column of text like `short_day`'s."""
     return values.dt.strftime("%-d %b")
 
 

@@ -9,7 +9,7 @@
 ('Runs out about 1 Feb 2025', 'The last day to order in time was 18 Jan 2025, and has been missed.')
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, Literal
@@ -21,7 +21,7 @@ from shelfcast.core.arrays import Ints
 from shelfcast.core.text import counted
 from shelfcast.inventory.ordering import OrderPlan
 from shelfcast.inventory.policy.timing import Clock
-from shelfcast.reporting.wording.formatting import amount, chance, day, labels
+from shelfcast.reporting.wording.formatting import amount, chance, day, labels, spelled
 
 # A line runs short if it is expected to miss at least half a unit, and either its stock ends before a new
 # order can arrive or the miss is this share of the demand that the order covers. A smaller miss is ordinary.
@@ -52,6 +52,7 @@ class ExplainedLine:
     deliveries:       the open orders and today's, by date. Each has its date, what it is, and its units.
     need_terms:       the names and signed units that add up to ``need``.
     order_terms:      those that lead from there to ``order``.
+    remarks:          why it should be reviewed, and any note on it, or "".
     facts:            the line's other figures, each with its name.
     """
 
@@ -66,6 +67,7 @@ class ExplainedLine:
     need: float
     order_terms: list[tuple[str, float]]
     order: float
+    remarks: str
     facts: list[tuple[str, str]]
 
 
@@ -126,22 +128,23 @@ def explain_line(row: Row) -> ExplainedLine:
         need=row["need"],
         order_terms=[(name, row[column]) for column, name in ADJUSTMENTS.items() if row[column]],
         order=row["order"],
+        remarks=" ".join(f"{key.title()}: {spelled(row[key])}." for key in ("review", "note") if row[key]),
         facts=[
             (name, form(row[column])) for column, (name, form) in _FACTS.items() if row[column] is not None
         ],
     )
 
 
-def stock_status(row: Row) -> str:
+def stock_status(row: Row, written: Callable[[date], str] = day) -> str:
     """When the stock on hand and on order runs out."""
     runs_out = row["stockout_date"]
     if row["on_hand"] <= row["committed"] and (row["runs_short"] or not row["incoming"]):
         return "No stock now"
     if runs_out and runs_out < row["arrival_date"]:
-        return f"Runs out about {day(runs_out)}"
+        return f"Runs out about {written(runs_out)}"
     if row["runs_short"]:
-        return f"May run out before {day(row['arrival_date'])}"
-    return f"Stock lasts until about {day(runs_out)}" if runs_out else "No run-out is in sight"
+        return f"May run out before {written(row['arrival_date'])}"
+    return f"Stock lasts until about {written(runs_out)}" if runs_out else "No run-out is in sight"
 
 
 def _cause(row: Row) -> str:
@@ -211,7 +214,7 @@ _FACTS: dict[str, tuple[str, Any]] = {
     "supplier": ("Supplier", str),
     "order_value": ("Value at cost", amount),
     "order_date": ("To be placed on", day),
-    "service_level": ("Chance of having enough, with the order", chance),
+    "service_level": ("Chance of having enough once it arrives", chance),
     "stockout_chance": ("Chance of running out without it", chance),
     "expected_waste": ("Units expected to expire", amount),
 }
