@@ -129,9 +129,9 @@ def launch_timelines(panel: Panel, forecast: Forecast, found: LookAlikes) -> Flo
     ahead = np.where(np.isin(rows, found.rows)[:, None], forecast.mean[rows], np.nan)
     units = np.hstack([shown_sales(panel, rows, 0), ahead, np.full((len(rows), 1), np.nan)])
     period = launch[rows, None] + np.arange(found.rebuilt.shape[1])
-    period = np.where((period >= 0) & (period < units.shape[1]), period, -1).astype(np.int64)
+    known = np.where((period >= 0) & (period < units.shape[1]), period, -1).astype(np.int64)
     values = np.full((len(panel), period.shape[1]), np.nan, np.float32)
-    values[rows] = np.take_along_axis(units, period, axis=1)
+    values[rows] = np.take_along_axis(units, known, axis=1)
     return values
 
 

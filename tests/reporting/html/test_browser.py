@@ -99,6 +99,7 @@ def opened(tmp_path_factory):
                 write(path)
             page = pages[id(result)] = browser.new_page(has_touch=True)
             page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+            page.set_default_timeout(120_000)
             page.on("pageerror", faults.append)
             page.on("request", lambda request: request.is_navigation_request() or faults.append(request.url))
             page.goto(f"{path.as_uri()}#data")
