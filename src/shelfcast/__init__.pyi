@@ -16,6 +16,9 @@ from shelfcast.stages.season_planners import Allocator as Allocator
 from shelfcast.inventory.allocation.transfers import TransferPlan as TransferPlan
 from shelfcast.stages.season_planners import MarkdownPlanner as MarkdownPlanner
 from shelfcast.merchandising.markdowns import MarkdownPlan as MarkdownPlan
+from shelfcast.workspace.workspace import Workspace as Workspace
+from shelfcast.workspace.decision import Decision as Decision
+from shelfcast.workspace.line_edits import LineEdit as LineEdit
 from shelfcast.results.result import Result as Result
 from shelfcast.results.run import Run as Run
 from shelfcast.results.season import Allocated as Allocated

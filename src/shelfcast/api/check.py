@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import Field
 
 from shelfcast.api import pipeline
+from shelfcast.api.memory import memory
 from shelfcast.api.settings import DataSettings
 from shelfcast.api.verb import verb
 from shelfcast.core.arrays import Bools
@@ -168,5 +169,5 @@ def check(settings: CheckSettings) -> Check:
     """
     dataset = pipeline.read(settings, settings.stock)
     if settings.stock is not None:
-        dataset.read_stock(settings.stock)
+        memory().read_stock(dataset, settings.stock)
     return Check(dataset=dataset, notices=dataset.notices)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from shelfcast.api.memory import memory
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.core.arrays import Ints, positions_in, widen
 from shelfcast.core.drivers import Kind
@@ -64,7 +65,11 @@ class Corrections:
 
 
 def _overrides(settings: ForecastSettings, dataset: Dataset) -> tuple[tuple[Override, ...], list[Notice]]:
-    """Those that were given, or else those of the last run in the folder."""
+    """Those that were given, or else those of the last run in the folder. A workspace has its own."""
+    if memory().in_workspace:
+        source = settings.overrides
+        given = () if source is None else read_overrides(source, dataset.panel, dataset.options)
+        return memory().overrides(given, dataset.panel), []
     earlier = () if settings.out is None else carried_overrides(settings.out, dataset.panel)
     if settings.overrides is None:
         message = (

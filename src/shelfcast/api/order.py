@@ -8,6 +8,7 @@ from typing import cast
 from pydantic import Field
 
 from shelfcast.api.distributed import read_or_survey
+from shelfcast.api.memory import memory
 from shelfcast.api.pipeline import forecast_run
 from shelfcast.api.settings import ForecastSettings, SupplySettings
 from shelfcast.api.verb import verb
@@ -47,7 +48,7 @@ def order(settings: OrderSettings) -> Run:
     (50, datetime.date(2025, 2, 10))
     """
     dataset, parts = read_or_survey(settings, settings.stock)
-    stock = dataset.read_stock(settings.stock, settings.incoming, settings.suppliers)
+    stock = memory().read_stock(dataset, settings.stock, settings.incoming, settings.suppliers)
     planner, dataset = Planner(**settings.part(OrderOptions)), dataset.stocked(stock)
     check_limits(stock, planner.options)
     last_run = _last_run(settings, dataset.panel, stock)
@@ -69,7 +70,7 @@ def order(settings: OrderSettings) -> Run:
 
 def _last_run(settings: OrderSettings, panel: Panel, stock: Stock) -> LastRun | None:
     """The run that was named, or else any that the results will replace."""
-    if (folder := settings.last_run or settings.out) is None:
+    if (folder := settings.last_run or memory().last_order_run or settings.out) is None:
         return None
     today = settings.as_of or cast(date, panel.periods.starts(len(panel.periods)).item())
     try:

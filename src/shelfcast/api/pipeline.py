@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from shelfcast.api.corrections import Corrections
+from shelfcast.api.memory import memory
 from shelfcast.api.settings import DataSettings, ForecastSettings
 from shelfcast.api.unused import unused_notices
 from shelfcast.core.arrays import Ints
@@ -28,7 +29,8 @@ def read(settings: DataSettings, stock: PathOrFrame | None = None) -> Dataset:
         name: getattr(settings, name) for name in ("plan", "items", "stock_history", "seasons", "bundles")
     }
     with step("Reading"):
-        return Dataset.read(settings.sales, stock=stock, **files, **settings.part(ReadOptions))
+        dataset = Dataset.read(settings.sales, stock=stock, **files, **settings.part(ReadOptions))
+        return amend(dataset) if (amend := memory().amendments(settings.seasons)) else dataset
 
 
 class Parts(Protocol):

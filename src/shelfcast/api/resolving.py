@@ -1,6 +1,5 @@
 """Settings from keywords and a settings file, with plain messages for what is wrong."""
 
-import tomllib
 from collections.abc import Collection
 from os.path import expanduser
 from pathlib import Path
@@ -12,6 +11,7 @@ import shelfcast
 from shelfcast.core.errors import InputError
 from shelfcast.core.options import Names, Options, suggestion, type_parts
 from shelfcast.storage.connections import from_folder, is_url
+from shelfcast.storage.workspace_folder import WORKSPACE_TABLE, read_settings
 
 S = TypeVar("S", bound=Options)
 
@@ -21,7 +21,11 @@ def resolve(kind: type[S], verb: str, given: dict[str, Any]) -> S:
     given = {
         name: value for name, value in given.items() if value is not None or name not in kind.model_fields
     }
-    stored = _stored(Path(given["config"]), kind, verb) if "config" in given else {}
+    stored = (
+        stored_options(read_settings(path := Path(given["config"])), path, kind, verb)
+        if "config" in given
+        else {}
+    )
     return kind.checked(
         verb, stored | given, dict.fromkeys(stored.keys() - given.keys(), given.get("config"))
     )
@@ -32,11 +36,9 @@ def names_of(field: FieldInfo) -> Names | None:
     return next((part for part in reversed(type_parts(field)) if isinstance(part, Names)), None)
 
 
-def _stored(path: Path, kind: type[Options], verb: str) -> dict[str, Any]:
-    try:
-        document = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the settings in {path}: {error}. Mend the file or move it.") from None
+def stored_options(document: dict[str, Any], path: Path, kind: type[Options], verb: str) -> dict[str, Any]:
+    """A verb's options in the ``document`` of a settings file."""
+    document = {name: value for name, value in document.items() if name not in (WORKSPACE_TABLE, "layouts")}
     tables = {name: document.pop(name) for name in shelfcast.VERBS if isinstance(document.get(name), dict)}
     shared, own = (
         {k.replace("-", "_"): v for k, v in part.items()} for part in (document, tables.get(verb, {}))
@@ -48,7 +50,7 @@ def _stored(path: Path, kind: type[Options], verb: str) -> dict[str, Any]:
             known = {option for other in shelfcast.VERBS for option in _options_of(other)}
             raise InputError(f"{path}: there is no option {name!r}. {suggestion(name, known)}")
     return {
-        name: _from_folder(value, path.parent, name == "scenario") if names_of(field) else value
+        name: from_settings_folder(value, path.parent, name == "scenario") if names_of(field) else value
         for name, value in (shared | own).items()
         if (field := kind.model_fields.get(name))
     }
@@ -58,14 +60,14 @@ def _options_of(verb: str) -> Collection[str]:
     return tuple(getattr(shelfcast, verb).settings.model_fields)
 
 
-def _from_folder(value: Any, folder: Path, labelled: bool) -> Any:
+def from_settings_folder(value: Any, folder: Path, labelled: bool = False) -> Any:
     """Paths as seen from the settings file. A ``labelled`` one is written NAME=FILE."""
     if isinstance(value, list):
-        return [_from_folder(part, folder, labelled) for part in value]
+        return [from_settings_folder(part, folder, labelled) for part in value]
     if isinstance(value, dict) and "url" in value:
-        return value | {"url": _from_folder(value["url"], folder, False)}
+        return value | {"url": from_settings_folder(value["url"], folder, False)}
     if isinstance(value, dict):
-        return {name: _from_folder(part, folder, False) for name, part in value.items()}
+        return {name: from_settings_folder(part, folder, False) for name, part in value.items()}
     if not isinstance(value, str):
         return value
     label, equals, path = value.partition("=") if labelled and "=" in value else ("", "", value)

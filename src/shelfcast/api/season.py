@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from shelfcast.api.memory import memory
 from shelfcast.api.pipeline import forecast_run, read
 from shelfcast.api.settings import ForecastSettings, ModelSettings
 from shelfcast.core.options import Folder, PathOrFrame
@@ -26,7 +27,7 @@ class SeasonSettings(ModelSettings):
 
 def read_season(settings: SeasonSettings) -> tuple[Dataset, Stock]:
     dataset = read(settings, settings.stock)
-    stock = dataset.read_stock(settings.stock, settings.incoming, buying=False)
+    stock = memory().read_stock(dataset, settings.stock, settings.incoming, buying=False)
     return dataset.stocked(stock), stock
 
 

@@ -4,6 +4,7 @@ import math
 
 from pydantic import Field
 
+from shelfcast.api.memory import memory
 from shelfcast.api.pipeline import read
 from shelfcast.api.settings import ModelSettings, SupplySettings
 from shelfcast.api.verb import verb
@@ -39,7 +40,7 @@ def simulate(settings: SimulateSettings) -> Simulated:
     ('shelfcast', 1.0)
     """
     dataset = read(settings)
-    stock = dataset.read_stock(settings.stock, suppliers=settings.suppliers, terms_only=True)
+    stock = memory().read_stock(dataset, settings.stock, suppliers=settings.suppliers, terms_only=True)
     options = OrderOptions(**settings.part(PolicyOptions))
     check_limits(stock, options)
     first, scored_from = stretch(dataset.panel, stock, settings.periods)

@@ -5,10 +5,13 @@ import textwrap
 import time
 from collections.abc import Callable, Mapping
 from functools import wraps
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 from pydantic.fields import FieldInfo
 
+import shelfcast
+from shelfcast.api.memory import memory
 from shelfcast.api.paths import check_paths, input_files
 from shelfcast.api.resolving import resolve
 from shelfcast.api.settings import Settings
@@ -17,6 +20,7 @@ from shelfcast.core.model import Model
 from shelfcast.io.options import ReadOptions
 from shelfcast.results.result import Result
 from shelfcast.stages.model_choice import label_of
+from shelfcast.storage.workspace_folder import marks_workspace
 
 # The headings of a verb's help, in order. An option that is not listed here stands under `_OWN`.
 _REQUIRED, _OWN = "Required", "More options"
@@ -47,9 +51,13 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             if len(args) > len(arguments):
                 raise TypeError(f"{work.__name__}() takes its options by name, such as horizon=8")
-            given = dict(zip(arguments, args, strict=False)) | kwargs
+            given: dict[str, Any] = dict(zip(arguments, args, strict=False)) | kwargs
+            config = Path(str(given.get("config"))).expanduser()
+            if not memory().in_workspace and marks_workspace(config):
+                return cast(R, shelfcast.Workspace(config.parent).run(work.__name__, **given))
             settings, start = resolve(settings_class, work.__name__, given), time.perf_counter()
             check_paths(settings)
+            memory().begin(settings)
             result = work(settings)
             result.origin.update(
                 verb=work.__name__,
@@ -57,8 +65,7 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
                 seconds=round(time.perf_counter() - start, 2),
                 inputs=input_files(settings),
             )
-            settings.deliver(result)
-            return result
+            return memory().deliver(settings, result)
 
         lines = "".join(
             f"{name}: {field.description}\n" for name, field in common_first(settings_class).items()

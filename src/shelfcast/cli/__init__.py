@@ -5,11 +5,22 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import shelfcast
+
+# Each one's module under `cli`, in which it is a function or a group of commands, and its line in the help.
+WORKSPACE_COMMANDS = {
+    "init": ("workspace", "Make a workspace, which remembers runs and orders."),
+    "po": ("order_book", "Approve, send and receive purchase orders."),
+    "decide": ("workspace", "Save overrides, corrections and item settings."),
+    "show": ("workspace", "Show what changed, suppliers, classes and history."),
+    "backup": ("workspace", "Copy the workspace to one ZIP file."),
+    "prune": ("workspace", "Free the disk space of old runs."),
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -19,13 +30,20 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _tune_process()
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})(_root)
+    asked = next((word for word in arguments if not word.startswith("-")), None)
     for name, line in shelfcast.VERBS.items():
-        if name == next((word for word in arguments if not word.startswith("-")), None):
+        if name == asked:
             from shelfcast.cli.commands import GroupedHelp, command_for
 
             app.command(name, cls=GroupedHelp)(command_for(name))
         else:
             app.command(name, short_help=line)(lambda: None)
+    for name, (module, line) in WORKSPACE_COMMANDS.items():
+        command = getattr(import_module(f"shelfcast.cli.{module}"), name) if name == asked else lambda: None
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name, short_help=line)(command)
     app.command("models", short_help="List the models and what each can use.")(_models)
     app(arguments, prog_name="shelfcast")
 

@@ -15,6 +15,7 @@ from shelfcast.api.verb import option_groups
 from shelfcast.cli.terminal import on_terminal, show_result
 from shelfcast.core.option_names import flag
 from shelfcast.core.options import COMMAS, REPEATS, choices_of, type_parts
+from shelfcast.storage.workspace_folder import enclosing_workspace, marks_workspace
 
 SETTINGS_FILE = Path("shelfcast.toml")
 DEFAULT_FOLDERS = {"demo": "shelfcast-demo", "check": None}
@@ -45,14 +46,20 @@ def command_for(name: str) -> Callable[..., None]:
             for option, value in typed.items()
             if value not in (None, [], ())
         }
-        if "config" not in given and name != "demo" and SETTINGS_FILE.exists():
-            given["config"] = SETTINGS_FILE
-            typer.echo(f"Using the settings in {SETTINGS_FILE}.")
         with on_terminal():
-            if resolve(verb.settings, name, given).out is None:
+            workspace = None if name == "demo" else enclosing_workspace(Path())
+            nearest = (workspace or Path()) / SETTINGS_FILE
+            if "config" not in given and name != "demo" and nearest.exists():
+                given["config"] = nearest
+                typer.echo(f"Using the settings in {nearest}.")
+            if marks_workspace(config := Path(given.get("config", "")).expanduser()):
+                workspace = config.parent
+            if workspace is None and resolve(verb.settings, name, given).out is None:
                 given["out"] = folder
-            result = verb(**given)
+            result = verb(**given) if workspace is None else shelfcast.Workspace(workspace).run(name, **given)
         show_result(result)
+        if workspace is not None and name in ("order", "allocate"):
+            typer.echo(f"This is run {result.origin['run']}. To order it, run `shelfcast po approve --all`.")
 
     parameters = [
         _parameter(option, field, folder, heading)

@@ -1,7 +1,7 @@
 """The `Dataset`: the sales, plan and items as one panel, with a log of how they were read."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -102,11 +102,19 @@ class Dataset:
         suppliers: Source | None = None,
         terms_only: bool = False,
         buying: bool = True,
+        amend: Callable[[Stock], Stock] | None = None,
     ) -> Stock:
         """The stock that serves these series. With ``terms_only``, counts are neither needed nor read."""
         files = stock, incoming, suppliers
         return read_stock(
-            self.panel, *files, self.options, self.log, terms_only=terms_only, kits=self.kits, buying=buying
+            self.panel,
+            *files,
+            self.options,
+            self.log,
+            terms_only=terms_only,
+            kits=self.kits,
+            buying=buying,
+            amend=amend,
         )
 
     def stocked(self, stock: Stock) -> "Dataset":

@@ -25,8 +25,8 @@ from shelfcast.io.tables.table import Table, read_table
 from shelfcast.storage.connections import is_url
 
 APPLIED_TABLE = "overrides_applied"
-RULES_SHEET, FORECAST_SHEET = "Overrides", "Forecast"
-AS_WRITTEN = "As written"  # a hidden column of the forecast sheet: each row's numbers before any edit
+RULES_SHEET, FORECAST_SHEET, ORDERS_SHEET = "Overrides", "Forecast", "Orders"
+AS_WRITTEN = "As written"  # a hidden column of two sheets: each row's numbers before any edit
 DECIMALS = 3
 
 _EITHER = ("override", "adjustment", "value")  # a percentage if it has the sign, and otherwise a quantity
@@ -82,6 +82,10 @@ def carried_overrides(folder: str | os.PathLike[str], panel: Panel) -> tuple[Ove
                 if not rule.last or panel.periods.position_of(rule.last) >= len(panel.periods)
             )
     return ()
+
+
+def is_run_workbook(source: Source) -> bool:
+    return bool(_own_sheets(source))
 
 
 def _own_sheets(source: Source) -> list[str]:

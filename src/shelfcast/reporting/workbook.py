@@ -9,7 +9,7 @@ from shelfcast.core.item_labels import grouping_columns, name_column
 from shelfcast.core.option_names import option
 from shelfcast.core.tables import beside_keys
 from shelfcast.forecasting.overrides import AMOUNTS, ENDED
-from shelfcast.io.override_files import AS_WRITTEN, DECIMALS, FORECAST_SHEET, RULES_SHEET
+from shelfcast.io.override_files import AS_WRITTEN, DECIMALS, FORECAST_SHEET, ORDERS_SHEET, RULES_SHEET
 from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.weeks import Weeks
 from shelfcast.reporting.wording.formatting import title
@@ -40,7 +40,8 @@ _HOW_TO = (
     f"To correct the forecast, type over its numbers on the {FORECAST_SHEET} sheet and fill in Reason.",
     f"For a percentage, a group or a date range, add a row to {RULES_SHEET}. A blank key means all.",
     "Save, and run again with this file as {overrides}. Quantiles and orders then follow.",
-    "Other edits, such as to an order, are not read back. No run overwrites a workbook that you have saved.",
+    f"In a workspace, type over Order or Arrival date on {ORDERS_SHEET}, save, and approve: the edits count.",
+    "Other edits are not read back. No run overwrites a workbook that you have saved.",
 )
 
 
@@ -102,7 +103,10 @@ def _orders(summary: RunSummary) -> list[Worksheet]:
     passed = pl.col("review") == ""
     first = pl.arg_sort_by((pl.col("order") == 0) & passed, "supplier", passed, maintain_order=True)
     lines = body.select(first).to_series()
-    return [_sheet("Orders", keys[lines], known[lines], "order", "review")]
+    stamp = ("order_date", "order", "arrival_date", "incoming")  # what a workspace tells edits by
+    written = pl.concat_str(pl.lit(""), *stamp, separator="|").alias(AS_WRITTEN)
+    known = known.hstack(body.select(pl.lit(None, pl.String).alias("reason"), written))
+    return [_sheet(ORDERS_SHEET, keys[lines], known[lines], "order", "review")]
 
 
 def _plans(run: Run) -> list[Worksheet]:

@@ -67,6 +67,7 @@ def publish(
             warnings = [*record.get("warnings", ()), *map(asdict, [*notices, *alongside()])]
             listed = {places[name]: value for name, value in digests.items()}
             text = json.dumps(record | {"warnings": warnings, "files": listed}, indent=2, default=_plain)
+            (stage / record_name).parent.mkdir(exist_ok=True)
             (stage / record_name).write_text(text + "\n", "utf-8")
             fsync_and_hash(stage / record_name)
             spare = stage / WORK

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from shelfcast.core.errors import InputError, without_passwords
 
 if TYPE_CHECKING:
-    from sqlalchemy import URL, Connection
+    from sqlalchemy import URL, Connection, Engine
 
 CONNECT_SECONDS = 10
 # libpq's settings, so that a server that vanishes is given up on in about a minute, not after hours.
@@ -58,23 +58,34 @@ def sqlite_file(address: str) -> Path | None:
     return Path(os.path.expanduser(file[2])) if file and file[2] != ":memory:" else None  # noqa: PTH111
 
 
-@contextmanager
-def transaction(address: str, writing: bool = False) -> Iterator["Connection"]:
-    """A connection in one transaction, which is committed only if it is for ``writing`` and all goes well."""
+def open_engine(address: str, writing: bool = False, folder: Path = Path(), **connect_args: Any) -> "Engine":
+    """It holds no connection between two transactions. An SQLite file's path starts at ``folder``."""
     import sqlalchemy as sa
 
     url = _parsed(address, writing)
-    backend, failures = url.get_backend_name(), (sa.exc.SQLAlchemyError,)
+    url = url.set(database=str(folder / str(url.database))) if url.get_backend_name() == "sqlite" else url
     try:
-        engine = sa.create_engine(
-            url, poolclass=sa.NullPool, hide_parameters=True, connect_args=_defaults(url)
+        return sa.create_engine(
+            url, poolclass=sa.NullPool, hide_parameters=True, connect_args=_defaults(url) | connect_args
         )
-    except (ImportError, ValueError, *failures) as error:
-        remedy = 'Install it with: pip install ".[postgres]", in a clone.'
+    except (ImportError, ValueError, sa.exc.SQLAlchemyError) as error:
+        remedy = f"Install one, or give an address like {_EXAMPLES}."
+        if url.get_backend_name() == "postgresql":
+            remedy = 'Install it with: pip install ".[postgres]", in a clone.'
         raise InputError(
-            f"There is no driver for {url.drivername} ({_cause(error, url)}). "
-            + (remedy if backend == "postgresql" else f"Install one, or give an address like {_EXAMPLES}.")
+            f"There is no driver for {url.drivername} ({_cause(error, url)}). {remedy}"
         ) from None
+
+
+@contextmanager
+def transaction(
+    address: str, writing: bool = False, engine: "Engine | None" = None
+) -> Iterator["Connection"]:
+    """A connection in one transaction, which is committed only if it is for ``writing`` and all goes well."""
+    import sqlalchemy as sa
+
+    engine = engine or open_engine(address, writing)
+    url, backend, failures = engine.url, engine.url.get_backend_name(), (sa.exc.SQLAlchemyError,)
     try:
         with engine.connect() as connection:
             if backend == "sqlite":  # Python's driver would start no transaction before CREATE or DROP

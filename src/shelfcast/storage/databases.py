@@ -67,7 +67,7 @@ def store(url: str, owner: str, tables: Mapping[str, pl.DataFrame | pl.LazyFrame
             table = _table(places[name], register.schema, types)
             layout = json.dumps([[column, str(kind)] for column, kind in types.items()])
             _make_empty(connection, table, ours.get(table.name), layout)
-            _fill(connection, table, rows[name])
+            fill_table(connection, table, rows[name])
             connection.execute(
                 register.insert().values(name=table.name, owner=owner, result=name, layout=layout)
             )
@@ -173,7 +173,8 @@ def _make_empty(
     table.create(connection)
 
 
-def _fill(connection: "Connection", table: "Table", rows: pl.LazyFrame) -> None:
+def fill_table(connection: "Connection", table: "Table", rows: pl.LazyFrame) -> None:
+    """Insert rows whose columns are the table's, in its order."""
     if connection.dialect.driver == "psycopg":
         from psycopg import sql
 

@@ -1,6 +1,6 @@
 """Where the parts come from: Parquet files or SQL tables, which are never held whole, or anything else."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from shelfcast.api.memory import memory
 from shelfcast.api.pipeline import read
 from shelfcast.api.settings import DataSettings
 from shelfcast.core.arrays import Bools, Floats, Ints, widen
@@ -76,6 +77,7 @@ class ParquetShare:
     tables: dict[str, Table]
     options: ReadOptions
     clock: Periods
+    amend: Callable[[Dataset], Dataset] | None = None
 
     def read(self) -> Dataset:
         items = read_table(self.items, "items", self.options)
@@ -90,7 +92,8 @@ class ParquetShare:
             [role for role in dataset.log.columns if role.file != items.name],
             [finding for finding in dataset.log.findings if finding.file != items.name],
         )
-        return Dataset(replace(panel, live=live if live.any() else None), log, dataset.options)
+        dataset = Dataset(replace(panel, live=live if live.any() else None), log, dataset.options)
+        return self.amend(dataset) if self.amend else dataset
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +111,7 @@ class ParquetSource:
     stored_keys: pl.DataFrame
     series: Ints
     tables: dict[str, Table]
+    amend: Callable[[Dataset], Dataset] | None
     copy: WorkFolder | None = None
 
     def shares(self, parts: Sequence[Ints], folder: Path) -> list[ParquetShare]:
@@ -142,6 +146,7 @@ class ParquetSource:
                 {what: shares[part] for what, shares in dealt.items() if len(shares[part])},
                 self.outline.options,
                 self.clock,
+                self.amend,
             )
             for part, rows in enumerate(parts)
         ]
@@ -215,8 +220,9 @@ def _scanned(settings: DataSettings, files: list[Path], stock: PathOrFrame | Non
     volumes = np.bincount(series, found[_VOLUME].to_numpy(), len(panel)).astype(np.float64)
     volumes[~panel.started] = np.quantile(found[_VOLUME].to_numpy(), 0.99)  # what is new is worth showing
     dated: dict[str, Table] = {what: tables[what] for what in ("plan", "stock_history") if what in tables}
+    amend = memory().amendments(settings.seasons)
     return ParquetSource(
-        Dataset(panel, log, options), clock, volumes, files, found.select(ids), series, dated
+        Dataset(panel, log, options), clock, volumes, files, found.select(ids), series, dated, amend
     )
 
 

@@ -1,16 +1,20 @@
 """What is on order and has not yet arrived."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
 from shelfcast.core import column_names as names
-from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.arrays import Bools, Dates, Floats, Ints
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel, series_ids
 from shelfcast.core.supply import Incoming
 from shelfcast.core.text import listed
 from shelfcast.io.keys.matching import attribute_columns, key_columns, match_on, respelt
 from shelfcast.io.stock.columns import YES, amounts, column_of, name_unused, spellings
+from shelfcast.io.tables.findings import IngestLog
 from shelfcast.io.tables.table import Table
 
 # An open order has two dates, and the one that counts is the day it is due.
@@ -34,13 +38,25 @@ _CLOSED = (
 
 def read_incoming(table: Table, panel: Panel, keys: pl.DataFrame) -> Incoming:
     """The deliveries for each of the stock file's ``keys``. Rows for one key and day add up."""
-    count = max(len(keys), 1)
-    if not len(table):
-        return Incoming.nothing(count)
-    ours = _written_by_us(table)
-    table, quantity = _still_open(table, ours)
-    if not len(table):
-        return Incoming.nothing(count)
+    rows, due, quantity = listed_deliveries(table, panel, keys)
+    coming = (rows >= 0) & (quantity > 0)
+    return Incoming.from_lines(rows[coming], due[coming], quantity[coming], max(len(keys), 1))
+
+
+def listed_deliveries(table: Table, panel: Panel, keys: pl.DataFrame) -> tuple[Ints, Dates, Floats]:
+    """For each row its place in ``keys``, its day and the units still to come. A settled row has no day."""
+    rows, due = np.full(len(table), -1), np.full(len(table), np.datetime64("NaT", "D"))
+    ours = bool(len(table)) and _written_by_us(table)
+    quantity = _still_open(table, ours) if len(table) else np.zeros(0)
+    if (coming := quantity > 0).any():
+        rows[coming], due[coming] = _places_and_days(table.take(coming), panel, keys, ours)
+    if not coming.all():
+        with suppress(InputError):  # what is settled need not say where it went
+            rows[~coming] = _stock_rows(replace(table.take(~coming), log=IngestLog()), panel, keys)
+    return rows, due, quantity
+
+
+def _places_and_days(table: Table, panel: Panel, keys: pl.DataFrame, ours: bool) -> tuple[Ints, Dates]:
     undated = table.drop_named(*_PLACED.split())
     column = table.find(*_DUE.split()) or undated.find(*names.DATE) or table.require("date", "arrival_date")
     table.role(column, "the day of arrival")
@@ -52,7 +68,7 @@ def read_incoming(table: Table, panel: Panel, keys: pl.DataFrame) -> Incoming:
         about = ("supplier", "supplier_sku", "unit_cost", "price")
         others = (spelling for name in about for spelling in spellings(name))
         name_unused(table, (*panel.attributes.columns, *_PLACED.split(), *_HARMLESS.split(), *others))
-    return Incoming.from_lines(rows[rows >= 0], due[rows >= 0], quantity[rows >= 0], count)
+    return rows, due
 
 
 def _written_by_us(table: Table) -> bool:
@@ -72,8 +88,8 @@ def _written_by_us(table: Table) -> bool:
     return True
 
 
-def _still_open(table: Table, ours: bool) -> tuple[Table, Floats]:
-    """The rows with units still to come, and those units."""
+def _still_open(table: Table, ours: bool) -> Floats:
+    """The units that are still to come on each row."""
     outstanding = column_of(table, "outstanding")
     column = "order" if ours else outstanding or table.require(*spellings("quantity"))
     for name in [column, *(table.find_all(*spellings("quantity")) if outstanding else ())]:
@@ -86,9 +102,8 @@ def _still_open(table: Table, ours: bool) -> tuple[Table, Floats]:
     table.refuse(column, np.isnan(quantity) & ~closed, problem)
     if not outstanding:
         quantity = quantity - np.nan_to_num(received) - np.nan_to_num(cancelled)
-    table = table.without(closed, "closed-orders", "that are received, cancelled or not yet placed")
-    quantity = quantity[~closed]
-    return table.take(quantity > 0), quantity[quantity > 0]
+    table.without(closed, "closed-orders", "that are received, cancelled or not yet placed")
+    return np.where(closed, 0, quantity).clip(0)
 
 
 def _settled(table: Table, name: str, quantity: Floats) -> Floats:

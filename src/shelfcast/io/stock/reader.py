@@ -1,5 +1,7 @@
 """The stock file: what is on the shelf, and the terms on which each item is bought."""
 
+from collections.abc import Callable
+
 import numpy as np
 import polars as pl
 
@@ -57,11 +59,13 @@ def read_stock(
     terms_only: bool = False,
     kits: pl.Series | None = None,
     buying: bool = True,
+    amend: Callable[[Stock], Stock] | None = None,
 ) -> Stock:
     """Read the stock, incoming and suppliers files against a panel's keys.
 
     With ``terms_only``, counts are neither needed nor read. The rows of ``kits`` are left out. Unless the
     stock is read for ``buying``, a lead time may be missing.
+    ``amend`` may add lead times and open orders before their lack is refused.
 
     >>> file = pl.DataFrame({"item": ["0"], "on_hand": [12], "lead_time_days": [14]})
     >>> read_stock(Panel.from_arrays([[5, 6, 4]]), file).terms.lead_time.tolist()
@@ -89,16 +93,10 @@ def read_stock(
                 f"A suppliers file is given, but {table.name} names none. Add a column 'supplier'."
             )
         vendors = read_suppliers(read_table(suppliers, "suppliers", options, log), supplier, panel.freq)
-    terms = read_terms(tables, panel.freq, vendors.select(match.of_row), source[match.of_row] < 0, buying)
+    terms = read_terms(tables, panel.freq, vendors.select(match.of_row), source[match.of_row] < 0)
     deliveries = Incoming.nothing(len(kept))
     if incoming is not None:
         deliveries = read_incoming(read_table(incoming, "incoming", options, log), panel, match.keys)
-    elif not terms_only and (column := column_of(table, "on_order")):
-        problem = (
-            "is on order, with no date. List it in a file of keys, date and quantity for "
-            f"{option('incoming')}."
-        )
-        table.refuse(column, table.numbers(column) > 0, problem)
     result = Stock(
         keys=match.keys if match.keys.width else panel.keys,  # a lone series needs no key in the file
         of_series=match.of_series,
@@ -113,8 +111,26 @@ def read_stock(
         places=np.array([table.where(row) for row in kept], dtype=object),
         retail=read_retail_terms(tables).select(kept),
     )
+    result = amend(result) if amend else result
+    problem = (
+        f"there is no lead time. Give lead_time (in {panel.freq}s) or lead_time_days: here, in the items "
+        "file or for its supplier."
+    )
+    table.refuse(None, np.isnan(result.terms.lead_time)[match.of_row] & buying, problem)
+    if incoming is None and not terms_only:
+        _refuse_undated(table, match, result.on_hand - on_hand + result.incoming.quantity.sum(axis=1))
     _report(table, panel, match, match.found | (result.levels > 0), terms_only)
     return result
+
+
+def _refuse_undated(table: Table, match: Match, known: Floats) -> None:
+    """Units on order must have dates. Those that a workspace's order book has for a key do."""
+    if column := column_of(table, "on_order"):
+        problem = (
+            "is on order, with no date. List it in a file of keys, date and quantity for "
+            f"{option('incoming')}."
+        )
+        table.refuse(column, (table.numbers(column) > 0) & ~(known > 0)[match.of_row], problem)
 
 
 def _stocked_rows(table: Table, panel: Panel, kits: pl.Series | None) -> Table:

@@ -72,19 +72,12 @@ class TermTables:
         return self.items.drop(*worded)
 
 
-def read_terms(
-    tables: TermTables, freq: Freq, suppliers: Suppliers, bought: Bools, buying: bool = True
-) -> Terms:
+def read_terms(tables: TermTables, freq: Freq, suppliers: Suppliers, bought: Bools) -> Terms:
     """The terms of each row. Those that are not ``bought`` come from another place in the chain, so that the
     items file's minimum and order cost are not theirs."""
     table, (lead_time, in_days) = tables.stock, tables.duration("lead_time", freq)
     own = ~np.isnan(lead_time)
     lead_time = np.where(own, lead_time, suppliers.lead_time)
-    problem = (
-        f"there is no lead time. Give lead_time (in {freq}s) or lead_time_days: here, in the items file or "
-        "for its supplier."
-    )
-    table.refuse(None, np.isnan(lead_time) & buying, problem)
     review, shelf_life = (tables.duration(name, freq)[0] for name in ("review_period", "shelf_life"))
     problem = "the review period is under a day. Give the time between two orders, or leave it blank."
     table.refuse(None, review * freq.days < 0.999, problem)
