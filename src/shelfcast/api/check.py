@@ -19,10 +19,11 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.states import State
-from shelfcast.core.tables import beside_keys
-from shelfcast.core.text import counted, listed
+from shelfcast.core.tables import keyed
+from shelfcast.core.text import counted, listed, listed_keys
 from shelfcast.io.dataset import Dataset
 from shelfcast.results.result import Result
+from shelfcast.results.series import sale_dates
 
 SETTINGS_FILE = "shelfcast.toml"
 
@@ -73,25 +74,18 @@ class Check(Result):
 
     def _series(self) -> pl.DataFrame:
         panel = self.panel
-        sold, dates = panel.sales > 0, panel.periods.dates()
-        ends = {
-            "first_sale": dates[sold.argmax(axis=1)],
-            "last_sale": dates[::-1][sold[:, ::-1].argmax(axis=1)],
-        }
         columns = {
             "sold": np.nansum(panel.sales, axis=1),
-            **{
-                name: np.where(sold.any(axis=1), days, np.datetime64("NaT", "D"))
-                for name, days in ends.items()
-            },
+            "first_sale": sale_dates(panel, (panel.sales > 0).argmax(axis=1)),
+            "last_sale": sale_dates(panel, panel.last_sale),
             **{name: cells.sum(axis=1) for name, cells in _conditions(panel).items()},
             "former_rate": panel.former_rate,
         }
-        return beside_keys(panel.keys, list(pl.DataFrame(columns, nan_to_null=True)))
+        return keyed(panel.keys, slice(None), columns)
 
 
 def _conditions(panel: Panel) -> dict[str, Bools]:
-    """The periods that are anything but a plain record of demand."""
+    """By condition, the periods whose sales are not simply taken as the demand."""
     states = panel.states
     return {
         "gaps_read_as_zero": panel.absent & (states == State.SOLD_NONE),
@@ -106,7 +100,7 @@ def _conditions(panel: Panel) -> dict[str, Bools]:
 
 def _overview(panel: Panel) -> list[str]:
     def named(series: Bools) -> str:
-        return listed((" / ".join(key) for key in panel.keys.filter(series).head(4).rows()), 3)
+        return f"{counted(series.sum(), 'series')} ({listed_keys(panel.keys.filter(series))})"
 
     periods, units = counted(len(panel.periods), panel.freq), counted(np.nansum(panel.sales), "unit")
     lines = [f"{counted(len(panel), 'series')} by {listed(panel.key_names)}, {periods}, {units} sold"]
@@ -121,12 +115,10 @@ def _overview(panel: Panel) -> list[str]:
     }
     for name, meaning in meanings.items():
         series = np.asarray(found[name].any(axis=1))
-        where = (
-            f"{counted(found[name].sum(), panel.freq)} in {counted(series.sum(), 'series')} ({named(series)})"
-        )
+        where = f"{counted(found[name].sum(), panel.freq)} in {named(series)}"
         lines.append(f"  {meaning}: {where if series.any() else 'none'}")
     for meaning, series in {"New, without sales": ~panel.started, "Dormant": panel.dormant}.items():
-        lines += [f"  {meaning}: {counted(series.sum(), 'series')} ({named(series)})"] if series.any() else []
+        lines += [f"  {meaning}: {named(series)}"] if series.any() else []
     return lines
 
 

@@ -1,4 +1,4 @@
-"""What a planner lays over a run: overrides, and other plans to try."""
+"""The planner's overrides, and the scenarios to compare with the plan."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -24,7 +24,7 @@ from shelfcast.results.scenarios import PLAN, Scenario
 
 @dataclass(frozen=True, eq=False)
 class Corrections:
-    """Read before the model is fitted, so that a slip in one of these files costs no wait."""
+    """These files are read before the model is fitted, so that a mistake in one is reported at once."""
 
     rules: tuple[Override, ...]
     plans: Mapping[str, Panel] = field(default_factory=dict)
@@ -65,7 +65,7 @@ class Corrections:
 
 
 def _overrides(settings: ForecastSettings, dataset: Dataset) -> tuple[tuple[Override, ...], list[Notice]]:
-    """Those that were given, or else those of the last run in the folder. A workspace has its own."""
+    """The overrides that were given, or else those of the folder's last run. A workspace has its own."""
     if memory().in_workspace:
         source = settings.overrides
         given = () if source is None else read_overrides(source, dataset.panel, dataset.options)
@@ -107,9 +107,8 @@ def _under_plan(dataset: Dataset, name: str, source: Any, planned: bool, log: In
     """The panel with ``source`` in the plan's place or, if the name ends in a plus, on top of the plan."""
     base = panel = dataset.panel
     if planned and not name.endswith("+"):
-        base = panel.with_drivers(
-            replace(d, values=widen(d.values, len(panel.periods))) for d in panel.drivers
-        )
+        now = len(panel.periods)
+        base = panel.with_drivers(replace(d, values=widen(d.values, now)) for d in panel.drivers)
     other = with_plan(base, source, dataset.options, log)
     learned = [driver.name for driver in panel.drivers if driver.known]
     changed = [d for d in other.drivers if d.known and d.kind not in (Kind.UPLIFT, Kind.OPEN)]

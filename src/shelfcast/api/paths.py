@@ -16,7 +16,7 @@ from shelfcast.storage.atomic_folder import check_writable
 from shelfcast.storage.connections import is_url
 from shelfcast.storage.databases import check_database
 
-_UNREACHABLE = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)  # a path that is just absent is the reader's
+_UNREACHABLE = (errno.EACCES, errno.ELOOP, errno.ENAMETOOLONG)  # the reader reports a path that is absent
 
 
 def input_files(settings: Settings) -> list[Path]:
@@ -28,7 +28,7 @@ def input_files(settings: Settings) -> list[Path]:
 
 
 def check_paths(settings: Settings) -> None:
-    """Refuse before the work what would only fail, or do harm, after it."""
+    """Refuse, before any work is done, paths that cannot be opened and output that would become input."""
     for name, path in _paths(settings, Names.FILE, Names.FOLDER):
         _check_reachable(name, path)
     for name in ("out", "save_model"):
@@ -57,7 +57,7 @@ def _paths(settings: Settings, *kinds: Names) -> Iterator[tuple[str, str]]:
             value = list(value.values()) if name == "scenario" and not labelled else value
             for path in value if isinstance(value, list | tuple) else [value]:
                 if isinstance(path, str | os.PathLike):
-                    if labelled and is_url(path):  # cut at an = of its own, it could show a password
+                    if labelled and is_url(path):  # split at an = of its own, a URL could show its password
                         raise InputError(
                             f"{option('scenario')} needs a name before the address, as in sale=URL#table."
                         )
@@ -67,7 +67,7 @@ def _paths(settings: Settings, *kinds: Names) -> Iterator[tuple[str, str]]:
 
 
 def _check_reachable(name: str, path: str) -> None:
-    if not path.strip():  # as from a script's unset variable: it would mean the whole current folder
+    if not path.strip():  # a script's unset variable gives this, which would mean the current folder
         raise InputError(f"{name} was given an empty path. Give a name, or . for the current folder.")
     try:
         Path(path).stat()

@@ -94,12 +94,9 @@ def grouping(panel: Panel, settings: ForecastSettings) -> tuple[Ints, pl.DataFra
     """Each series' group under ``by``, and the groups' keys."""
     if not settings.by:
         return None
-    if [name.lower() for name in settings.by] == ["total"] and "total" not in map(
-        str.lower, panel.items.columns
-    ):
+    asked, present = ([name.lower() for name in names] for names in (settings.by, panel.items.columns))
+    if asked == ["total"] and "total" not in present:
         return panel.groups([]), pl.DataFrame({"group": ["total"]})
     columns = list(dict.fromkeys(column_called(panel.items, name) for name in settings.by))
-    groups = panel.groups(columns)
-    return groups, panel.items.select(pl.col(columns).cast(pl.String))[
-        np.unique(groups, return_index=True)[1]
-    ]
+    groups, labels = panel.groups(columns), panel.items.select(pl.col(columns).cast(pl.String))
+    return groups, labels[np.unique(groups, return_index=True)[1]]

@@ -24,23 +24,13 @@ from shelfcast.io.tables.table import read_table
 from shelfcast.results.tracking import Tracking
 from shelfcast.storage.runs import SavedRun, load_run
 
+# The latest run has drifted if its bias is large, and beyond chance, or if its error has grown.
 DRIFT_BIAS = 0.15
+DRIFT_STANDARD_ERRORS = 3
 DRIFT_WAPE = 1.3  # times that of the earlier runs
-_REMEMBERED = (
-    "id",
-    "date",
-    "target",
-    "gaps",
-    "week_ends",
-    "week_starts",
-    "date_order",
-    "decimal",
-    "only",
-    "sold",
-    "not_sold",
-    "unit_size",
-    "stray_dates",
-)
+# The reading options that are taken over from the last run. The others describe that run's own files.
+_REMEMBERED = """id date target gaps week_ends week_starts date_order decimal only sold not_sold unit_size
+    stray_dates"""
 
 
 class TrackSettings(DataSettings):
@@ -105,13 +95,14 @@ def _load(given: Sequence[Folder]) -> list[SavedRun]:
 
 def _as_read_before(settings: TrackSettings, run: SavedRun) -> TrackSettings:
     """The sales must be read as the run read them, unless the user now says otherwise."""
-    before = {name: value for name, value in run.record.get("settings", {}).items() if name in _REMEMBERED}
+    saved = run.record.get("settings", {})
+    before = {name: saved[name] for name in _REMEMBERED.split() if name in saved}
     now = {name: getattr(settings, name) for name in settings.model_fields_set}
     return TrackSettings(**{**before, "freq": run.periods.freq, **now})
 
 
 def _issued(run: SavedRun, panel: Panel, lag: int | None, log: IngestLog) -> Issued:
-    """A saved run on the panel's rows and clock."""
+    """A saved run's forecasts, matched to the panel's series and periods."""
     origin = int(panel.periods.position_of(run.periods.starts(0)))
     if run.periods.freq is not panel.freq or panel.periods.starts(origin) != run.periods.starts(0):
         raise InputError(
@@ -159,7 +150,9 @@ def _drift(tracking: Tracking, runs: Sequence[SavedRun]) -> Iterator[Notice]:
     by_run = {row["run"]: row for row in tracking.to_frame("tracking_by_run").drop_nulls("wape").to_dicts()}
     if scores := [by_run[run.name] for run in runs if run.name in by_run]:
         *earlier, latest = scores
-        if abs(latest["bias"]) > max(DRIFT_BIAS, 3 * latest["wape"] / latest["periods"] ** 0.5):
+        if abs(latest["bias"]) > max(
+            DRIFT_BIAS, DRIFT_STANDARD_ERRORS * latest["wape"] / latest["periods"] ** 0.5
+        ):
             side = "high" if latest["bias"] > 0 else "low"
             yield Notice("drift-bias", f"Overall, {latest['run']} was {abs(latest['bias']):.0%} too {side}.")
         if earlier and latest["wape"] > DRIFT_WAPE * (usual := np.mean([row["wape"] for row in earlier])):

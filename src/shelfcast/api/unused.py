@@ -40,7 +40,7 @@ def unused_notices(settings: ForecastSettings, model: Model, panel: Panel) -> It
         )
     if settings.errors == "analytic" and isinstance(model, LearnsFromBacktests):
         message = (
-            f"{model.name} has no analytic errors, so its bands come from backtests. Try arima or linear."
+            f"{model.name} has no analytic errors, so its intervals come from backtests. Try arima or linear."
         )
         yield Notice("no-analytic-errors", message)
 

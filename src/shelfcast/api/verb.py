@@ -1,4 +1,4 @@
-"""What makes a function of settings into a verb: keywords in, a result out, and files only when asked."""
+"""The decorator that makes a verb: it checks the keywords, calls the function and writes any files."""
 
 import inspect
 import textwrap
@@ -67,9 +67,8 @@ def verb(kind: Callable[P, S]) -> Callable[[Callable[[S], R]], Callable[P, R]]:
             )
             return memory().deliver(settings, result)
 
-        lines = "".join(
-            f"{name}: {field.description}\n" for name, field in common_first(settings_class).items()
-        )
+        options = common_first(settings_class).items()
+        lines = "".join(f"{name}: {field.description}\n" for name, field in options)
         call.__doc__ = f"{inspect.getdoc(work)}\n\nOptions:\n{textwrap.indent(lines, '    ')}"
         vars(call).update(settings=settings_class, __signature__=_signature(settings_class, work))
         return call
@@ -94,16 +93,10 @@ def common_first(kind: type[Settings]) -> dict[str, FieldInfo]:
 
 
 def _signature(kind: type[Settings], work: Callable[..., Any]) -> inspect.Signature:
-    parameters = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.POSITIONAL_OR_KEYWORD
-            if field.kw_only is False
-            else inspect.Parameter.KEYWORD_ONLY,
-            default=inspect.Parameter.empty if field.is_required() else field.default,
-        )
-        for name, field in common_first(kind).items()
-    ]
+    parameters, make = [], inspect.Parameter
+    for name, field in common_first(kind).items():
+        way = make.POSITIONAL_OR_KEYWORD if field.kw_only is False else make.KEYWORD_ONLY
+        parameters.append(make(name, way, default=make.empty if field.is_required() else field.default))
     returns = inspect.signature(work).return_annotation
     return inspect.Signature(sorted(parameters, key=lambda p: p.kind), return_annotation=returns)
 

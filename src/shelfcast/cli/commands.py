@@ -1,4 +1,4 @@
-"""A command for each verb, made from its settings. Typer splits the words; the settings judge them."""
+"""A command for each verb, made from its settings. Typer parses the line, which the settings check."""
 
 import inspect
 from collections.abc import Callable
@@ -30,7 +30,9 @@ class GroupedHelp(TyperCommand):
         sections: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):
             if line := parameter.get_help_record(ctx):
-                sections.setdefault(getattr(parameter, "rich_help_panel", None) or "Help", []).append(line)
+                name = parameter.metavar if parameter.param_type_name == "argument" else line[0]  # no type
+                heading = getattr(parameter, "rich_help_panel", None) or "Help"
+                sections.setdefault(heading, []).append((str(name), line[1]))
         for heading, lines in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(lines, col_max=_FLAG_COLUMNS)

@@ -36,9 +36,9 @@ DESCRIPTION = _names("description")
 LOCATION, WAREHOUSE = _names("location", "warehouse"), _names("warehouse")
 SIZE_AND_COLOUR = _names("size_and_colour")
 VARIANT = _names("size_and_colour", "channel")
-CATEGORY, SUBCATEGORY, DEPARTMENT = _names("category"), _names("subcategory"), _names("department")
+CATEGORY = _names("category")
 STYLE = _names("style")
-RANGES = (*STYLE, *SUBCATEGORY, *CATEGORY, *DEPARTMENT)  # finest first
+RANGES = _names("style", "subcategory", "category", "department")  # the finest group of items first
 GROUPS = _names("category", "groups")
 DESCRIPTIVE = (*DESCRIPTION, *GROUPS)
 OF_THE_ITEM = (*ITEM, *OTHER_CODE, *DESCRIPTIVE, *SIZE_AND_COLOUR)
@@ -91,10 +91,10 @@ _TRIMMINGS = re.compile(
     r"[(\[（].*?[)\]）]|^(?:sum of|somma di|suma de|soma de|somme de|summe von|求和项[:：])", re.IGNORECASE
 )
 _LINKING_WORDS = re.compile(r"(?<=_)(?:d[aeiou]?|del|des|la)_")  # "Fecha de la venta" is "Fecha venta"
-_remembered = lru_cache(maxsize=100_000)  # several times the columns of the widest file that is read
+_cached = lru_cache(maxsize=100_000)  # several times the columns of the widest file that is read
 
 
-@_remembered
+@_cached
 def normalise(header: str) -> str:
     """A header in lower case, without accents, its words joined by underscores.
 
@@ -106,13 +106,13 @@ def normalise(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
-@_remembered
+@_cached
 def squeezed(header: str) -> str:
     """A header without spacing and linking words: the form in which names are compared."""
     return _LINKING_WORDS.sub("", normalise(header)).replace("_", "")
 
 
-@_remembered
+@_cached
 def trimmed(header: str) -> str:
     """A header without a unit in brackets, or what a pivot table puts before a name."""
     return _TRIMMINGS.sub(" ", header).strip()
@@ -169,7 +169,7 @@ def is_row_number(header: str) -> bool:
 
 
 def is_personal(header: str) -> bool:
-    """Whether a column says who bought.
+    """Whether a column identifies the customer.
 
     >>> is_personal("Billing Name"), is_personal("customers"), is_personal("支付买家数")
     (True, False, False)
@@ -178,7 +178,7 @@ def is_personal(header: str) -> bool:
     return name in CUSTOMER or bool(_PERSON.search(name) and not _NO_ONE.search(name))
 
 
-@_remembered
+@_cached
 def kind_of(header: str) -> Kind:
     """The kind of driver that a name stands for. Money taken and units sold are outcomes of no special kind.
 

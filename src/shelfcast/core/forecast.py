@@ -27,9 +27,13 @@ if TYPE_CHECKING:
     from shelfcast.core.model import Fitted
     from shelfcast.storage.atomic_folder import Published
 
-_DRAWS_AT_ONCE = 2_000_000
-_MAX_MAGNIFIED = 100
-# How much of a lasting error is left a period later.
+BY_SERIES = ("mean", "grid", "is_integer", "notes", "overridden", "ar_share")  # fields with a row per series
+_DRAWS_AT_ONCE = 2_000_000  # 8 MB of float32 for each thread
+# The number of sample paths for a forecast of up to so many cells. Large ones get fewer, to save time.
+_PATHS_BY_CELLS = ((5_000, 4096), (100_000, 1024), (np.inf, 256))
+_MAX_MAGNIFIED = 100  # a distribution is not scaled up by more than this, since it would be mostly noise
+_DEFAULT_AR_SHARE = 0.25  # used until backtests have measured the share
+# The share of a lasting error that is left one period later.
 AR_COEFFICIENT = {Freq.DAY: 0.985, Freq.WEEK: 0.95, Freq.MONTH: 0.92, Freq.QUARTER: 0.92, Freq.YEAR: 0.92}
 
 
@@ -49,8 +53,7 @@ class ForecastContext:
     panel:          the history, with a row for each of the forecast's.
     read_options:   how the sales were read, so that dates and numbers in the stock are read alike.
     kits:           the codes of bundles whose sales were moved to their parts.
-    holdout_model:  the model as fitted on the periods before ``holdout_start``, for replays of the later
-    ones.
+    holdout_model:  the model as fitted on the periods before ``holdout_start``, to replay the later ones.
     """
 
     panel: Panel
@@ -108,13 +111,13 @@ class Forecast:
             is_integer=panel.is_integer,
             notes=np.full(len(panel), "", dtype=object),
             overridden=np.zeros(len(panel), np.bool_),
-            ar_share=np.full(len(panel), 0.25),
+            ar_share=np.full(len(panel), _DEFAULT_AR_SHARE),
             attributes=panel.attributes,
         )
 
     @classmethod
     def from_moments(cls, panel: Panel, mean: Floats, std: Floats | None = None) -> "Forecast":
-        """Without ``std``, the recent scatter of each series stands in until backtests set the bands."""
+        """Without ``std``, the recent scatter of each series sets the intervals until backtests do."""
         mean = np.maximum(mean, 0)
         if std is None:
             recent = latest_known(panel.demand, 2 * max(panel.freq.season, 12))
@@ -148,17 +151,12 @@ class Forecast:
     ) -> Floats:
         """Seeded draws for a block of series: float32, series by periods by ``count``.
 
-        Draw ``n`` is the same world in every block, so draws of different series can be added. Their
+        Draw ``n`` shares its common shocks across blocks, so draws of different series can be added. Their
         correlation is ``shared``, or else the common one.
         """
         block = self.grid[rows], self.is_integer[rows], self._tags[rows], self.ar_share[rows]
-        return draw(
-            *block,
-            self.ar_coefficient,
-            self.error_correlation.common if shared is None else shared,
-            count,
-            seed,
-        )
+        correlation = self.error_correlation.common if shared is None else shared
+        return draw(*block, self.ar_coefficient, correlation, count, seed)
 
     def totals(self, levels: Sequence[float], seed: int = 0, paths: int | None = None) -> Totals:
         """The distribution of demand over the first 1..horizon periods, from so many ``paths``."""
@@ -181,10 +179,8 @@ class Forecast:
         (count, size), inside = self._sampling(), np.flatnonzero(groups >= 0)
         order = inside[np.argsort(groups[inside], kind="stable")]
         members = np.split(order, np.searchsorted(groups[order], np.arange(1, len(keys))))
-        mean, grid = (
-            np.zeros((len(keys), self.horizon)),
-            np.zeros((len(keys), *self.grid.shape[1:]), np.float32),
-        )
+        mean = np.zeros((len(keys), self.horizon))
+        grid = np.zeros((len(keys), *self.grid.shape[1:]), np.float32)
         ar_share, ranks = np.zeros(mean.shape), (LEVELS * count).astype(np.int64)
         lags = np.abs(np.subtract.outer(*[np.arange(self.horizon)] * 2))
         shared = self.error_correlation.in_groups(
@@ -275,8 +271,10 @@ class Forecast:
         return replace(self, **fields)
 
     def with_mean(self, mean: Floats) -> "Forecast":
-        """The distributions scaled until ``mean`` is their own mean, and so that of their sample paths. One
-        that was next to nothing has no shape worth magnifying, and gets a Poisson's spread."""
+        """The forecast with its distributions scaled to have this mean.
+
+        A distribution that was nearly all zeros is replaced by one with the variance of a Poisson.
+        """
         mean = np.maximum(mean, 0)
         fresh = ~((self.mean * _MAX_MAGNIFIED > mean) & (self.grid[..., -1] > 0)) & (mean > 0)
         grid = self.grid * ratio(mean, self.mean * ~fresh, 0).astype(np.float32)[..., None]
@@ -296,8 +294,5 @@ class Forecast:
 
     def _sampling(self, count: int | None = None) -> tuple[int, int]:
         """How many paths to draw, and for how many series at a time."""
-        count = count or (4096 if self.mean.size <= 5_000 else 1024 if self.mean.size <= 100_000 else 256)
+        count = count or next(paths for cells, paths in _PATHS_BY_CELLS if self.mean.size <= cells)
         return count, max(1, _DRAWS_AT_ONCE // (count * self.horizon))
-
-
-BY_SERIES = ("mean", "grid", "is_integer", "notes", "overridden", "ar_share")

@@ -62,7 +62,7 @@ class Model(ABC):
     name: ClassVar[str] = "custom"
     uses: ClassVar[tuple[str, ...]] = ()  # any of "season", "plan", "past drivers", "attributes"
 
-    trust_in_backtests: ClassVar[float] = 1.0  # lower for a model that learns its own bands well
+    trust_in_backtests: ClassVar[float] = 1.0  # lower for a model that learns its own intervals well
     forecasts_totals: ClassVar[bool] = False  # then backtests leave its `ar_share` alone
     slow_to_predict: ClassVar[bool] = False  # then many series are backtested from one origin only
 
@@ -102,7 +102,7 @@ def is_count(value: object, most: int) -> bool:
 @runtime_checkable
 class HasFittedValues(Protocol):
     def fitted_values(self, panel: Panel) -> Floats:
-        """What the model expected of each past period, series by periods; NaN where it has no view."""
+        """What the model expected of each past period, series by periods; NaN where it has no value."""
 
 
 @runtime_checkable

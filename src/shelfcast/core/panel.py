@@ -1,4 +1,4 @@
-"""Many series on one clock, with their drivers and attributes."""
+"""Many series over the same periods, with their drivers and attributes."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -19,8 +19,10 @@ from shelfcast.core.states import MIN_IN_STOCK, Evidence, Gaps, Inferred, State,
 
 # Columns of ``Panel.items`` that say how a series is listed or linked. They are not attributes.
 LISTING = ("launch_date", "end_date", "replaces", "look_alikes", "season_like", "supplied_by")
+# The cached properties that a copy with the same sales can keep.
 _FROM_SALES = ("_inferred", "_cleaned", "is_integer", "ids", "started")
 AttributeRole = Literal["category", "subcategory", "department", "style", "size", "colour", "description"]
+_PROMOTION_PRICE = 0.9  # a price at or under this share of the regular one counts as a promotion
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +121,7 @@ class Panel:
 
     @cached_property
     def on_promotion(self) -> Bools:
-        """Series that are flagged as promoted in the last period, and whose price is so not a new one."""
+        """Series that are promoted in the last period, so that their latest price is not the regular one."""
         flagged, last = np.zeros(len(self), np.bool_), len(self.periods) - 1
         for driver in self.drivers_of(Kind.PROMOTION, Kind.DISCOUNT):
             flagged |= (driver.values[:, last : last + 1] > 0).any(axis=1)
@@ -184,6 +186,12 @@ class Panel:
         sold, is_integer = (self.sales > 0).any(axis=1), ~(self.sales > np.floor(self.sales)).any(axis=1)
         return np.where(sold, is_integer, 2 * (is_integer & sold).sum() >= sold.sum())
 
+    @property
+    def last_sale(self) -> Ints:
+        """The position of each series' last period with sales, or the number of periods if it has none."""
+        sold, count = self.sales > 0, len(self.periods)
+        return np.where(sold.any(axis=1), count - 1 - sold[:, ::-1].argmax(axis=1), count)
+
     def listing(self, column: str) -> Floats:
         """The period position of each series' ``launch_date`` or ``end_date``; NaN where none is given."""
         if column not in self.items.columns:
@@ -212,7 +220,7 @@ class Panel:
         )
 
     def select(self, rows: Ints | slice) -> "Panel":
-        """Some of the series, with the meaning that they have in the whole panel."""
+        """Some of the series, with the states and outliers that were inferred from the whole panel."""
         part = replace(
             self,
             items=self.items[rows],
@@ -228,20 +236,21 @@ class Panel:
         return part
 
     def with_drivers(self, drivers: Iterable[Driver]) -> "Panel":
-        """The same history, with the meaning it has now, under other drivers or another plan."""
-        other = replace(self, drivers=tuple(drivers))
-        vars(other).update({name: getattr(self, name) for name in _FROM_SALES})
-        return other
+        """The same history under other drivers or another plan. Its states and outliers stay as they are."""
+        return self._with_same_sales(drivers=tuple(drivers))
 
     def without_column(self, column: str) -> "Panel":
-        """The same history, with the meaning it has now, less a column of ``items``."""
-        other = replace(self, items=self.items.drop(column))
+        """The same history without a column of ``items``. Its states and outliers stay as they are."""
+        return self._with_same_sales(items=self.items.drop(column))
+
+    def _with_same_sales(self, **changes: Any) -> "Panel":
+        other = replace(self, **changes)
         vars(other).update({name: getattr(self, name) for name in _FROM_SALES})
         return other
 
     def with_demand(self, demand: Floats) -> "Panel":
         """The same panel with another history for models to learn from, such as a rebuilt one."""
-        other = self.with_drivers(self.drivers)
+        other = self._with_same_sales()
         vars(other).update(_cleaned=(demand, self.outliers), started=~np.isnan(demand).all(axis=1))
         return other
 
@@ -252,7 +261,7 @@ class Panel:
             active |= self.filled(driver, horizon) > 0
         for driver in self.drivers_of(Kind.PRICE):
             regular = driver.usual(self.periods, horizon, self.on_promotion)
-            active |= widen(driver.values, active.shape[1]) <= 0.9 * regular
+            active |= widen(driver.values, active.shape[1]) <= _PROMOTION_PRICE * regular
         return active
 
     def listed(self, positions: Ints) -> Bools:
@@ -285,9 +294,8 @@ class Panel:
 
     @cached_property
     def _cleaned(self) -> tuple[Floats, Bools]:
-        demand = np.ascontiguousarray(
-            np.where(self.states <= State.SOLD_NONE, np.fmax(self.sales, 0), np.nan)
-        )
+        shown = self.states <= State.SOLD_NONE
+        demand = np.ascontiguousarray(np.where(shown, np.fmax(self.sales, 0), np.nan))
         if self.in_stock is not None:
             demand /= np.nan_to_num(self.in_stock, nan=1).clip(MIN_IN_STOCK, 1)
         return demand, cap_outliers(demand, self.promoted() | self._eventful(), self.freq.year)

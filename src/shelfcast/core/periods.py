@@ -1,4 +1,4 @@
-"""The one clock that all series share."""
+"""The calendar of periods that all series share."""
 
 from dataclasses import dataclass, replace
 from datetime import date
@@ -83,7 +83,7 @@ class Periods:
         return np.asarray(self.starts(self._positions(positions) + 1) - DAY)
 
     def dates(self, positions: ArrayLike | None = None) -> Dates:
-        """Each period's date, on the user's anchor."""
+        """Each period's date as the user's files write it: its last day, or the same day as in ``first``."""
         if self.ending:
             return self.ends(positions)
         offset = self.first.day - 1 if self.freq.months else 0
@@ -101,7 +101,7 @@ class Periods:
 
     def weekdays(self, positions: ArrayLike | None = None) -> Ints:
         """The weekday on which each period starts; Monday is 0."""
-        return (self.starts(positions).astype(np.int64) + 3) % 7
+        return weekdays_of(self.starts(positions))
 
     def year_share(self, positions: ArrayLike | None = None) -> Floats:
         """How far through its year the middle of each period lies, from 0 to 1."""
@@ -118,3 +118,8 @@ class Periods:
 
     def _positions(self, positions: ArrayLike | None) -> Ints:
         return np.arange(self.count) if positions is None else np.asarray(positions, dtype=np.int64)
+
+
+def weekdays_of(days: Dates) -> Ints:
+    """The weekday of each day, with Monday as 0. NumPy counts days from a Thursday."""
+    return (days.astype(np.int64) + 3) % 7

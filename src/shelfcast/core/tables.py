@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from shelfcast.core.arrays import Floats, Ints
+from shelfcast.core.periods import Periods
 
 if TYPE_CHECKING:
     from shelfcast.core.forecast import Forecast
@@ -68,20 +69,22 @@ def _with_keys(forecast: "Forecast", columns: Sequence[pl.Series]) -> pl.DataFra
     return beside_keys(forecast.keys[_rows(forecast)], columns)
 
 
-def keyed(keys: pl.DataFrame, rows: Ints, columns: dict[str, Any]) -> pl.DataFrame:
+def keyed(keys: pl.DataFrame, rows: Ints | slice, columns: Mapping[str, Any]) -> pl.DataFrame:
     """Columns beside their rows' keys. A number that is not finite is left blank."""
-    floats = {
-        name: each
-        for name, each in columns.items()
-        if isinstance(each, np.ndarray) and each.dtype.kind == "f"
-    }
-    finite = {name: np.where(np.isinf(each), np.nan, each) for name, each in floats.items()}
-    table = pl.DataFrame(columns | finite, nan_to_null=True)
-    return keys[rows].rename({name: f"{name}_key" for name in keys.columns if name in columns}).hstack(table)
+    table = pl.DataFrame(dict(columns), nan_to_null=True)
+    floats = pl.col(pl.Float32, pl.Float64)
+    return beside_keys(keys[rows], table.with_columns(pl.when(floats.is_finite()).then(floats)).get_columns())
+
+
+def by_period(keys: pl.DataFrame, periods: Periods, arrays: Mapping[str, Floats]) -> pl.DataFrame:
+    """A row for each series and period, from arrays of series by periods."""
+    columns = {name: values.ravel() for name, values in arrays.items()}
+    rows = np.repeat(np.arange(len(keys)), len(periods))
+    return keyed(keys, rows, {"date": np.tile(periods.dates(), len(keys)), **columns})
 
 
 def as_pandas(table: pl.DataFrame) -> Any:
-    """Through NumPy, so that PyArrow is not needed."""
+    """The table as a pandas frame. It goes through NumPy, so that PyArrow is not needed."""
     import pandas as pd
 
     return pd.DataFrame({column.name: column.to_numpy() for column in table})

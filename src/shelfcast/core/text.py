@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable
 from itertools import islice
-from typing import SupportsFloat
+from typing import TYPE_CHECKING, SupportsFloat
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def counted(count: SupportsFloat, noun: str) -> str:
@@ -24,3 +27,8 @@ def listed(values: Iterable[object], most: int = 5, last: str = "and") -> str:
     if len(shown) > most:
         shown[-1] = "more"
     return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def listed_keys(keys: "pl.DataFrame", most: int = 3) -> str:
+    """The first few rows of a table of keys, as `listed` gives them."""
+    return listed((" / ".join(map(str, key)) for key in keys.head(most + 1).rows()), most)

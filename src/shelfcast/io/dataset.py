@@ -1,11 +1,10 @@
 """The `Dataset`: the sales, plan and items as one panel, with a log of how they were read."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
-import numpy as np
 import polars as pl
 
 from shelfcast.core.errors import InputError, Notice
@@ -16,7 +15,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, FreqName
 from shelfcast.core.selection import Which, matching_rows
 from shelfcast.core.supply import Stock
-from shelfcast.core.tables import as_pandas, beside_keys
+from shelfcast.core.tables import as_pandas, by_period
 from shelfcast.core.text import counted, listed
 from shelfcast.features.named_seasons import with_seasons
 from shelfcast.io.items.reader import listed_as_live, marked_live, with_items
@@ -118,7 +117,7 @@ class Dataset:
         )
 
     def stocked(self, stock: Stock) -> "Dataset":
-        """Told that the series with units on order or promised to customers are live."""
+        """The dataset in which series with units on order, or promised to customers, count as live."""
         return replace(self, panel=stock.revive(self.panel))
 
     def filter(self, which: Which = None, /, **named: object) -> "Dataset":
@@ -129,10 +128,7 @@ class Dataset:
     def to_frame(self) -> pl.DataFrame:
         """A row for each series and period: the ``sales``, and the ``demand`` that models learn from."""
         panel = self.panel
-        units = {"sales": panel.sales, "demand": panel.demand}
-        columns = [pl.Series(name, values.ravel(), nan_to_null=True) for name, values in units.items()]
-        keys = panel.keys[np.repeat(np.arange(len(panel)), len(panel.periods))]
-        return beside_keys(keys, [pl.Series("date", np.tile(panel.periods.dates(), len(panel))), *columns])
+        return by_period(panel.keys, panel.periods, {"sales": panel.sales, "demand": panel.demand})
 
     def to_pandas(self) -> Any:
         return as_pandas(self.to_frame())
@@ -155,7 +151,7 @@ class Dataset:
         return Dataset(values["panel"], log, options, values["kits"])
 
     def context(self) -> ForecastContext:
-        """That of a forecast of these series."""
+        """What a forecast of these series carries with it, for the `Planner`."""
         return ForecastContext(self.panel, self.options.settings(), self.kits, notices=self.notices)
 
     def to_dict(self) -> dict[str, Any]:
@@ -199,12 +195,8 @@ def read_panel(
     log = IngestLog()
     rows = sales_rows(numbered_days.with_dates(_table(sales, "sales", options, log), sales))
     # The other files are read with the order of day and month that the sales have.
-    given = {"plan": plan, "items": items, "stock history": stock_history, "stock": stock}
-    tables = {
-        what: _table(source, what, rows.table.options, IngestLog() if what == "stock" else log)
-        for what, source in given.items()
-        if source is not None
-    }
+    given = {"plan": plan, "items": items, "stock_history": stock_history, "stock": stock}
+    tables = read_tables(given, rows.table.options, log)
     panel = sales_panel(rows, tables.get("plan"))
     if options.freq is not None and options.freq is not panel.freq:
         panel = roll_up(panel, options.freq, rows.table)
@@ -216,6 +208,17 @@ def read_panel(
         if driver.name in from_sales:  # a plan may have made it known ahead
             log.role(sales_name, driver.name, describe(driver))
     return Dataset(panel, log, chosen)
+
+
+def read_tables(
+    sources: Mapping[str, Source | Table | None], options: ReadOptions, log: IngestLog
+) -> dict[str, Table]:
+    """The files that go with the sales. The stock is left out of the log, since ordering reads it again."""
+    return {
+        what: _table(source, what.replace("_", " "), options, IngestLog() if what == "stock" else log)
+        for what, source in sources.items()
+        if source is not None
+    }
 
 
 def _table(source: Source | Table, what: str, options: ReadOptions, log: IngestLog) -> Table:
@@ -233,8 +236,8 @@ def with_tables(panel: Panel, tables: dict[str, Table]) -> Panel:
     """The panel with what the items, the stock history, the stock and the plan add, where they are given."""
     if "items" in tables:
         panel = with_items(panel, tables["items"], [tables[w] for w in ("plan", "stock") if w in tables])
-    if "stock history" in tables:
-        panel = availability.with_stock_history(panel, tables["stock history"])
+    if "stock_history" in tables:
+        panel = availability.with_stock_history(panel, tables["stock_history"])
     live = listed_as_live(panel)
     for what in tables.keys() & {"items", "stock"}:
         live |= marked_live(panel, tables[what])

@@ -36,19 +36,11 @@ _AMOUNTS: dict[Amount, tuple[str, ...]] = {
     "total": ("total", "total_units", "total_quantity", "totale", "总量"),
 }
 _REASON = ("reason", "comment", "comments", "why", "motivo", "原因", "备注", "note", "notes")
-_REMARKS = (
-    "outcome",
-    "series_count",
-    "status",
-    "baseline",
-    "final",
-    "author",
-    "by",
-    "owner",
-    "planner",
-    "approved_by",
-    "id",
-)
+# Columns that do not narrow a rule: those that a run writes itself, and those that say who made it.
+_WRITTEN = ("outcome", "series_count", "status", "baseline", "final")
+_REMARKS = (*_WRITTEN, "author", "by", "owner", "planner", "approved_by", "id")
+# An edit must differ from the written number by more than its rounding, and a total by more than a hundredth.
+_MIN_EDIT, _MIN_TOTAL_EDIT = 0.6 * 10**-DECIMALS, 0.01
 _LARGEST_FRACTION = 10  # a workbook holds 1,000% as 10, and nobody overrides by that much
 
 
@@ -76,11 +68,8 @@ def carried_overrides(folder: str | os.PathLike[str], panel: Panel) -> tuple[Ove
     for path in Path(folder).glob(f"{APPLIED_TABLE}.*"):
         if path.suffix in (".csv", ".parquet"):
             rules = _rules(read_table(path, "overrides"), panel, ours=True)
-            return tuple(
-                rule
-                for rule in rules
-                if not rule.last or panel.periods.position_of(rule.last) >= len(panel.periods)
-            )
+            today = panel.periods.starts(len(panel.periods)).item()
+            return tuple(rule for rule in rules if not rule.last or rule.last >= today)
     return ()
 
 
@@ -169,7 +158,7 @@ def _scopes(table: Table, panel: Panel, lenient: bool) -> list[tuple[dict[str, s
     """What each row names, and the series that match it."""
     table = table.drop(*set(table.find_all(*_REMARKS)) - set(table.find_all(*panel.items.columns)))
     columns = selectors(table, panel)
-    strangers = set(table.columns) - set(columns.values())
+    unknown = set(table.columns) - set(columns.values())
     scopes: dict[int, tuple[dict[str, str], Ints]] = {}
     for rows, match in match_levels(table, panel, columns, must_match=not lenient):
         owners, series = match.pairs()
@@ -179,7 +168,7 @@ def _scopes(table: Table, panel: Panel, lenient: bool) -> list[tuple[dict[str, s
         if set(panel.key_names) <= set(match.columns):
             continue
         # Passing over a column that was meant to narrow a rule would apply it to too many series.
-        for column in sorted(strangers):
+        for column in sorted(unknown):
             unclear = rows[~table.blank(column)[rows]]
             if not lenient:
                 known = listed((c.name for c in panel.attributes if c.dtype == pl.String), 30, "or")
@@ -200,10 +189,10 @@ def _typed(table: Table, panel: Panel) -> Iterator[Override]:
         if day := re.match(r"\d{4}-\d\d-\d\d", header):
             at = np.arange(len(clock)) == clock.position_of(day[0])
             after[:, at] = np.where(np.isnan(units := _units(table, column)[:, None]), before[:, at], units)
-    edits = np.abs(after - before) > 0.6 * 10**-DECIMALS
+    edits = np.abs(after - before) > _MIN_EDIT
     totals = _units(table, column) if (column := table.find("total") or "") else before.sum(axis=1)
     # A total that was turned into a formula follows the edits, and is no edit itself.
-    retotalled = np.all([np.abs(totals - values.sum(axis=1)) > 0.01 for values in (before, after)], axis=0)
+    retotalled = np.all([np.abs(totals - v.sum(axis=1)) > _MIN_TOTAL_EDIT for v in (before, after)], axis=0)
     if not len(rows := np.flatnonzero(edits.any(axis=1) | retotalled)):
         return
     edited, dates = table.take(rows), clock.dates().tolist()

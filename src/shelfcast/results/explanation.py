@@ -6,16 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Floats
 from shelfcast.core.selection import Which
-from shelfcast.core.tables import beside_keys
+from shelfcast.core.tables import by_period
 from shelfcast.explanation.effects import EVERYTHING
 from shelfcast.models.ml.neural.xnn.surrogate import Explained
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
+
+_MAX_EFFECT_COLUMNS = 10  # as many as fit across the report's page
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -76,22 +77,13 @@ class Explanation(Result):
         groups: dict[str, dict[tuple[str, str], Any]] = {}
         for row in self.effects.iter_rows(named=True):
             groups.setdefault(row["group"], {})[row["driver"], row["measure"]] = row
-        return list(groups[EVERYTHING])[:10], list(groups.items())
+        return list(groups[EVERYTHING])[:_MAX_EFFECT_COLUMNS], list(groups.items())
 
     @cached_property
     def _tables(self) -> dict[str, pl.DataFrame]:
         forecast = self.run.forecast
-        numbers = {**self.parts, "mean": forecast.mean}
-        columns = [
-            pl.Series("date", np.tile(forecast.periods.dates(), len(forecast))),
-            *(pl.Series(name, values.ravel()) for name, values in numbers.items()),
-        ]
-        keys = forecast.keys[np.repeat(np.arange(len(forecast)), forecast.horizon)]
-        tables = {
-            "drivers": self.drivers,
-            "effects": self.effects,
-            "contributions": beside_keys(keys, columns),
-        }
+        contributions = by_period(forecast.keys, forecast.periods, {**self.parts, "mean": forecast.mean})
+        tables = {"drivers": self.drivers, "effects": self.effects, "contributions": contributions}
         if self.network:
             ridges = self.network.ridges
             tables |= {"ridge_coefficients": ridges.coefficients(), "ridge_shapes": ridges.shapes()}

@@ -46,8 +46,9 @@ class WorkFolder:
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class PartitionedRun(Run):
-    """Its tables and sizes cover every series. Its ``panel``, ``forecast`` and ``folds`` may hold only those
-    that sell most, for the report.
+    """A run in parts. Its tables and sizes cover every series.
+
+    Its ``panel``, ``forecast`` and ``folds`` may hold only the series that sell most, which the report shows.
 
     parts:   what each part held.
     shown:   the places of the panel's series among them all.
@@ -72,16 +73,14 @@ class PartitionedRun(Run):
 
     @property
     def look_alikes(self) -> None:
-        """Each part found its own, which are in the tables."""
+        """There are none for the whole run. Each part found its own, and they are in the tables."""
 
     def panel_frame(self, name: str) -> pl.DataFrame:
         table = self.stored[name]
         names = table.collect_schema().names()[: len(self.panel.key_names)]
-        keys = self.panel.keys.rename(dict(zip(self.panel.key_names, names, strict=True))).with_row_index(
-            " row"
-        )
-        shown = table.join(keys.lazy(), on=names, maintain_order="left").collect(engine="streaming")
-        return shown.sort(" row", maintain_order=True).drop(" row")
+        keys = self.panel.keys.rename(dict(zip(self.panel.key_names, names, strict=True)))
+        shown = table.join(keys.with_row_index(" row").lazy(), on=names, maintain_order="left")
+        return shown.collect(engine="streaming").sort(" row", maintain_order=True).drop(" row")
 
     def with_orders(self, orders: OrderPlan) -> Self:
         return super().with_orders(replace(orders, rows=orders.rows[self.shown]))

@@ -1,4 +1,4 @@
-"""Other plans beside the plan: what each changes in units, revenue and orders."""
+"""Scenarios beside the plan: what each changes in units, revenue and orders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from shelfcast.core.column_names import normalise
 from shelfcast.core.drivers import Kind
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
-from shelfcast.core.tables import beside_keys, forecast_table
+from shelfcast.core.tables import forecast_table, keyed
 from shelfcast.inventory.ordering import OrderPlan
 
 PLAN = "plan"  # what the run's own plan is called among the scenarios
@@ -98,4 +98,4 @@ def _by_series(scenario: Scenario, plan: Scenario) -> pl.DataFrame:
         "revenue": revenue,
         "revenue_change": revenue - plan.revenue,
     }
-    return beside_keys(scenario.forecast.keys, pl.DataFrame(columns, nan_to_null=True).get_columns())
+    return keyed(scenario.forecast.keys, slice(None), columns)

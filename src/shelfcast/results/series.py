@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, ratio
+from shelfcast.core.arrays import Dates, Floats, Ints, ratio
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
@@ -15,11 +15,11 @@ from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import scores
 from shelfcast.features.life_cycle import life_cycle
 
+_RATE_DAYS = 28  # on each side of a stock-out: four of each weekday, and short enough to follow a season
+
 
 def series_table(panel: Panel, forecast: Forecast, folds: Sequence[Fold]) -> pl.DataFrame:
     """``sold`` and ``lost_sales`` cover the whole history, and ``forecast`` the whole horizon."""
-    sold = panel.sales > 0
-    last_sale = panel.periods.dates(sold.shape[1] - 1 - sold[:, ::-1].argmax(axis=1))
     columns = {
         "stage": list(life_cycle(panel)),
         "forecast": forecast.mean.sum(axis=1),
@@ -27,12 +27,18 @@ def series_table(panel: Panel, forecast: Forecast, folds: Sequence[Fold]) -> pl.
         "lost_sales": lost_sales(panel),
         "periods_with_demand": (panel.states <= State.SOLD_NONE).sum(axis=1),
         "periods_out_of_stock": (panel.states == State.OUT_OF_STOCK).sum(axis=1),
-        "last_sale": np.where(sold.any(axis=1), last_sale, np.datetime64("NaT", "D")),
+        "last_sale": sale_dates(panel, panel.last_sale),
         "former_rate": panel.former_rate,
     }
     accuracy = scores(folds, "series").select("wape", "bias") if folds else ()
     notes = pl.Series("note", forecast.notes.tolist(), pl.String)
     return beside_keys(panel.keys, [*pl.DataFrame(columns, nan_to_null=True), *accuracy, notes])
+
+
+def sale_dates(panel: Panel, positions: Ints) -> Dates:
+    """The date of one period for each series, or NaT for a series that has never sold."""
+    sold = (panel.sales > 0).any(axis=1)
+    return np.where(sold, panel.periods.dates(positions), np.datetime64("NaT", "D"))
 
 
 def lost_sales(panel: Panel) -> Floats:
@@ -42,7 +48,7 @@ def lost_sales(panel: Panel) -> Floats:
     >>> lost_sales(Panel.from_arrays([[10, 10, 0, 5, 10]], in_stock=in_stock)).tolist()
     [15.0]
     """
-    reach, width = panel.freq.periods_in(28, at_least=2), len(panel.periods)
+    reach, width = panel.freq.periods_in(_RATE_DAYS, at_least=2), len(panel.periods)
 
     def lost(rows: slice) -> Floats:
         demand, sales = panel.demand[rows], np.fmax(panel.sales[rows], 0)

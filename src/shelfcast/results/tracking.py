@@ -17,7 +17,7 @@ from shelfcast.results.result import Result
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Tracking(Result):
-    """``outcomes`` has a row for every forecast whose period has passed, at every lag."""
+    """Past runs against what then sold. ``outcomes`` has a row for each past forecast, at every lag."""
 
     panel: Panel
     outcomes: pl.DataFrame

@@ -1,4 +1,4 @@
-"""The `Forecaster`: any model, with the pipeline round it, from a `Dataset` to a `Forecast`."""
+"""The `Forecaster`: it runs any model in the forecasting pipeline, from a `Dataset` to a `Forecast`."""
 
 import os
 from contextlib import suppress
@@ -34,7 +34,7 @@ Effort = Literal["fast", "normal", "best"]
 
 
 class FitOptions(Options):
-    """How far to look ahead, and how hard to try."""
+    """The options of a fit."""
 
     horizon: int | None = Field(
         default=None,
@@ -45,7 +45,7 @@ class FitOptions(Options):
         default=None, description="How much time the default model may spend. Default: normal."
     )
     errors: Errors = Field(
-        default="backtest", description="Take the bands from backtest errors or from the model's formulas."
+        default="backtest", description="Take the intervals from backtests or from the model's formulas."
     )
     seed: int | None = Field(
         default=None, ge=0, lt=SEEDS, description="Seeds all that is random. Default: 0."
@@ -133,7 +133,7 @@ class Forecaster:
         """A copy that forecasts the panel at least this many periods ahead."""
         other = copy(self)
         other.options = self.options.model_copy(update={"horizon": max(periods, self.horizon_for(panel))})
-        check_horizon(panel, other.horizon_for(panel))
+        check_horizon(panel, max(periods, 1))
         return other
 
     def prepare(self, dataset: Dataset) -> Panel:
@@ -168,20 +168,15 @@ class Forecaster:
         if overrides is not None:
             overridden = apply_overrides(forecast, panel, read_overrides(overrides, panel, dataset.options))
             forecast, notices = overridden.final, (*notices, *overridden.notices)
-        unseen = (*season_notices(panel, horizon), *event_notices(panel, horizon))
+        warnings = [*season_notices(panel, horizon), *event_notices(panel, horizon)]
+        warnings += [*silent_end_notices(panel), *plan_notices(panel, horizon)]
         context = replace(
             dataset.context(),
             panel=panel,
             holdout_model=self.holdout_model if same else None,
             holdout_start=self.folds[0].cutoff if self.folds else 0,
             seed=self.model.seed,
-            notices=(
-                *unseen,
-                *silent_end_notices(panel),
-                *plan_notices(panel, horizon),
-                *notices,
-                *dataset.notices,
-            ),
+            notices=(*warnings, *notices, *dataset.notices),
         )
         forecast = replace(forecast, context=context)
         for which, named in self._filters:

@@ -26,7 +26,7 @@ from shelfcast.core.option_names import option
 from shelfcast.core.progress import tracked
 
 WORK = ".shelfcast"
-# People work in these, so an edited one keeps its name, and the new one stands beside it.
+# People edit files of these kinds. An edited one keeps its name, and the new one gets another.
 _WORKED_IN = (".xlsx", ".toml")
 
 Writers = Mapping[str, Callable[[Path], object]]

@@ -12,6 +12,7 @@ from shelfcast.core.errors import InputError, without_passwords
 if TYPE_CHECKING:
     from sqlalchemy import URL, Connection, Engine
 
+BATCH_ROWS = 100_000  # a few tens of megabytes as Python's values, and enough to hide each batch's overhead
 CONNECT_SECONDS = 10
 # libpq's settings, so that a server that vanishes is given up on in about a minute, not after hours.
 _POSTGRESQL_DEFAULTS = {
@@ -143,6 +144,3 @@ def _cause(error: Exception, url: "URL") -> str:
     for secret in filter(None, (url.password, *url.normalized_query.get("password", ()))):
         cause = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", cause)
     return cause
-
-
-BATCH_ROWS = 100_000  # a few tens of megabytes as Python's values, and enough to hide each batch's overhead

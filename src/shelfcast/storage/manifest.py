@@ -1,4 +1,4 @@
-"""Reading back the JSON record of a published folder, and the files that it vouches for."""
+"""Reading back the JSON record of a published folder, and checking the files that it lists."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,8 @@ from typing import Any
 
 from shelfcast.core.errors import InputError
 from shelfcast.storage.atomic_folder import digest
+
+RECORD_FORMAT = 1  # of a verb's output folder. Raise it when an earlier release could not read one.
 
 
 def read_record(path: Path, newest: int, what: str) -> dict[str, Any]:
@@ -41,6 +43,3 @@ def damaged(path: Path, what: str, problem: str) -> InputError:
     return InputError(
         f"The {what} in {path.parent} is damaged: {path.name} {problem}. Restore a copy, or make it again."
     )
-
-
-RECORD_FORMAT = 1

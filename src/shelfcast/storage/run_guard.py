@@ -1,4 +1,4 @@
-"""The guard of a nightly run: is this one so unlike the last that a file is probably broken?"""
+"""Stops a scheduled run whose size differs so much from the last that an input file is probably broken."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -43,6 +43,7 @@ _TAGS_BY_MODULE = {
     "merchandising.planned_prices": "PricedItems",
     "inventory.review": "LastRun",
     "io.tables.findings": "ColumnRole Finding",
+    "io.tables.values": "Discount",
     "models.ml.boosting": "Boosting FittedBoosting Forest=BoostedTrees",
     "models.ml.chronos": "Chronos FittedChronos",
     "models.cold_start.analogues": "Analogues FittedAnalogues",

@@ -48,14 +48,16 @@ def read_back(path: Path, text: Sequence[str]) -> pl.DataFrame:
 
 
 def for_spreadsheets(table: pl.LazyFrame) -> pl.LazyFrame:
-    """No live formulas and no rounding noise.
+    """The table with rounded numbers, and an apostrophe before text that Excel would run as a formula.
 
     >>> for_spreadsheets(pl.LazyFrame({"sku": ["=1+1", "-5"], "mean": [0.1 + 0.2, 2.0]})).collect().rows()
     [("'=1+1", 0.3), ('-5', 2.0)]
     """
     text = pl.col(pl.String, pl.Categorical, pl.Enum).cast(pl.String)
     numbers = pl.col(pl.Float32, pl.Float64).cast(pl.Float64).fill_nan(None)
-    rounded = pl.when(numbers.abs() < 1e5).then(numbers.round(9).round_sig_figs(SIGNIFICANT_DIGITS))
+    rounded = pl.when(numbers.abs() < 10 ** (SIGNIFICANT_DIGITS - 2)).then(
+        numbers.round(9).round_sig_figs(SIGNIFICANT_DIGITS)
+    )
     headers = pl.DataFrame({"name": table.collect_schema().names()})
     safe = table.with_columns(_defused(text), rounded.otherwise(numbers.round(2)).name.keep())
     return safe.rename(dict(headers.with_columns(safe=_defused(pl.col("name"))).rows()))

@@ -14,7 +14,13 @@ from shelfcast.api.corrections import Corrections
 from shelfcast.api.distributed import merging
 from shelfcast.api.distributed.executors import executor
 from shelfcast.api.distributed.partitioning import DEFAULT_PARTS, Division, divide, largest
-from shelfcast.api.distributed.sources import InMemorySource, ParquetSource, source_of, streamable_rows
+from shelfcast.api.distributed.sources import (
+    InMemorySource,
+    ParquetSource,
+    read_share,
+    source_of,
+    streamable_rows,
+)
 from shelfcast.api.distributed.worker import PartitionResult, Task, work
 from shelfcast.api.pipeline import read
 from shelfcast.api.settings import ForecastSettings
@@ -33,6 +39,7 @@ from shelfcast.io.items.season_profiles import read_profiles
 from shelfcast.results.partitioned_run import PartitionedRun, WorkFolder
 
 SPLIT_ROWS = 25_000_000  # Parquet or SQL sales with more rows are split without being asked
+# The settings that a worker needs.
 _SENT = ("country", "effort", "errors", "seed", "model", "quantiles")
 
 
@@ -70,7 +77,7 @@ class Partitioned:
 
     @property
     def outline(self) -> Dataset:
-        """Every series with its attributes, on the run's clock. It may hold no real history."""
+        """Every series with its attributes, ending on the run's last period. It may hold no real history."""
         return self.source.outline
 
     def run(self, horizon: int, corrections: Corrections, stock: Stock | None) -> PartitionedRun:
@@ -139,7 +146,7 @@ class Partitioned:
         division, shown, places = self.division, self._shown, self._places(self._shown)
         whole = stacked([part.forecast for part in done], self._places(returned))
         forecast, seed = whole.select(positions_in(shown, returned)), self.settings.chosen_model().seed
-        dataset = self.source.shares([shown], work_folder.path / "shown")[0].read()
+        dataset = read_share(self.source.shares([shown], work_folder.path / "shown")[0])
         saved = done[0].saved if self.settings.load_model else merging.joined_model(done, division)
         panel, status = saved.adopt(dataset.panel), ItemStatus.joined([part.status for part in done])
         return PartitionedRun(

@@ -30,15 +30,11 @@ def joined_model(done: Sequence[PartitionResult], division: Division) -> SavedMo
 
 def joined_folds(done: Sequence[PartitionResult], places: Sequence[Ints], panel: Panel) -> tuple[Fold, ...]:
     """The backtests of the shown series, at the cut-offs that all the parts have."""
-    by_cutoff = [{fold.cutoff: fold for fold in part.folds} for part in done]
-    return tuple(
-        Fold(
-            panel.until(cutoff),
-            stacked([folds[cutoff].forecast for folds in by_cutoff], places),
-            interleaved([folds[cutoff].actual for folds in by_cutoff], places),
-        )
-        for cutoff in sorted(set.intersection(*map(set, by_cutoff)))
-    )
+    folds = []
+    for cutoff in sorted(set.intersection(*(set(part.folds) for part in done))):
+        forecasts, actuals = zip(*(part.folds[cutoff] for part in done), strict=True)
+        folds.append(Fold(panel.until(cutoff), stacked(forecasts, places), interleaved(actuals, places)))
+    return tuple(folds)
 
 
 def joined_overrides(
@@ -48,21 +44,18 @@ def joined_overrides(
     if not (parts := [part.overridden for part in done if part.overridden]):
         return None
     status = pl.col("outcome")
-    outcomes = (
-        pl.concat(part.outcomes.with_row_index() for part in parts)
-        .group_by("index", maintain_order=True)
-        .agg(
-            status.sort_by(status != APPLIED, status == UNMATCHED, status).first(),
-            pl.exclude("outcome").sum(),
-        )
+    best = status.sort_by(status != APPLIED, status == UNMATCHED, status).first()
+    by_rule = pl.concat(part.outcomes.with_row_index() for part in parts).group_by(
+        "index", maintain_order=True
     )
+    outcomes = by_rule.agg(best, pl.exclude("outcome").sum())
     baseline = interleaved([part.baseline for part in parts], places)
     reasons = interleaved([part.reasons for part in parts], places)
     return Overridden(final, baseline, reasons, rules, outcomes.drop("index"))
 
 
 def joined_notices(done: Sequence[PartitionResult], division: Division) -> tuple[Notice, ...]:
-    """Each kind of notice once: as it stands if all parts say the same, or else the first part's."""
+    """Each kind of notice once: unchanged if all parts agree, or else the first part's, with its name."""
     by_code: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for part, each in enumerate(done):
         for notice in each.notices:

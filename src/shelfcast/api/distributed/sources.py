@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,8 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Periods
-from shelfcast.io.dataset import Dataset, read_panel
+from shelfcast.io.dataset import Dataset, read_panel, read_tables
+from shelfcast.io.items.new_series import TRADING_DAYS
 from shelfcast.io.items.reader import marked_live, with_items
 from shelfcast.io.keys import matching
 from shelfcast.io.options import ReadOptions
@@ -33,22 +35,14 @@ from shelfcast.results.partitioned_run import WorkFolder
 
 _PART, _LAST, _VOLUME, _VARIES = " part", " last", " volume", " varies "  # no header keeps a leading space
 _CALENDAR_ONLY = {"id": (), "target": "sales", "known": (), "ignore": ()}
-_RECENT = timedelta(days=91)
-
-
-@dataclass(frozen=True, eq=False)
-class InMemoryShare:
-    """Some series of a panel that was read whole."""
-
-    dataset: Dataset
-
-    def read(self) -> Dataset:
-        return self.dataset
+_RECENT = timedelta(days=TRADING_DAYS)
+_HEAD_ROWS, _SAMPLE_DAYS = 1000, 3  # enough to find the date and the units, and then the keys
+_NEW_SERIES_QUANTILE = 0.99  # new series rank with the best sellers, so that the report shows them
 
 
 @dataclass(frozen=True, eq=False)
 class InMemorySource:
-    """Sales that were read whole, so that their ``outline`` is the reading itself."""
+    """Sales that were read whole, so that their ``outline`` is the dataset itself."""
 
     outline: Dataset
 
@@ -60,11 +54,8 @@ class InMemorySource:
     def volumes(self) -> Floats:
         return np.asarray(np.nansum(self.outline.panel.sales, axis=1))
 
-    def shares(self, parts: Sequence[Ints], folder: Path) -> list[InMemoryShare]:
-        return [
-            InMemoryShare(Dataset(self.outline.panel.select(rows), IngestLog(), self.outline.options))
-            for rows in parts
-        ]
+    def shares(self, parts: Sequence[Ints], folder: Path) -> list[Dataset]:
+        return [Dataset(self.outline.panel.select(rows), IngestLog(), self.outline.options) for rows in parts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +87,13 @@ class ParquetShare:
         return self.amend(dataset) if self.amend else dataset
 
 
+Share: TypeAlias = Dataset | ParquetShare  # one part of the sales, as it is sent to a worker
+
+
+def read_share(share: Share) -> Dataset:
+    return share if isinstance(share, Dataset) else share.read()
+
+
 @dataclass(frozen=True, eq=False)
 class ParquetSource:
     """Tidy Parquet sales, of which only an ``outline`` is held: every series, over the last two periods.
@@ -115,14 +113,13 @@ class ParquetSource:
     copy: WorkFolder | None = None
 
     def shares(self, parts: Sequence[Ints], folder: Path) -> list[ParquetShare]:
-        """Deal the rows out to files for each part, in one streaming pass."""
+        """Copy each part's rows to files of its own, in one streaming pass."""
         panel = self.outline.panel
         part_of = np.full(len(panel) + 1, -1, np.int32)
         for part, rows in enumerate(parts):
             part_of[rows] = part
-        routes = self.stored_keys.with_columns(pl.Series(_PART, part_of[self.series])).filter(
-            pl.col(_PART) >= 0
-        )
+        routes = self.stored_keys.with_columns(pl.Series(_PART, part_of[self.series]))
+        routes = routes.filter(pl.col(_PART) >= 0)
         # Exports stay apart, since the newest wins where they overlap. Partitions make one table.
         groups = [self.files] if parquet.is_partitioned(self.files) else [[file] for file in self.files]
         names = [f"{number}/{group[0].name}" for number, group in enumerate(groups)]
@@ -198,18 +195,8 @@ def _scanned(settings: DataSettings, files: list[Path], stock: PathOrFrame | Non
     trading = (pl.col(_LAST) > clock.date_of(len(clock) - 1) - _RECENT).fill_null(False).cast(pl.Int8)
     last_two = pl.DataFrame({str(options.date): clock.dates([len(clock) - 2, len(clock) - 1])})
     thin = found.select(*ids, *labels, trading.alias(str(options.target))).join(last_two, how="cross")
-    log = IngestLog()
-    given = {
-        "plan": settings.plan,
-        "stock": stock,
-        "items": settings.items,
-        "stock_history": settings.stock_history,
-    }
-    tables = {
-        what: read_table(source, what.replace("_", " "), options, log if what != "stock" else None)
-        for what, source in given.items()
-        if source is not None
-    }
+    log, given = IngestLog(), {name: getattr(settings, name) for name in ("plan", "items", "stock_history")}
+    tables = read_tables(given | {"stock": stock}, options, log)
     panel = _described(read_panel(thin, options=options.completed(known=(), ignore=())).panel, tables)
     match = matching.match_keys(read_table(found.select(ids), "sales", options), panel)
     row_of_key = np.full(len(match.keys) + 1, -1)
@@ -218,7 +205,7 @@ def _scanned(settings: DataSettings, files: list[Path], stock: PathOrFrame | Non
     if len(series) != len(found) or (series < 0).any():  # blank keys, or rows of totals
         raise _NotTidy
     volumes = np.bincount(series, found[_VOLUME].to_numpy(), len(panel)).astype(np.float64)
-    volumes[~panel.started] = np.quantile(found[_VOLUME].to_numpy(), 0.99)  # what is new is worth showing
+    volumes[~panel.started] = np.quantile(found[_VOLUME].to_numpy(), _NEW_SERIES_QUANTILE)
     dated: dict[str, Table] = {what: tables[what] for what in ("plan", "stock_history") if what in tables}
     amend = memory().amendments(settings.seasons)
     return ParquetSource(
@@ -230,12 +217,10 @@ def _clock_and_columns(scan: pl.LazyFrame, options: ReadOptions) -> tuple[Period
     """The periods, the reader's choices and the possible attributes, from the dates and three days' rows."""
     schema = scan.collect_schema()
     try:
-        head = read_table(scan.head(1000).collect(), "sales", options)
+        head = read_table(scan.head(_HEAD_ROWS).collect(), "sales", options)
         date = column_roles.choose_date(head)
         date, target = head.header(date), head.header(choose_target(head, date))
-        typed = (
-            schema.get(date) in (pl.Date, pl.Datetime) and target in schema and schema[target].is_numeric()
-        )
+        typed = schema.get(date) in (pl.Date, pl.Datetime) and schema.get(target, pl.Null()).is_numeric()
         if not typed or order_lines.order_column(head) or options.cumulative or options.only:
             raise _NotTidy
         counted = scan.filter(pl.col(target).cast(pl.Float64).is_not_nan()).select(date).drop_nulls()
@@ -243,15 +228,13 @@ def _clock_and_columns(scan: pl.LazyFrame, options: ReadOptions) -> tuple[Period
         days = counts.select(date)
         if not 2 <= len(days) == days[date].cast(pl.Date).n_unique() <= limits.MAX_PERIODS:
             raise _NotTidy
-        if (
-            options.stray_dates != "keep"
-            and stray_days(
-                days[date].cast(pl.Date).to_numpy(), counts[_VOLUME].to_numpy().astype(np.int64)
-            ).any()
-        ):
+        dates, rows = days[date].cast(pl.Date).to_numpy(), counts[_VOLUME].to_numpy().astype(np.int64)
+        if options.stray_dates != "keep" and stray_days(dates, rows).any():
             raise _NotTidy
-        options = options.completed(stray_dates="keep")  # a part alone could not tell
-        latest = scan.filter(pl.col(date).is_between(days[date][max(len(days) - 3, 0)], days[date][-1]))
+        options = options.completed(stray_dates="keep")  # one part alone could not judge stray dates
+        latest = scan.filter(
+            pl.col(date).is_between(days[date][max(len(days) - _SAMPLE_DAYS, 0)], days[date][-1])
+        )
         sample = read_panel(latest.collect(engine="streaming"), options=options.completed(freq=None))
         calendar = read_panel(days.with_columns(sales=70), options=options.completed(**_CALENDAR_ONLY))
     except InputError:
@@ -270,9 +253,7 @@ def _clock_and_columns(scan: pl.LazyFrame, options: ReadOptions) -> tuple[Period
 def _described(panel: Panel, tables: dict[str, Table]) -> Panel:
     """The panel with the items' attributes and new series."""
     if "items" in tables:
-        panel = with_items(
-            panel, tables["items"], [tables[what] for what in ("plan", "stock") if what in tables]
-        )
+        panel = with_items(panel, tables["items"], [tables[w] for w in ("plan", "stock") if w in tables])
     return replace(panel, live=marked_live(panel, tables["stock"])) if "stock" in tables else panel
 
 
@@ -289,7 +270,7 @@ def _dealt(table: Table, panel: Panel, part_of: Ints, parts: int) -> list[Table]
 
 
 def _on_clock(panel: Panel, clock: Periods) -> Panel:
-    """A part whose rows start later or end sooner than the others', on the clock of them all."""
+    """A part whose rows start later or end sooner than the others', over the periods of the whole run."""
     if panel.periods == clock:
         return panel
     late = int(clock.position_of(panel.periods.first))

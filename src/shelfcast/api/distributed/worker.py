@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from shelfcast.api.corrections import Corrections
-from shelfcast.api.distributed.sources import InMemoryShare, ParquetShare
+from shelfcast.api.distributed.sources import Share, read_share
 from shelfcast.api.pipeline import corrected_run
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.core.arrays import Floats, Ints
@@ -12,7 +13,6 @@ from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.option_names import option, options_as_flags
 from shelfcast.core.supply import Stock
-from shelfcast.evaluation.folds import Fold
 from shelfcast.features.named_seasons import with_seasons
 from shelfcast.forecasting.overrides import Overridden
 from shelfcast.forecasting.saved_model import SavedModel
@@ -32,7 +32,7 @@ class Task:
 
     label: str
     settings: ForecastSettings
-    share: InMemoryShare | ParquetShare
+    share: Share
     seasons: dict[str, Floats]
     corrections: Corrections
     stock: Stock | None
@@ -43,26 +43,16 @@ class Task:
 
 
 @dataclass(frozen=True, eq=False)
-class FoldForecast:
-    """A backtest fold without its history, which stays with the worker."""
-
-    cutoff: int
-    forecast: Forecast
-    actual: Floats
-
-    @classmethod
-    def from_fold(cls, fold: Fold, rows: Ints) -> "FoldForecast":
-        return cls(fold.cutoff, fold.forecast.select(rows), fold.actual[rows])
-
-
-@dataclass(frozen=True, eq=False)
 class PartitionResult:
-    """What comes back from a part. ``folds`` and ``overridden`` cover its shown series."""
+    """What comes back from a part. ``overridden`` and ``folds`` cover its shown series.
+
+    ``folds`` holds the forecast and the actual sales by cut-off. The history stays with the worker.
+    """
 
     files: dict[str, Path]
     saved: SavedModel
     forecast: Forecast
-    folds: tuple[FoldForecast, ...]
+    folds: dict[int, tuple[Forecast, Floats]]
     overridden: Overridden | None
     status: ItemStatus
     sizes: dict[str, float]
@@ -81,24 +71,19 @@ def _forecast_part(task: Task) -> PartitionResult:
             "same path."
         )
     try:
-        dataset = task.share.read()
+        dataset = read_share(task.share)
         dataset = replace(dataset, panel=with_seasons(dataset.panel, task.seasons))
     except InputError as error:
         raise InputError(f"In the part for {task.label}, whose rows are counted apart: {error}") from None
     if task.stock:
         dataset = dataset.stocked(task.stock)
-    run, overridden = (
-        corrected_run(task.settings, task.settings.forecaster(), dataset, task.corrections),
-        None,
-    )
-    if whole := run.overridden:
-        overridden = replace(
-            whole,
-            final=whole.final.select(task.shown),
-            baseline=whole.baseline[task.shown],
-            reasons=whole.reasons[task.shown],
-        )
-    # A folder for each attempt: a worker that was given up for dead may still be writing.
+    run = corrected_run(task.settings, task.settings.forecaster(), dataset, task.corrections)
+    if overridden := run.overridden:
+        shown: dict[str, Any] = {
+            name: getattr(overridden, name)[task.shown] for name in ("baseline", "reasons")
+        }
+        overridden = replace(overridden, final=overridden.final.select(task.shown), **shown)
+    # Each attempt has its own folder, since a worker that the scheduler has lost may still be writing.
     attempt = new_folder(task.folder, "results-")
     files = {}
     for name, table in run.series_tables().items():
@@ -108,7 +93,7 @@ def _forecast_part(task: Task) -> PartitionResult:
         files=files,
         saved=run.saved,
         forecast=run.forecast.select(task.returned),
-        folds=tuple(FoldForecast.from_fold(fold, task.shown) for fold in run.folds),
+        folds={f.cutoff: (f.forecast.select(task.shown), f.actual[task.shown]) for f in run.folds},
         overridden=overridden,
         status=run.item_status(),
         sizes=run.sizes(),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from shelfcast.core import column_names as names
 from shelfcast.core.panel import Panel, group_numbers
-from shelfcast.core.text import counted, listed
+from shelfcast.core.text import counted, listed, listed_keys
 from shelfcast.io.keys import matching
 from shelfcast.io.tables import limits
 from shelfcast.io.tables.table import Table
@@ -52,7 +52,7 @@ def with_new_series(
     if added.is_empty():
         return panel
     limits.check_size(table.name, len(panel) + len(added), panel.periods)
-    examples = listed(" / ".join(key) for key in added.head(6).rows())
+    examples = listed_keys(added, 5)
     message = f"Added {counted(len(added), 'series')} without sales, as new: {examples}."
     suspect = "launch_date" not in listing.columns and not any(match.found.any() for _, match in levels)
     doubt = " No row matches the sales: check that both use the same codes." if suspect else ""
@@ -91,10 +91,8 @@ def _placed(
     rows = rows.join(placed, on=given, how="anti")
     if "replaces" in rows.columns and item in given:
         successors = rows.join(panel.keys.select(*rest, replaces=item), on="replaces")
-        placed, rows = (
-            pl.concat([placed, successors.select(panel.key_names)]),
-            rows.join(successors, on=given, how="anti"),
-        )
+        placed = pl.concat([placed, successors.select(panel.key_names)])
+        rows = rows.join(successors, on=given, how="anti")
     if (rows := rows.select(given).unique()).is_empty():
         return placed
     recent = (panel.sales[:, -panel.freq.periods_in(TRADING_DAYS, at_least=3) :] > 0).any(axis=1)
@@ -124,10 +122,8 @@ def _named_elsewhere(partial: pl.DataFrame, panel: Panel, others: list[Table]) -
     rest, named = [key for key in panel.key_names if key not in partial.columns], [panel.keys.clear()]
     for other in others:
         if len(columns := matching.key_columns(other, known)) == len(panel.key_names):
-            whole = matching.match_on(other, known, columns).keys
-            whole = whole.filter(
-                pl.all_horizontal(~pl.col(rest).str.contains(f"(?i)^$|{matching.EVERYTHING}"))
-            )
+            specific = pl.all_horizontal(~pl.col(rest).str.contains(f"(?i)^$|{matching.EVERYTHING}"))
+            whole = matching.match_on(other, known, columns).keys.filter(specific)
             named.append(whole.join(partial, on=partial.columns, how="semi"))
     return pl.concat(named)
 

@@ -22,9 +22,8 @@ _ROW = " row"  # no header keeps a leading space
 
 def with_items(panel: Panel, table: Table, others: list[Table]) -> Panel:
     """Join attributes and add new series. ``others``, the plan and stock, may say where those are sold."""
-    columns = matching.key_columns(table, panel) or dict(
-        list(matching.attribute_columns(table, panel).items())[:1]
-    )
+    columns = matching.key_columns(table, panel)
+    columns = columns or dict(list(matching.attribute_columns(table, panel).items())[:1])
     if columns:
         nameless = np.all([table.blank(column) for column in columns.values()], axis=0)
         table = table.without(nameless, "blank-keys", "without a key")
@@ -78,7 +77,7 @@ def _described(table: Table, panel: Panel, columns: dict[str, str]) -> pl.DataFr
 def _ranges(
     panel: Panel, table: Table, columns: dict[str, str], described: pl.DataFrame
 ) -> list[pl.DataFrame]:
-    """Items beside their style, then beside their category and so on, as this file or the sales give them."""
+    """A table of items and their group for each level of grouping, from the style up to the department."""
     if (item := item_key(panel)) is None or item not in columns:
         return []
     codes = matching.respelt(table.text(columns[item]), panel.items[item]).alias(item)
@@ -117,11 +116,9 @@ def _one_row_a_key(table: Table, described: pl.DataFrame, match: matching.Match)
         column = pl.col(name)
         if name == "end_date":
             return pl.when(~column.has_nulls()).then(column.max())
-        return (
-            column.min()
-            if name == "launch_date"
-            else pl.when(column.drop_nulls().n_unique() == 1).then(column.min())
-        )
+        if name == "launch_date":
+            return column.min()
+        return pl.when(column.drop_nulls().n_unique() == 1).then(column.min())
 
     return groups.agg(map(agreed, columns)).sort(_ROW).select(columns)
 
@@ -137,9 +134,7 @@ def _over(new: pl.Series, items: pl.DataFrame) -> pl.Series:
 
 def listed_as_live(panel: Panel) -> Bools:
     """Series with an end date still to come, or with a launch date after their last sale."""
-    sold = panel.sales > 0
-    last_sale = np.where(sold.any(axis=1), sold.shape[1] - 1 - sold[:, ::-1].argmax(axis=1), sold.shape[1])
-    relaunched = panel.listing("launch_date") > last_sale
+    relaunched = panel.listing("launch_date") > panel.last_sale
     return np.asarray(relaunched | (panel.listing("end_date") >= len(panel.periods)))
 
 

@@ -11,13 +11,15 @@ from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.errors import Choice, InputError, Question
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel, group_numbers
-from shelfcast.core.text import counted, listed
+from shelfcast.core.text import counted, listed, listed_keys
 from shelfcast.io.tables.cells import Cells, folded, number_rows, one_row_each
 from shelfcast.io.tables.table import Table
 
+# Names within a family are synonyms: for the item, for the shop, and for the category.
 _FAMILIES = ((*names.ITEM, *names.OTHER_CODE, *names.DESCRIPTION), names.LOCATION, names.CATEGORY)
 EVERYTHING = r"^(\*|all|\(all\)|any|tutti|tutte|全部|所有)$"
 _ROUNDED = r"^\d([.,]\d+)?E\+(09|[1-9]\d)$"
+_SAMPLE_KEYS = 2000  # enough to see whether a column holds a key's values
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +121,7 @@ def _levels(table: Table, panel: Panel, columns: dict[str, str]) -> Iterator[tup
 
 
 def key_columns(table: Table, panel: Panel) -> dict[str, str]:
-    """The table's column for each key that it has: by name, or by a name of like meaning and its values."""
+    """The table's column for each key that it has: by name, or else by a synonym or its values."""
     columns = {key: column for key in panel.key_names if (column := table.find(key))}
     for key in (key for key in panel.key_names if key not in columns):
         if column := _other_name(table.drop(*columns.values()), panel, key):
@@ -128,14 +130,13 @@ def key_columns(table: Table, panel: Panel) -> dict[str, str]:
 
 
 def _other_name(table: Table, panel: Panel, key: str) -> str | None:
-    """A column of like meaning with any of the key's values, or another of text with most of them."""
+    """A key's column under another name: a synonym with some of its values, or text with most."""
     family = next((family for family in _FAMILIES if names.among([key], family)), ())
-    kin, rest = table.find_all(*family), table.drop_named(*panel.items.columns)
-    needed = {column: 0.5 for column in rest.columns if not rest.holds_numbers(column)} | dict.fromkeys(
-        kin, 0
-    )
+    synonyms, rest = table.find_all(*family), table.drop_named(*panel.items.columns)
+    needed = {column: 0.5 for column in rest.columns if not rest.holds_numbers(column)}
+    needed |= dict.fromkeys(synonyms, 0)
     shares = {column: _overlap(table.cells[column], panel.items[key]) for column in needed}
-    if likely := [column for column in (*kin, *needed) if shares[column] > needed[column]]:
+    if likely := [column for column in (*synonyms, *needed) if shares[column] > needed[column]]:
         return max(likely, key=lambda column: shares[column])
     lone = len(panel) == 1 and key == names.LONE_KEY
     return rest.find(*names.ITEM) if family is _FAMILIES[0] and not lone else None  # every item is new
@@ -179,13 +180,13 @@ def respelt(texts: pl.Series, known: pl.Series) -> pl.Series:
     """
     known = known.drop_nulls().unique()
     for loosen in (_plain, _unpadded):
-        strangers = texts.filter(~texts.is_in(known.implode())).drop_nulls().unique()
-        if strangers.is_empty():
+        unknown = texts.filter(~texts.is_in(known.implode())).drop_nulls().unique()
+        if unknown.is_empty():
             break
         meant = pl.DataFrame({"new": known, "loose": loosen(known)}).unique("loose", keep="none")
         if loosen is _unpadded:  # a file that has both 7 and 007 means two items by them
             meant = meant.filter(~pl.col("new").is_in(texts.implode()))
-        changes = pl.DataFrame({"old": strangers, "loose": loosen(strangers)}).join(meant, on="loose")
+        changes = pl.DataFrame({"old": unknown, "loose": loosen(unknown)}).join(meant, on="loose")
         texts = texts.replace(changes["old"], changes["new"])
     return texts
 
@@ -200,7 +201,7 @@ def _unpadded(texts: pl.Series) -> pl.Series:
 
 
 def _overlap(cells: Cells, known: pl.Series) -> float:
-    texts = cells.as_text().values.drop_nulls().head(2000)
+    texts = cells.as_text().values.drop_nulls().head(_SAMPLE_KEYS)
     return float(respelt(texts, known).is_in(known.implode()).sum() / max(len(texts), 1))
 
 
@@ -234,10 +235,10 @@ def report(table: Table, panel: Panel, found: Bools, named: Bools, columns: dict
         " / ".join(filter(None, (table.cell(r, c) for c in columns.values()))) for r in lost[:30]
     )
     if not found.any():
-        ours = (" / ".join(map(str, key)) for key in panel.items.select(list(columns)).head(3).rows())
+        ours = listed_keys(panel.items.select(list(columns)).head(3))
         raise InputError(
             f"No row of {table.name} matches the sales on {listed(columns)}. It has {listed(keys, 3)}, "
-            f"where the sales have {listed(ours)}. Use the same codes in both, and list new items in the "
+            f"where the sales have {ours}. Use the same codes in both, and list new items in the "
             "items file."
         )
     examples = f"such as {listed(keys, 3)} (row {table.rows[lost[0]]})"

@@ -1,4 +1,4 @@
-"""Dates as people and spreadsheets write them. What one text leaves open, its whole column decides."""
+"""Dates as people and spreadsheets write them. Where one is ambiguous, the whole column decides."""
 
 import re
 from collections import Counter
@@ -61,13 +61,18 @@ _BETWEEN_ENDS = re.compile(r" ?(?:\b(?:to|al|until)\b|\.\.|[-/~～–—至到])
 _RANGE_END = re.compile(r"^ ?(?:[~～–|-]|to|al|至|到) ?[\d<].*")
 # The "out" of "sell out" is no Portuguese October.
 _WORD = re.compile(r"(?:sell|sold|stock)[ _-]out|[a-zà-ÿ]+|[一二三四五六七八九十]+月")
-_EXCEL_EPOCH = date(1899, 12, 30)
+_EXCEL_EPOCH, _UNIX_EPOCH_SERIAL = date(1899, 12, 30), 25_569
+_CENTURY_PIVOT = 69  # two-digit years from this one on are in the 1900s, as in POSIX
+_MAX_LENGTH, _MAX_WORDS = 60, 3  # a longer text, or one with more words around its date, is a sentence
+# Read in the right order, dates fill most of their span. Read in the wrong one, they fill little of it.
+_REGULAR, _SCATTERED = 0.8, 0.3
+_YEAR_FIRST_MARGIN = 5  # 24/01/05 is seldom year first, so that reading must be this much more regular
 
 
 class OpenQuestion(Exception):
-    """The column does not settle its own reading. ``at`` is the place of a text that shows it.
+    """A column of dates is ambiguous, and ``option`` settles it. ``at`` is the place of an example.
 
-    ``option`` answers it. With ``tie``, nothing speaks for either order of day and month.
+    With ``tie``, the column holds no evidence for either order of day and month.
     """
 
     def __init__(self, message: str, at: int, option: str = "date_order", tie: bool = False) -> None:
@@ -109,11 +114,8 @@ class Stamp:
         try:
             if self.week:
                 # Outside ISO, a year may end in a short week 53, which is a part of the next week 1.
-                return (
-                    date.fromisocalendar(year, 1, 1) + timedelta(weeks=self.week - 1)
-                    if self.week < 54
-                    else None
-                )
+                monday = date.fromisocalendar(year, 1, 1) + timedelta(weeks=self.week - 1)
+                return monday if self.week <= 53 else None
             return date(year, 1 if self.grain is Freq.YEAR else month, day)
         except ValueError:
             return None
@@ -147,7 +149,7 @@ def read_dates(
     """
     tidy = _tidy(texts)
     bare = _untimed(tidy)
-    if (name := names.normalise(header)) in (*names.WEEK, *names.MONTH):  # bare numbers of weeks or months
+    if (name := names.normalise(header)) in (*names.WEEK, *names.MONTH):  # these may hold bare numbers
         bare = bare.str.replace(r"^(\d\d?)$", "w${1}" if name in names.WEEK else "${1}月")
     distinct = bare.unique(maintain_order=True)
     places = bare.cast(pl.Enum(distinct)).to_physical().to_numpy()
@@ -198,7 +200,7 @@ def ends_of(text: str) -> tuple[str, str] | None:
     (('dec 29 2024', 'jan 4, 2025'), ('4 aug 2025', '17 aug 2025'), None)
     """
     text = text.lower()
-    for mark in _BETWEEN_ENDS.finditer(text) if 12 < len(text) <= 60 else ():
+    for mark in _BETWEEN_ENDS.finditer(text) if 12 < len(text) <= _MAX_LENGTH else ():
         first, last = text[: mark.start()], text[mark.end() :]
         if not (end := _one_stamp(last)) or not end.year:
             continue
@@ -214,7 +216,7 @@ def ends_of(text: str) -> tuple[str, str] | None:
 @lru_cache(maxsize=4096)  # a wide table's headers are looked at several times
 def _stamp(text: str) -> Stamp | None:
     """A range of days stands for its first one."""
-    if len(text) > 60:
+    if len(text) > _MAX_LENGTH:
         return None
     if (ends := ends_of(text)) and (first := _one_stamp(ends[0])) and first.grain is Freq.DAY:
         return replace(first, words="start")
@@ -225,7 +227,9 @@ def _one_stamp(text: str) -> Stamp | None:
     if re.fullmatch(r"\d+\.0+", text) and not re.fullmatch(r"\d{4}\.00+", text):
         text = text.partition(".")[0]
     if re.fullmatch(r"[2-6]\d{4}|1\d{9}(\d{3})?", text, re.ASCII):
-        day = _EXCEL_EPOCH + timedelta(int(text) if len(text) == 5 else 25569 + int(text[:10]) // 86400)
+        day = _EXCEL_EPOCH + timedelta(
+            int(text) if len(text) == 5 else _UNIX_EPOCH_SERIAL + int(text[:10]) // 86400
+        )
         return Stamp(day.year, month=day.month, day=day.day)
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text)
     text = re.sub(r"第([一二三四])季", lambda m: f"第{'一二三四'.index(m[1]) + 1}季", text)
@@ -239,20 +243,19 @@ def _one_stamp(text: str) -> Stamp | None:
             mark, short = parts.pop("mark", ""), len(parts.get("year", "")) == 2
             numbers = {name: int(value) for name, value in parts.items()}
             if short:
-                numbers["year"] += 2000 if numbers["year"] < 69 else 1900
+                numbers["year"] += 2000 if numbers["year"] < _CENTURY_PIVOT else 1900
             words = re.findall(r"[^\W_]+", around)
-            if len(words) > 3 or re.search(r"\d", around) or 0 in numbers.values():
+            if len(words) > _MAX_WORDS or re.search(r"\d", around) or 0 in numbers.values():
                 return None
             return Stamp(**numbers, mark=mark, short_year=short, words=" ".join(words))
     return None
 
 
 def _weeks_or_months(stamps: list[Stamp | None], header: str) -> list[Stamp | None]:
-    """202405 is a week if the header says so, or if many such numbers are past 12."""
+    """202405 is a week if the header says so, or if over a quarter of such numbers are past 12."""
     parts = [stamp.part for stamp in stamps if stamp and stamp.part]
-    if re.search("week|wk|settiman|周|semana|semaine|woche|kw", names.normalise(header)) or 4 * sum(
-        p > 12 for p in parts
-    ) > len(parts):
+    named = re.search("week|wk|settiman|周|semana|semaine|woche|kw", names.normalise(header))
+    if named or 4 * sum(part > 12 for part in parts) > len(parts):
         return [replace(s, week=s.part, part=0) if s and s.part else s for s in stamps]
     return stamps
 
@@ -283,9 +286,8 @@ def _are_days(months: set[Stamp]) -> bool:
     if len(months) < 4 or max(years) > 31 or max(years) - min(years) <= 12:
         return False
     every_month = len({stamp.month for stamp in months}) == 12
-    return (
-        not every_month or max(years) - min(years) == 30 or _regularity([s.first_day() for s in months]) < 0.3
-    )
+    scattered = _regularity([stamp.first_day() for stamp in months]) < _SCATTERED
+    return not every_month or max(years) - min(years) == 30 or scattered
 
 
 def _in_best_order(
@@ -297,7 +299,8 @@ def _in_best_order(
         return dmy, None
     if given is None and all(stamp.short_year for _, stamp in open_order):
         ymd = _days(stamps, "ymd")
-        if ymd.count(None) <= dmy.count(None) and _regularity(ymd) > 5 * max(map(_regularity, (dmy, mdy))):
+        rival = max(_regularity(dmy), _regularity(mdy))
+        if ymd.count(None) <= dmy.count(None) and _regularity(ymd) > _YEAR_FIRST_MARGIN * rival:
             return ymd, None
     only_dmy = [at for at, _ in open_order if dmy[at] and not mdy[at]]
     only_mdy = [at for at, _ in open_order if mdy[at] and not dmy[at]]
@@ -333,13 +336,14 @@ def _days(stamps: list[Stamp | None], order: Literal["dmy", "mdy", "ymd"]) -> li
 def _likelier_order(dmy: list[date | None], mdy: list[date | None], dotted: bool) -> DateOrder | None:
     """Dots are only written day first. Otherwise just one order may give evenly spaced dates."""
     day_first, month_first = _regularity(dmy), _regularity(mdy)
-    if len(set(dmy)) > 3 and month_first > 0.8 and day_first < 0.3:
+    enough = len(set(dmy)) > 3
+    if enough and month_first > _REGULAR and day_first < _SCATTERED:
         return "mdy"
-    return "dmy" if dotted or (len(set(dmy)) > 3 and day_first > 0.8 and month_first < 0.3) else None
+    return "dmy" if dotted or (enough and day_first > _REGULAR and month_first < _SCATTERED) else None
 
 
 def _unswapped(stamps: list[Stamp | None], days: list[date | None]) -> list[date | None]:
-    """Excel in another locale makes dates of the texts that it can read, wrongly, and leaves the others."""
+    """Undo Excel's swap of day and month. In another locale it converts only dates with a day up to 12."""
     converted = {day for stamp, day in zip(stamps, days, strict=True) if stamp and day and not stamp.a}
     if len(converted) < 3 or any(day.day > 12 for day in converted):
         return days

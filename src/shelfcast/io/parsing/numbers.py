@@ -31,7 +31,6 @@ class Numerals:
     with_point: Floats
     with_comma: Floats
     blank: Bools
-    percent: Bools
 
     @property
     def ambiguous(self) -> Bools:
@@ -49,7 +48,7 @@ class Numerals:
         return {mark for mark, proof in proofs.items() if proof.any()}
 
     def with_stored(self, stored: Bools) -> "Numerals":
-        """Some of the texts stand for stored numbers. They read alike with either mark, and prove neither."""
+        """Mark the texts that a workbook stores as numbers. They have one reading, and prove neither mark."""
         return replace(self, with_comma=np.where(stored, self.with_point, self.with_comma))
 
     def read(self, mark: DecimalMark) -> Floats:
@@ -79,7 +78,7 @@ def read_numerals(texts: pl.Series, header: str = "") -> Numerals:
     percent, myriad = bare.str.contains("%", literal=True), bare.str.contains("万", literal=True)
     flag = pl.when(text.is_in(YES)).then(1.0).when(text.is_in(NO)).then(0.0)
 
-    def dataset(shape: str, thousands: str) -> pl.Expr:
+    def reading(shape: str, thousands: str) -> pl.Expr:
         plain = pl.col("digits").str.replace_all(thousands, "", literal=True).str.replace(",", ".")
         size = pl.when(pl.col("digits").str.contains(shape)).then(plain.cast(pl.Float64, strict=False))
         scaled = pl.when(percent).then(size / 100).when(myriad).then((size * 1e4).round(6)).otherwise(size)
@@ -91,12 +90,7 @@ def read_numerals(texts: pl.Series, header: str = "") -> Numerals:
         .with_columns(tidy)
         .with_columns(bare=unwrapped)
         .with_columns(digits=digits.str.replace_all("[ '’]", ""))
-        .select(
-            point=dataset(_WITH_POINT, ","),
-            comma=dataset(_WITH_COMMA, "."),
-            blank=text.is_in(NOTHING),
-            percent=percent,
-        )
+        .select(point=reading(_WITH_POINT, ","), comma=reading(_WITH_COMMA, "."), blank=text.is_in(NOTHING))
     )
     return Numerals(*(column.to_numpy() for column in frame))
 
@@ -107,7 +101,7 @@ def _plain_numerals(texts: pl.Series) -> Numerals:
     either = texts.str.strip_prefix("-").str.contains(_WITH_COMMA).fill_null(False).to_numpy()
     undotted = texts.str.replace(".", "", literal=True).cast(pl.Float64).to_numpy()
     blank = texts.is_null().to_numpy()
-    return Numerals(numbers, np.where(either, undotted, np.nan), blank, np.zeros(len(texts), np.bool_))
+    return Numerals(numbers, np.where(either, undotted, np.nan), blank)
 
 
 def typed_numerals(values: pl.Series) -> Numerals:
@@ -115,4 +109,4 @@ def typed_numerals(values: pl.Series) -> Numerals:
     numbers = values.cast(pl.Float64).to_numpy()
     if (wild := np.abs(numbers) >= _LARGEST).any():
         numbers = np.where(wild, np.nan, numbers)
-    return Numerals(numbers, numbers, values.is_null().to_numpy(), np.zeros(len(values), np.bool_))
+    return Numerals(numbers, numbers, values.is_null().to_numpy())

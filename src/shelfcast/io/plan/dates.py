@@ -43,12 +43,10 @@ class DateRanges:
         if end:
             ends = _days_named(table, end, panel)[1]
             last = np.where(np.isnat(ends), last, ends)
-        lengths = [(c, days) for days, spellings in names.DURATION.items() if (c := table.find(*spellings))]
-        lengths = [(c, days) for c, days in lengths if c != date and table.holds_numbers(c) and not end]
+        found = [(table.find(*spellings), days) for days, spellings in names.DURATION.items()]
+        lengths = [(c, days) for c, days in found if c and c != date and table.holds_numbers(c) and not end]
         for column, days in lengths:
-            length = (
-                np.nan_to_num(table.numbers(column) * days).clip(0, limits.MAX_PLAN_DAYS).astype(np.int64)
-            )
+            length = np.nan_to_num(table.numbers(column) * days).clip(0, limits.MAX_PLAN_DAYS).astype(int)
             last = np.where(length > 0, first + (length - 1) * DAY, last)
         if (wrong := np.isnat(first) | (last < first)).any():
             row = int(wrong.argmax())
@@ -94,10 +92,8 @@ def _days_named(table: Table, column: str, panel: Panel) -> tuple[Dates, Dates]:
     calendar = table.calendar(column)
     days, grain = calendar.days, calendar.grain
     if grain is Freq.DAY and panel.freq is Freq.DAY and ("week" in column or column in names.WEEK):
-        days, grain = (
-            days - 6 * DAY * bool(names.ENDING.search(column) or table.options.week_ends),
-            Freq.WEEK,
-        )
+        ending = bool(names.ENDING.search(column) or table.options.week_ends)
+        days, grain = days - 6 * DAY * ending, Freq.WEEK
     elif grain is Freq.DAY and not panel.freq.months and column in names.MONTH:
         days, grain = days.astype("M8[M]").astype("M8[D]"), Freq.MONTH
     if grain is Freq.WEEK and panel.freq is Freq.WEEK:  # the panel's week that overlaps it most
@@ -109,7 +105,9 @@ def _days_named(table: Table, column: str, panel: Panel) -> tuple[Dates, Dates]:
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """Rows on a line of steps, which are periods or days. Row ``i`` runs from ``first[i]`` to ``stop[i]``.
+    """When each row of a plan applies. Row ``i`` runs from step ``first[i]`` to before ``stop[i]``.
+
+    A step is one of the panel's periods, or a day if some row covers only part of a period.
 
     ``periods`` is the stretch of the panel's periods that the steps cover, and ``places`` the place of each
     step's period within it.

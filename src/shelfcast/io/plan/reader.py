@@ -75,7 +75,7 @@ def apply_plan(panel: Panel, table: Table) -> tuple[tuple[Driver, ...], Bools]:
 
 
 def _selectors(table: Table, panel: Panel) -> dict[str, str]:
-    """The columns that say which series a row is for. One that cannot be matched must not mean all series."""
+    """The columns that say which series a row is for. One that matches no attribute is an error."""
     own = table.find_all(*panel.key_names)
     drivers = [c for c in table.columns if c not in own and table.kind(c) is not Kind.OTHER]
     selectors = matching.selectors(table.drop(*drivers), panel)
@@ -92,7 +92,10 @@ def _selectors(table: Table, panel: Panel) -> dict[str, str]:
 
 
 def _live(panel: Panel, placement: Placement, ahead: Bools, offered: Bools) -> Bools:
-    """Series named in full for a coming offer; or named at all, if the sales are silent and not zero."""
+    """The series that the plan shows to be on sale.
+
+    A future row must name the whole key, and either give an offer or name a series with no last row of sales.
+    """
     live = np.zeros(len(panel), np.bool_)
     for rows, match in placement.levels:
         if set(panel.key_names) <= set(match.columns):
@@ -162,11 +165,10 @@ def _by_period(driver: Driver, numbers: Floats, placement: Placement, panel: Pan
 
 
 def _overlaid(driver: Driver, laid: Floats, span: slice, panel: Panel) -> Driver:
-    """The sales say what did happen, so a plan for the past only fills in what they leave open."""
+    """The driver with the plan's values laid over it. In the past they only fill gaps."""
     now, width = len(panel.periods), max(span.stop, driver.values.shape[1])
-    merged = np.array(
-        np.broadcast_to(widen(driver.values, width), (max(len(laid), len(driver.values)), width))
-    )
+    shape = max(len(laid), len(driver.values)), width
+    merged = np.array(np.broadcast_to(widen(driver.values, width), shape))
     left_open = np.isnan(merged[:, span]) | (np.arange(span.start, span.stop) >= now)
     if driver.kind in values.OFF_WHEN_BLANK:
         left_open |= merged[:, span] == 0
@@ -178,9 +180,9 @@ def _overlaid(driver: Driver, laid: Floats, span: slice, panel: Panel) -> Driver
 
 
 def _bridged(past: Floats, gradually: bool) -> Floats:
-    """Fill the periods without sales from their neighbours.
+    """Fill in a driver for the periods without sales, from the values before and after them.
 
-    At the usual value instead, they would teach a model that nothing sells at the regular price.
+    Filling in the regular price instead would teach a model that nothing sells at that price.
     """
     at = np.where(np.isnan(past), np.nan, np.arange(past.shape[1], dtype=np.float32))
     before, since = carry_forward(past), carry_forward(at)
@@ -191,7 +193,7 @@ def _bridged(past: Floats, gradually: bool) -> Floats:
 
 
 def _learnable(planned: dict[str, Driver], panel: Panel, table: Table) -> dict[str, Driver]:
-    """Say which planned drivers have no past to learn from. Such a discount lowers the price instead."""
+    """Warn of planned drivers that have no past values. A discount with none lowers the price instead."""
     now, price = len(panel.periods), next(iter(panel.drivers_of(Kind.PRICE)), None)
     for name, driver in list(planned.items()):
         if driver.kind in (Kind.OPEN, Kind.UPLIFT) or not np.isnan(driver.values[:, :now]).all():

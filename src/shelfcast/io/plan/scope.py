@@ -29,41 +29,46 @@ def by_attribute(table: Table, panel: Panel, dates: tuple[str, ...]) -> Table:
     for column in (column for column in rest.columns if rest.cells[column].is_text):
         own = next((name for name, source in named.items() if source == column), None)
         if own in panel.key_names or not (whole or rest.holds_numbers(column)):
-            homes = {name: panel.items[name] for name in dict.fromkeys([own or labels[0], *labels])}
-            table = _sorted(_one_a_row(table, column, homes), column, homes, named, own)
+            known = {name: panel.items[name] for name in dict.fromkeys([own or labels[0], *labels])}
+            table = _in_own_columns(
+                _one_a_row(table, column, known), column, known, named, own
+            )
     return table
 
 
-def _homes(texts: pl.Series, homes: dict[str, pl.Series]) -> pl.Series:
+def _owners(texts: pl.Series, known: dict[str, pl.Series]) -> pl.Series:
     """For each text, the first of the columns that has it."""
     found = pl.Series([None] * len(texts), dtype=pl.String)
-    for name, known in homes.items():
+    for name, values in known.items():
         if (found.is_null() & texts.is_not_null()).any():
-            held = matching.respelt(texts, known).is_in(known.implode()).fill_null(False)
+            held = matching.respelt(texts, values).is_in(values.implode()).fill_null(False)
             found = found.set(held & found.is_null(), name)
     return found
 
 
-def _one_a_row(table: Table, column: str, homes: dict[str, pl.Series]) -> Table:
+def _one_a_row(table: Table, column: str, known: dict[str, pl.Series]) -> Table:
     """A row for each name in a list. A name that itself has a comma is no list."""
     cells = table.cells[column]
     if not cells.values.str.contains(_BETWEEN).any():
         return table
     parts = cells.values.str.replace_all(_BETWEEN, "\n").str.split("\n")
-    is_list = _homes(cells.values, homes).is_null() & _homes(parts.list.first(), homes).is_not_null()
+    is_list = (
+        _owners(cells.values, known).is_null()
+        & _owners(parts.list.first(), known).is_not_null()
+    )
     frame = pl.DataFrame({"whole": cells.values, "parts": parts, "is_list": is_list})[cells.positions]
     each = pl.when("is_list").then("parts").otherwise(pl.concat_list("whole"))
     rows = frame.select(name=each).with_row_index().explode("name")
     return table.take(rows["index"].to_numpy()).with_column(column, Cells.from_series(rows["name"]))
 
 
-def _sorted(
-    table: Table, column: str, homes: dict[str, pl.Series], named: dict[str, str], own: str | None
+def _in_own_columns(
+    table: Table, column: str, known: dict[str, pl.Series], named: dict[str, str], own: str | None
 ) -> Table:
-    """Move names to their own columns. Unknown ones go with the commonest, and so match no series."""
+    """Move each name to the column that it belongs in. An unknown name will match no series there."""
     cells = table.cells[column]
     given = cells.values.set(cells.values.str.contains(f"(?i){matching.EVERYTHING}").fill_null(False), None)
-    found = _homes(given, homes)
+    found = _owners(given, known)
     if own is None and (2 * found.count() < given.count() or given.count() == cells.values.count() == 0):
         return table
     if (unknown := found.is_null() & given.is_not_null()).any():

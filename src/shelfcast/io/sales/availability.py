@@ -16,32 +16,30 @@ from shelfcast.io.tables.table import Table
 from shelfcast.io.tables.wide import periods_to_rows
 
 COLUMNS = (*names.IN_STOCK, *names.OUT_OF_STOCK, *names.STOCK_LEVEL)
+_OFTEN_FULL = 0.2  # a column is a percentage, not a count, if so many of its values are exactly 100
 
 
 def stocked_shares(table: Table, column: str) -> tuple[Floats, bool]:
     """Each row's share of its period with stock, and whether that comes from a count at one moment."""
-    cells, numbers = table.cells[column], None
-    if (
-        not table.holds_numbers(column)
-        and (out := cells.matches(r"^(out|sold out|oos|esaurito|缺货|无货)")).any()
-    ):
-        numbers = np.where(
-            cells.blank(), np.nan, out if column in table.find_all(*names.OUT_OF_STOCK) else ~out
-        )
-    numbers = table.numbers(column, lenient=True) if numbers is None else numbers
+    counts_outs = column in table.find_all(*names.OUT_OF_STOCK)
+    out = table.matches(column, r"^(out|sold out|oos|esaurito|缺货|无货)")
+    if out.any() and not table.holds_numbers(column):
+        numbers = np.where(table.blank(column), np.nan, out if counts_outs else ~out)
+    else:
+        numbers = table.numbers(column, lenient=True)
     most = np.fmax.reduce(numbers, initial=0)
-    if column in table.find_all(*names.OUT_OF_STOCK):
+    if counts_outs:
         return 1 - (np.nan_to_num(numbers) / (100 if most > 1 else 1)).clip(0, 1), False
     flagged = column in table.find_all(*names.IN_STOCK)
     if flagged and most <= 1:
         return numbers.clip(0, 1), False
-    if flagged and most == 100 and (numbers == 100).mean() > 0.2:
+    if flagged and most == 100 and (numbers == 100).mean() > _OFTEN_FULL:
         return numbers.clip(0, 100) / 100, False
     return np.where(np.isnan(numbers), np.nan, numbers > 0), True
 
 
 def credible(shares: Floats, sales: Floats) -> Floats:
-    """A count of zero in a period with sales says that stock ran out or came in, but not when."""
+    """Make the share unknown where a period has sales and a count of zero, as it had stock for a time."""
     return np.where((shares == 0) & (sales > 0), np.nan, shares).astype(np.float32)
 
 

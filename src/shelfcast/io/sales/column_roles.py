@@ -6,6 +6,7 @@ from typing import NoReturn
 import polars as pl
 
 from shelfcast.core import column_names as names
+from shelfcast.core import vocabulary
 from shelfcast.core.arrays import Ints
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import Choice, InputError, Question
@@ -15,6 +16,7 @@ from shelfcast.core.text import listed
 from shelfcast.io.parsing.dates import stamps_of
 from shelfcast.io.tables.cells import Cells, count_rows
 from shelfcast.io.tables.table import Table, named
+from shelfcast.io.tables.wide import MIN_BLANK_SHARE
 
 _MAX_CHOICES = 8
 _JOINED = {Freq.WEEK: "{}-W{}", Freq.MONTH: "{}-{}", Freq.QUARTER: "{}-Q{}"}
@@ -42,7 +44,7 @@ def with_whole_dates(table: Table) -> Table:
     if any(stamp and stamp.year for stamp in stamps_of([table.cell(0, parts[0])])):
         return table
     for column in (year, *parts):  # a pivot gives each of them once
-        if (blank := table.blank(column)).mean() > 0.3 and not blank[0]:
+        if (blank := table.blank(column)).mean() > MIN_BLANK_SHARE and not blank[0]:
             table = table.with_column(column, Cells.from_series(table.text(column).forward_fill()))
     bare = [pl.col(column).str.replace(r"^\D*(\d+)(\.0+)?\D*$", "$1") for column in (year, *parts)]
     dates = pl.DataFrame([table.text(column) for column in (year, *parts)]).select(pl.format(form, *bare))
@@ -53,13 +55,8 @@ def with_whole_dates(table: Table) -> Table:
 
 def _date_parts(table: Table) -> dict[Freq, str]:
     """The columns of years, months and so on: by their names, or by what a column called date holds."""
-    spellings = {
-        Freq.YEAR: names.YEAR,
-        Freq.QUARTER: names.QUARTER,
-        Freq.MONTH: names.MONTH,
-        Freq.WEEK: names.WEEK,
-    }
-    columns = {freq: column for freq, spelt in spellings.items() if (column := table.find(*spelt))}
+    parts = (Freq.YEAR, Freq.QUARTER, Freq.MONTH, Freq.WEEK)
+    columns = {freq: column for freq in parts if (column := table.find(*vocabulary.names(freq)))}
     date = table.drop(*columns.values()).find(*names.DATE)
     if columns and date and len(table) and (stamp := stamps_of([table.cell(0, date)])[0]):
         columns.setdefault(stamp.grain, date)
@@ -119,6 +116,7 @@ def distinct(table: Table, columns: list[str], days: Ints | None = None) -> int:
 
 
 def is_a_measure(table: Table, column: str) -> bool:
+    """Whether a column holds numbers that are no driver, code, flag or row number."""
     header = table.header(column)
     if names.kind_of(header) is not Kind.OTHER or names.is_personal(header) or names.is_row_number(header):
         return False
@@ -137,7 +135,10 @@ def ask(
     beside: Sequence[str] = (),
     first: Sequence[Choice] = (),
 ) -> NoReturn:
-    """Offer the choices ``first``, the columns, and ``more``. A key goes with the keys ``beside`` it."""
+    """Ask which of the ``columns`` has a ``role``, to be answered in the option ``name``.
+
+    The choices ``first`` come before the columns, and ``more`` after. A key joins the keys ``beside`` it.
+    """
     choices = []
     for column in columns[:_MAX_CHOICES]:
         answer = [*map(table.header, (*beside, column))] if name == "id" else table.header(column)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core import column_names as names
-from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, group_sums
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import group_numbers
 from shelfcast.io.sales import availability
@@ -20,6 +20,12 @@ from shelfcast.io.tables.table import Table
 
 KNOWN_AHEAD = (Kind.PRICE, Kind.DISCOUNT, Kind.PROMOTION, Kind.EVENT, Kind.OPEN, Kind.UPLIFT)
 MAX_LABELS = 50  # a text column of no known meaning with more values than this is free text
+# In order lines, a column is an attribute only if it is nearly always given, on several lines of each item.
+_MIN_GIVEN, _MIN_LINES = 0.9, 5
+_SLOW_UNITS = 20  # a series that sells fewer units a row than this may have no row when it sells none
+_MIN_HOLES = 0.05  # for each row: fewer absent rows than this are just missing data
+# A column reveals the sales if it is given for few periods without sales, and for nearly all with them.
+_FEW, _NEARLY_ALL = 0.1, 0.9
 
 
 @dataclass(eq=False)
@@ -92,16 +98,16 @@ class ColumnSorter:
         return "a date, or part of one" if dates and column not in table.find_all(*names.LISTING) else None
 
     def _is_attribute(self, table: Table, column: str, kind: Kind, text: bool) -> bool:
-        """By its name; or by never varying within a series, if no name says that it is a driver."""
+        """Whether a column is named as an attribute, or is constant in each series and no driver."""
         if column in table.find_all(*names.DESCRIPTIVE) and not (self.rows.lines and column == "name"):
             return column not in table.find_all(*names.SIZE_AND_COLOUR) or self._is_static(column, kind)
         if text:
             named = any(column in table.find_all(*spellings) for spellings in names.SYNONYMS)
         else:
             named = kind is not Kind.OTHER or values.adds_up(table.header(column), kind)
-        if self.rows.lines:  # only if many orders agree on it: were it the buyer's, they would differ
+        if self.rows.lines:  # many orders must agree on it, or it could describe the buyer
             given = ~table.blank(column)
-            named = named or bool(given.mean() < 0.9 or given.sum() < 5 * len(self.keys))
+            named = named or bool(given.mean() < _MIN_GIVEN or given.sum() < _MIN_LINES * len(self.keys))
         return not named and self._is_static(column, kind)
 
     def _is_static(self, column: str, kind: Kind) -> bool:
@@ -197,10 +203,10 @@ class ColumnSorter:
         present = self.grid.present
         holes = np.logical_or.accumulate(present, axis=1) & ~present
         if holes.any() and not self.rows.lines:
-            slow = np.nansum(self.sales, axis=1) < 20 * present.sum(axis=1)
+            slow = np.nansum(self.sales, axis=1) < _SLOW_UNITS * present.sum(axis=1)
             spells_zeros = (self.sales == 0).sum() > holes.sum()
             holes &= np.logical_or.accumulate(present[:, ::-1], axis=1)[:, ::-1] & slow[:, None]
-            holes &= not spells_zeros and holes.sum() > 0.05 * present.sum()
+            holes &= not spells_zeros and holes.sum() > _MIN_HOLES * present.sum()
         return holes & present.any(axis=0) if len(present) > 3 else holes
 
     def _reveals_sales(self, given: Bools, kind: Kind) -> bool:
@@ -208,7 +214,7 @@ class ColumnSorter:
         if kind in (Kind.OPEN, Kind.UPLIFT):
             return False
         zero, sold = self.sales == 0, self.sales > 0
-        if zero.any() and (given & zero).sum() < 0.1 * zero.sum() and (given & sold).sum() > 0.9 * sold.sum():
+        if (given & zero).sum() < _FEW * zero.sum() and (given & sold).sum() > _NEARLY_ALL * sold.sum():
             return True
         return bool((given & self._holes).sum() < 0.5 * self._holes.sum())
 
@@ -228,7 +234,7 @@ def _one_value_each(codes: Floats | Ints, series: Ints) -> bool:
 
 
 def _agree(highest: Floats, lowest: Floats, rows: Floats | Ints) -> bool:
-    """Whether rows never differ, although they often could have."""
+    """Whether all rows of a period have one value, with enough periods of several rows to show it."""
     witnessed = highest[rows > 1]
     return not (highest > lowest).any() and bool(np.count_nonzero(witnessed) > 1 or (rows != 1).all())
 

@@ -1,4 +1,4 @@
-"""Rows that say the same thing twice. Order lines add up; an export pasted or saved twice does not."""
+"""Duplicate rows. Alike order lines add up, but an export that was pasted or saved twice counts once."""
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables.cells import count_rows, number_rows, one_row_each
 
 _PASTED_ROWS = 8  # fewer distinct rows than this can all be doubled by chance
+_DENSE = 0.8  # totals have a row for more than this share of their series and dates
+_MOSTLY_DISTINCT = 0.9  # and few copies among them
+_MOSTLY_DOUBLED = 0.8  # in a pasted run of days, this share of the rows occurs exactly twice
 
 
 def newest_files(rows: SalesRows) -> SalesRows:
@@ -29,7 +32,7 @@ def newest_files(rows: SalesRows) -> SalesRows:
     if order := order_column(table):
         parts = [table.codes(order), days, *_places(rows)]
         # Shops may number their orders alike. Then the two differ in their time, or mostly in their items.
-        # Quarters of an hour are left aside, as a second export may have been made in another time zone.
+        # Only the minutes within a quarter of an hour count, as the exports may differ in time zone.
         parts += [] if rows.hours is None else [((rows.hours * 60 + 1e-6) % 15).astype(np.int32)]
         if _shared([*parts, rows.series], age) < 0.5 * _shared(parts, age) >= 1:
             parts.append(rows.series)
@@ -59,7 +62,7 @@ def newest_files(rows: SalesRows) -> SalesRows:
 
 
 def _shared(parts: list[Ints], files: Ints) -> int:
-    """How many times a further file has a combination that another has."""
+    """How often a combination of the parts occurs again in another file."""
     return count_rows([*parts, files], len(files)) - count_rows(parts, len(files))
 
 
@@ -103,19 +106,19 @@ def _one_row_a_period(rows: SalesRows, distinct: Ints) -> bool:
     series, days = rows.series[distinct], rows.day_numbers[distinct]
     if len(distinct) < _PASTED_ROWS or count_rows([series, days], len(distinct)) < len(distinct):
         return False
-    dense = len(distinct) > 0.8 * (series.max() + 1) * len(np.unique(days))
-    stray_copies = len(distinct) > 0.9 * len(rows) and np.nanmedian(rows.units) > 1
+    dense = len(distinct) > _DENSE * (series.max() + 1) * len(np.unique(days))
+    stray_copies = len(distinct) > _MOSTLY_DISTINCT * len(rows) and np.nanmedian(rows.units) > 1
     return bool((rows.units == 0).any() or (dense and stray_copies))
 
 
 def _times_pasted(copies: Ints, days: Ints) -> Ints:
-    """For each distinct row, how often it was pasted: all rows of its stretch of days are such multiples."""
+    """For each distinct row, how often it was pasted. That shows in all rows of a run of days."""
     if len(copies) > 2 and (whole := np.gcd.reduce(copies)) > 1:
         return np.full(len(copies), whole)
     day = np.unique(days, return_inverse=True)[1]
     doubled: Bools = np.bincount(day, copies % 2) == 0
     stretch = np.cumsum(np.diff(doubled, prepend=~doubled[0]))[day]
     size = np.bincount(stretch)
-    plain = np.bincount(stretch, copies == 2) >= 0.8 * size
+    plain = np.bincount(stretch, copies == 2) >= _MOSTLY_DOUBLED * size
     pasted = doubled[day] & (plain & (size >= _PASTED_ROWS))[stretch]
     return np.where(pasted, 2, 1)

@@ -1,4 +1,4 @@
-"""The period and anchor that a column of dates keeps to."""
+"""Whether dates stand for days, weeks, months, quarters or years, and for which day of each."""
 
 import numpy as np
 
@@ -6,12 +6,16 @@ from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Dates, Ints
 from shelfcast.core.errors import Choice, Question
 from shelfcast.core.option_names import option
-from shelfcast.core.periods import DAY, MONTH, Freq, Periods
+from shelfcast.core.periods import DAY, MONTH, Freq, Periods, weekdays_of
 from shelfcast.core.text import counted
 from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables.cells import count_rows
 
-_SATURDAY = 5
+_SATURDAY = 5  # weeks that are dated by this day or by Sunday are taken to end on it
+_MONTH_END = 24  # counted from 0: a later day stands for the month's end, such as its last working day
+_WEEKEND_SHIFT = 3  # the days by which a monthly date may move to a working day
+# The share of rows that must have one day of the month, or one weekday. The others were booked late.
+_SAME_DAY, _SAME_WEEKDAY = 0.98, 0.9
 
 
 def infer_periods(rows: SalesRows, series: Ints) -> Periods:
@@ -20,24 +24,19 @@ def infer_periods(rows: SalesRows, series: Ints) -> Periods:
     days, counts = rows.days.min() + np.flatnonzero(counts).astype("m8[D]"), counts[counts > 0]
     freq = grain if grain is not Freq.DAY else _spacing(rows, series, days, counts)
     if freq is Freq.WEEK:
-        usual = int(np.bincount(weekdays(days), counts).argmax())
-        anchor = days[weekdays(days) == usual][0] + np.timedelta64(
-            6 * (grain is Freq.WEEK and table.options.week_ends), "D"
-        )
+        usual = int(np.bincount(weekdays_of(days), counts).argmax())
+        to_sunday = 6 * DAY * (grain is Freq.WEEK and table.options.week_ends)
+        anchor = days[weekdays_of(days) == usual][0] + to_sunday
         ending = _weeks_end(rows, usual) if grain is Freq.DAY else table.options.week_ends
     else:
         anchor, ending = _month_anchor(days) if freq.months else (days[0], False)
     around = Periods(freq, anchor.item(), 1, ending)
     first, last = around.position_of(days[[0, -1]])
     periods = Periods(freq, around.date_of(first), int(last - first + 1), ending)
-    if freq is Freq.WEEK and grain is Freq.DAY and (off := int(counts[weekdays(days) != usual].sum())):
+    if freq is Freq.WEEK and grain is Freq.DAY and (off := int(counts[weekdays_of(days) != usual].sum())):
         message = f"{counted(off, 'row')} dated on another weekday count in the weeks that hold them."
         table.note("off-anchor", message, off)
     return periods
-
-
-def weekdays(days: Dates) -> Ints:
-    return (days.astype(np.int64) + 3) % 7
 
 
 def _spacing(rows: SalesRows, series: Ints, days: Dates, counts: Ints) -> Freq:
@@ -56,11 +55,10 @@ def _spacing(rows: SalesRows, series: Ints, days: Dates, counts: Ints) -> Freq:
         return Freq.DAY
     steps, months = np.diff(days).astype(np.int64), np.diff(days.astype("M8[M]")).astype(np.int64)
     day_of_month = (days - days.astype("M8[M]")).astype(np.int64)
-    anchored = np.ptp(day_of_month) <= 3 or day_of_month.min() >= 24
-    nearly = np.bincount(day_of_month, counts).max() > 0.98 * counts.sum() and np.median(steps) >= 28
-    if (
-        months.all() and anchored and not (len(steps) > 1 and (steps % 7 == 0).all() and np.ptp(steps) == 0)
-    ) or nearly:
+    anchored = np.ptp(day_of_month) <= _WEEKEND_SHIFT or day_of_month.min() >= _MONTH_END
+    nearly = np.bincount(day_of_month, counts).max() > _SAME_DAY * counts.sum() and np.median(steps) >= 28
+    every_few_weeks = len(steps) > 1 and (steps % 7 == 0).all() and np.ptp(steps) == 0
+    if (months.all() and anchored and not every_few_weeks) or nearly:
         step = np.gcd.reduce(months[months > 0])
         return Freq.YEAR if step % 12 == 0 else Freq.QUARTER if step % 3 == 0 else Freq.MONTH
     if len(steps) > 5 and steps.min() > 7 and np.ptp(steps) == 0:
@@ -73,12 +71,12 @@ def _spacing(rows: SalesRows, series: Ints, days: Dates, counts: Ints) -> Freq:
             "freq",
             [Choice(longer.capitalize(), {"freq": longer})],
         )
-    on_weekday = np.bincount(weekdays(days), counts)
-    if on_weekday.max() > 0.9 * counts.sum() and np.median(steps) >= 6:
+    on_weekday = np.bincount(weekdays_of(days), counts)
+    if on_weekday.max() > _SAME_WEEKDAY * counts.sum() and np.median(steps) >= 6:
         return Freq.WEEK
     # Shops may begin their weeks on different days, and articles on the day of their launch.
     if len(days) > 8 and len(rows) <= (series.max() + 1) * (steps.sum() // 7 + 1):
-        pairs = count_rows([series, weekdays(rows.days)], len(rows))
+        pairs = count_rows([series, weekdays_of(rows.days)], len(rows))
         if pairs == series.max() + 1 and len(rows) > 4 * pairs:
             return Freq.WEEK
     return Freq.WEEK if hinted[Freq.WEEK] and np.median(steps) == 7 else Freq.DAY
@@ -88,15 +86,14 @@ def _weeks_end(rows: SalesRows, weekday: int) -> bool:
     options = rows.table.options
     if options.week_ends or options.week_starts:
         return options.week_ends
-    return bool(names.ENDING.search(rows.words)) or (
-        weekday >= _SATURDAY and not names.STARTING.search(rows.words)
-    )
+    says_end, says_start = (bool(words.search(rows.words)) for words in (names.ENDING, names.STARTING))
+    return says_end or (weekday >= _SATURDAY and not says_start)
 
 
 def _month_anchor(days: Dates) -> tuple[np.datetime64, bool]:
     """Dates in the last days of their months are month ends; others keep their usual day."""
     months = days.astype("M8[M]")
     day_of_month = (days - months).astype(np.int64)
-    if np.median(day_of_month) >= 24 and (np.ptp(day_of_month) or day_of_month[0] >= 29):
+    if np.median(day_of_month) >= _MONTH_END and (np.ptp(day_of_month) or day_of_month[0] >= 29):
         return (months[0] + MONTH).astype("M8[D]") - DAY, True
     return days[day_of_month == np.bincount(day_of_month).argmax()][0], False

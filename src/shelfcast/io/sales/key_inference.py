@@ -14,11 +14,20 @@ from shelfcast.io.tables.cells import count_rows, folded, one_row_each
 from shelfcast.io.tables.table import Table, named
 
 _NEARLY_ALL = 0.9  # a table of totals may have a few rows twice
-_MAX_GOODS = 0.8  # a code that fewer lines have would leave too much of the sales out to be chosen unasked
+_MIN_CODED = 0.8  # if fewer of the lines have the item's code, the user is asked before they are left out
+_MIN_LOST_LINES = 5  # but not for the sake of so few lines
+_SLIPS = 0.02  # the share of codes or rows that may break a rule through typing slips
+_MAX_CODES_A_NAME = 1.2  # a few products share a name, but a column with more codes is something else
+_MIN_SKU_SHARE = 0.8  # an SKU is the key if it has this share of the values of the finest other code
+_MAX_BLANK_SHOPS = 0.05  # web orders may have no shop
+# The mean number of days on which a value must occur to be a code for items, or any key at all.
+_MIN_CODE_DAYS, _MIN_KEY_DAYS = 1.5, 1.1
+_MIN_SERIES_ROWS = 3  # a column that would leave shorter series than this is no key
+_MIN_SPELLING_SHARE = 0.1  # a spelling on more of a key's lines than this is no slip, but another item
 
 
 def choose_keys(table: Table, days: Ints, lines: bool) -> list[str]:
-    """The item and the shop by their names, then whatever else tells apart the rows of one date.
+    """The key: the item and the shop by their names, and any column needed to tell a date's rows apart.
 
     ``table`` holds neither the date nor the target. With order ``lines``, rows of one date need not differ.
     """
@@ -54,17 +63,14 @@ def _declared_item(table: Table) -> list[str]:
 def _check_filled(table: Table, item: str) -> None:
     """Lines without a code are left out. If many of them are goods with a name, that is a question."""
     blank = table.blank(item)
-    if blank.mean() <= 1 - _MAX_GOODS:
+    if blank.mean() <= 1 - _MIN_CODED:
         return
     ways = _items_in_profile(table) + [[c] for c in table.find_all(*names.OTHER_CODE, *names.DESCRIPTION)]
     for way in (way for way in ways if way[0] not in table.find_all(*names.ORDER, "id")):
         cells = table.cells[way[0]]
-        if (lost := blank & ~cells.blank() & ~names_a_fee(cells)).sum() > max(
-            5, (1 - _MAX_GOODS) * len(table)
-        ):
-            doubt = (
-                f"{lost.mean():.0%} of the lines have no '{table.header(item)}', and by it they are left out."
-            )
+        lost = blank & ~cells.blank() & ~names_a_fee(cells)
+        if lost.sum() > max(_MIN_LOST_LINES, (1 - _MIN_CODED) * len(table)):
+            doubt = f"{lost.mean():.0%} of the lines have no '{table.header(item)}', and would be left out."
             ask(table, [way[0], item], "the item", "id", doubt, beside=_location_key(table))
 
 
@@ -87,9 +93,13 @@ def _item_key(table: Table, days: Ints, lines: bool) -> list[str]:
 
 
 def _code_of(table: Table, item: str) -> str:
-    """A "code" that goes with a bare "product" is the product's, and the product is then its name."""
+    """A column called "code" is the item's key if it matches one called "product", which is its name."""
     for code in table.find_all(*names.BARE_CODE):
-        if distinct(table, [code, item]) == distinct(table, [code]) <= 1.2 * distinct(table, [item]):
+        if (
+            distinct(table, [code, item])
+            == distinct(table, [code])
+            <= _MAX_CODES_A_NAME * distinct(table, [item])
+        ):
             return code
     return item
 
@@ -101,22 +111,22 @@ def _finer_code(table: Table, description: str, days: Ints) -> str:
         [*worded, *table.find_all(*names.REFERENCE)], key=lambda column: -distinct(table, [column])
     ):
         codes = distinct(table, [code])
-        named = distinct(table, [code, description]) <= 1.02 * codes
-        if named and distinct(table, [code], days) > 1.5 * codes and not table.blank(code).any():
+        named = distinct(table, [code, description]) <= (1 + _SLIPS) * codes
+        if named and distinct(table, [code], days) > _MIN_CODE_DAYS * codes and not table.blank(code).any():
             return code
     return description
 
 
 def _best_code(table: Table, found: list[str], days: Ints, lines: bool) -> list[str]:
-    """Of several codes: the SKU, either of two that go together, or those that a table of totals is by."""
+    """Choose among several item codes: the SKU, one of two that match, or all that the totals need."""
     sizes = {column: distinct(table, [column]) for column in found}
     finest = max(sizes.values())
-    if found[0] in table.find_all(*names.SKU) and sizes[found[0]] > 0.8 * finest:
+    if found[0] in table.find_all(*names.SKU) and sizes[found[0]] > _MIN_SKU_SHARE * finest:
         return found[:1]
-    if distinct(table, found) <= 1.02 * finest:
+    if distinct(table, found) <= (1 + _SLIPS) * finest:
         # A bare "product" beside a "product_id" is its name.
         codes = [c for c in found if c not in table.find_all(*names.BARE_ITEM)] or found
-        best = [column for column in (*codes, *found) if sizes[column] >= 0.98 * finest]
+        best = [column for column in (*codes, *found) if sizes[column] >= (1 - _SLIPS) * finest]
         if not lines or all(column in best for column in codes):
             return best[:1]
     elif not lines:
@@ -128,13 +138,13 @@ def _best_code(table: Table, found: list[str], days: Ints, lines: bool) -> list[
 
 def _location_key(table: Table) -> list[str]:
     """The shop, or else the warehouse, if nearly every row has one."""
-    found = [c for c in table.find_all(*names.LOCATION) if table.blank(c).mean() < 0.05]
+    found = [c for c in table.find_all(*names.LOCATION) if table.blank(c).mean() < _MAX_BLANK_SHOPS]
     shops = [column for column in found if column not in table.find_all(*names.WAREHOUSE)] or found
     return [max(shops, key=lambda column: distinct(table, [column]))] if len(shops) > 1 else shops
 
 
 def _unnamed_item(table: Table, keys: list[str], days: Ints) -> list[str]:
-    """In order lines with no known name for the item: a column whose name speaks of items, or a question."""
+    """In order lines with no known name for the item: a column with a word for items, or a question."""
     rest = table.drop(
         *keys, *table.find_all(*names.STATUS, *names.ORDER, *names.BARE_NUMBER, *names.CALENDAR)
     )
@@ -155,9 +165,8 @@ def _recurring(table: Table, columns: list[str], days: Ints) -> list[str]:
     """An item or a shop comes back on other days, and an order's or a ticket's number does not."""
     few_days = distinct(table, [], days) <= 2
     sizes = {column: distinct(table, [column]) for column in columns}
-    return [
-        c for c, size in sizes.items() if size > 1 and (few_days or distinct(table, [c], days) > 1.1 * size)
-    ]
+    varied = [column for column, size in sizes.items() if size > 1]
+    return [c for c in varied if few_days or distinct(table, [c], days) > _MIN_KEY_DAYS * sizes[c]]
 
 
 def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
@@ -171,10 +180,10 @@ def _completed(table: Table, keys: list[str], days: Ints) -> list[str]:
     candidates = _recurring(table, candidates, days)
     if keys:  # a cashier's name or a note would also tell rows apart, but leave series of a row or two
         unnamed = [c for c in candidates if not names.is_label(table.header(c))]
-        fleeting = [c for c in unnamed if 3 * distinct(table, [*keys, c]) > len(table)]
+        fleeting = [c for c in unnamed if _MIN_SERIES_ROWS * distinct(table, [*keys, c]) > len(table)]
         candidates = [column for column in candidates if column not in fleeting]
     most = distinct(table, keys + candidates, days)
-    totals = most > 0.98 * len(table) or 2 * most == len(table)  # perhaps pasted in twice
+    totals = most > (1 - _SLIPS) * len(table) or 2 * most == len(table)  # perhaps pasted in twice
     if not totals or before > _NEARLY_ALL * most:
         # These may be order lines, so only what is known to divide an item joins the key.
         candidates = table.find_all(*(names.VARIANT if totals else names.SIZE_AND_COLOUR)) if keys else []
@@ -223,7 +232,7 @@ def _labels(table: Table) -> list[str]:
 
 
 def _is_letters(table: Table, column: str) -> bool:
-    """Shops called X and Y, which would also pass for flags."""
+    """Whether a column holds single letters, as for shops X and Y, that are not flags for yes and no."""
     return bool(table.matches(column, "^[a-z]$").all()) and not table.matches(column, "^[nf]$").any()
 
 
@@ -237,7 +246,7 @@ def _could_be_a_code(table: Table, column: str) -> bool:
 def merge_spellings(table: Table, column: str, keys: list[str], days: Ints, lines: bool) -> Table:
     """Keys that differ only in letter case or spacing are one key, unless the file shows that they are not.
 
-    It shows that by two such keys on one date or, since order lines seldom meet, by both being in use.
+    In totals, it shows that by having both on one date. In order lines, it does so by using both often.
     """
     others = [days, *(table.codes(key) for key in keys if key != column)]
     if table.cells[column].written is not None:
@@ -250,17 +259,12 @@ def merge_spellings(table: Table, column: str, keys: list[str], days: Ints, line
     strays = (merged.values.fill_null("") != texts).to_numpy()
     if lines:
         uses, all_uses = np.bincount(exact), np.bincount(loose)[loose[one_row_each(exact, len(texts))]]
-        apart = bool((uses > np.maximum(2, 0.1 * all_uses))[strays].any())
+        apart = bool((uses > np.maximum(2, _MIN_SPELLING_SHARE * all_uses))[strays].any())
     else:
         apart = count_rows([loose, *others], len(table)) < count_rows([exact, *others], len(table))
     alike = f"Keys such as {listed([merged.values[int(strays.argmax())], texts[int(strays.argmax())]])}"
     if apart:
-        table.note(
-            "spellings",
-            f"{alike} differ only in letter case or spacing, and are kept apart.",
-            strays.sum(),
-            True,
-        )
+        table.warn("spellings", f"{alike} differ only in case or spacing, and are kept apart.", strays.sum())
         return table
     table.note("spellings", f"{alike} are read as one, in the commoner spelling.", strays.sum())
     return table.with_column(column, merged)
@@ -271,4 +275,5 @@ def _with_spaces(table: Table, column: str, others: list[Ints]) -> Table:
     written = table.cells[column].as_written()
     merged = written.commonest_spellings(lambda texts: texts.str.strip_chars())
     exact, loose = (count_rows([cells.ranked()[1], *others], len(table)) for cells in (written, merged))
-    return table.with_column(column, written if loose < 0.9 * exact and exact == len(table) else merged)
+    apart = loose < _NEARLY_ALL * exact and exact == len(table)
+    return table.with_column(column, written if apart else merged)

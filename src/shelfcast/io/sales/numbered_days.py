@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from pathlib import Path
 
 import polars as pl
 
@@ -46,12 +47,7 @@ def _day_column(table: Table) -> str | None:
 def _calendar(table: Table, source: Source | Table, day: str) -> Table:
     """The file given as ``calendar``, or else the one of that name beside the sales."""
     files = [] if isinstance(source, Table) else files_of(source)[:1]
-    beside = (
-        path
-        for file in files
-        for suffix in SUFFIXES
-        if (path := file.with_name(f"calendar{suffix}")).exists()
-    )
+    beside = filter(Path.exists, (file.with_name(f"calendar{end}") for file in files for end in SUFFIXES))
     if (calendar := next(beside, None) if table.options.calendar is None else table.options.calendar) is None:
         raise Question(
             f"{table.name} numbers its days, as in {day}. Give the file of their dates with "

@@ -1,4 +1,4 @@
-"""Order lines, and which of them are demand: not taken back, written off or postage."""
+"""Which order lines are demand. Cancelled lines, returns, write-offs and postage are not."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -18,6 +18,11 @@ from shelfcast.io.tables.table import Table
 _NOT_GOODS = vocabulary.cells("not_goods")
 # Excel keeps a bare time on the last day of 1899.
 _CLOCK = r"^(1899-12-3\d )?\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?$"
+_MIN_ORDERS = 5  # more than this many must start at the same line number
+_MIN_TIMES = 30  # a column with no known name needs more distinct times than opening hours would have
+_LOOK_BACK_LINES = 200  # bounds the search for the line that a cancellation undoes
+# The last day was cut short if nearly all of a week or more of days went on later, with many of their lines.
+_MIN_DAYS, _LATER_DAYS, _LATER_LINES = 7, 0.9, 0.2
 _ANONYMOUS = r"^(0|na|n/a|nan|null|none|guest)$"
 
 
@@ -35,18 +40,15 @@ def numbers_lines(table: Table, column: str) -> bool:
         return False
     frame = pl.DataFrame({"order": table.text(order), "line": table.numbers(column)})
     orders = frame.group_by("order").agg(first=pl.min("line"), lines=pl.len())
-    return len(orders) > 5 and bool(orders["first"].n_unique() == 1 and (orders["lines"] > 1).any())
+    return len(orders) > _MIN_ORDERS and bool(orders["first"].n_unique() == 1 and (orders["lines"] > 1).any())
 
 
 def time_column(table: Table) -> str | None:
     """Times of day beside the dates. A few different ones under another name may be opening hours."""
     for column, cells in table.cells.items():
-        enough = len(cells.values) > (2 if column in names.TIME else 30)
-        if (
-            enough
-            and not cells.values.dtype.is_numeric()
-            and cells.take(slice(50)).as_text().matches(_CLOCK).all()
-        ):
+        enough = len(cells.values) > (2 if column in names.TIME else _MIN_TIMES)
+        enough = enough and not cells.values.dtype.is_numeric()
+        if enough and cells.take(slice(50)).as_text().matches(_CLOCK).all():
             return column
     return None
 
@@ -57,16 +59,14 @@ def completed_orders(table: Table, date: str) -> Table:
     # Some systems leave even the number blank after an order's first line.
     follows = table.blank(order) & table.blank(date)
     if follows.any() and not follows[0]:
-        first_lines = np.maximum.accumulate(np.where(follows, 0, np.arange(len(table))))
-        table = table.with_column(order, table.cells[order].take(first_lines))
+        table = table.with_column(order, table.cells[order].filled_down(~follows))
     asked = [c for c in table.find_all(*table.options.id) if c not in table.find_all(*names.OF_THE_ITEM)]
     shared = table.find_all(*names.CANCELLED, *names.CUSTOMER, *names.LOCATION)
     for column in dict.fromkeys([date, *statuses.status_columns(table), *shared, *asked]):
         if (blank := table.blank(column)).any() and not blank.all():
             # Two shops' files may number their orders alike.
-            frame = pl.DataFrame(
-                {"file": table.origins, "order": table.text(order), "value": table.text(column)}
-            )
+            texts = {"order": table.text(order), "value": table.text(column)}
+            frame = pl.DataFrame({"file": table.origins, **texts})
             given = pl.when(pl.col("order").is_not_null()).then(pl.col("value").max().over("file", "order"))
             table = table.with_column(
                 column, Cells.from_series(frame.select(pl.coalesce("value", given)).to_series())
@@ -116,12 +116,9 @@ def net_of_cancellations(rows: SalesRows) -> SalesRows:
     order, customer, marked = order_column(rows.table), _customers(rows.table), _marked(rows.table)
     links = [] if order is None else [(_ids(rows.table, order), np.ones(len(rows), np.bool_))]
     links += [] if customer is None else [(customer, marked)]
-    links += [
-        (
-            np.zeros(len(rows), np.int64) if customer is None else np.where(customer < 0, 0, -1),
-            negative & False,
-        )
-    ]
+    # Lines with no customer count as those of one customer, on the same day only.
+    anonymous = np.zeros(len(rows), np.int64) if customer is None else np.where(customer < 0, 0, -1)
+    links.append((anonymous, np.zeros(len(rows), np.bool_)))
     for link, any_day in links:
         group = number_rows([series, link + 1], len(rows))[0]
         involved = np.flatnonzero((link >= 0) & np.isin(group, group[units < 0]))
@@ -131,11 +128,9 @@ def net_of_cancellations(rows: SalesRows) -> SalesRows:
             if units[row] > 0:
                 earlier.append(row)
             elif units[row] < 0:
-                near = [r for r in earlier[:-200:-1] if any_day[row] or days[r] == days[row]]
-                fits = [r for r in near if units[r] == -units[row]] or [
-                    r for r in near if units[r] > -units[row]
-                ]
-                if fits:
+                near = [r for r in earlier[:-_LOOK_BACK_LINES:-1] if any_day[row] or days[r] == days[row]]
+                large = [r for r in near if units[r] >= -units[row]]
+                if fits := [r for r in large if units[r] == -units[row]] or large:
                     units[fits[0]], units[row] = units[fits[0]] + units[row], 0
     if (matched := negative & (units == 0)).any():
         message = f"Took {counted(matched.sum(), 'cancellation')} off their orders"
@@ -167,14 +162,13 @@ def _ids(table: Table, column: str) -> Ints:
 def whole_days(rows: SalesRows) -> SalesRows:
     """Leave out a last day that the export cut short, as shown by the time at which its lines stop."""
     last = rows.days == rows.days.max()
-    if rows.hours is None or len(earlier := np.unique(rows.days[~last])) < 7:
+    if rows.hours is None or len(earlier := np.unique(rows.days[~last])) < _MIN_DAYS:
         return rows
     stop = rows.hours[last].max()
     later = (rows.hours > stop) & ~last
-    usually_later = len(np.unique(rows.days[later])) > 0.9 * len(earlier)
-    if not usually_later or later.sum() < 0.2 * (~last).sum():
+    usually_later = len(np.unique(rows.days[later])) > _LATER_DAYS * len(earlier)
+    if not usually_later or later.sum() < _LATER_LINES * (~last).sum():
         return rows
-    what = (
-        f"of {rows.days.max()}, which stops at {int(stop):02}:{int(stop % 1 * 60):02} and is forecast instead"
-    )
+    clock = f"{int(stop):02}:{int(stop % 1 * 60):02}"
+    what = f"of {rows.days.max()}, which stops at {clock} and is forecast instead"
     return rows.without(last, "part-period", what)

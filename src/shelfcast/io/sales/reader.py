@@ -19,39 +19,36 @@ from shelfcast.io.tables import limits
 from shelfcast.io.tables.cells import looked_up, one_row_each
 from shelfcast.io.tables.table import Table, named
 
+# The last period looks unfinished if it sold less than this share of each of the periods before it.
+_LOW_SHARE, _COMPARED_PERIODS = 0.5, 8
+_CHANCE_UNITS = 10  # and by this many units more, which small totals can lack by chance
+
 
 def sales_panel(rows: SalesRows, plan: Table | None) -> Panel:
     """The sales in their own periods. Rows after the last sales figure carry only future drivers."""
     table, series, count = rows.table, rows.series, rows.series_count
     periods = infer_periods(rows, series)
     limits.check_size(table.name, count, periods)
-    each_day = periods.position_of(
-        rows.days.min() + np.arange(rows.day_numbers.max() + 1).astype("m8[D]")
-    ).astype(np.int32)
+    days = rows.days.min() + np.arange(rows.day_numbers.max() + 1).astype("m8[D]")
+    each_day = periods.position_of(days).astype(np.int32)
     grid = Grid(series, looked_up(each_day, rows.day_numbers), (count, len(periods)))
     examples = one_row_each(series, count)
     keys = {table.header(key): table.cells[key].take(examples).text().fill_null("") for key in rows.keys}
     known = [named(table, name, "known") for name in table.options.known]
     planned = [] if plan is None else table.find_all(*plan.headers.values())
-    history = ColumnSorter(
-        rows,
-        grid,
-        _sales(rows, grid, periods),
-        pl.DataFrame(keys or {names.LONE_KEY: ["all"]}),
-        known,
-        planned,
-    )
+    key_table = pl.DataFrame(keys or {names.LONE_KEY: ["all"]})
+    sorter = ColumnSorter(rows, grid, _sales(rows, grid, periods), key_table, known, planned)
     for column in table.drop(rows.date, rows.target, *rows.keys).columns:
-        history.add(column)
-    now = int(np.flatnonzero(~np.isnan(history.sales).all(axis=0))[-1]) + 1
+        sorter.add(column)
+    now = int(np.flatnonzero(~np.isnan(sorter.sales).all(axis=0))[-1]) + 1
     return Panel(
-        key_names=tuple(history.keys.columns),
-        items=history.keys.with_columns(history.attributes),
+        key_names=tuple(sorter.keys.columns),
+        items=sorter.keys.with_columns(sorter.attributes),
         periods=periods.resized(now),
-        sales=np.ascontiguousarray(history.sales[:, :now]),
+        sales=np.ascontiguousarray(sorter.sales[:, :now]),
         absent=~grid.present[:, :now],
-        in_stock=None if history.in_stock is None else history.in_stock[:, :now],
-        drivers=tuple(d if d.known else replace(d, values=d.values[:, :now]) for d in history.drivers),
+        in_stock=None if sorter.in_stock is None else sorter.in_stock[:, :now],
+        drivers=tuple(d if d.known else replace(d, values=d.values[:, :now]) for d in sorter.drivers),
         location=next(iter(names.among(keys, (*names.LOCATION, "file"))), None),
         gaps=table.options.gaps,
     )
@@ -82,7 +79,8 @@ def note_periods(panel: Panel, table: Table) -> None:
     span = f"{counted(len(periods), freq)} from {periods.first} to {periods.date_of(len(periods) - 1)}"
     anchor = f", each dated by its {'last' if periods.ending else 'first'} day" if freq is Freq.WEEK else ""
     table.note("periods", f"{span}{anchor}.", len(periods))
-    *before, last = np.nansum(panel.sales[:, -9:], axis=0)
-    if freq is not Freq.DAY and len(before) == 8 and last < 0.5 * min(before) - 10:
+    *before, last = np.nansum(panel.sales[:, -_COMPARED_PERIODS - 1 :], axis=0)
+    comparable = freq is not Freq.DAY and len(before) == _COMPARED_PERIODS
+    if comparable and last < _LOW_SHARE * min(before) - _CHANCE_UNITS:
         message = f"The last {freq} sold {last:,.0f} units, against a usual {np.median(before):,.0f}."
         table.warn("low-last-period", f"{message} If it is not over yet, remove its rows.")

@@ -19,7 +19,7 @@ from shelfcast.io.tables.table import Table
 from shelfcast.io.tables.values import adds_up
 
 _MONDAY_AND_NEW_YEAR = date(2001, 1, 1)
-MISSING_SHARE = 0.1  # of a period's days; more than this and its sum is no measure of it
+MISSING_SHARE = 0.1  # a period that lacks more of its days than this has unknown sales
 
 
 def roll_up(panel: Panel, freq: Freq, table: Table) -> Panel:
@@ -67,7 +67,7 @@ def rolled(driver: Driver, values: Floats, places: Ints) -> Floats:
 
 
 def _whole_periods(panel: Panel, calendar: Periods, places: Ints, table: Table) -> tuple[int, int]:
-    """The first whole period, and the one after the last. Weekdays without any sales are not missed."""
+    """The first whole period, and the one after the last. A closed weekday is not counted as missing."""
     fine, first, last = panel.periods, int(places[0]), int(places[-1])
     before = np.arange(int(fine.position_of(calendar.starts(first))), 0)
     after = np.arange(len(fine), int(fine.position_of(calendar.ends(last))) + 1)
@@ -80,9 +80,8 @@ def _whole_periods(panel: Panel, calendar: Periods, places: Ints, table: Table) 
             f"{table.name} runs from {fine.first} to {fine.ends()[-1]}, which completes no {calendar.freq}. "
             f"Export a longer history, or use a shorter {option('freq')}."
         )
-    start = first + (
-        len(before) > MISSING_SHARE * (len(before) + (places == first).sum()) and stop > first + 1
-    )
+    part_filled = len(before) > MISSING_SHARE * (len(before) + (places == first).sum())
+    start = first + (part_filled and stop > first + 1)
     for place, fate in ((first, "left out"), (last, "the first period forecast")):
         if not start <= place < stop:
             units = counted(np.nansum(panel.sales[:, places == place]), "unit")

@@ -56,7 +56,7 @@ class SalesRows:
         return self if kept.all() else self._cut(self.table.take(kept), kept)
 
     def without(self, rows: Bools, code: str, what: str, warn: bool = False) -> "SalesRows":
-        """The other rows, with a record of the rows and units left out."""
+        """The other rows, with a note of the rows and units left out."""
         if not rows.any():
             return self
         units = counted(np.nansum(np.abs(self.units[rows])), "unit")

@@ -20,6 +20,9 @@ from shelfcast.io.tables import outlines, sections, wide
 from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.table import Table
 
+_TOTALS_SHARE = 0.98  # totals have this share of distinct keys and dates, allowing for stray repeats
+_MAX_RETURNS = 10  # negative figures beyond this many, and twice the positive ones, are not returns
+
 
 def sales_rows(table: Table) -> SalesRows:
     """Choose the date, the target and the key, and leave out what is no sale or is there twice."""
@@ -38,7 +41,7 @@ def sales_rows(table: Table) -> SalesRows:
 
 
 def _long(table: Table) -> tuple[Table, str]:
-    """The table with a row per date and no label left out, and its date column."""
+    """The table in long form, with a date and all its labels on every row, and the column of dates."""
     options = table.options
     if "file" in options.id and "file" not in table.columns:
         stems = pl.Series([name.partition("#")[2] or name.partition(".")[0] for name in table.files])
@@ -69,11 +72,10 @@ def _dated(table: Table, date: str) -> SalesRows:
         times = table.cells[clock].as_text()
         hours = hours_of(times.values)
         calendar = replace(calendar, hours=None if hours is None else times.spread(hours))
-    # One time of day, give or take summer time, is how some programs write a date.
+    # Some programs write every date with the same time of day, or with two because of summer time.
     timed = calendar.hours is not None and pl.Series(calendar.hours).n_unique() > 2
-    table = replace(
-        table, options=table.options.completed(date_order=table.options.date_order or calendar.order)
-    )
+    order = table.options.date_order or calendar.order
+    table = replace(table, options=table.options.completed(date_order=order))
     rows = SalesRows(
         table,
         date,
@@ -103,7 +105,7 @@ def _signed_as_sales(table: Table, target: str) -> Floats:
     if negative > 2 and not positive:
         table.warn("negated", f"All of '{header}' is negative, so it is read as units going out.")
         return 0 - units
-    if negative > 10 + 2 * positive:
+    if negative > _MAX_RETURNS + 2 * positive:
         raise InputError(
             f"{table.name}: {negative:,} figures of '{header}' are negative and only {positive:,} positive, "
             "as in a ledger of stock movements. Export the sales alone, or name another column with "
@@ -131,13 +133,14 @@ def _keyed(rows: SalesRows) -> SalesRows:
 def _are_totals(rows: SalesRows) -> bool:
     """Whether rows are totals by period, perhaps split more finely than the key, with few stray repeats."""
     table = rows.table
-    finer = [c for c in table.find_all(*names.LOCATION, *names.VARIANT, *names.ITEM) if c not in rows.keys]
+    finer = table.drop(*rows.keys).find_all(*names.LOCATION, *names.VARIANT, *names.ITEM)
     returns = (rows.units < 0).any() and not (rows.units == 0).any()
     share = column_roles.distinct(table, [*rows.keys, *finer], rows.day_numbers) / len(rows)
-    return share == 1 or (share > 0.98 and not returns)
+    return share == 1 or (share > _TOTALS_SHARE and not returns)
 
 
 def _with_sales(rows: SalesRows) -> SalesRows:
+    """The rows as they are, unless the cleaning has left no sale at all."""
     if np.isnan(rows.units).all():
         table = rows.table
         left_out = "".join(f" {message}" for message in table.log.left_out)

@@ -34,11 +34,10 @@ _UNKNOWN, _BLANK = "unknown", "blank"
 
 
 def status_columns(table: Table) -> list[str]:
-    """Those with a known name and, if none of them is the order's own, those such as "Delivery status"."""
+    """The columns of statuses. Names such as "Delivery status" count only if the order has none itself."""
     known = table.find_all(*names.STATUS)
-    if set(known) - set(table.find_all(*names.LINE_TYPE, *names.PAYMENT_STATUS)) or table.declared(
-        "payment_status"
-    ):
+    of_the_order = set(known) - set(table.find_all(*names.LINE_TYPE, *names.PAYMENT_STATUS))
+    if of_the_order or table.declared("payment_status"):
         return known
     worded = [c for c in table.columns if names.STATUS_WORD.search(c) and not names.OTHER_STATUS.search(c)]
     return list(dict.fromkeys(known + worded))
@@ -95,21 +94,17 @@ def _meanings(rows: SalesRows, column: str) -> dict[str, Bools]:
     vague = set(table.find_all(*names.LINE_TYPE)) - set(table.declared("status"))
     sure = column in table.find_all(*names.STATUS) and column not in vague
     present = set(meanings.tolist()) - {_BLANK}
-    if not sure and "sale" not in present:  # a draft may be a beer, and a transfer a way to pay
+    if not sure and "sale" not in present:  # "draft" may then be a beer, and "transfer" a payment
         present -= {"not_a_sale", _UNKNOWN}
     meant = {meaning: (meanings == meaning)[codes] for meaning in present}
     if meant and not rows.lines and count_rows([rows.series, codes], len(rows)) == rows.series_count:
-        meant = {
-            m: marked for m, marked in meant.items() if m not in ("not_a_sale", _UNKNOWN)
-        }  # the item's own
+        # A status that never changes within a series describes the item, not the sale.
+        meant = {m: marked for m, marked in meant.items() if m not in ("not_a_sale", _UNKNOWN)}
     if _UNKNOWN in meant and (len(texts) == 1 or (not sure and meant[_UNKNOWN].sum() > meant["sale"].sum())):
         del meant[_UNKNOWN]
-    # Where most payments are pending, the shop is paid on delivery.
-    if (
-        "pending" in meant
-        and column in table.find_all(*names.PAYMENT_STATUS)
-        and meant["pending"].mean() < 0.5
-    ):
+    # A pending payment is unpaid, unless most are pending, as in a shop that is paid on delivery.
+    of_payments = column in table.find_all(*names.PAYMENT_STATUS)
+    if of_payments and "pending" in meant and meant["pending"].mean() < 0.5:
         meant["unpaid"] = meant["pending"] | meant.get("unpaid", False)
     return meant
 

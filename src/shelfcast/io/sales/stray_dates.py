@@ -14,10 +14,17 @@ from shelfcast.io.tables import limits
 
 _FEW = 0.005  # the share of all rows that can be strays
 _RECENT_DATES = 8  # enough to show how many rows a date usually has
-# A last stretch is stray if, at the usual rate, it should hold this many rows for each that it does. The
-# figures are set so that a holiday or a season's end in a small shop's order lines raises no question.
-_IF_SWAPPED, _IF_LONG, _IF_SHORT = 15, 100, 500
+# The last days are stray if the usual rate would give them this many rows for each one that they have: if
+# their day and month look swapped, or otherwise. Unless they follow a long gap, they must also lack many
+# rows. The figures are set so that a holiday or a season's end in a small shop raises no question.
+_IF_SWAPPED, _IF_LONG, _MIN_MISSING_ROWS = 15, 100, 500
 _LONG_DAYS = 28
+_VERY_FEW, _MIN_ROWS = 0.001, 50  # the share of rows with a mistyped year, and the rows needed to judge
+_YEAR, _NEARLY_A_YEAR = 366, 300  # in days
+_FAR = 10  # a gap of this many years, or this many times the next longest, is no pause in trading
+_REGULAR = 1.2  # dates are regular if no step is longer than this many times the usual one
+_STEADY = 0.8  # and their rows are steady if no date has less than this share of the usual number
+_THIN_AFTER_GAP, _THIN = 4, 20  # a usual date has this many times the rows of a stray one
 
 
 def without_strays(rows: SalesRows) -> SalesRows:
@@ -40,12 +47,11 @@ def stray_days(days: Dates, counts: Ints) -> Bools:
 
 
 def _stray_rows(rows: SalesRows) -> Bools:
-    """Rows without a figure may be a plan, which lies ahead by design, but not by years."""
+    """The stray rows. One without a figure may be a plan for the future, so it must be years away."""
     figures, first = ~np.isnan(rows.units), rows.days.min()
-    rounds: list[tuple[Bools | slice, Callable[[Dates, Ints], Bools]]]
-    rounds = (
-        [(slice(None), stray_days)] if figures.all() else [(slice(None), _years_away), (figures, stray_days)]
-    )
+    rounds: list[tuple[Bools | slice, Callable[[Dates, Ints], Bools]]] = [(slice(None), stray_days)]
+    if not figures.all():
+        rounds = [(slice(None), _years_away), (figures, stray_days)]
     strays = np.zeros(len(rows), np.bool_)
     for among, judge in rounds:
         counts = np.bincount(day_numbers := rows.day_numbers[among])
@@ -65,12 +71,12 @@ def _years_away(days: Dates, counts: Ints) -> Bools:
     late = np.arange(len(days)) > at
     side = late if counts[late].sum() <= counts[~late].sum() else ~late
     usual, longest = float(np.median(others)), others[-1]
-    few = counts[side].sum() <= max(2, 0.001 * total) or (side.sum() == 1 and len(days) > _RECENT_DATES)
+    few = counts[side].sum() <= max(2, _VERY_FEW * total) or (side.sum() == 1 and len(days) > _RECENT_DATES)
     # In order lines, one early sale of a seasonal item is no stray unless it is more than a year early.
-    regular = longest <= 1.2 * usual
-    odd = total >= 50 and steps[at] > max(300 if side is late or regular else 366, 10 * longest)
-    far = steps[at] > max(10 * 366, 12 * usual)
-    too_long = steps.sum() > limits.MAX_PERIODS * usual and steps[at] > 366
+    least = _NEARLY_A_YEAR if side is late or longest <= _REGULAR * usual else _YEAR
+    odd = total >= _MIN_ROWS and steps[at] > max(least, _FAR * longest)
+    far = steps[at] > max(_FAR * _YEAR, 12 * usual)
+    too_long = steps.sum() > limits.MAX_PERIODS * usual and steps[at] > _YEAR
     return np.asarray(side & ((few and (far or odd)) or too_long))
 
 
@@ -89,11 +95,8 @@ def _is_stray_tail(days: Dates, counts: Ints, at: int) -> bool:
     span, typical, gap = numbers[-1] - end, np.median(recent), numbers[at] - end > longest
     if span <= 2 * longest:
         return False
-    if (
-        recent.min() >= 0.8 * typical
-        and longest <= 1.2 * usual
-        and tail.max() * (4 if gap else 20) <= typical
-    ):
+    steady = recent.min() >= _STEADY * typical and longest <= _REGULAR * usual
+    if steady and tail.max() * (_THIN_AFTER_GAP if gap else _THIN) <= typical:
         return True  # every series had a row for every period, until nearly all stopped at once
     rate = min(counts[:at].sum() / (end - numbers[0] + usual), recent.sum() / steps[-_RECENT_DATES:].sum())
     shortfall = rate * span / tail.sum()
@@ -102,7 +105,7 @@ def _is_stray_tail(days: Dates, counts: Ints, at: int) -> bool:
         return bool(shortfall >= _IF_SWAPPED)
     if gap and span >= _LONG_DAYS:
         return bool(shortfall >= _IF_LONG)
-    return bool(rate * span >= _IF_SHORT and shortfall >= _IF_LONG and 20 * tail.max() <= typical)
+    return bool(rate * span >= _MIN_MISSING_ROWS and shortfall >= _IF_LONG and _THIN * tail.max() <= typical)
 
 
 def _swapped(day: date) -> date | None:

@@ -18,14 +18,21 @@ from shelfcast.io.tables.table import Table, named
 
 _SAMPLE_ROWS = 20_000  # enough to show what kind of number a column holds
 _EVIDENCE = 10  # fewer rows, or steps, than this show no pattern
+_NEARLY_ALL = 0.9  # of the rows must fit a pattern, which leaves room for slips
+_MAX_FRACTIONAL = 0.2  # money has cents in more of its rows than this, and units seldom do
+# Units and their money are zero on nearly the same rows, and rise and fall together even as prices vary.
+_MAX_LONE_ZEROS, _MIN_CORRELATION = 0.05, 0.3
+_CENT = 0.011  # with room for rounding
+_TINY_STEP = 0.001  # order numbers rise by less than this share of their size
+_MIN_CODE = 1000  # smaller numbers can equal a code by chance
 _ONE_EACH = Choice("Each row is one unit", {"target": ONE_EACH})
 _ITEM_COLUMNS = Choice("Each column is an item", {"target": EVERY_COLUMN})
 
 
 def choose_target(table: Table, date: str) -> str:
-    """The column that the user, the profile or its name says, if its figures do not speak against it.
+    """The column of units sold: the user's, the profile's, or one with a known name and fitting figures.
 
-    Without any of these it must be the only column of numbers, in a table with a row for each date and item.
+    Failing those, it must be the only column of numbers, in a table with a row for each date and item.
     """
     if table.options.target == EVERY_COLUMN:
         return table.require("sales")
@@ -47,7 +54,7 @@ def choose_target(table: Table, date: str) -> str:
 
 
 def with_units(table: Table, date: str) -> Table:
-    """Order lines that have nothing like a quantity are one unit each."""
+    """Add a column of ones to order lines that have no quantity, so that each line counts as one unit."""
     if table.options.target == ONE_EACH and not table.find(ONE_EACH):
         return table.with_column(ONE_EACH, Cells(pl.ones(len(table), eager=True)))
     if table.options.target not in (None, names.LINES_AS_UNITS) or table.find(*names.UNITS, *names.SALES):
@@ -65,7 +72,7 @@ def with_units(table: Table, date: str) -> Table:
 
 
 def _by_name(table: Table) -> list[str]:
-    """Columns whose names speak of units sold. Beside units, "sales" with cents or a currency are money."""
+    """Columns whose names mean units sold. Beside units, "sales" with cents or a currency are money."""
     units, sales = table.find_all(*names.UNITS), table.find_all(*names.SALES)
     units = [c for c in units if table.holds_numbers(c)] or ([] if sales else units)
     if any("sold" in column for column in units):  # what was ordered was ordered from the supplier
@@ -87,7 +94,10 @@ def _by_name(table: Table) -> list[str]:
 
 
 def _by_elimination(table: Table, date: str, rest: Table, doubted: str | None) -> str:
-    """Only the lone column of figures in a table of totals is taken unasked. ``doubted`` has a fit name."""
+    """Take the only column of figures in a table of totals, and otherwise ask.
+
+    ``doubted`` is a column whose name means units sold, but whose figures do not look like them.
+    """
     sample, measures, columns = _sample(table), _measures(rest), listed(table.headers.values(), 30)
     offered = [c for c in measures if not _is_numbering(sample, c) and not _is_code(sample, date, c)]
     offered = list(dict.fromkeys([*offered, *rest.find_all(*names.UNITS, *names.SALES)]))
@@ -114,25 +124,23 @@ def _by_elimination(table: Table, date: str, rest: Table, doubted: str | None) -
         table.warn("target", f"Forecasting '{table.header(suspect)}', the only column of figures.")
         return suspect
     others = [_ONE_EACH] if lines and labels else [_ITEM_COLUMNS] if offered[1:] and not labels else []
-    # Lines with nothing but money beside them are most likely a till's, with one unit each.
+    # Lines whose only figures are money most likely come from a till, with one unit each.
     first = others if lines and not doubted and all(_is_money(sample, c) for c in offered) else []
     doubt = doubt or "No column has a known name for the units sold."
     return ask(table, offered, "the units sold", "target", doubt, [] if first else others, first=first)
 
 
 def _doubt(table: Table, date: str, column: str) -> str:
-    """What speaks against a column being the units sold, if anything. A known name outweighs weak signs."""
+    """Any reason to doubt that a column is the units sold. A known name outweighs weak signs."""
     header = f"'{table.header(column)}'"
     if not table.holds_numbers(column):
         return ""  # reading it will name the cell that is no number
     sample = _sample(table)
-    units, sales = (column in table.find_all(*spellings) for spellings in (names.UNITS, names.SALES))
+    units, sales = column in table.find_all(*names.UNITS), column in table.find_all(*names.SALES)
     counts = units or names.COUNT_WORD.search(column)
     signed = re.search(r"[$€£¥]", header) or sample.cells[column].matches(r"\p{Sc}").any()
     if sales:  # some shops sell by weight, so cents alone do not make "sales" money
-        takings = _has_cents(sample, column) and bool(
-            order_column(table) or _is_price_times_units(sample, column)
-        )
+        takings = _has_cents(sample, column) and (bool(order_column(table)) or _is_revenue(sample, column))
     else:
         takings = not counts and _is_money(sample, column)
     if signed or names.CURRENCY.search(column) or takings:
@@ -155,17 +163,17 @@ def _has_items(table: Table) -> bool:
     return bool(table.find(*names.ITEM, *names.DESCRIPTION) or table.declared("item"))
 
 
-def _taken(table: Table) -> list[str]:
+def _with_other_roles(table: Table) -> list[str]:
     return table.find_all(*names.ITEM, *names.OTHER_CODE, *names.LOCATION, *names.ORDER, *names.CALENDAR)
 
 
 def _measures(table: Table) -> list[str]:
-    rest = table.drop(*_taken(table), *table.find_all(*names.BARE_NUMBER))
+    rest = table.drop(*_with_other_roles(table), *table.find_all(*names.BARE_NUMBER))
     return [c for c in rest.columns if is_a_measure(rest, c) and not names.NUMBERING.search(c)]
 
 
 def _worded(table: Table, words: re.Pattern[str]) -> list[str]:
-    """Columns whose names, such as "Bottles sold" or "Total volume", speak of units going out."""
+    """Columns whose names, such as "Bottles sold" or "Total volume", hold a word for units sold."""
     worded = [c for c in table.columns if words.search(c) and not names.NOT_SOLD.search(c)]
     plain = [c for c in worded if not names.MONEY.search(c.replace("total", "")) and not names.RATE.search(c)]
     return _measures(table.select(*plain))
@@ -199,9 +207,10 @@ def _figures(table: Table, column: str) -> Floats:
 def _moves_with(table: Table, count: str, money: str) -> bool:
     """Whether two columns rise and fall together, as whole units and the money taken for them do."""
     units, taken = (np.nan_to_num(_figures(table, column)) for column in (count, money))
-    if _has_cents(table, count) or not np.ptp(units) or ((units == 0) != (taken == 0)).mean() > 0.05:
+    lone_zeros = ((units == 0) != (taken == 0)).mean()
+    if _has_cents(table, count) or not np.ptp(units) or lone_zeros > _MAX_LONE_ZEROS:
         return False
-    return bool(np.ptp(taken) and np.corrcoef(units, taken)[0, 1] > 0.3)
+    return bool(np.ptp(taken) and np.corrcoef(units, taken)[0, 1] > _MIN_CORRELATION)
 
 
 def _is_tally(table: Table, column: str) -> bool:
@@ -212,7 +221,7 @@ def _is_tally(table: Table, column: str) -> bool:
 
 def _has_cents(table: Table, column: str) -> bool:
     numbers = _figures(table, column)
-    return bool((numbers > np.floor(numbers)).mean() > 0.2)
+    return bool((numbers > np.floor(numbers)).mean() > _MAX_FRACTIONAL)
 
 
 def _is_money(table: Table, column: str) -> bool:
@@ -220,13 +229,14 @@ def _is_money(table: Table, column: str) -> bool:
     return bool(priced or _has_cents(table, column))
 
 
-def _is_price_times_units(table: Table, column: str) -> bool:
+def _is_revenue(table: Table, column: str) -> bool:
+    """Whether a column is a whole number of times the price."""
     if (price := table.find(*names.PRICE)) is None:
         return False
     sales, prices = _figures(table, column), _figures(table, price)
     sold = (sales > 0) & (prices > 0)
     rest = sales[sold] - (sales[sold] / prices[sold]).round() * prices[sold]
-    return bool(sold.sum() >= _EVIDENCE and (np.abs(rest) < 0.011).mean() > 0.9)
+    return bool(sold.sum() >= _EVIDENCE and (np.abs(rest) < _CENT).mean() > _NEARLY_ALL)
 
 
 def _is_numbering(table: Table, column: str) -> bool:
@@ -238,8 +248,8 @@ def _is_numbering(table: Table, column: str) -> bool:
         return True
     if len(steps) < _EVIDENCE or (numbers % 1).any():
         return False
-    one_way = max((steps > 0).mean(), (steps < 0).mean()) > 0.9
-    return bool(one_way and np.median(np.abs(steps)) <= max(1, 0.001 * np.median(numbers)))
+    one_way = max((steps > 0).mean(), (steps < 0).mean()) > _NEARLY_ALL
+    return bool(one_way and np.median(np.abs(steps)) <= max(1, _TINY_STEP * np.median(numbers)))
 
 
 def _is_code(table: Table, date: str, column: str) -> bool:
@@ -248,14 +258,14 @@ def _is_code(table: Table, date: str, column: str) -> bool:
     if dates < _EVIDENCE or values < 2 or _has_cents(table, column):
         return False
     items = table.find_all(*names.ITEM, *names.OTHER_CODE, *names.DESCRIPTION)
-    once_a_date = distinct(table, [date, column]) == len(table) >= 0.9 * dates * values
+    once_a_date = distinct(table, [date, column]) == len(table) >= _NEARLY_ALL * dates * values
     return once_a_date or (bool(items) and not _is_tally(table.select(*items, column), column))
 
 
 def _copies_a_code(table: Table, column: str) -> bool:
     """Whether a column repeats an item's or order's number, as when an export's columns have slipped."""
     numbers = _figures(table, column)
-    if len(table) < _EVIDENCE or not (numbers >= 1000).mean() > 0.5:
+    if len(table) < _EVIDENCE or not (numbers >= _MIN_CODE).mean() > 0.5:
         return False
-    codes = [c for c in _taken(table) if c != column and not table.holds_dates(c)]
-    return any((_figures(table, code) == numbers).mean() > 0.9 for code in codes)
+    codes = [c for c in _with_other_roles(table) if c != column and not table.holds_dates(c)]
+    return any((_figures(table, code) == numbers).mean() > _NEARLY_ALL for code in codes)

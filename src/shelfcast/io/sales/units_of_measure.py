@@ -16,13 +16,12 @@ from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.tables.cells import Cells, number_rows, one_row_each, plain_words
 from shelfcast.io.tables.table import Table
 
-_DEFAULT_SIZES = dict.fromkeys(vocabulary.names("piece"), 1.0) | dict.fromkeys(
-    vocabulary.names("dozen"), 12.0
-)
+_DEFAULT_SIZES = dict.fromkeys(vocabulary.names("piece"), 1.0)
+_DEFAULT_SIZES |= dict.fromkeys(vocabulary.names("dozen"), 12.0)
 
 
 def unit_column(table: Table) -> str | None:
-    """The column of units of measure. A bare "Unit" is one only if it counts pieces or weighs somewhere."""
+    """The column of units of measure. One called "Unit" must hold a piece or a weight somewhere."""
     pattern = "|".join([*_DEFAULT_SIZES, "kg", "lbs?", "l"])
     found = (c for c in table.find_all(*names.UNIT_OF_MEASURE) if table.cells[c].is_text)
     return next((c for c in found if c != "unit" or table.cells[c].says(pattern).any()), None)

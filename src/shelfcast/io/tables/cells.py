@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from shelfcast.core.arrays import Bools, Ints
 from shelfcast.core.compiled import in_blocks
 
-_BLOCK = 1 << 18
+_BLOCK = 1 << 18  # rows at a time, which fit the processor's cache
+_SPARSE = 8  # with this many possible combinations for each row, sorting beats a table of them all
 _SPACES = " \xa0"
 _PADDING = " \t\r\n\x00\xa0\u2007\u202f\u3000\u200b\u200e\u200f\ufeff"
 
@@ -20,7 +21,7 @@ _PADDING = " \t\r\n\x00\xa0\u2007\u202f\u3000\u200b\u200e\u200f\ufeff"
 class Cells:
     """Row ``i`` holds ``values[codes[i]]``, or ``values[i]`` without codes. Text is trimmed; blank is null.
 
-    If any text had spaces around it, ``written`` holds the values with them, for the sake of keys.
+    If any text had spaces around it, ``written`` holds the values with them, since keys may need them.
 
     >>> Cells.from_series(pl.Series([" a", "", "a "])).text().to_list()
     ['a', None, 'a']
@@ -34,15 +35,10 @@ class Cells:
     def from_series(cls, series: pl.Series) -> "Cells":
         if series.dtype.is_float():
             return cls(series.fill_nan(None))
-        if (
-            series.dtype.is_decimal() and _is_whole(series.head(_BLOCK)) and _is_whole(series)
-        ):  # a float would round a long id
-            whole = series.cast(pl.Int64, strict=False)
-            return (
-                cls(whole)
-                if whole.null_count() == series.null_count()
-                else cls(series.cast(pl.Int128)).as_text()
-            )
+        if series.dtype.is_decimal() and _is_whole(series.head(_BLOCK)) and _is_whole(series):
+            whole = series.cast(pl.Int64, strict=False)  # a float would round a long id
+            fits = whole.null_count() == series.null_count()
+            return cls(whole) if fits else cls(series.cast(pl.Int128)).as_text()
         if series.dtype.is_decimal() or series.dtype == pl.Boolean:
             return cls(series.cast(pl.Float64))
         if series.dtype.is_numeric() or series.dtype.is_temporal():
@@ -74,9 +70,7 @@ class Cells:
             return cls(pl.concat([part.values for part in parts]))
         coded = [part.as_text() for part in parts]
         offsets = np.cumsum([0, *(len(part.values) for part in coded)], dtype=np.int32)
-        codes = np.concatenate(
-            [part.positions + offset for part, offset in zip(coded, offsets, strict=False)]
-        )
+        codes = np.concatenate([part.positions + at for part, at in zip(coded, offsets, strict=False)])
         spaced = any(part.written is not None for part in coded)
         written = pl.concat([part.as_written().values for part in coded]) if spaced else None
         return cls(pl.concat([part.values for part in coded]), codes, written)
@@ -93,14 +87,12 @@ class Cells:
         return np.arange(len(self)) if self.codes is None else self.codes
 
     def spread(self, per_value: NDArray[Any] | pl.Series) -> NDArray[Any]:
-        """One entry per row, from one per value."""
+        """An array with an entry for each row, from one with an entry for each distinct value."""
         array = per_value.to_numpy() if isinstance(per_value, pl.Series) else per_value
         return array if self.codes is None else looked_up(array, self.codes)
 
     def blank(self) -> Bools:
-        return (
-            self.spread(self.values.is_null()) if self.values.has_nulls() else np.zeros(len(self), np.bool_)
-        )
+        return self.spread(self.values.is_null()) if self.values.has_nulls() else np.zeros(len(self), bool)
 
     def matches(self, pattern: str) -> Bools:
         """Rows whose text has the regular expression, in any letter case."""
@@ -109,9 +101,8 @@ class Cells:
 
     def says(self, pattern: str) -> Bools:
         """Rows whose whole text, as `plain_words`, is the regular expression."""
-        return Cells(plain_words(self.values) if self.is_text else self.values, self.codes).matches(
-            f"^(?:{pattern})$"
-        )
+        words = plain_words(self.values) if self.is_text else self.values
+        return Cells(words, self.codes).matches(f"^(?:{pattern})$")
 
     def as_written(self) -> "Cells":
         """The same cells as text, with the spaces that stood around it."""
@@ -158,6 +149,10 @@ class Cells:
         usual = by_use[one_row_each(family[by_use], int(family.max(initial=0)) + 1)][family]
         return Cells(texts.gather(usual).replace("", None), places)
 
+    def filled_down(self, headings: Bools) -> "Cells":
+        """For each row, the cell of the nearest heading at or above it, or else of the first row."""
+        return self.take(np.maximum.accumulate(np.where(headings, np.arange(len(self)), 0)))
+
     def take(self, rows: Ints | slice) -> "Cells":
         if self.codes is None:
             return Cells(self.values[rows])
@@ -173,7 +168,7 @@ def _is_whole(numbers: pl.Series) -> bool:
 
 
 def folded(texts: pl.Series) -> pl.Series:
-    """Texts without what typing varies: letter case, spacing, the width and encoding of letters, a full stop.
+    """Texts made alike in letter case, spacing, the width and encoding of letters, and a final full stop.
 
     >>> folded(pl.Series(["BLACK  Friday."])).item()
     'black friday'
@@ -224,7 +219,9 @@ def number_rows(columns: Sequence[Ints], length: int) -> tuple[Ints, int]:
 def count_rows(columns: Sequence[Ints], length: int) -> int:
     """The count of `number_rows` alone."""
     numbers, count = _combined(columns, length)
-    return len(np.unique(numbers)) if count > 8 * length else int(np.count_nonzero(_used(numbers, count)))
+    return (
+        len(np.unique(numbers)) if count > _SPARSE * length else int(np.count_nonzero(_used(numbers, count)))
+    )
 
 
 def _combined(columns: Sequence[Ints], length: int) -> tuple[NDArray[Any], int]:
@@ -248,7 +245,7 @@ def _used(codes: Ints, count: int) -> Bools:
 
 
 def _without_holes(numbers: NDArray[Any], count: int) -> tuple[NDArray[Any], int]:
-    if count > 8 * len(numbers):
+    if count > _SPARSE * len(numbers):
         distinct, places = np.unique(numbers, return_inverse=True)
         return places.astype(np.int32), len(distinct)
     if (used := _used(numbers, count)).all():

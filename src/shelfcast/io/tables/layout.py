@@ -21,15 +21,15 @@ _TOTAL = vocabulary.cells("total").replace("_", "[ -]")
 TOTAL = rf"^(?:{_TOTAL}) ?[:：]?$"
 _SUBTOTAL = rf"^(?:{_TOTAL}|sum)\b|\b(?:{_TOTAL}) ?:?$|(?:合计|小计|汇总)$"
 _ALL = r"^(?:\(?all\)?|all (?:stores|shops|channels|products|items)|tutt[ie]|(?:全部|所有)\w{0,2})$"
-_COLUMN_LABELS = (
-    "Column Labels",
-    "Etichette di colonna",
-    "列标签",
-    "Etiquetas de columna",
-    "Rótulos de Coluna",
-    "Spaltenbeschriftungen",
-    "Étiquettes de colonnes",
+# What Excel writes above the header of a pivot table.
+_COLUMN_LABELS = re.compile(
+    "Column Labels|列标签|Etichette di colonna|Etiquetas de columna|Rótulos de Coluna|Spaltenbeschriftungen|"
+    "Étiquettes de colonnes"
 )
+_FULL_ROW = 0.8  # a header has names in this share of the widest row's cells; a title has fewer
+_FEW_REMARKS = 0.05  # if more of the rows start with a sentence, the sentences are item names
+_FEW_BLANKS = 0.1  # a label that more of the data rows lack does not mark a subtotal by being blank
+_PERIOD_STEPS = (1, 7, 30, 30.5, 31, 100)  # between headers that are years, serial dates or like 20240101
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*%?\)?")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[-=_ ]{3,}|units?|pcs|pz|qty|eur|usd|gbp|days|weeks|text|date|[%$€£¥件元]", re.I
@@ -57,7 +57,7 @@ def find_header(frame: pl.DataFrame) -> Header:
         return Header([], 0, 0)
     scores = [_score(row) for row in rows]
     width = max(3, *(sum(map(bool, row)) for row in rows))
-    first = next((at for at, (cells, known) in enumerate(scores) if known and cells >= 0.8 * width), None)
+    first = next((at for at, (n, known) in enumerate(scores) if known and n >= _FULL_ROW * width), None)
     at = max(range(len(rows)), key=lambda row: sum(scores[row]) + 2 * (row == first))
     below = rows[at + 1] if at + 1 < len(rows) else []
     if any(below) and (joined := _joined(rows[at], below)):
@@ -88,7 +88,7 @@ def period_columns(headers: Sequence[str]) -> dict[int, Stamp]:
 def _score(row: list[str]) -> tuple[int, int]:
     """How many cells could be names, and how many are names that we know, or periods."""
     words = {cell for cell in row if cell and not _NUMBER.fullmatch(cell)}
-    if len(row) > 1 and ((row[0].startswith("#") and len(row[0]) > 12) or row[1] in _COLUMN_LABELS):
+    if len(row) > 1 and ((row[0].startswith("#") and len(row[0]) > 12) or _COLUMN_LABELS.fullmatch(row[1])):
         return 0, 0
     dated = [cell for cell in row if re.search(r"\d{4}|\d\W\d+\W\d|[a-z]\W\d\d", cell)]
     periods = len(dated) if len(dated) > 2 and _in_steps(dated) else 0
@@ -99,7 +99,7 @@ def _in_steps(cells: list[str]) -> bool:
     """Whether cells are distinct periods. Bare numbers must also be evenly spaced, as sales never are."""
     if all(cell.isdecimal() for cell in cells):
         steps = np.abs(np.diff([float(cell) for cell in cells]))
-        if np.median(steps) not in (1, 7, 30, 30.5, 31, 100) or steps.min() == 0:
+        if np.median(steps) not in _PERIOD_STEPS or steps.min() == 0:
             return False
     elif sum(bool(re.fullmatch(r"-?\d+([.,]\d+)?", cell)) for cell in cells) > len(cells) / 2:
         return all(re.fullmatch(r"\d{4}\.\d\d", cell) for cell in cells) and len({c[:2] for c in cells}) == 1
@@ -107,7 +107,7 @@ def _in_steps(cells: list[str]) -> bool:
 
 
 def _are_units(row: list[str], under: list[list[str]]) -> bool:
-    """Whether a row gives the columns' units: by its words, or as it has words only over numbers."""
+    """Whether a row gives the columns' units: its cells name units, or stand only over numbers."""
     given = [at for at, cell in enumerate(row) if cell]
     if not given or any(re.search(r"\d", row[at]) for at in given):
         return False
@@ -137,7 +137,7 @@ def _joined(upper: list[str], lower: list[str]) -> list[str] | None:
 
 
 def remarks(first: Cells, width: int, alone: Bools) -> Bools:
-    """Rows whose first cell reads as a comment, a rule or a footer, and not as the others there do.
+    """Rows whose first cell is a comment, a ruled line or a footer, unlike the other cells of that column.
 
     ``alone`` marks the rows with a single cell. Where the table starts with one, they are headings.
     """
@@ -146,7 +146,7 @@ def remarks(first: Cells, width: int, alone: Bools) -> Bools:
     sentences = first.matches(r"^\S+(\s+\S+){3}|\D[:：]")
     rules = first.matches(r"^(#\s.*|[-=_*]{3,}|```\w*)$")
     headings = first.blank().mean() > 0.5 or ((sentences[0] or alone[0]) and alone.sum() > 1)
-    few = sentences.sum() <= max(2, 0.05 * len(first)) < len(first)
+    few = sentences.sum() <= max(2, _FEW_REMARKS * len(first)) < len(first)
     return rules | sentences if few and not headings else rules
 
 
@@ -163,13 +163,12 @@ def total_rows(columns: Sequence[Cells]) -> Bools:
         marked = worded & (exact | last | cells.spread(group.is_in(cells.values.implode()).fill_null(False)))
         for other in columns[:_LABEL_COLUMNS]:  # a subtotal leaves the finer labels blank
             blank = other.blank()
-            if (marked & blank).any() and _is_label(other) and blank[~marked].sum() <= 0.1 * (~marked).sum():
+            seldom = blank[~marked].sum() <= _FEW_BLANKS * (~marked).sum()
+            if (marked & blank).any() and seldom and _is_label(other):
                 totals |= marked & blank
         closing = exact[-1] and exact.sum() == 1 and cells is columns[0]
         summing = (exact | (marked & last)) & ~totals
-        if closing or (
-            summing.any() and any(_adds_up(other, summing, ~marked & ~totals) for other in columns)
-        ):
+        if closing or (summing.any() and any(_adds_up(c, summing, ~marked & ~totals) for c in columns)):
             totals |= summing
     return totals
 

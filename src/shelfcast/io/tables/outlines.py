@@ -12,8 +12,10 @@ from shelfcast.core.periods import Freq
 from shelfcast.io.parsing.dates import stamps_of
 from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.table import Table
+from shelfcast.io.tables.wide import MIN_BLANK_SHARE
 
 _LABEL = "label"
+_COUNTED_TWICE = 1.5  # rows that add up to this many times their dates' totals must include subtotals
 
 
 def without_outline(table: Table) -> Table:
@@ -57,7 +59,7 @@ def _check_one_level(figures: Table, dates: Bools, leaves: Bools) -> None:
     column = next((column for column in figures.columns if figures.holds_numbers(column)), None)
     if column is not None:
         numbers = figures.numbers(column, lenient=True)
-        if np.nansum(numbers[leaves]) > 1.5 * np.nansum(numbers[dates]) > 0:
+        if np.nansum(numbers[leaves]) > _COUNTED_TWICE * np.nansum(numbers[dates]) > 0:
             raise InputError(
                 f"{figures.name} is a pivot table with several levels of labels under each date. In Excel, "
                 "choose Design, Report Layout, Show in Tabular Form, and save it again."
@@ -75,13 +77,14 @@ def _grouped_report(table: Table) -> Table:
         return table
     headings = np.all([cells.blank() for cells in rest.cells.values()], axis=0) & ~first.blank()
     dated = table.take(~headings).holds_dates(column)
-    shared = dated or column in table.find_all(*names.STATUS, *names.ORDER)  # with a field of the lines
+    # The headings may share their column with a field of the lines.
+    shared = dated or column in table.find_all(*names.STATUS, *names.ORDER)
     if headings.sum() < 2 or not headings[0]:
         return table
     if not dated and table.take(headings).holds_dates(column) and not rest.find(*names.DATE):
         table = table.with_column("date", _carried(first, headings))
         return table.without(headings, "total-rows", "of headings")
-    if not shared and first.blank()[~headings].mean() < 0.3:
+    if not shared and first.blank()[~headings].mean() < MIN_BLANK_SHARE:
         return table
     closing = first.matches(r"^(sub)?total|[合小]计") if shared else ~first.blank()
     if names.is_label(table.header(column)):

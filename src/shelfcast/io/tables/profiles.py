@@ -15,26 +15,15 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.options import Options
 from shelfcast.io.options import DateOrder
 
-Role = Literal[
-    "date",
-    "units",
-    "item",
-    "order",
-    "location",
-    "customer",
-    "status",
-    "payment_status",
-    "cancelled",
-    "price",
-    "unit_of_measure",
-    "unit_size",
-    "base_units",
-]
+_Sale = Literal["date", "units", "item", "location", "price", "unit_of_measure", "unit_size", "base_units"]
+Role = Literal[_Sale, "order", "customer", "status", "payment_status", "cancelled"]
 Meaning = Literal["cancelled", "unpaid", "returned", "not_a_sale", "sale"]
 
 
 class Quirks(Options):
-    """date_order:           the order of day and month where the file's own dates leave it open.
+    """Where a system's exports depart from the usual.
+
+    date_order:           the order of day and month where the file's own dates leave it open.
     price_is_line_total:  the price is that of all the line's units.
     heading_code:         a regular expression whose group is the item's code in a heading.
     """
@@ -59,7 +48,7 @@ class Profile(Options):
     quirks: Quirks = Field(default_factory=Quirks)
 
     def fit(self, index: dict[str, list[str]]) -> int:
-        """By how many headers a table with this `names.index` is recognised."""
+        """The length of the longest list of ``headers`` that a table with this index has in full."""
         found = (wanted for wanted in self.headers if all(names.squeezed(h) in index for h in wanted))
         return max(map(len, found), default=0)
 

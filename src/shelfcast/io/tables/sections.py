@@ -13,6 +13,8 @@ from shelfcast.io.tables.cells import Cells, count_rows, folded, number_rows
 from shelfcast.io.tables.table import Table, named
 
 SECTION = "section"
+_MAX_DISTINCT = 0.7  # with a second block, about half of the rows have distinct labels; without one, all do
+_COMPARED_PERIODS = 20  # enough to tell a second block from a copy of the first
 
 
 def only_wanted(table: Table) -> Table:
@@ -44,19 +46,19 @@ def with_sections(labels: Table, figures: list[Cells]) -> Table:
         return labels
     identity = [labels.origins[filled], *(cells.ranked()[1][filled] for cells in labels.cells.values())]
     item, items = number_rows(identity, len(filled))
-    if items > 0.7 * len(filled) or labels.options.repeats:
+    if items > _MAX_DISTINCT * len(filled) or labels.options.repeats:
         return labels
-    if count_rows([item, *(cells.ranked()[1][filled] for cells in figures[-20:])], len(filled)) == items:
+    latest = (cells.ranked()[1][filled] for cells in figures[-_COMPARED_PERIODS:])
+    if count_rows([item, *latest], len(filled)) == items:
         return labels  # the same rows pasted in twice
     rows = pl.DataFrame([labels.text(column) for column in labels.columns]).select(pl.coalesce(pl.all()))
     sections = rows.to_series().scatter(filled, None).forward_fill()
-    if sections[filled].has_nulls() or count_rows(
-        [item, Cells.from_series(sections).ranked()[1][filled]], len(filled)
-    ) < len(filled):
-        turn = pl.DataFrame({"item": item}).select(
-            pl.format("block {}", pl.col("item").cum_count().over("item"))
-        )
-        sections = pl.repeat(None, len(labels), dtype=pl.String, eager=True).scatter(filled, turn.to_series())
+    titles = Cells.from_series(sections).ranked()[1][filled]
+    if sections[filled].has_nulls() or count_rows([item, titles], len(filled)) < len(filled):
+        # The blocks have no titles of their own, so they are numbered.
+        turn = pl.Series("item", item).to_frame().select(pl.col("item").cum_count().over("item")).to_series()
+        numbered = "block " + turn.cast(pl.String)
+        sections = pl.repeat(None, len(labels), dtype=pl.String, eager=True).scatter(filled, numbered)
     options = labels.options
     if SECTION in map(names.normalise, (*options.id, *(text.partition("=")[0] for text in options.only))):
         return labels.with_column(SECTION, Cells.from_series(sections))

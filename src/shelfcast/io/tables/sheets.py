@@ -43,6 +43,7 @@ def tables_in(sheets: list[RawSheet], what: str, tab: str | None, log: IngestLog
 
 
 def _chosen(found: list[Found], what: str, every: bool) -> list[Found]:
+    """The sheets to read: one named after the table, the only one with a table, or one for each year."""
     usual = (what, *vocabulary.names(f"{what}_sheet"))
     named = [] if every else [(s, h) for s, h in found if names.normalise(s.tab) in usual]
     tables = [(s, h) for s, h in found if h.known >= 2 and len(s.frame) > h.body]
@@ -102,11 +103,7 @@ def _blocks(sheet: RawSheet, header: layout.Header) -> list[Found]:
     heads = np.arange(len(sheet.frame)) >= header.body
     for at in list(periods)[:2]:
         column = sheet.frame[:, at].cast(pl.String).fill_null("")
-        texts = [
-            text
-            for text in column.unique()
-            if not re.fullmatch(r"[\d.,]*", text) and text != header.cells[at]
-        ]
+        texts = [t for t in column.unique() if not re.fullmatch(r"[\d.,]*", t) and t != header.cells[at]]
         dated = [text for text, stamp in zip(texts, stamps_of(texts), strict=True) if stamp and stamp.year]
         heads &= column.is_in(dated).to_numpy()
     starts = np.flatnonzero(heads).tolist()

@@ -36,23 +36,16 @@ Source: TypeAlias = Union[
     PathLike, Sequence[PathLike], pl.DataFrame, pl.LazyFrame, "pd.DataFrame", Mapping[str, Any]
 ]
 
-SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".txt",
-    ".gz",
-    ".zip",
-    ".xlsx",
-    ".xlsm",
-    ".xlsb",
-    ".xls",
-    ".ods",
-    *parquet.SUFFIXES,
-)
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".zip", *_WORKBOOK_SUFFIXES, *parquet.SUFFIXES)
 ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
 _ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 _SEPARATORS = ",;\t|"
-_HEAD_BYTES, _LARGE_BYTES = 1 << 17, 1 << 23
+_HEAD_BYTES, _HEAD_LINES = 1 << 17, 200  # the start of a file, from which its separator is found
+_LARGE_BYTES = 1 << 23  # from this size on, it pays to read a file without a copy in memory
+_PARQUET, _ZIP, _GZIP, _OLD_EXCEL = b"PAR1", b"PK\x03\x04", b"\x1f\x8b", b"\xd0\xcf\x11\xe0"  # first bytes
+_BAD_ARCHIVE = (EOFError, zlib.error, zipfile.BadZipFile)
+_BAD_CONTENT = (UnicodeError, csv.Error, ElementTree.ParseError, pl.exceptions.PolarsError)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,16 +102,7 @@ def load(source: Source, what: str, tab: str | None = None) -> Iterator[list[Raw
 def _explained(source: object) -> Iterator[None]:
     try:
         yield
-    except (
-        OSError,
-        EOFError,
-        UnicodeError,
-        zlib.error,
-        zipfile.BadZipFile,
-        csv.Error,
-        ElementTree.ParseError,
-        pl.exceptions.PolarsError,
-    ) as error:
+    except (OSError, *_BAD_ARCHIVE, *_BAD_CONTENT) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{source} cannot be read ({cause}). Export or save it again.") from error
 
@@ -154,11 +138,11 @@ def _load_file(path: Path, tab: str | None) -> Iterator[list[RawSheet]]:
         yield [sheet]
         return
     data = path.read_bytes()
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(_GZIP):
         with gzip.open(io.BytesIO(data)) as stream:
             limits.check_bytes(path.name, stream.seek(limits.MAX_BYTES + 1))
         data = gzip.decompress(data)
-    if not data.startswith(b"PK\x03\x04"):
+    if not data.startswith(_ZIP):
         yield _load_bytes(path.name, data, tab)
         return
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -184,15 +168,15 @@ def _load_in_place(path: Path) -> RawSheet | None:
         return None
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
-    if head.startswith((b"PAR1", b"PK", b"\x1f\x8b", b"\xd0\xcf")) or b"\0" in head:
+    if head.startswith((_PARQUET, _ZIP, _GZIP, _OLD_EXCEL)) or b"\0" in head:
         return None
     return _strict_csv(path.name, path, head.decode(errors="ignore"))
 
 
 def _load_bytes(name: str, data: bytes, tab: str | None) -> list[RawSheet]:
-    if data.startswith(b"PAR1"):
+    if data.startswith(_PARQUET):
         return [RawSheet(name, parquet.read(name, pl.scan_parquet(data)), headed=True)]
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
+    if data.startswith(_OLD_EXCEL):
         return _load_workbook(name, data, tab)
     data, encoding = _as_utf8(name, data)
     return [replace(_load_text(name, data), encoding=encoding)]
@@ -260,7 +244,7 @@ def _dialect(head: str) -> tuple[str, int]:
     widths = {s: [len(row) for row in _rows(head[: csv.field_size_limit()], s)] for s in _SEPARATORS}
 
     def agreement(separator: str) -> tuple[int, int]:
-        split = Counter(width for width in widths[separator][:200] if width > 1)
+        split = Counter(width for width in widths[separator][:_HEAD_LINES] if width > 1)
         return max(((lines, width) for width, lines in split.items()), default=(0, 0))
 
     separator = max(_SEPARATORS, key=agreement)

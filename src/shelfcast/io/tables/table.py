@@ -1,4 +1,4 @@
-"""The one path by which every file becomes a table of named columns that remembers its row numbers."""
+"""Every file is read as a `Table`, which has named columns and remembers where each row came from."""
 
 import re
 from collections.abc import Sequence
@@ -30,7 +30,9 @@ from shelfcast.io.tables.sources import RawSheet, Source, load
 from shelfcast.io.tables.workbooks import Workbook
 from shelfcast.storage.connections import is_url
 
-_SAMPLE = 200  # distinct values that tell what a column holds
+# These many rows, values or dates are enough to tell what a column holds, and keep that quick.
+_SAMPLE_ROWS, _SAMPLE, _SAMPLE_DATES = 2_000, 200, 20
+_NANOSECONDS_AN_HOUR = 3.6e12
 _DATE_ORDERS = (Choice("Day first", {"date_order": "dmy"}), Choice("Month first", {"date_order": "mdy"}))
 
 
@@ -181,7 +183,7 @@ class Table:
         cells = self.cells[column]
         if not cells.is_text:
             return cells.values.dtype.is_numeric()
-        sample = cells.take(slice(None, None, len(cells) // (10 * _SAMPLE) + 1))
+        sample = cells.take(slice(None, None, len(cells) // _SAMPLE_ROWS + 1))
         numerals = read_numerals(sample.values, self.header(column))
         return bool(2 * sample.spread(numerals.garbled).sum() <= sample.spread(~numerals.blank).sum())
 
@@ -190,12 +192,15 @@ class Table:
         values = self.cells[column].values
         if values.dtype != pl.String:
             return values.dtype in (pl.Date, pl.Datetime)
-        sample = values.drop_nulls().head(_SAMPLE // 10)
+        sample = values.drop_nulls().head(_SAMPLE_DATES)
         likely = [text for text in sample if not re.fullmatch(r"\D*|-?\d+([.,]\d+)?", text)]
         return 2 * sum(bool(stamp and stamp.year) for stamp in stamps_of(likely)) > len(sample)
 
     def numbers(self, column: str, lenient: bool = False, dtype: type[np.floating] = np.float64) -> Floats:
-        """A column as floats, NaN where blank. A garbled cell is an error; if ``lenient``, most must be."""
+        """A column as floats, NaN where blank. A cell that is no number is an error.
+
+        If ``lenient``, such cells count as blank, with a warning, unless they are most of the column.
+        """
         cells, numerals = self.cells[column], self.numerals(column)
         if numerals.garbled.any():
             garbled, filled = cells.spread(numerals.garbled), cells.spread(~numerals.blank)
@@ -255,11 +260,10 @@ class Table:
     @cached_property
     def _date_orders(self) -> set[DateOrder | None]:
         orders = set()
-        for cells in (
-            cells for column, cells in self.cells.items() if cells.is_text and self.holds_dates(column)
-        ):
+        for column, cells in self.cells.items():
             with suppress(OpenQuestion):
-                orders.add(read_dates(cells.values).order)
+                if cells.is_text and self.holds_dates(column):
+                    orders.add(read_dates(cells.values).order)
         return orders - {None}
 
     def numerals(self, column: str) -> Numerals:
@@ -288,13 +292,18 @@ class Table:
                 f"{self.where(row, column)}: {found}{others}. Write it like {example}, or check that this is "
                 "the right column."
             )
-        message = (
-            f"{counted(count, 'cell')} of '{self.header(column)}' could not be read and count as unknown"
+        cells = f"{counted(count, 'cell')} of '{self.header(column)}'"
+        self.warn(
+            "garbled",
+            f"{cells} could not be read and count as unknown (row {self.rows[row]}: {found}).",
+            count,
         )
-        self.warn("garbled", f"{message} (row {self.rows[row]}: {found}).", count)
 
     def _decimal_mark(self, column: str, numerals: Numerals) -> DecimalMark:
-        """How to read 1.234: by the column, the option, the rest of the file, and last its separator."""
+        """The decimal mark in numbers such as 1.234, which can be read in two ways.
+
+        The column's other numbers decide, then the option, the other columns, and last the file's separator.
+        """
         if not (ambiguous := numerals.ambiguous).any():
             return "."
         if len(numerals.marks) == 1:
@@ -306,7 +315,7 @@ class Table:
         cells = self.cells[column]
         doubtful = cells.values.filter(ambiguous).str
         commas = doubtful.contains(",").all()
-        # In a frame, text may be what a program made of its numbers, and it would not write 1.500.
+        # Text in a frame was probably printed from floats, unless it has trailing zeros as 1.500 does.
         printed = not (self.separator or self.tabs or doubtful.contains(r"\.\d\d0").any())
         all_dotted = (ambiguous | ~(np.abs(numerals.with_point) > 0)).all()
         if not numerals.marks and (printed or (self.separator == "," and (commas or all_dotted))):
@@ -344,11 +353,8 @@ def read_table(
     found = (each for file in load(source, what, tab) for each in sheets.tables_in(file, what, tab, log))
     parts = [_tabulate(sheet, header, options, log) for sheet, header in found]
     one_place = isinstance(source, str | Path) and not is_url(source)
-    table = (
-        parts[0]
-        if len(parts) == 1
-        else _stacked(parts, Path(str(source)).name if one_place else f"the {what} files")
-    )
+    name = Path(str(source)).name if one_place else f"the {what} files"
+    table = parts[0] if len(parts) == 1 else _stacked(parts, name)
     profile = profiles.recognise(table.headers, what, options.profiles)
     if profile.name:
         table.note("profile", f"Recognised as {profile.name}.")
@@ -361,9 +367,8 @@ def _tabulate(sheet: RawSheet, header: layout.Header, options: ReadOptions, log:
     headers: dict[str, str] = {}
     columns = in_threads(_plain_cells, body.get_columns())
     spaced = sum(column is not None and column.written is not None for column in columns)
-    aligned = sheet.separator and 2 * spaced > len(
-        columns
-    )  # spaces that lay the file out are no part of a key
+    # If most columns are padded, the spaces only align the file, and are no part of a key.
+    aligned = sheet.separator and 2 * spaced > len(columns)
     for place, (text, column) in enumerate(zip(map(str.strip, header.cells), columns, strict=True), 1):
         if column is not None and (text or not column.blank().all()):
             text = f"{text} (column {place})" if names.normalise(text) in cells else text
@@ -378,7 +383,7 @@ def _tabulate(sheet: RawSheet, header: layout.Header, options: ReadOptions, log:
     if sheet.encoding:
         table.note("encoding", f"Read as {sheet.encoding} text. If letters look wrong, save it as CSV UTF-8.")
     if header.body > 1:
-        log.note("header", sheet.name, f"The data starts on row {header.body + 1}.", header.body - 1)
+        table.note("header", f"The data starts on row {header.body + 1}.", header.body - 1)
     if not sheet.headed:
         _check_shape(table, header)
     return _data_rows(table) if len(table) else table
@@ -390,6 +395,7 @@ def _plain_cells(series: pl.Series) -> Cells | None:
 
 
 def _check_shape(table: Table, header: layout.Header) -> None:
+    """Refuse a file whose first row is data, or whose rows are longer than its header."""
     periods = layout.period_columns([*table.headers.values()] * 2)
     dated = {column: periods[at] for at, column in enumerate(table.columns) if at in periods}
     dates = [c for c, stamp in dated.items() if stamp.year and (stamp.grain is Freq.DAY or not stamp.words)]
@@ -410,6 +416,7 @@ def _check_shape(table: Table, header: layout.Header) -> None:
 
 
 def _data_rows(table: Table) -> Table:
+    """The table without repeated headers, blank rows, footers and totals."""
     columns, echoes = list(table.cells.values()), []
     for column, cells in table.cells.items():
         if cells.is_text and (same := cells.values.eq_missing(table.header(column))).any():
@@ -445,10 +452,8 @@ def _stacked(parts: list[Table], name: str) -> Table:
     }
     origins = np.repeat(np.arange(len(parts), dtype=np.uint16), [len(part) for part in parts])
     rows, files = np.concatenate([part.rows for part in parts]), tuple(part.name for part in parts)
-    if (
-        len(tabs := tuple(tab for part in parts for tab in part.tabs)) == 0
-        or len({book for book, _ in tabs}) > 1
-    ):
+    tabs = tuple(tab for part in parts for tab in part.tabs)
+    if len({book for book, _ in tabs}) != 1:
         first.log.note("files", name, f"Read {counted(len(files), 'file')}: {listed(files)}.", len(files))
     separator = max(part.separator for part in parts)
     return Table(name, cells, headers, rows, origins, files, separator, first.options, first.log, tabs)
@@ -460,10 +465,13 @@ def _typed_calendar(values: pl.Series) -> Calendar:
     local = values.dt.replace_time_zone(None)
     days = local.dt.date()
     ticks = local.dt.time().to_physical()
-    return Calendar(days.to_numpy(), hours=ticks.fill_null(0).to_numpy() / 3.6e12 if ticks.max() else None)
+    return Calendar(
+        days.to_numpy(), hours=ticks.fill_null(0).to_numpy() / _NANOSECONDS_AN_HOUR if ticks.max() else None
+    )
 
 
 def named(table: Table, name: str, by_option: str) -> str:
+    """The column that the user named in an option."""
     if (column := table.find(name)) is None:
         raise InputError(
             f"{option(by_option)} names '{name}', but {table.name} has no such column. "

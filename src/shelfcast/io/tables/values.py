@@ -10,7 +10,6 @@ import polars as pl
 from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Floats
 from shelfcast.core.drivers import Driver, Kind
-from shelfcast.core.errors import InputError
 from shelfcast.io.parsing.numbers import NO, NOTHING, read_numerals
 from shelfcast.io.tables.cells import folded
 from shelfcast.io.tables.table import Table
@@ -18,6 +17,11 @@ from shelfcast.io.tables.table import Table
 OFF_WHEN_BLANK = (Kind.DISCOUNT, Kind.PROMOTION, Kind.EVENT)
 _NONE = (*NOTHING, *NO, "0", "0.0", "regular", "normal", "no promo", "no promotion", "nessuna", "nessuno")
 _COUNTED = re.compile(r"orders|spend|count|returns|ordini|数$|量$|花费")
+_USUAL_UPLIFTS = 0.6, 10  # a factor outside these may be a share or a percentage that lost its sign
+# A discount column holds the share paid if its median is this high, or fairly high with other signs of it.
+_SURELY_PAID, _PROBABLY_PAID = 0.75, 0.6
+_SURELY_DEPTH = 0.45  # nobody pays less than this share of the price throughout
+_MAX_SHARE = 1.5  # larger discounts are percentages, or Chinese tenths
 Written = Literal["depth", "share paid", "tenths paid"]
 
 
@@ -84,18 +88,13 @@ def driver_numbers(table: Table, column: str, kind: Kind, lenient: bool) -> Floa
 def _factors(table: Table, column: str, numbers: Floats) -> Floats:
     """1.5 is a factor; +50%, or 50 under a header that says percent, is the same."""
     percent = table.percent(column)
-    factors = np.where(percent, 1 + numbers, 1 + numbers / 100 if names.PERCENT.search(column) else numbers)
+    in_percent = bool(names.PERCENT.search(column))
+    factors = np.where(percent, 1 + numbers, 1 + numbers / 100 if in_percent else numbers)
     table.refuse_hidden_percent(column, ~percent & (np.abs(numbers) < 1))
-    if (factors < 0).any():
-        row = int(np.argmax(factors < 0))
-        raise InputError(
-            f"{table.quote(row, column)} would make demand negative. An uplift "
-            "is a factor such as 1.5 or 0.8, or a percentage such as +50% or -20%."
-        )
-    if (
-        not names.PERCENT.search(column)
-        and (doubtful := ~percent & ((factors < 0.6) | (factors >= 10))).any()
-    ):
+    remedy = "An uplift is a factor such as 1.5 or 0.8, or a percentage such as +50% or -20%."
+    table.refuse(column, factors < 0, f"would make demand negative. {remedy}")
+    doubtful = ~percent & ((factors < _USUAL_UPLIFTS[0]) | (factors >= _USUAL_UPLIFTS[1]))
+    if not in_percent and doubtful.any():
         row = int(doubtful.argmax())
         message = f"The uplift on row {table.rows[row]} multiplies the forecast by {factors[row]:g}."
         table.warn("uplift", f"{message} For a rise by a share, write +20%.", doubtful.sum())
@@ -112,17 +111,15 @@ def discount_depths(
         return sizes.clip(0, 1), written
     chinese = "折" in column or table.matches(column, "折").any()
     zeros = (sizes == 0).sum() > len(bare)
-    if np.quantile(bare, 0.99) > 1.5 or (names.PERCENT.search(column) and bare.min() >= 1):
+    if np.quantile(bare, 0.99) > _MAX_SHARE or (names.PERCENT.search(column) and bare.min() >= 1):
         tenths = written == "tenths paid" or (written is None and chinese and np.median(bare) >= 5)
         written = "tenths paid" if tenths and bare.max() <= 10 else "depth"
         shares = sizes / (10 if written == "tenths paid" else 100)
     else:
-        paid = np.median(bare) >= 0.75 or ((chinese or not zeros) and np.median(bare) > 0.6)
-        if (
-            written is None
-            or (written != "depth" and bare.max() < 0.45)
-            or (written == "depth" and bare.max() >= 1)
-        ):
+        median = np.median(bare)
+        paid = median >= _SURELY_PAID or ((chinese or not zeros) and median > _PROBABLY_PAID)
+        contradicted = bare.max() >= 1 if written == "depth" else bare.max() < _SURELY_DEPTH
+        if written is None or contradicted:
             written = "share paid" if paid else "depth"
         shares = sizes
     if written != "depth":
@@ -133,7 +130,7 @@ def discount_depths(
 
 
 def attribute(table: Table, column: str) -> pl.Series:
-    """Measures as numbers. Anything else as text, codes that happen to be digits too."""
+    """A column as an attribute: numbers if it measures something, or else text, as for numeric codes."""
     header, cells = table.header(column), table.cells[column]
     coded = names.CODED.search(column) or names.is_label(header) or cells.matches(r"^0\d|^\d{12}").any()
     if table.holds_numbers(column) and not cells.blank().all() and not cells.matches(r"^\p{L}+$").all():

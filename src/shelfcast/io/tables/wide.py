@@ -20,6 +20,9 @@ from shelfcast.io.tables.cells import Cells, count_rows, number_rows, one_row_ea
 from shelfcast.io.tables.sections import with_sections
 from shelfcast.io.tables.table import Table
 
+MIN_BLANK_SHARE = 0.3  # a label that is written once for each block of rows leaves at least so many blank
+_MIN_ITEM_COLUMNS = 4  # fewer columns of unknown numbers, with no total beside them, may be measures
+
 
 def periods_to_rows(table: Table, value: str) -> Table:
     """A table with a column per period as one with a row per period; any other table as it is.
@@ -88,7 +91,7 @@ def items_to_rows(table: Table, date: str) -> Table:
         return table
     items = [c for c in unknown if not names.MONEY.search(c) and table.holds_numbers(c)]
     measures = any(names.UNITS_WORD.search(c) or names.NOT_SOLD.search(c) for c in items)
-    evident = len(items) == len(unknown) >= (2 if totals else 4) and not measures
+    evident = len(items) == len(unknown) >= (2 if totals else _MIN_ITEM_COLUMNS) and not measures
     if not items or not (told or evident):
         return table
     long = table.drop(*items, *totals).take(np.tile(np.arange(len(table)), len(items)))
@@ -104,7 +107,7 @@ def filled_down(table: Table, columns: list[str] | None = None) -> Table:
     """Repeat labels that a pivot or merged cells give only on the first row of their block."""
     for column in table.columns[:-1] if columns is None else columns:
         blank, place = table.blank(column), table.columns.index(column)
-        if not len(table) or blank[0] or blank.mean() < 0.3:
+        if not len(table) or blank[0] or blank.mean() < MIN_BLANK_SHARE:
             continue
         # Each block comes once within the labels to its left, and more than one has several rows.
         heads = table.take(~blank)
@@ -112,8 +115,7 @@ def filled_down(table: Table, columns: list[str] | None = None) -> Table:
         long_blocks = (blank[1:] & ~blank[:-1]).sum()
         inner = any(not table.blank(other).any() for other in table.columns[place + 1 :])
         if inner and blocks == len(heads) and long_blocks >= min(2, blocks):
-            above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(table))))
-            table = table.with_column(column, table.cells[column].take(above))
+            table = table.with_column(column, table.cells[column].filled_down(~blank))
             message = f"Blank cells of '{table.header(column)}' repeat the label above them."
             table.note("filled-down", message, blank.sum())
     return table
@@ -134,8 +136,8 @@ def _unfolded(table: Table, periods: list[str]) -> Table:
     if len(waiting) > 1 or not levels[0]:
         return table
     for level in range(levels[0], 0, -1):
-        heading = np.maximum.accumulate(np.where(levels == level, np.arange(len(table)), 0))
-        table = table.with_column(f"group_{levels[0] - level + 1}", table.cells[labels].take(heading))
+        group = table.cells[labels].filled_down(levels == level)
+        table = table.with_column(f"group_{levels[0] - level + 1}", group)
     return table.without(levels > 0, "total-rows", "of subtotals")
 
 
@@ -143,14 +145,9 @@ def _summaries(labels: Table, after: Collection[str], whole: Table) -> list[str]
     """Totals and averages beside the periods. As attributes they would leak the whole history."""
     first = whole.columns.index(next(iter(after)))
     keys = labels.find_all(*labels.options.id, *names.ITEM, *names.LOCATION)
+    figures = [column for column in labels.drop(*keys).columns if labels.holds_numbers(column)]
     summaries = [
-        column
-        for column in labels.columns
-        if column not in keys
-        and labels.holds_numbers(column)
-        and (
-            whole.columns.index(column) > first or layout.is_total(labels.header(column)) or "total" in column
-        )
+        c for c in figures if c in whole.columns[first:] or layout.is_total(labels.header(c)) or "total" in c
     ]
     for column in summaries:
         whole.role(column, "left out: sums up the periods")
@@ -158,7 +155,10 @@ def _summaries(labels: Table, after: Collection[str], whole: Table) -> list[str]
 
 
 def _rows_meant(cells: Cells, series: int, by_column: bool = False) -> Bools:
-    """Which cells stand for a row. A pivot writes no zeros: there, a blank is absent, not unknown."""
+    """Which cells of a wide table become rows.
+
+    Where no zeros are written, a blank is an absent row. Otherwise a blank between two figures is unknown.
+    """
     text = cells.as_text()
     numerals = read_numerals(text.values)
     filled = ~text.spread(numerals.blank)
@@ -171,7 +171,7 @@ def _rows_meant(cells: Cells, series: int, by_column: bool = False) -> Bools:
 
 
 def measures_to_columns(long: Table, value: str | None = None) -> Table:
-    """A row each for units, price and so on becomes a column each."""
+    """A table with a row for each measure, such as units and price, as one with a column for each."""
     column, value = long.find(*names.MEASURE), value or long.find(*names.MEASURED)
     if column is None or value is None or value not in long.columns or not len(long):
         return long
@@ -180,10 +180,8 @@ def measures_to_columns(long: Table, value: str | None = None) -> Table:
     groups, count = number_rows([cells.ranked()[1] for cells in labels.cells.values()], len(long))
     if not any(map(names.is_known, measures)) or count_rows([groups, of_row], len(long)) < len(long):
         return long
-    labels, values = (
-        labels.take(one_row_each(groups, count)),
-        Cells.joined([long.cells[value], Cells.blanks(1)]),
-    )
+    labels = labels.take(one_row_each(groups, count))
+    values = Cells.joined([long.cells[value], Cells.blanks(1)])
     for place, measure in enumerate(measures):
         rows = np.full(count, len(long))
         rows[groups[of_row == place]] = np.flatnonzero(of_row == place)
