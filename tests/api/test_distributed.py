@@ -6,6 +6,7 @@ import threading
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -16,6 +17,7 @@ from shelfcast import InputError
 from shelfcast.api import distributed
 from shelfcast.api.distributed import executors, partitioning
 from shelfcast.api.distributed.sources import InMemorySource, ParquetSource, source_of
+from shelfcast.api.distributed.worker import work
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.datasets.shop import generate_shop
 from shelfcast.models import Mean
@@ -186,3 +188,9 @@ def test_without_dask_the_message_names_the_extra(sales, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"shelfcast\[cluster\]"):
         shelfcast.forecast(sales, cluster="local", **ALONE)
+
+
+@pytest.mark.parametrize(("flags", "named"), [(True, "--out"), (False, "`out`")])
+def test_a_worker_names_options_as_the_run_that_sent_its_task_does(flags, named):
+    with pytest.raises(InputError, match=f"Put {named} on a disk"):
+        work(SimpleNamespace(folder=Path("absent"), flags=flags))

@@ -37,6 +37,14 @@ def test_help_lists_every_verb_and_imports_none_of_them():
     assert not imported & {"numpy", "polars", "pydantic", "rich.console"}
 
 
+def test_help_puts_the_common_options_first_and_fits_80_columns(run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    out = run("order --help")[1]
+    marks = ["Required:", "--stock ", "Common options:", "--budget", "Output:", "Reading", "--date-order"]
+    assert sorted(marks, key=out.index) == marks
+    assert max(map(len, out.splitlines())) <= 80
+
+
 @pytest.mark.parametrize("verb", shelfcast.VERBS)
 def test_every_option_of_a_verb_is_in_its_help_with_a_description(run, verb):
     status, out, _ = run(f"{verb} --help")

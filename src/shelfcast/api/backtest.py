@@ -79,7 +79,7 @@ def backtest(settings: BacktestSettings) -> Backtest:
     notices, folds = (*_shortfalls(panel, horizon, settings.folds), *dataset.notices), {}
     for label, (model, seen) in _variants(settings, models, panel).items():
         found = pipeline.backtest(model, seen, horizon, settings.folds, settings.errors)
-        # What a model was not shown still says which periods count, so that all are scored alike.
+        # A dropped driver may show which periods were closed, so all models are scored on the full panel.
         folds[label] = found if seen is panel else tuple(_scored_on(panel, fold) for fold in found)
     return Backtest(notices=notices, dataset=dataset, folds=folds)
 
@@ -87,7 +87,7 @@ def backtest(settings: BacktestSettings) -> Backtest:
 def _on_launches(
     settings: BacktestSettings, models: dict[str, Model], dataset: Dataset, holdout: Holdout
 ) -> Backtest:
-    if settings.model == DEFAULT_MODELS:  # the simple rules have nothing of their own to say about a launch
+    if settings.model == DEFAULT_MODELS:  # the simple rules cannot forecast a launch by themselves
         models = dict(list(models.items())[:1])
     tried = _variants(settings, models, holdout.panel)
     tried |= {model.name: (model, holdout.panel) for model in (MedianLaunch(), NearestLaunches())}

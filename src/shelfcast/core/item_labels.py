@@ -5,7 +5,7 @@ import polars as pl
 from shelfcast.core.column_names import normalise
 from shelfcast.core.panel import Panel
 
-MAX_GROUPS = 100
+MAX_GROUPS = 100  # a column with more values than this is too fine to show totals by
 _NAMES = ("name", "title", "description", "descrizione", "nome", "名称", "标题", "品名")
 _CATEGORIES = ("cat", "dep", "famil", "group", "class", "type", "repart", "类", "brand")
 

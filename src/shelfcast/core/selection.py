@@ -28,6 +28,8 @@ def matching_rows(items: pl.DataFrame, key_names: Sequence[str], which: Which, /
 
 
 def matches(items: pl.DataFrame, key_names: Sequence[str], which: Which, /, **named: object) -> Bools:
+    """`matching_rows` as a mask, which may select no row."""
+
     def holds(column: str, value: object) -> pl.Expr:
         values = value if isinstance(value, list | set | np.ndarray | pl.Series) else [value]
         return pl.col(column).cast(pl.String).is_in([str(each) for each in values])

@@ -27,7 +27,7 @@ class Result(ABC):
     ``origin`` is filled in by the verb: its name, settings, seconds and input files.
     """
 
-    record_name: ClassVar[str | None] = None  # the verb's name, unless a kind of result has its own
+    record_name: ClassVar[str | None] = None  # the stem of the JSON file; by default the verb's name
 
     notices: tuple[Notice, ...] = ()
     origin: dict[str, Any] = field(default_factory=dict, repr=False)

@@ -80,7 +80,7 @@ def publish(
 
 
 def check_writable(folder: Path) -> None:
-    """Fail now, not after the work, if results could not be put in the folder. Creates nothing."""
+    """Fail before any work is done if results could not be put in the folder. Creates nothing."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
         raise InputError(f"Cannot write to {folder}: {nearest} is not a folder. Choose another.")
@@ -100,7 +100,7 @@ def new_folder(parent: Path, prefix: str) -> Path:
 
 @contextmanager
 def locked_for_reading(folder: Path) -> Iterator[None]:
-    """See the files of one run only. A copied or read-only folder has no writer to wait for."""
+    """Wait for any writer, so that all files read are from one run. A read-only folder needs no lock."""
     with _locked(folder) if os.access(folder / WORK, os.W_OK) else nullcontext():
         yield
 
@@ -121,7 +121,10 @@ def digest(path: Path) -> str:
 def _arrange(
     folder: Path, names: list[str], record_name: str, inputs: Collection[Path]
 ) -> tuple[dict[str, str], list[tuple[str, str | None]], list[Notice]]:
-    """Each new file's name, each old file that must make way (to a new name, or None to go), and why."""
+    """Plan the renames: the name that each new file gets, the old files that make way, and the notices.
+
+    An old file is paired with the name that it is kept under, or with None if it is ours and can go.
+    """
     earlier, resolved = _earlier(folder, record_name), {path.resolve() for path in inputs}
     read = {name for name in (*earlier, *names) if (folder / name).resolve() in resolved}
     ours = [name for name, untouched in earlier.items() if untouched and (name in names or name not in read)]

@@ -33,7 +33,7 @@ class Stored:
 
 
 def check_database(url: str) -> None:
-    """Fail now, not after the work, if the database cannot be reached. Creates nothing."""
+    """Fail before any work is done if the database cannot be reached. Creates nothing."""
     address = split_fragment(url)[0]
     if (file := sqlite_file(address)) and not file.exists():
         check_writable(file.parent)
@@ -91,7 +91,7 @@ def _register(connection: "Connection", schema: str | None) -> "Table":
 
 
 def _own_tables(connection: "Connection", register: "Table", owner: str) -> dict[str, tuple[str, str]]:
-    """Each one's result and layout. A table whose columns were changed has become the user's."""
+    """The result and layout of each table of the owner. One whose columns were changed is the user's."""
     import sqlalchemy as sa
 
     inspector, own = sa.inspect(connection), {}

@@ -13,7 +13,7 @@ import numpy as np
 from shelfcast.api.corrections import Corrections
 from shelfcast.api.distributed import merging
 from shelfcast.api.distributed.executors import executor
-from shelfcast.api.distributed.partitioning import DEFAULT_PARTS, Division, divide, largest
+from shelfcast.api.distributed.partitioning import MAX_PARTS, Division, divide, largest
 from shelfcast.api.distributed.sources import (
     InMemorySource,
     ParquetSource,
@@ -70,9 +70,7 @@ class Partitioned:
             )
         with step("Surveying"):
             source = source_of(settings, stock)
-        division = divide(
-            source.outline.panel, len(source.clock), settings.split, DEFAULT_PARTS if asked else 1
-        )
+        division = divide(source.outline.panel, len(source.clock), settings.split, MAX_PARTS if asked else 1)
         return cls(settings, source, division)
 
     @property

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from shelfcast.core import column_names
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.panel import Panel
 from shelfcast.core.selection import column_called
 
 PART_CELLS = 15_000_000  # series times periods: what one worker is asked to hold
-DEFAULT_PARTS = 16
+MAX_PARTS = 16  # unless memory needs more, since each part costs a fit and has fewer series to learn from
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +33,19 @@ class Division:
         return f"{self.column} {first}" if first == last else f"{self.column} {first} to {last}"
 
 
-def divide(panel: Panel, periods: int, column: str | None, least: int) -> Division:
-    """A part for each value of the column. Past ``least`` parts, neighbours in sorted order share one.
+def divide(panel: Panel, periods: int, column: str | None, most: int) -> Division:
+    """A part for each value of the column. Past ``most`` parts, neighbours in sorted order share one.
+
+    There are more parts than that if each would otherwise hold over `PART_CELLS`.
 
     >>> panel = Panel.from_arrays([[1], [1], [1], [1]])
-    >>> divide(panel, periods=1, column="item", least=2).values
+    >>> divide(panel, periods=1, column="item", most=2).values
     (('0', '1'), ('2', '3'))
     """
     column = column_called(panel.items, column) if column else _natural_column(panel, periods)
     labels = panel.items[column].cast(pl.String).fill_null("")
     value_of = labels.rank("dense").to_numpy().astype(np.int64) - 1
-    sizes, count = np.bincount(value_of), max(least, math.ceil(len(panel) * periods / PART_CELLS))
+    sizes, count = np.bincount(value_of), max(most, math.ceil(len(panel) * periods / PART_CELLS))
     places = np.arange(len(sizes)) if len(sizes) <= count else (sizes.cumsum() - sizes) * count // len(panel)
     # A part needs sales to learn from, so one of new series alone joins the part before it.
     selling = np.unique(places[value_of[panel.started]])
@@ -61,8 +62,7 @@ def largest(volumes: Floats, periods: int) -> Ints:
 
 def _natural_column(panel: Panel, periods: int) -> str:
     """The store, or else the category, or else a key: the first whose values are several and small enough."""
-    category = column_names.find({name: name for name in panel.attributes.columns}, column_names.CATEGORY)
-    choices = [*filter(None, [panel.location]), *category, *panel.key_names]
+    choices = [*filter(None, [panel.location]), *panel.columns_for("category"), *panel.key_names]
     biggest = {column: np.bincount(panel.groups([column])).max() for column in choices}
     fitting = (c for c, size in biggest.items() if size < len(panel) and size * periods <= PART_CELLS)
     return next(fitting, min(biggest, key=biggest.__getitem__))

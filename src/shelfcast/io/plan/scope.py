@@ -30,9 +30,7 @@ def by_attribute(table: Table, panel: Panel, dates: tuple[str, ...]) -> Table:
         own = next((name for name, source in named.items() if source == column), None)
         if own in panel.key_names or not (whole or rest.holds_numbers(column)):
             known = {name: panel.items[name] for name in dict.fromkeys([own or labels[0], *labels])}
-            table = _in_own_columns(
-                _one_a_row(table, column, known), column, known, named, own
-            )
+            table = _in_own_columns(_one_a_row(table, column, known), column, known, named, own)
     return table
 
 
@@ -52,10 +50,7 @@ def _one_a_row(table: Table, column: str, known: dict[str, pl.Series]) -> Table:
     if not cells.values.str.contains(_BETWEEN).any():
         return table
     parts = cells.values.str.replace_all(_BETWEEN, "\n").str.split("\n")
-    is_list = (
-        _owners(cells.values, known).is_null()
-        & _owners(parts.list.first(), known).is_not_null()
-    )
+    is_list = _owners(cells.values, known).is_null() & _owners(parts.list.first(), known).is_not_null()
     frame = pl.DataFrame({"whole": cells.values, "parts": parts, "is_list": is_list})[cells.positions]
     each = pl.when("is_list").then("parts").otherwise(pl.concat_list("whole"))
     rows = frame.select(name=each).with_row_index().explode("name")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core import column_names as names
-from shelfcast.core.arrays import Bools, Floats, Ints, group_sums
+from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import group_numbers
 from shelfcast.io.sales import availability

@@ -8,9 +8,9 @@ import io
 import re
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache, partial
 from xml.etree import ElementTree
 
 import polars as pl
@@ -31,24 +31,18 @@ class Workbook:
     name: str
     data: bytes
     shows_percent: bool = False
+    _numbers: dict[str, pl.Series] = field(default_factory=dict)
 
     def stored_numbers(self, tab: str) -> pl.Series:
         """The texts of a sheet that stand for stored numbers, whose decimal mark is always a point."""
-        if tab not in self._stored:
+        if tab not in self._numbers:
             import fastexcel
 
-            book = fastexcel.read_excel(self.data)
+            load = partial(fastexcel.read_excel(self.data).load_sheet, tab, header_row=None, skip_rows=0)
             # Asked for booleans, fastexcel converts numbers and gives null for text.
-            texts, flags = (
-                pl.concat(book.load_sheet(tab, header_row=None, skip_rows=0, dtypes=kind).to_polars())
-                for kind in ("string", "boolean")
-            )
-            self._stored[tab] = texts.filter(flags.is_not_null() | texts.str.contains(r"\.\d+%$")).unique()
-        return self._stored[tab]
-
-    @cached_property
-    def _stored(self) -> dict[str, pl.Series]:
-        return {}
+            texts, flags = (pl.concat(load(dtypes=kind).to_polars()) for kind in ("string", "boolean"))
+            self._numbers[tab] = texts.filter(flags.is_not_null() | texts.str.contains(r"\.\d+%$")).unique()
+        return self._numbers[tab]
 
 
 def load(name: str, data: bytes, tab: str | None) -> tuple[Workbook, dict[str, pl.DataFrame]]:
