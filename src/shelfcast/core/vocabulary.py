@@ -1,10 +1,11 @@
 """The words of each language, from the files in `languages`.
 
-A file has three tables. Each entry is a list with spaces between its members.
+A file has up to four tables. Each entry is a list with spaces between its members.
 
 names:  whole column names, in the form that `column_names.normalise` gives. The earlier name is preferred.
 words:  regular expressions for one word of such a name. Chinese ones may stand anywhere in it.
 cells:  regular expressions for a whole cell, such as a status, in the same form.
+supply: other names for the columns of the stock, suppliers, incoming and bundles files, by our own name.
 
 `months` lists the twelve months, with a slash between the spellings of one.
 """
@@ -33,7 +34,8 @@ def entries(table: str, *keys: str) -> tuple[str, ...]:
     >>> entries("names", "year")[0], "jahr" in entries("names", "year")
     ('year', True)
     """
-    members = (member for key in keys for file in _FILES for member in file[table].get(key, "").split())
+    tables = [file.get(table, {}) for file in _FILES]
+    members = (member for key in keys for file in tables for member in file.get(key, "").split())
     return tuple(dict.fromkeys(members))
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -17,12 +18,6 @@ from shelfcast.io.stock.columns import YES, amounts, column_of, name_unused, spe
 from shelfcast.io.tables.findings import IngestLog
 from shelfcast.io.tables.table import Table
 
-# An open order has two dates, and the one that counts is the day it is due.
-_DUE = """arrival_date due_date delivery_date expected_date expected_arrival expected_delivery_date
-    eta arrival due 到货日期 预计到货日期 data_consegna data_arrivo"""
-_PLACED = "order_date ordered_at purchase_date created_at 下单日期 下单时间 订单日期 data_ordine"
-_HARMLESS = """po po_number po_no po_id purchase_order order_number order_no order_id reference line
-    line_number currency value amount total carrier tracking_number 采购单号"""
 _SETTLED = ("received", "cancelled", "received_date")
 _PART_RECEIVED = r"(?i)part|parzial|部分"
 _OPEN = (
@@ -57,17 +52,18 @@ def listed_deliveries(table: Table, panel: Panel, keys: pl.DataFrame) -> tuple[I
 
 
 def _places_and_days(table: Table, panel: Panel, keys: pl.DataFrame, ours: bool) -> tuple[Ints, Dates]:
-    undated = table.drop_named(*_PLACED.split())
-    column = table.find(*_DUE.split()) or undated.find(*names.DATE) or table.require("date", "arrival_date")
+    # An open order has two dates, and the one that counts is the day on which it is due.
+    others = table.drop_named(*spellings("order_date"))
+    column = table.find(*spellings("arrival_date")) or others.find(*names.DATE)
+    column = column or table.require("date", "arrival_date")
     table.role(column, "the day of arrival")
     due = table.dates(column)
     table.refuse(column, np.isnat(due), "is no date. Give the day on which the delivery is expected.")
     rows = _stock_rows(table, panel, keys)
     table.warn_rows(rows < 0, "incoming-unmatched", "Left out deliveries of items that the stock file lacks")
     if not ours:
-        about = ("supplier", "supplier_sku", "unit_cost", "price")
-        others = (spelling for name in about for spelling in spellings(name))
-        name_unused(table, (*panel.attributes.columns, *_PLACED.split(), *_HARMLESS.split(), *others))
+        harmless = ("supplier", "supplier_sku", "unit_cost", "price", "order_date", "po")
+        name_unused(table, chain(panel.attributes.columns, *map(spellings, harmless)))
     return rows, due
 
 
@@ -120,9 +116,7 @@ def _settled(table: Table, name: str, quantity: Floats) -> Floats:
 
 def _closed(table: Table, counted: Bools) -> Bools:
     """The rows whose status says that nothing more will come. ``counted`` rows say how much has come."""
-    if (
-        column := table.find("status", "line_status", "po_status", "order_status", "state", "状态", "stato")
-    ) is None:
+    if (column := table.find(*spellings("status"))) is None:
         return np.zeros(len(table), np.bool_)
     table.role(column, "whether the order is open")
     cells = table.cells[column].as_text()

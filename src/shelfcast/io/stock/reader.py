@@ -11,7 +11,7 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.supply import Incoming, Stock, Suppliers, Terms
-from shelfcast.core.text import counted, listed
+from shelfcast.core.text import counted, listed, listed_keys
 from shelfcast.io.keys.matching import (
     Match,
     attribute_columns,
@@ -32,18 +32,7 @@ from shelfcast.io.tables.findings import IngestLog
 from shelfcast.io.tables.sources import Source
 from shelfcast.io.tables.table import Table, read_table
 
-_PLACES = (
-    *names.LOCATION,
-    "bin",
-    "shelf",
-    "lot",
-    "lot_number",
-    "batch",
-    "batch_number",
-    "库位",
-    "批次",
-    "lotto",
-)
+_PLACES = (*names.LOCATION, *spellings("bin"))  # rows of one item that differ in these add up
 _NOT_STOCKED = r"(?i)^(not stocked|not tracked|untracked)$"
 _WITHDRAWN = r"(?i)^(discontinued|inactive|archived|delisted|obsolete|blocked|停售|下架|停产|dismesso)$"
 
@@ -232,7 +221,7 @@ def _report(table: Table, panel: Panel, match: Match, found: Bools, terms_only: 
     columns = dict(zip(match.columns, match.sources, strict=True))
     report(table, panel, found[match.of_row], match.of_series >= 0, columns)
     if len(missing := np.flatnonzero((match.of_series < 0) & panel.on_sale(7).any(axis=1) & ~panel.dormant)):
-        examples = listed((" / ".join(key) for key in panel.keys[missing[:4]].rows()), 3)
+        examples = listed_keys(panel.keys[missing])
         message = (
             f"No stock is given for {counted(len(missing), 'series')}, such as {examples}: none is ordered."
         )

@@ -15,6 +15,7 @@ from shelfcast.io.stock.columns import amounts, column_of, durations, spellings
 from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.table import Table
 
+_EVERY_DAY = 0b1111111  # a bit for each weekday
 _WEEKDAYS = ("mo|lu|一|1", "tu|ma|二|2", "we|me|三|3", "th|gi|四|4", "fr|ve|五|5", "sa|六|6", "su|do|日|天|7")
 
 
@@ -31,9 +32,9 @@ def read_suppliers(table: Table, names: pl.Series, freq: Freq) -> Suppliers:
     names = first.select(
         pl.when(pl.col("number") < 0).then("name").otherwise(pl.first("name").over("number"))
     )["name"]
-    if strangers := sorted(set(names.filter(of_key < 0)) - {""}):
-        message = f"There is no row for {listed(strangers)}, who are taken to have no terms."
-        table.warn("unknown-supplier", message, len(strangers))
+    if unknown := sorted(set(names.filter(of_key < 0)) - {""}):
+        message = f"There is no row for {listed(unknown)}, who are taken to have no terms."
+        table.warn("unknown-supplier", message, len(unknown))
 
     def agreed(values: Floats, name: str) -> Floats:
         """One value for each supplier, and NaN in a last place that stands for no supplier."""
@@ -45,7 +46,7 @@ def read_suppliers(table: Table, names: pl.Series, freq: Freq) -> Suppliers:
         return one
 
     lead_time, in_days = durations(table, "lead_time", freq)
-    weekdays = np.nan_to_num(agreed(_weekday_bits(table), "order_weekdays"), nan=127).astype(np.int64)
+    weekdays = np.nan_to_num(agreed(_weekday_bits(table), "order_weekdays"), nan=_EVERY_DAY).astype(np.int64)
     terms = Suppliers(
         name=np.array([*known, ""], dtype=object),
         min_order_value=np.nan_to_num(agreed(amounts(table, "min_order_value"), "min_order_value")),

@@ -15,7 +15,8 @@ from shelfcast.io.stock.columns import YES, amounts, column_of, durations, share
 from shelfcast.io.tables.cells import Cells
 from shelfcast.io.tables.table import Table
 
-DEFAULT_HOLDING_RATE = 0.25  # of the unit cost, a year
+DEFAULT_HOLDING_RATE = 0.25  # of the unit cost a year, the usual textbook figure
+_MAX_HOLDING_RATE = 2  # a larger rate is a percentage: 25 means 25%
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,7 +118,7 @@ def _holding_cost(tables: TermTables, unit_cost: Floats, freq: Freq) -> Floats:
     rate, given = tables.amount("holding_rate"), tables.amount("holding_cost")
     problem = "the holding_rate is a share of the unit_cost, which is missing. Give it, or a holding_cost."
     tables.stock.refuse(None, (rate > 0) & np.isnan(unit_cost) & np.isnan(given), problem)
-    yearly = np.nan_to_num(np.where(rate > 2, rate / 100, rate), nan=DEFAULT_HOLDING_RATE)  # 25 means 25%
+    yearly = np.nan_to_num(np.where(rate > _MAX_HOLDING_RATE, rate / 100, rate), nan=DEFAULT_HOLDING_RATE)
     return np.where(np.isnan(given), yearly * unit_cost * freq.days / YEAR_DAYS, given)
 
 
