@@ -6,7 +6,7 @@ WEEKS = ["2025-01-06", "2025-01-13", "2025-01-20", "2025-01-27"]
 
 
 def test_a_dataset_with_a_discount_comes_back_with_the_way_that_it_was_written(tmp_path):
-    sales = pl.DataFrame({"date": WEEKS, "sales": [5, 9, 6, 8], "discount": [1, 0.8, 1, 0.9]})
+    sales = pl.DataFrame({"date": WEEKS, "sales": [5, 9, 6, 8], "discount": [1.0, 0.8, 1.0, 0.9]})
     Dataset.read(sales).save(tmp_path)
     (driver,) = Dataset.load(tmp_path).panel.drivers
     assert driver.written == "share paid"

@@ -19,7 +19,8 @@ from shelfcast.forecasting.saved_model import SavedModel
 from shelfcast.inventory.policy.adjustment import SafetyStockAdjustment
 from shelfcast.inventory.policy.demand import ItemStatus
 from shelfcast.inventory.review import LastRun
-from shelfcast.io.tables.findings import IngestLog
+from shelfcast.io.tables.findings import ColumnRole, Finding
+from shelfcast.io.tables.values import Discount
 from shelfcast.models.statistical.baselines import FittedMean
 from shelfcast.storage.codec import UnknownKind, from_plain, to_plain
 from shelfcast.storage.stored_classes import PLACES, upgraded
@@ -109,7 +110,9 @@ def test_every_class_that_a_model_or_a_stage_can_hold_has_a_tag_that_finds_it():
         *CATALOGUE.values(),
         Forecast,
         ForecastContext,
-        IngestLog,
+        ColumnRole,
+        Finding,
+        Discount,
         ItemStatus,
         Stock,
         SafetyStockAdjustment,
@@ -117,9 +120,7 @@ def test_every_class_that_a_model_or_a_stage_can_hold_has_a_tag_that_finds_it():
     ):
         held(kind)
     places = {
-        f"{kind.__module__}:{kind.__qualname__}"
-        for kind in seen - {SavedModel, IngestLog}
-        if not isabstract(kind)
+        f"{kind.__module__}:{kind.__qualname__}" for kind in seen - {SavedModel} if not isabstract(kind)
     }
     only_scored = {place for place in places if "cold_start.baselines:" in place}  # never saved
     assert places - only_scored == set(PLACES.values())

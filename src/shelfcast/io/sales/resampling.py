@@ -71,7 +71,7 @@ def _whole_periods(panel: Panel, calendar: Periods, places: Ints, table: Table) 
     fine, first, last = panel.periods, int(places[0]), int(places[-1])
     before = np.arange(int(fine.position_of(calendar.starts(first))), 0)
     after = np.arange(len(fine), int(fine.position_of(calendar.ends(last))) + 1)
-    if fine.freq is Freq.DAY and len(fine) >= 14:
+    if fine.freq is Freq.DAY and len(fine) >= 14:  # two of each weekday
         trading = np.unique(fine.weekdays()[(panel.sales > 0).any(axis=0)])
         before, after = (days[np.isin(fine.weekdays(days), trading)] for days in (before, after))
     stop = last + (not len(after))

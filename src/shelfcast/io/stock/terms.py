@@ -81,7 +81,7 @@ def read_terms(tables: TermTables, freq: Freq, suppliers: Suppliers, bought: Boo
     lead_time = np.where(own, lead_time, suppliers.lead_time)
     review, shelf_life = (tables.duration(name, freq)[0] for name in ("review_period", "shelf_life"))
     problem = "the review period is under a day. Give the time between two orders, or leave it blank."
-    table.refuse(None, review * freq.days < 0.999, problem)
+    table.refuse(None, review * freq.days < 0.999, problem)  # with room for rounding
     table.warn_rows(shelf_life == 0, "zero-shelf-life", "A shelf life of 0 is read as goods that keep")
     shelf_life = np.where(shelf_life > 0, np.maximum(shelf_life, 1 / freq.days), np.inf)
     pack_size, unit_cost = tables.amount("pack_size"), tables.amount("unit_cost")

@@ -29,6 +29,8 @@ _COLUMN_LABELS = re.compile(
 _FULL_ROW = 0.8  # a header has names in this share of the widest row's cells; a title has fewer
 _FEW_REMARKS = 0.05  # if more of the rows start with a sentence, the sentences are item names
 _FEW_BLANKS = 0.1  # a label that more of the data rows lack does not mark a subtotal by being blank
+# In a row of periods, nearly all cells differ and most of the first ones are dates. The rest may be totals.
+_DISTINCT, _DATED, _SAMPLE_CELLS = 0.9, 0.7, 20
 _PERIOD_STEPS = (1, 7, 30, 30.5, 31, 100)  # between headers that are years, serial dates or like 20240101
 _NUMBER = re.compile(r"[-+(]?[$€£¥]? ?\d[\d.,' ]*%?\)?")
 _UNIT = re.compile(
@@ -103,7 +105,8 @@ def _in_steps(cells: list[str]) -> bool:
             return False
     elif sum(bool(re.fullmatch(r"-?\d+([.,]\d+)?", cell)) for cell in cells) > len(cells) / 2:
         return all(re.fullmatch(r"\d{4}\.\d\d", cell) for cell in cells) and len({c[:2] for c in cells}) == 1
-    return len(set(cells)) > 0.9 * len(cells) and len(period_columns(cells[:20])) > 0.7 * len(cells[:20])
+    first = cells[:_SAMPLE_CELLS]
+    return len(set(cells)) > _DISTINCT * len(cells) and len(period_columns(first)) > _DATED * len(first)
 
 
 def _are_units(row: list[str], under: list[list[str]]) -> bool:
