@@ -68,8 +68,10 @@ def carried_overrides(folder: str | os.PathLike[str], panel: Panel) -> tuple[Ove
     for path in Path(folder).glob(f"{APPLIED_TABLE}.*"):
         if path.suffix in (".csv", ".parquet"):
             rules = _rules(read_table(path, "overrides"), panel, ours=True)
-            today = panel.periods.starts(len(panel.periods)).item()
-            return tuple(rule for rule in rules if not rule.last or rule.last >= today)
+            clock = panel.periods
+            return tuple(
+                rule for rule in rules if not rule.last or clock.position_of(rule.last) >= len(clock)
+            )
     return ()
 
 
