@@ -16,11 +16,15 @@ from shelfcast.core.model import Fitted, Model
 from shelfcast.core.periods import Freq
 from shelfcast.core.supply import Stock
 from shelfcast.forecasting.saved_model import SavedModel
+from shelfcast.inventory.allocation.moves import Moves
+from shelfcast.inventory.merchandise import Merchandise
 from shelfcast.inventory.policy.adjustment import SafetyStockAdjustment
 from shelfcast.inventory.policy.demand import ItemStatus
 from shelfcast.inventory.review import LastRun
 from shelfcast.io.tables.findings import ColumnRole, Finding
 from shelfcast.io.tables.values import Discount
+from shelfcast.merchandising.markdown_problem import MarkdownProblem
+from shelfcast.merchandising.planned_prices import PricedItems
 from shelfcast.models.statistical.baselines import FittedMean
 from shelfcast.storage.codec import UnknownKind, from_plain, to_plain
 from shelfcast.storage.stored_classes import PLACES, upgraded
@@ -113,6 +117,10 @@ def test_every_class_that_a_model_or_a_stage_can_hold_has_a_tag_that_finds_it():
         ColumnRole,
         Finding,
         Discount,
+        Merchandise,
+        MarkdownProblem,
+        PricedItems,
+        Moves,
         ItemStatus,
         Stock,
         SafetyStockAdjustment,
