@@ -50,8 +50,7 @@ function itemsCard(title, items, found, current) {
   });
   const onclick = () => (rows.forEach((row) => (row.hidden = false)), more.remove());
   const more = rows.some((row) => row.hidden) && element("button", { className: "button", onclick }, `Show all ${whole(rows.length)}`);
-  const head = element("tr", {}, columns.map((column) => element("th", { className: classOf(column) }, column.title)));
-  const table = element("table", {}, element("thead", {}, head, totalRow(items, found, columns)), element("tbody", {}, rows));
+  const table = element("table", {}, element("thead", {}, plainHeading(columns), totalRow(items, found, columns)), element("tbody", {}, rows));
   return card(title, element("div", { className: "scroll" }, table), more);
 }
 

@@ -88,6 +88,8 @@ function printedRows(rows, found, { columns, group }) {
   return [...lines, cut && element("tr", {}, element("td", { colSpan: columns.length }, cut)), totalRow(rows, found, columns)].filter(Boolean);
 }
 
+const plainHeading = (columns) => element("tr", {}, columns.map((column) => element("th", { className: classOf(column) }, column.title)));
+
 function heading(column, spec, state, change) {
   const made = element("th", { className: classOf(column) });
   const current = (state.get("sort") ?? spec.sort) === column.key;
@@ -152,7 +154,9 @@ async function showList(section, name, state) {
     const choices = [...tools.querySelectorAll("select")].filter((each) => each.selectedIndex || !filters.includes(each));
     const said = [...choices.map((each) => `${each.ariaLabel}: ${each.selectedOptions[0].text}`), search.value && `Search: ${search.value}`];
     chosen.textContent = said.filter(Boolean).join(". ");
-    if (!section.hidden) body.replaceChildren(...printedRows(rows, found, spec));
+    if (section.hidden) return;
+    head.replaceChildren(plainHeading(spec.columns));
+    body.replaceChildren(...printedRows(rows, found, spec));
   };
   window.onafterprint = render;
   render();

@@ -12,6 +12,7 @@ from shelfcast.core.item_labels import grouping_columns, name_column
 from shelfcast.core.panel import Panel
 from shelfcast.reporting.html.places import Places
 from shelfcast.reporting.summary import RunSummary
+from shelfcast.reporting.summary.alerts import Issue
 from shelfcast.reporting.summary.overview import style_numbers
 from shelfcast.reporting.wording.formatting import stretch, title
 
@@ -167,6 +168,7 @@ def _orders(lines: pl.DataFrame, filters: tuple[ListColumn, ...]) -> Listing:
         to_review=pl.col("review").is_not_null(),
     )
     views = {"to_buy": "To order", "to_move": "To move inside the chain", "to_review": "To review"}
+    views["runs_short"] = Issue.RUNS_OUT.value
     views = {key: name for key, name in views.items() if key == "to_buy" or rows[key].any()}
     sort = "order_value" if rows["order_value"].count() else "order"
     return Listing("orders", rows, columns, sort, (columns[1], *filters), views=views, group="supplier")

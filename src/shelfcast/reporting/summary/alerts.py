@@ -21,7 +21,7 @@ SHARP_FACTOR, SHARP_ERRORS = 1.5, 3.0
 EARLIER_SPANS, MIN_EARLIER_PERIODS = 3, 6
 # A shortlist is what one person can go through: this share of the series, within these counts.
 SHORTLIST_SHARE, MIN_SHORTLIST, MAX_SHORTLIST = 0.1, 20, 200
-ALWAYS_LISTED = 3  # So many of each issue are listed, so that a large issue hides no other.
+ALWAYS_LISTED = 5  # So many of each issue are listed, so that a large issue hides no other.
 
 
 class Issue(StrEnum):
@@ -57,6 +57,7 @@ def shortlist(exceptions: pl.DataFrame, series: int) -> pl.DataFrame:
         leading.alias(" leading"), stake.alias(" stake")
     )
     room = int(np.clip(SHORTLIST_SHARE * series, MIN_SHORTLIST, MAX_SHORTLIST))
+    room = max(room, int(ranked[" leading"].sum()))
     kept = ranked.sort(" leading", " stake", descending=True, maintain_order=True).head(room)
     return kept.sort(" place").select(exceptions.columns)
 
