@@ -26,8 +26,8 @@ MEMBERS = ("mlp", "boosting", "ets", "theta")
 
 def without_members(history: Panel, horizon: int) -> Iterator[tuple[str, Forecast]]:
     """One fit serves for all: the weight of the member left out goes to the others."""
-    guarded = Auto().fit(history, horizon)
-    blend = guarded.inner
+    pipeline = Auto().fit(history, horizon)
+    blend = pipeline.inner
     forecasts = blend.forecasts(history)
     others = set(blend.weights) - {"prior"}
     for name, left_out in {"": (), **{name: {name} for name in MEMBERS}, "all but the prior": others}.items():
@@ -37,7 +37,7 @@ def without_members(history: Panel, horizon: int) -> Iterator[tuple[str, Forecas
             }
             for field in ("weights", "band_weights")
         }
-        yield name, guarded.guard(history, replace(blend, **kept).mixed(history, forecasts))
+        yield name, pipeline.complete(history, replace(blend, **kept).mixed(history, forecasts))
 
 
 def without_features(history: Panel, horizon: int) -> Iterator[tuple[str, Forecast]]:

@@ -44,10 +44,13 @@ def holdouts(data: Path) -> Iterator[tuple[str, Holdout]]:
     folder = data / "m5_launches"
     m5 = read_panel(folder / "sales.parquet", items=folder / "items.parquet").panel
     # Launches all but stop after January 2015, so the last cut-offs are set in the years that have them.
-    yield "m5_launches", Holdout.of(m5.until(53), reach=6, count=4)
-    yield "online_retail", Holdout.of(online_retail(data, priced=True), reach=7, count=4)
-    yield "online_retail, no price", Holdout.of(online_retail(data, priced=False), reach=7, count=4)
-    yield "generated fashion", Holdout.of(read_panel(**generate_launches(5500)).panel, reach=15, count=2)
+    yield "m5_launches", Holdout.from_panel(m5.until(53), reach=6, count=4)
+    yield "online_retail", Holdout.from_panel(online_retail(data, priced=True), reach=7, count=4)
+    yield "online_retail, no price", Holdout.from_panel(online_retail(data, priced=False), reach=7, count=4)
+    yield (
+        "generated fashion",
+        Holdout.from_panel(read_panel(**generate_launches(5500)).panel, reach=15, count=2),
+    )
 
 
 def tables(data: Path, model: str = "mean") -> dict[str, pl.DataFrame]:
@@ -55,7 +58,9 @@ def tables(data: Path, model: str = "mean") -> dict[str, pl.DataFrame]:
     for name, holdout in holdouts(data):
         ours = holdout.trial(choose_model(model), "backtest")
         rivals = (holdout.trial(rival, "backtest") for rival in (MedianLaunch(), NearestLaunches()))
-        scores = [launch_scores([Scored.of(fold) for fold in trial.folds]) for trial in (ours, *rivals)]
+        scores = [
+            launch_scores([Scored.from_fold(fold) for fold in trial.folds]) for trial in (ours, *rivals)
+        ]
         launches += [{"data": name, **_against(*rows)} for rows in zip(*scores, strict=True)]
         for rows in zip(*map(launch_scores, ours.revealed.values()), strict=True):
             errors = {f"{seen} seen": row["wape"] for seen, row in zip(ours.revealed, rows, strict=True)}

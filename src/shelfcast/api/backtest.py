@@ -75,7 +75,7 @@ def backtest(settings: BacktestSettings) -> Backtest:
     forecaster = settings.forecaster_of(next(iter(models.values())))
     horizon, panel = forecaster.horizon_for(dataset.panel), forecaster.prepare(dataset)
     if settings.launches:
-        return _on_launches(settings, models, dataset, Holdout.of(panel, horizon, settings.folds))
+        return _on_launches(settings, models, dataset, Holdout.from_panel(panel, horizon, settings.folds))
     notices, folds = (*_shortfalls(panel, horizon, settings.folds), *dataset.notices), {}
     for label, (model, seen) in _variants(settings, models, panel).items():
         found = pipeline.backtest(model, seen, horizon, settings.folds, settings.errors)

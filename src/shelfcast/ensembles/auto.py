@@ -84,7 +84,9 @@ class Auto(Model):
         def fit(part: Panel) -> tuple[Blend, ForecastPipeline]:
             # One model of each kind is enough to judge that kind by.
             cast = {name: replace(member, models=member.models[:1]) for name, member in members.items()}
-            blend = self._blend(members if part is panel else cast, Supersession.of(part).inherited, horizon)
+            blend = self._blend(
+                members if part is panel else cast, Supersession.from_panel(part).inherited, horizon
+            )
             if part is not panel:  # the backtests are what would earn a series its reach
                 blend = replace(blend, allowed=dict.fromkeys(part.ids, 1.0))
             return blend, ForecastPipeline.around(blend, part, horizon, self.seed)
@@ -98,7 +100,7 @@ class Auto(Model):
         def trial(history: Panel) -> Trial:
             forecasts = tried.forecasts(history)
             return Fold.from_forecast(
-                panel, history, holdout_model.guard(history, tried.mixed(history, forecasts))
+                panel, history, holdout_model.complete(history, tried.mixed(history, forecasts))
             ), forecasts
 
         with step("Backtesting auto"):

@@ -71,7 +71,7 @@ def _fit(model: Model, group: Panel, horizon: int) -> Fitted:
     fitted = model.fit(group, horizon)
     if group.started.all() or isinstance(fitted, ForecastPipeline | FittedAnalogues):
         return fitted
-    return FittedAnalogues(fitted, ColdStartModel.learn(group, horizon, model.seed), from_rebuilt=False)
+    return FittedAnalogues(fitted, ColdStartModel.fit(group, horizon, model.seed), from_rebuilt=False)
 
 
 def _groups(panel: Panel, column: str) -> Iterator[tuple[str, Ints]]:

@@ -23,7 +23,8 @@ from shelfcast.forecasting.postprocessing import ForecastPipeline
 from shelfcast.models.cold_start.baselines import ColdStartBaseline
 
 SCORED = 6  # periods from each launch; weeks, where sales are by day
-REVEALED = (0, 1, 2, 4)
+REVEALED = (0, 1, 2, 4)  # periods of sales shown, which leaves the same two to score
+LEARNED_SHARE = 0.25  # of the history, at least, comes before the first cut-off
 MAX_COHORTS = 3  # launch periods, for each cut-off, whose first sales are revealed
 
 
@@ -37,7 +38,7 @@ class Scored(NamedTuple):
     deciles: Floats
 
     @classmethod
-    def of(cls, fold: Fold) -> "Scored":
+    def from_fold(cls, fold: Fold) -> "Scored":
         rows = np.flatnonzero(~np.isnan(fold.actual).all(axis=1))
         forecast, at = fold.forecast.select(rows), np.nonzero(~np.isnan(fold.actual[rows]))
         series, deciles = rows[at[0]], forecast.quantiles(DECILES)[at]
@@ -47,7 +48,7 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class LaunchTrial:
     """A model's ``folds`` on the launches held out, and by the count of periods ``revealed`` after a launch,
     how it did on the same later periods."""
 
@@ -62,7 +63,7 @@ class Holdout:
     The ``panel`` has a ``launch_date`` for every launch, as the items file would have had.
 
     >>> late = [np.nan] * 10 + [5] * 10
-    >>> Holdout.of(Panel.from_arrays([[5] * 20, late]), reach=4, count=3).cutoffs
+    >>> Holdout.from_panel(Panel.from_arrays([[5] * 20, late]), reach=4, count=3).cutoffs
     (7,)
     """
 
@@ -72,9 +73,11 @@ class Holdout:
     cutoffs: tuple[int, ...]
 
     @classmethod
-    def of(cls, panel: Panel, reach: int, count: int) -> "Holdout":
+    def from_panel(cls, panel: Panel, reach: int, count: int) -> "Holdout":
         launch = np.where(panel.started, launch_periods(panel), np.nan)
-        earliest = max(int((~np.isnan(panel.demand)).any(axis=0).argmax()) + 2, len(panel.periods) // 4)
+        earliest = max(
+            int((~np.isnan(panel.demand)).any(axis=0).argmax()) + 2, int(LEARNED_SHARE * len(panel.periods))
+        )
         stop, cutoffs = len(panel.periods) - SCORED * _unit(panel) + 1, list[int]()
         while len(cutoffs) < count and len(open_ := launch[(launch >= earliest) & (launch < stop)]):
             stop = max(int(open_.max()) + 1 - reach, earliest)
@@ -90,13 +93,11 @@ class Holdout:
         dates = panel.items.get_column("launch_date", default=inferred).fill_null(inferred)
         return cls(replace(panel, items=panel.items.with_columns(dates)), launch, reach, tuple(cutoffs))
 
-    def trial(self, model: Model, errors: Errors, panel: Panel | None = None) -> Trial:
+    def trial(self, model: Model, errors: Errors, panel: Panel | None = None) -> LaunchTrial:
         """``panel`` is what the model may see, if that is less than all."""
         panel, unit = panel or self.panel, _unit(self.panel)
-        folds, revealed = (
-            [],
-            {seen * unit: list[Scored]() for seen in REVEALED if not isinstance(model, ColdStartBaseline)},
-        )
+        folds, shown = [], () if isinstance(model, ColdStartBaseline) else REVEALED
+        revealed = {seen * unit: list[Scored]() for seen in shown}
         stops = (*self.cutoffs[1:], len(panel.periods) - SCORED * unit + 1)
         for cutoff, stop in tracked(f"Scoring {model.name}", list(zip(self.cutoffs, stops, strict=True))):
             start, history = time.perf_counter(), panel.until(cutoff)
@@ -113,8 +114,8 @@ class Holdout:
                 for seen, found in revealed.items():
                     cohort = held & (self.launch == at)
                     fold = self._fold(fitted, panel.until(at + seen), cohort, REVEALED[-1] * unit)
-                    found.append(Scored.of(fold))
-        return Trial(tuple(folds), revealed)
+                    found.append(Scored.from_fold(fold))
+        return LaunchTrial(tuple(folds), revealed)
 
     def _fold(self, fitted: Fitted, history: Panel, held: Bools, first_age: int) -> Fold:
         forecast = fitted.predict(history)
@@ -129,7 +130,7 @@ class Holdout:
 def launch_scores(parts: Sequence[Scored]) -> Iterator[dict[str, object]]:
     """A row for the items new to the whole chain, and one for those that another location already sold.
 
-    ``wape`` is that of the median forecast, ``bias`` of the mean, and ``coverage`` of the 80% band.
+    ``wape`` is that of the median forecast, ``bias`` of the mean, and ``coverage`` of the 80% interval.
     """
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     for new_to, chosen in {"chain": ~columns[1], "location": columns[1]}.items():

@@ -15,6 +15,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.features.current_season import followed_seasons
 from shelfcast.forecasting.calibration import Calibration
 from shelfcast.models.cold_start.analogues import FittedAnalogues
+from shelfcast.models.cold_start.end_of_life import with_end_of_life
 from shelfcast.models.cold_start.links import Links
 from shelfcast.models.cold_start.model import ColdStartModel
 from shelfcast.models.cold_start.selection import ColdStartItems
@@ -23,13 +24,13 @@ from shelfcast.models.cold_start.supersession import Supersession
 from shelfcast.models.statistical.baselines import Mean
 
 DORMANT_SHARE = 0.02  # of its former rate, the most that a dormant series is forecast to sell
-SHORT_HISTORY = 4
+SHORT_HISTORY = 4  # periods; with fewer, the forecast has a note that says so
 
 
 def fit_pipeline(model: Model, panel: Panel, horizon: int, plain: bool = False) -> "ForecastPipeline":
-    """Fit a model so that its forecasts are complete and safe. The bands are the model's own.
+    """Fit a model so that its forecasts are complete and safe. The intervals are the model's own.
 
-    A ``plain`` fit is for a simple rule that serves as a yardstick: it gets no help from other series.
+    A ``plain`` fit is for a simple rule that serves as a baseline: it gets no help from other series.
 
     >>> panel = Panel.from_arrays([[10] * 20, [np.nan] * 20])
     >>> fit_pipeline(Mean(), panel, 1).predict(panel).notes.tolist()
@@ -37,7 +38,7 @@ def fit_pipeline(model: Model, panel: Panel, horizon: int, plain: bool = False) 
     """
     if plain:
         return ForecastPipeline(model.fit(panel, horizon), plain=True)
-    fitted = model.fit(Supersession.of(panel).inherited, horizon)
+    fitted = model.fit(Supersession.from_panel(panel).inherited, horizon)
     return (
         fitted
         if isinstance(fitted, ForecastPipeline)
@@ -47,7 +48,8 @@ def fit_pipeline(model: Model, panel: Panel, horizon: int, plain: bool = False) 
 
 @dataclass(frozen=True)
 class ForecastPipeline(Fitted):
-    """Without ``launches``, they are learned from any panel that turns out to have new or young series."""
+    """A fitted model with the `STEPS` after it. ``launches`` is the cold-start model. Without one, it is
+    fitted on any panel that turns out to have new or young series."""
 
     inner: Fitted
     calibration: Calibration | None = None
@@ -56,26 +58,26 @@ class ForecastPipeline(Fitted):
 
     @classmethod
     def around(cls, inner: Fitted, panel: Panel, horizon: int, seed: int = 0) -> "ForecastPipeline":
-        """Guard a model fitted on the panel, and learn from its launches once if it has newcomers."""
+        """Wrap a model fitted on the panel, and fit the cold start once if any series is new or young."""
         if analogues := unwrap_as(inner, FittedAnalogues):
             return cls(inner, launches=analogues.launches)
-        panel = Supersession.of(panel).inherited
-        needed = len(ColdStartItems.of(panel, horizon))
-        return cls(inner, launches=ColdStartModel.learn(panel, horizon, seed) if needed else None)
+        panel = Supersession.from_panel(panel).inherited
+        needed = len(ColdStartItems.from_panel(panel, horizon))
+        return cls(inner, launches=ColdStartModel.fit(panel, horizon, seed) if needed else None)
 
     def predict(self, panel: Panel) -> Forecast:
-        supersession = Supersession(panel, {}, {}) if self.plain else Supersession.of(panel)
+        supersession = Supersession(panel, {}, {}) if self.plain else Supersession.from_panel(panel)
         return self._completed(supersession, self._inner_forecast(supersession))
 
-    def guard(self, panel: Panel, forecast: Forecast) -> Forecast:
+    def complete(self, panel: Panel, forecast: Forecast) -> Forecast:
         """Complete a forecast that the inner model made of the panel."""
-        supersession = Supersession.of(panel)
+        supersession = Supersession.from_panel(panel)
         if len(successors := np.array(list(supersession.predecessors), np.int64)):
             forecast = forecast.with_rows(successors, self._inner_forecast(supersession).select(successors))
         return self._completed(supersession, forecast)
 
     def _inner_forecast(self, supersession: Supersession) -> Forecast:
-        """The planner's uplift is kept from the model, since a guarded one within would apply it too."""
+        """The planner's uplift is kept from the model, since a pipeline within it would apply it too."""
         panel = supersession.inherited
         if panel.drivers_of(Kind.UPLIFT):
             panel = panel.with_drivers(driver for driver in panel.drivers if driver.kind is not Kind.UPLIFT)
@@ -87,7 +89,7 @@ class ForecastPipeline(Fitted):
         cold = (
             ColdStartItems.none()
             if self.plain
-            else ColdStartItems.of(panel, forecast.horizon).without(own_new)
+            else ColdStartItems.from_panel(panel, forecast.horizon).without(own_new)
         )
         given = StepInputs(self, supersession, panel, cold, own_new)
         for step in STEPS:
@@ -136,7 +138,7 @@ def cold_start(forecast: Forecast, given: StepInputs) -> Forecast:
     panel, horizon, items = given.panel, forecast.horizon, given.cold_start
     if not len(items):
         return forecast
-    launches = given.pipeline.launches or ColdStartModel.learn(panel, horizon)
+    launches = given.pipeline.launches or ColdStartModel.fit(panel, horizon)
     made = launches.predict(panel, items.rows).head(horizon)
     if len(named := followed_seasons(panel, horizon)):
         seasons = np.ones(forecast.mean.shape)
@@ -154,8 +156,15 @@ def restrict_to_listing(forecast: Forecast, given: StepInputs) -> Forecast:
 def share_among_variants(forecast: Forecast, given: StepInputs) -> Forecast:
     """Apply the size curves, and hand demand over from items to their successors."""
     return (
-        forecast if given.pipeline.plain else given.supersession.settled(with_curves(given.panel, forecast))
+        forecast
+        if given.pipeline.plain
+        else given.supersession.counted_once(with_curves(given.panel, forecast))
     )
+
+
+def end_lives(forecast: Forecast, given: StepInputs) -> Forecast:
+    """An item with no ``end_date`` ends as earlier launches did, in a shop where most of them end."""
+    return forecast if given.pipeline.plain else with_end_of_life(given.panel, forecast)
 
 
 def apply_uplift(forecast: Forecast, given: StepInputs) -> Forecast:
@@ -173,7 +182,7 @@ def add_notes(forecast: Forecast, given: StepInputs) -> Forecast:
     forecast = forecast.noted(panel.dormant, "dormant")
     unknown = {
         "predecessor": given.supersession.unknown,
-        "look-alike": Links.of(panel, "look_alikes").unknown,
+        "look-alike": Links.from_column(panel, "look_alikes").unknown,
     }
     for what, names in unknown.items():
         for name in sorted(set(names.values())):
@@ -191,6 +200,7 @@ STEPS = (
     cold_start,
     restrict_to_listing,
     share_among_variants,
+    end_lives,
     apply_uplift,
     add_notes,
 )

@@ -11,7 +11,7 @@ from shelfcast.core.tables import beside_keys, forecast_table
 from shelfcast.core.text import counted
 from shelfcast.evaluation.folds import Fold
 from shelfcast.evaluation.metrics import METRICS, scores
-from shelfcast.forecasting.cold_start_backtest import Scored, Trial, launch_scores
+from shelfcast.forecasting.cold_start_backtest import LaunchTrial, Scored, launch_scores
 from shelfcast.io.dataset import Dataset
 from shelfcast.results.result import Result
 
@@ -88,7 +88,7 @@ class LaunchBacktest(Backtest):
     """Scores on launches that were held out. In ``launches`` and ``launches_by_evidence``, WAPE is that of
     the median forecast."""
 
-    trials: Mapping[str, Trial]
+    trials: Mapping[str, LaunchTrial]
 
     def summary(self) -> list[str]:
         table, first = self._tables["launches"], next(iter(self.folds.values()))
@@ -107,7 +107,7 @@ class LaunchBacktest(Backtest):
         launches = [
             {"model": label, **row}
             for label, folds in self.folds.items()
-            for row in launch_scores([Scored.of(fold) for fold in folds])
+            for row in launch_scores([Scored.from_fold(fold) for fold in folds])
         ]
         by_evidence = [
             {"model": label, "periods_seen": seen, **row}

@@ -12,7 +12,7 @@ from shelfcast.forecasting.postprocessing import ForecastPipeline
 from shelfcast.models.cold_start.look_alikes import LookAlikes
 from shelfcast.models.cold_start.model import ColdStartModel
 from shelfcast.models.cold_start.selection import ColdStartItems
-from shelfcast.models.cold_start.size_curves import COLOUR, SIZE, Curves, style_columns
+from shelfcast.models.cold_start.size_curves import COLOUR, SIZE, VariantCurves, style_columns
 from shelfcast.models.cold_start.supersession import Supersession
 
 
@@ -25,11 +25,11 @@ def look_alikes(fitted: Fitted, panel: Panel, horizon: int) -> LookAlikes | None
     >>> look_alikes(fit_pipeline(Mean(), panel, 4), panel, 4).alike.tolist()
     [0, 1]
     """
-    panel = Supersession.of(panel).inherited
-    if not len(rows := ColdStartItems.of(panel, horizon).rows):
+    panel = Supersession.from_panel(panel).inherited
+    if not len(rows := ColdStartItems.from_panel(panel, horizon).rows):
         return None
-    guarded = unwrap_as(fitted, ForecastPipeline)
-    launches = (guarded and guarded.launches) or ColdStartModel.learn(panel, horizon)
+    pipeline = unwrap_as(fitted, ForecastPipeline)
+    launches = (pipeline and pipeline.launches) or ColdStartModel.fit(panel, horizon)
     found = launches.look_alikes(panel, rows)
     return found if len(found.rows) else None
 
@@ -41,7 +41,7 @@ def launch_tables(panel: Panel, found: LookAlikes | None) -> dict[str, pl.DataFr
         tables["look_alikes"] = _look_alike_table(panel, found)
         tables["rebuilt_history"] = _rebuilt_table(panel, found)
     for name, spellings in {"size_curves": SIZE, "colour_curves": COLOUR}.items():
-        if curves := Curves.of(panel, spellings):
+        if curves := VariantCurves.from_panel(panel, spellings):
             tables[name] = _curve_table(panel, curves)
     return tables
 
@@ -71,7 +71,7 @@ def _rebuilt_table(panel: Panel, found: LookAlikes) -> pl.DataFrame:
     return beside_keys(panel.keys[rows], columns)
 
 
-def _curve_table(panel: Panel, curves: Curves) -> pl.DataFrame:
+def _curve_table(panel: Panel, curves: VariantCurves) -> pl.DataFrame:
     rows = np.flatnonzero(curves.group >= 0)
     rows = rows[np.argsort(curves.group[rows], kind="stable")]
     shown = list(dict.fromkeys([*panel.key_names, *style_columns(panel), curves.column]))

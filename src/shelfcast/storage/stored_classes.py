@@ -47,10 +47,9 @@ _TAGS_BY_MODULE = {
     "models.ml.boosting": "Boosting FittedBoosting Forest=BoostedTrees",
     "models.ml.chronos": "Chronos FittedChronos",
     "models.cold_start.analogues": "Analogues FittedAnalogues",
-    "models.cold_start.point_model": "Centre=PointModel",
-    "models.cold_start.model": "Forecaster=ColdStartModel",
-    "models.cold_start.similarity": "Similarity",
-    "models.cold_start.error_model": "Spread=ErrorModel",
+    "models.cold_start.point_model": "PointModel",
+    "models.cold_start.model": "ColdStartModel",
+    "models.cold_start.error_model": "ErrorModel",
     "models.ml.neural.encoding": "Encoder",
     "models.ml.neural.mlp": "Candidate FittedMLP MLP TableNetwork",
     "models.ml.neural.xnn.ridges": "Ridges",
@@ -83,6 +82,12 @@ def _without_december_rule(state: State) -> State:
     return {name: value for name, value in state.items() if name != "unlearned_swing"}
 
 
+def _without_cold_start(state: State) -> State:
+    """It is fitted again on the panel that is forecast. Its tags are retired: Forecaster, Centre, Spread and
+    Similarity."""
+    return state | {"launches": None}
+
+
 def _renamed(**names: str) -> Callable[[State], State]:
     return lambda state: {names.get(name, name): value for name, value in state.items()}
 
@@ -91,7 +96,8 @@ def _renamed(**names: str) -> Callable[[State], State]:
 UPGRADES: dict[str, tuple[Callable[[State], State], ...]] = {
     "Blend": (_without_december_rule,),
     "Calibration": (_renamed(persistence="ar_share", kinship="error_correlation"),),
-    "Spread": (_renamed(persistence="ar_share"),),
+    "FittedAnalogues": (_without_cold_start,),
+    "Guarded": (_without_cold_start,),
 }
 
 

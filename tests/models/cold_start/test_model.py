@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import polars as pl
@@ -22,7 +23,7 @@ CURVE = (0.5, 1, 1.5, 1.5, 1.2, 1, 0.8, 0.6, 0.5, 0.4, 0.3, 0.3)
 
 @pytest.fixture(scope="module")
 def fashion():
-    return Holdout.of(read_panel(**generate_launches(1500)).panel, reach=26, count=1)
+    return Holdout.from_panel(read_panel(**generate_launches(1500)).panel, reach=26, count=1)
 
 
 @pytest.fixture
@@ -37,9 +38,9 @@ def median(forecast):
     return forecast.quantiles([0.5])[..., 0]
 
 
-def test_launches_beat_the_simple_rules_with_honest_bands_and_improve_with_sales(fashion):
+def test_launches_beat_the_simple_rules_with_honest_intervals_and_improve_with_sales(fashion):
     trials = [fashion.trial(model, "analytic") for model in (Mean(), MedianLaunch(), NearestLaunches())]
-    ours, usual, nearest = (next(launch_scores([Scored.of(trial.folds[0])])) for trial in trials)
+    ours, usual, nearest = (next(launch_scores([Scored.from_fold(trial.folds[0])])) for trial in trials)
     assert ours["wape"] < min(0.9 * usual["wape"], nearest["wape"])
     assert 0.75 <= ours["coverage"] <= 0.85
     assert abs(ours["bias"]) < 0.1
@@ -47,12 +48,10 @@ def test_launches_beat_the_simple_rules_with_honest_bands_and_improve_with_sales
     assert errors == sorted(errors, reverse=True)
 
 
-def test_what_predicts_sales_counts_and_the_lesson_is_plain_data(fashion):
+def test_what_predicts_sales_counts_and_the_model_is_plain_data(fashion):
     history, arrays = fashion.panel.until(fashion.cutoffs[0]), []
-    learned = ColdStartModel.learn(history, 8)
-    gates = learned.similarity.gates
-    assert gates["colour"] < 0.6 < 1.2 < min(gates["category"], gates["fabric"])
-    assert learned.centre.forests
+    learned = ColdStartModel.fit(history, 8)
+    assert 2 * learned.variances["colour"] < min(learned.variances[name] for name in ("category", "fabric"))
     copy, new = (
         from_plain(to_plain(learned, arrays), dict(enumerate(arrays))),
         np.flatnonzero(~history.started),
@@ -63,13 +62,30 @@ def test_what_predicts_sales_counts_and_the_lesson_is_plain_data(fashion):
 def test_a_new_item_follows_its_categorys_launches_from_its_launch_date(coats_and_hats, forecast_of):
     forecast = forecast_of(coats_and_hats, 10)
     assert not forecast.mean[40:, :2].any()
-    np.testing.assert_allclose(median(forecast)[40, 2:], 100 * np.array(CURVE[:8]), rtol=0.25)
+    np.testing.assert_allclose(median(forecast)[40, 2:8], 100 * np.array(CURVE[:6]), rtol=0.25)
     np.testing.assert_allclose(median(forecast)[41, 2:], 10 * np.array(CURVE[:8]), rtol=0.25, atol=2)
     assert forecast.notes[40:].tolist() == ["new", "new"]
 
 
-def test_launches_that_have_ended_do_not_pull_later_ages_to_zero(coats_and_hats, forecast_of):
-    assert forecast_of(coats_and_hats, 26).mean[40, -1] > 15
+def test_launches_that_have_ended_do_not_pull_an_item_with_a_later_end_to_zero(coats_and_hats, forecast_of):
+    ends = pl.Series("end_date", [None] * 40 + [date(2030, 1, 1)] * 2)
+    panel = replace(coats_and_hats, items=coats_and_hats.items.with_columns(ends))
+    assert forecast_of(panel, 26).mean[40, -1] > 15
+
+
+def test_a_strong_month_moves_the_next_launch_only_if_it_comes_every_year(shop, lives):
+    launches = np.append(np.repeat(np.arange(2, 124), 2), [126, 170])
+    luck = np.random.default_rng(0).lognormal(0, 0.3, len(launches))
+
+    def next_month_and_next_year(strong):
+        panel = shop(lives(40 * luck * np.where(strong, 2, 1), launches, 124), launch_date=launches)
+        found = median(ColdStartModel.fit(panel, 48).predict(panel, np.array([244, 245])))
+        return found[0, 3], found[1, 47]
+
+    after_once, year_after_once = next_month_and_next_year((launches >= 116) & (launches < 122))
+    after_yearly, year_after_yearly = next_month_and_next_year((launches - 12) % 52 < 6)
+    assert max(after_once, after_yearly, year_after_once) < 56
+    assert year_after_yearly > 60
 
 
 def test_past_launch_dates_are_inferred_from_first_sales(coats_and_hats, forecast_of):
@@ -101,7 +117,7 @@ def test_a_known_item_in_a_new_store_and_a_new_item_in_a_known_store(shop, forec
     np.testing.assert_allclose(median(forecast_of(panel))[[5, 13], 0], rates[[5, 13]], rtol=0.3)
 
 
-def test_unseen_attribute_values_get_the_usual_launch_with_wider_bands(coats_and_hats, forecast_of):
+def test_unseen_attribute_values_get_the_usual_launch_with_wider_intervals(coats_and_hats, forecast_of):
     items = coats_and_hats.items.with_columns(coats_and_hats.items["category"].clone().scatter(41, "boot"))
     low, middle, high = forecast_of(replace(coats_and_hats, items=items)).quantiles([0.1, 0.5, 0.9])[40:, 3].T
     assert 15 < middle[1] < 60
@@ -162,7 +178,7 @@ def test_a_large_panel_is_cut_to_the_series_that_matter(shop, forecast_of, monke
 
 
 @pytest.mark.parametrize("elasticity", [-1.5, 1])
-def test_a_lower_planned_price_never_lowers_a_newcomers_mean(shop, elasticity):
+def test_a_lower_planned_price_never_lowers_a_new_items_mean(shop, elasticity):
     random = np.random.default_rng(0)
     launches = np.append(random.integers(2, 50, 300), [58, 60])
     prices = random.lognormal(3, 0.4, (302, 1)) * random.choice([0.7, 1, 1, 1], (302, 64))

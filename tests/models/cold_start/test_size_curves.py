@@ -3,7 +3,7 @@ import pytest
 
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.forecasting.postprocessing import fit_pipeline
-from shelfcast.models.cold_start.size_curves import COLOUR, SIZE, Curves, with_curves
+from shelfcast.models.cold_start.size_curves import COLOUR, SIZE, VariantCurves, with_curves
 from shelfcast.models.statistical.baselines import Mean
 
 SHARES = np.array([0.15, 0.5, 0.35])
@@ -29,13 +29,13 @@ def test_shares_allow_for_a_size_that_was_out_of_stock_in_the_best_weeks(shop):
     in_stock = np.ones((3, 20))
     in_stock[1, :10] = 0
     panel = shop(np.outer(SHARES, season) * in_stock, in_stock=in_stock, style=["a"] * 3, size=list("SML"))
-    np.testing.assert_allclose(Curves.of(panel, SIZE).share, SHARES, atol=0.02)
+    np.testing.assert_allclose(VariantCurves.from_panel(panel, SIZE).share, SHARES, atol=0.02)
 
 
 def test_a_thin_style_takes_the_pooled_curve_and_a_big_one_keeps_its_own(shop):
     sales = np.repeat(np.array([*np.tile(100 * SHARES, 8), 0.1, 0, 0, 600, 200, 200])[:, None], 20, axis=1)
     panel = shop(sales, style=np.repeat(list("abcdefghij"), 3), size=list("SML") * 10)
-    shares = Curves.of(panel, SIZE).share.reshape(10, 3)
+    shares = VariantCurves.from_panel(panel, SIZE).share.reshape(10, 3)
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     assert shares[8, 0] < 0.5
     np.testing.assert_allclose(shares[9], [0.6, 0.2, 0.2], atol=0.01)
@@ -44,7 +44,7 @@ def test_a_thin_style_takes_the_pooled_curve_and_a_big_one_keeps_its_own(shop):
 def test_only_the_variants_that_a_store_carries_share_its_demand(shop):
     columns = {"store": list("AAABB"), "style": ["x"] * 5, "colour": ["red", "tan", "ink", "red", "tan"]}
     sales = np.repeat([[100], [100], [200], [50], [50]], 20, axis=1)
-    curves = Curves.of(shop(sales, ("store", "item"), **columns), COLOUR)
+    curves = VariantCurves.from_panel(shop(sales, ("store", "item"), **columns), COLOUR)
     np.testing.assert_allclose(curves.share, [0.25, 0.25, 0.5, 0.5, 0.5], atol=0.01)
 
 

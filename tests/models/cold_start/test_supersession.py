@@ -27,14 +27,14 @@ def test_a_successor_takes_over_from_its_launch_with_the_season(shop, forecast_o
 
 def test_a_ready_forecast_is_completed_in_the_same_way(shop):
     panel = shop(steady(40, NONE), replaces=[None, "i000"])
-    guarded = ForecastPipeline(Mean().fit(panel, 2))
-    assert guarded.guard(panel, guarded.inner.predict(panel)).mean.tolist() == [[0, 0], [40, 40]]
+    pipeline = ForecastPipeline(Mean().fit(panel, 2))
+    assert pipeline.complete(panel, pipeline.inner.predict(panel)).mean.tolist() == [[0, 0], [40, 40]]
 
 
 def test_a_chain_of_successors_keeps_the_whole_history_and_skips_the_gaps(shop):
     sales = steady(40, 40, NONE)
     sales[0, 10:], sales[1, :20] = NONE, NONE
-    demand = Supersession.of(shop(sales, replaces=[None, "i000", "i001"])).inherited.demand[2]
+    demand = Supersession.from_panel(shop(sales, replaces=[None, "i000", "i001"])).inherited.demand[2]
     assert demand[~np.isnan(demand)].tolist() == [40] * 20
 
 
@@ -79,7 +79,7 @@ def test_past_promotions_come_with_the_history(shop):
     panel = shop(
         steady(5, NONE, weeks=3), replaces=[None, "i000"], drivers=[Driver("p", Kind.PROMOTION, True, promo)]
     )
-    assert Supersession.of(panel).inherited.drivers[0].values[1].tolist() == [0, 1, 0, 1]
+    assert Supersession.from_panel(panel).inherited.drivers[0].values[1].tolist() == [0, 1, 0, 1]
 
 
 def test_an_unknown_predecessor_is_noted_and_a_circle_is_refused(shop, forecast_of):
@@ -97,7 +97,7 @@ class GuardsItself(Model):
 
 
 @pytest.mark.parametrize("model", [PerGroup(GuardsItself(), by="range"), Analogues(model=GuardsItself())])
-def test_a_guarded_model_within_another_applies_succession_and_uplift_once(shop, forecast_of, model):
+def test_a_pipeline_model_within_another_applies_succession_and_uplift_once(shop, forecast_of, model):
     uplift = Driver("uplift", Kind.UPLIFT, True, np.array([[1] * 30 + [1.5]], np.float32))
     panel = shop(steady(40, NONE), replaces=[None, "i000"], range=["a", "a"], drivers=[uplift])
     assert forecast_of(panel, 1, model).mean.tolist() == [[0], [60]]

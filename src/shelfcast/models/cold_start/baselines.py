@@ -1,21 +1,20 @@
-"""The simple forecasts of a launch, which look-alikes have to beat."""
+"""The simple forecasts of a launch, which the cold-start model has to beat."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, carry_forward
+from shelfcast.core.arrays import Floats, Ints, carry_forward, ratio
 from shelfcast.core.distribution import LEVELS
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.moments import moments
 from shelfcast.core.panel import Panel
 from shelfcast.features.response.lift import Lift
-from shelfcast.models.cold_start.attributes import Traits
+from shelfcast.models.cold_start.attributes import ItemAttributes
 from shelfcast.models.cold_start.launch_curves import LaunchCurves
-from shelfcast.models.cold_start.similarity import LAUNCHED, RECENCY, SEASON, matches
-from shelfcast.models.cold_start.snapshot import ROWS_AT_ONCE
+from shelfcast.models.cold_start.look_alikes import ROWS_AT_ONCE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +23,8 @@ class ColdStartBaseline(Model):
 
     neighbours: ClassVar[int] = 0  # all of them
 
-    def fit(self, panel: Panel, horizon: int) -> "FittedYardstick":
-        return FittedYardstick(horizon, self.neighbours)
+    def fit(self, panel: Panel, horizon: int) -> "FittedColdStartBaseline":
+        return FittedColdStartBaseline(horizon, self.neighbours)
 
 
 class MedianLaunch(ColdStartBaseline):
@@ -42,36 +41,35 @@ class NearestLaunches(ColdStartBaseline):
 
 
 @dataclass(frozen=True)
-class FittedYardstick(Fitted):
+class FittedColdStartBaseline(Fitted):
     horizon: int
     neighbours: int
 
     def predict(self, panel: Panel) -> Forecast:
-        lives = LaunchCurves.of(panel, self.horizon, (), Lift({}))
-        mean, grid = (
-            np.full((len(panel), self.horizon), np.nan),
-            np.zeros((len(panel), self.horizon, len(LEVELS))),
-        )
-        rows = np.flatnonzero(~panel.started & (lives.launch < lives.now + self.horizon))
-        past = np.flatnonzero(lives.launched & (lives.launch > 0))
+        curves = LaunchCurves.from_panel(panel, self.horizon, (), Lift({}))
+        mean = np.full((len(panel), self.horizon), np.nan)
+        grid = np.zeros((*mean.shape, len(LEVELS)))
+        rows = np.flatnonzero(~panel.started & (curves.launch < curves.now + self.horizon))
+        past = np.flatnonzero(curves.launched & (curves.launch > 0))
         if len(rows) and len(past):
-            past = past[np.argsort(-lives.launch[past], kind="stable")]  # a tie goes to the latest
-            at = lives.launch[past, None].astype(np.int64) + np.arange(self.horizon)
-            sold = np.where(at < lives.now, panel.actual[past[:, None], at.clip(max=lives.now - 1)], np.nan)
-            sold = sold[self._nearest(lives, rows, past)] if self.neighbours else sold[None]
-            ages = (lives.now + np.arange(self.horizon) - lives.launch[rows, None]).astype(np.int64).clip(0)
+            past = past[np.argsort(-curves.launch[past], kind="stable")]  # a tie goes to the latest
+            at = curves.launch[past, None].astype(np.int64) + np.arange(self.horizon)
+            sold = np.where(at < curves.now, panel.actual[past[:, None], at.clip(max=curves.now - 1)], np.nan)
+            sold = sold[self._nearest(curves, rows, past)] if self.neighbours else sold[None]
+            ages = (curves.now + np.arange(self.horizon) - curves.launch[rows, None]).astype(np.int64).clip(0)
             which = np.arange(len(rows))[:, None] % len(sold)
             grid[rows] = np.stack([carry_forward(level)[which, ages] for level in _quantiles(sold)], axis=-1)
             mean[rows] = moments(grid[rows], panel.is_integer[rows])[0]
         return Forecast.from_grid(panel, mean, grid)
 
-    def _nearest(self, lives: LaunchCurves, rows: Ints, past: Ints) -> Ints:
-        traits, found = Traits.of(lives.panel, lives.price), []
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            block = rows[start : start + ROWS_AT_ONCE]
-            score = np.zeros((len(block), len(past)), np.float32)
-            for name, match in matches(lives, traits, block, past):
-                score += 0 if name in (LAUNCHED, RECENCY, SEASON) else match
+    def _nearest(self, curves: LaunchCurves, rows: Ints, past: Ints) -> Ints:
+        """Each attribute scores 1 for a full match. A measure scores 0 from two standard deviations apart."""
+        attributes, found = ItemAttributes.from_panel(curves.panel, curves.price), []
+        measures = [*attributes.measures.values(), ratio(attributes.price, attributes.price.std(), 0)]
+        for block in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE)):
+            score = sum(np.maximum(1 - np.abs(x[block, None] - x[past]) / 2, 0) for x in measures)
+            score += sum((x[block, None] == x[past]) & (x[past] >= 0) for x in attributes.labels.values())
+            score += sum((x[block] @ x[past].T).toarray() for x in attributes.words.values())
             found.append(np.argsort(-score, axis=1, kind="stable")[:, : self.neighbours])
         return np.concatenate(found)
 
@@ -79,10 +77,6 @@ class FittedYardstick(Fitted):
 def _quantiles(sold: Floats) -> Floats:
     """Levels by series by ages: the quantiles over launches (axis 1), skipping NaN."""
     ordered, last = np.sort(sold, axis=1), np.maximum((~np.isnan(sold)).sum(axis=1, keepdims=True) - 1, 0)
-    found = []
-    for position in LEVELS[:, None, None, None] * last:
-        low, high = (
-            np.take_along_axis(ordered, f(position).astype(np.int64), 1) for f in (np.floor, np.ceil)
-        )
-        found.append((low + (high - low) * (position % 1))[:, 0])
-    return np.array(found)
+    position = LEVELS[:, None] * last
+    low, high = (np.take_along_axis(ordered, f(position).astype(np.int64), 1) for f in (np.floor, np.ceil))
+    return np.moveaxis(low + (high - low) * (position % 1), 1, 0)

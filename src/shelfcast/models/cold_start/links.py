@@ -26,13 +26,13 @@ class Links:
     unknown: dict[int, str]
 
     @classmethod
-    def of(cls, panel: Panel, column: str, anywhere: bool = False) -> "Links":
+    def from_column(cls, panel: Panel, column: str, anywhere: bool = False) -> "Links":
         """A name is an item, a style, a location, or a whole key joined by "/". It means the series that
         is otherwise like the one that names it; with ``anywhere``, failing that, any so named.
 
         >>> import polars as pl
         >>> items = pl.DataFrame({"item": ["a", "b", "c"], "replaces": [None, None, "a, b"]})
-        >>> Links.of(Panel.from_arrays(np.ones((3, 2)), items=items), "replaces").named.tolist()
+        >>> Links.from_column(Panel.from_arrays(np.ones((3, 2)), items=items), "replaces").named.tolist()
         [0, 1]
         """
         pairs, unknown = [], dict[int, str]()
@@ -53,7 +53,7 @@ class _Finder:
     def __init__(self, panel: Panel, anywhere: bool) -> None:
         keys = sorted(panel.key_names, key=lambda key: key == panel.location)
         size, colour, style = (column_of(panel, spellings) for spellings in (SIZE, COLOUR, STYLE))
-        # For each column that a name may come from, in order: what else must agree, at most and at least.
+        # For each column that a name may come from: the other columns that must agree, strictest first.
         self.agreements = {key: [tuple(other for other in keys if other != key)] for key in keys}
         if style and style not in keys:
             same = tuple(filter(None, (panel.location, size)))

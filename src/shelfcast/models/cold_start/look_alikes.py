@@ -1,15 +1,19 @@
-"""Each newcomer's look-alikes, and the history that they rebuild for it."""
+"""The look-alikes of new and young series, and the histories that they rebuild."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, carry_forward, group_sums, known_mean, ratio
+from shelfcast.models.cold_start.launch_curves import LaunchCurves
 from shelfcast.models.cold_start.links import Links
-from shelfcast.models.cold_start.similarity import Similarity
-from shelfcast.models.cold_start.snapshot import ROWS_AT_ONCE, Snapshot
+from shelfcast.models.cold_start.snapshot import Snapshot
 
-SHOWN = 10
+SHOWN = 10  # as many as a planner will read through
+ROWS_AT_ONCE = 256  # a limit on memory
+DISTANCE_POWER = 2  # the usual one in inverse distance weighting (Shepard, 1968)
+NAMED_PERIODS = 1.0  # look-alikes that the user names count as much as this many periods of own sales
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,55 +34,53 @@ class LookAlikes:
     rebuilt: Floats
 
     @classmethod
-    def find(
-        cls, present: Snapshot, rows: Ints, similarity: Similarity, links: Links, ages: int
-    ) -> "LookAlikes":
+    def find(cls, present: Snapshot, rows: Ints, links: Links, ages: int) -> "LookAlikes":
         """The user's own look-alikes where there are any, and otherwise the nearest."""
-        chosen = named_pairs(present, rows, links)
-        parts: list[tuple[Ints, Ints, Floats]] = [(*chosen, np.ones(len(chosen[0])))]
-        rest = np.setdiff1d(rows, chosen[0]) if len(present.candidates) else rows[:0]
-        for at, (pool, weights, _) in enumerate(present.attention(rest, similarity, by_price=True)):
-            nearest = np.argsort(-weights, axis=1, kind="stable")[:, :SHOWN]
-            block = np.repeat(rest[at * ROWS_AT_ONCE :][: len(weights)], nearest.shape[1])
-            parts.append((block, pool[nearest].ravel(), np.take_along_axis(weights, nearest, 1).ravel()))
+        curves, parts = present.context.curves, [(links.series, links.named, np.ones(len(links.series)))]
+        parts += _nearest(present, np.setdiff1d(rows, links.series))
         series, alike, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
         order = np.lexsort((-weight, series))
         order = order[weight[order] > 0]
-        return cls.of(present, series[order], alike[order], weight[order], order < len(chosen[0]), ages)
-
-    @classmethod
-    def of(
-        cls, present: Snapshot, series: Ints, alike: Ints, weight: Floats, named: Bools, ages: int
-    ) -> "LookAlikes":
-        lives = present.shop.lives
+        series, alike, weight = series[order], alike[order], weight[order]
         rows, row_of = np.unique(series, return_inverse=True)
         weight = weight / np.bincount(row_of, weight)[row_of]
         # An age that a look-alike has not shown is filled in from its level and the usual shape of a launch.
-        rates = lives.by_age(alike, lives.now)
-        rates[~lives.launched[alike]] = np.nan
-        levels = rates / lives.shape
-        level = known_mean(
-            levels[:, : lives.span_of(np.array(lives.youth))], otherwise=present.level[0][alike]
-        )
-        filled = carry_forward(np.column_stack([level, levels]))[:, 1:]
-        rates = group_sums(weight[:, None] * filled * lives.shape, row_of)[:, lives.span_of(np.arange(ages))]
-        rebuilt = rates * lives.exposure_by_age(rows, ages)
-        return cls(series, alike, weight, named, rows, rates, rebuilt)
+        levels = curves.by_age(alike, curves.now) / curves.shape
+        levels[~curves.launched[alike]] = np.nan
+        first = known_mean(levels[:, curves.spans < curves.ramp_up], otherwise=present.level[0][alike])
+        filled = carry_forward(np.column_stack([first, levels]))[:, 1:] * curves.shape
+        rates = group_sums(weight[:, None] * filled, row_of)[:, curves.span_of(np.arange(ages))]
+        periods = curves.launch[rows, None].astype(np.int64) + np.arange(ages)
+        rebuilt = rates * curves.exposure[rows[:, None], periods.clip(0, curves.exposure.shape[1] - 1)]
+        return cls(series, alike, weight, order < len(links.series), rows, rates, rebuilt)
 
-    def history(self, present: Snapshot) -> Floats:
+    def means(self, curves: LaunchCurves, horizon: int) -> Floats:
+        """Rows by periods ahead: the look-alikes' rates, scaled by how each series' own sales compare."""
+        ages = (np.arange(curves.now + horizon) - curves.launch[self.rows, None]).astype(np.int64)
+        rates = np.take_along_axis(self.rates, ages.clip(0, self.rates.shape[1] - 1), 1)
+        expected, sold = rates * curves.exposure[self.rows], curves.demand[self.rows]
+        prior = NAMED_PERIODS * self.rates[:, : curves.ramp_up].mean(axis=1) + curves.floor
+        so_far = expected[:, : curves.now].sum(axis=1, where=~np.isnan(sold))
+        scale = (np.nansum(sold, axis=1) + prior) / (so_far + prior)
+        return np.asarray(scale[:, None] * expected[:, curves.now :])
+
+    def history(self, curves: LaunchCurves) -> Floats:
         """Rows by past periods: what each would have sold at its look-alikes' rates, had it been there.
 
         The rise and fall of a launch is taken out, or a model would carry it on as a trend.
         """
-        lives = present.shop.lives
-        ages = np.arange(min(lives.youth, self.rates.shape[1]))
-        level = ratio(self.rates[:, ages], lives.shape[lives.span_of(ages)], 0)
-        return np.asarray(
-            level[:, np.arange(-lives.now, 0) % len(ages)] * lives.exposure[self.rows, : lives.now]
-        )
+        ages = np.arange(min(curves.ramp_up, self.rates.shape[1]))
+        level = ratio(self.rates[:, ages], curves.shape[curves.span_of(ages)], 0)
+        repeated = level[:, np.arange(-curves.now, 0) % len(ages)]
+        return np.asarray(repeated * curves.exposure[self.rows, : curves.now])
 
 
-def named_pairs(present: Snapshot, rows: Ints, links: Links) -> tuple[Ints, Ints]:
-    """The links of some series to look-alikes that have sales."""
-    usable = np.isin(links.series, rows) & (present.level[1][links.named] > 0)
-    return links.series[usable], links.named[usable]
+def _nearest(present: Snapshot, rows: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
+    """Pairs of some rows and the series with sales whose levels should differ least, with their weights."""
+    context, pool = present.context, np.flatnonzero(present.level[1] > 0)
+    for block in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE)):
+        distances = context.regression.distances(block, pool, context.variances)
+        weights = ratio(block[:, None] != pool, distances**DISTANCE_POWER, 0)
+        nearest = np.argsort(-weights, axis=1, kind="stable")[:, :SHOWN]
+        chosen = np.take_along_axis(weights, nearest, 1)
+        yield np.repeat(block, nearest.shape[1]), pool[nearest].ravel(), chosen.ravel()

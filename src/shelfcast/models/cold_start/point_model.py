@@ -1,128 +1,88 @@
-"""The middle of a launch's forecast: a weighing of opinions, corrected by trees where launches are many."""
+"""The middle of a launch's forecast: the typical launch, moved by each source of evidence as far as that
+source held in replays. This is stacking with non-negative weights (Breiman, 1996, "Stacked regressions")."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints
-from shelfcast.core.compiled import cores
-from shelfcast.models.cold_start.training_cases import KINDS, TrainingCases
+from shelfcast.core.arrays import Floats
+from shelfcast.models.cold_start.training_cases import KINDS, RELATED, UNKNOWN, TrainingCases
 
-if TYPE_CHECKING:
-    import lightgbm
-
-# Kinds of case by opinions: the weights that stand until past launches show better ones.
-FIRST_WEIGHTS = np.array(
-    [
-        [0, 0.3, 0.8, 0.8, 0.7, 0],
-        [0, 0.1, 0.8, 0.9, 0.9, 0],
-        [0, 0.0, 0.8, 1.0, 0, 0.1],
-        [0, 0.0, 0.8, 1.0, 0, 0.2],
-    ]
-)
-PRIOR_LAUNCHES = 10.0  # the first weights count as much as this many launches
-FOLDS, TREES = 3, 80
+# The weights until replays show better ones, in the order of `TrainingCases.base_predictions`. At 1 a source
+# counts in full. Replays of the benchmark's data sets end close to these values.
+PRIOR_WEIGHTS = {
+    "constant": 0.0,
+    "median launch": 1.0,
+    "time of year": 0.8,
+    "recent launches": 0.5,
+    "attributes": 0.9,
+    "price": 0.8,
+    "own sales": 1.0,
+    "last week": 0.5,
+}
+# A weight moves from those only as far as replays earn: moving it by `PRIOR_ERROR` must explain as much as
+# one launch's usual error, which is taken to be at least `MIN_ERROR`.
+PRIOR_ERROR, MIN_ERROR = 0.2, 0.15
+ROUNDS = 3  # of reweighting, after which the weights hardly move
+MIN_RATE = 0.01  # of the floor, so that a forecast can still be scaled
 
 
 @dataclass(frozen=True, eq=False)
 class PointModel:
-    """``weights`` is kinds by opinions. The ``forests`` are LightGBM's text, each grown without one era of
-    launches, and ``trust`` is how far their corrections held for the era left out."""
+    """``weights`` is kinds of case by base predictions."""
 
     weights: Floats
-    forests: tuple[str, ...] = ()
-    trust: float = 0.0
 
     @classmethod
-    def learn(
-        cls, cases: TrainingCases, demand: Floats, weight: Floats, era: Ints, floor: float, seed: int
-    ) -> tuple["PointModel", Floats]:
-        """Also gives the cases' centres, from trees that had not seen them. ``weight`` adds up to 1 for
-        each launch."""
-        rate = np.log(demand / cases.exposure + floor) - cases.average
-        sure = weight * np.minimum(cases.exposure, 1)
-        weights = [
-            regression(cases.opinions[of_kind], rate[of_kind], sure[of_kind], FIRST_WEIGHTS[kind])
-            for kind in KINDS
-            for of_kind in [cases.kind == kind]
-        ]
-        weighed = cls(np.array(weights))
-        centre = weighed.of(cases, floor)
-        if len(np.unique(era)) < FOLDS:
-            return weighed, centre
-        miss, correction, forests = np.log(demand + floor) - centre, np.zeros(len(cases)), []
-        weight = weight * np.exp((centre - centre.mean()).clip(-2, 2) / 2)
-        for held in (era == each for each in range(FOLDS)):
-            forest = _grow(cases.features[~held], miss[~held], weight[~held], seed)
-            found = _correction(forest, cases.features[held])
-            # The other eras' mean miss is the opposite of this one's, and says nothing of the trees.
-            correction[held] = found - np.average(found, weights=weight[held])
-            forests.append(forest.model_to_string())
-        pull = weight * correction
-        trust = float(np.clip(pull @ miss / (pull @ correction + 1e-9), 0, 1))
-        return cls(weighed.weights, tuple(forests) if trust else (), trust), centre + trust * correction
+    def prior(cls) -> "PointModel":
+        return cls(np.tile(list(PRIOR_WEIGHTS.values()), (len(KINDS), 1)))
 
-    def of(self, cases: TrainingCases, floor: float) -> Floats:
+    @classmethod
+    def fit(cls, cases: TrainingCases, log_rate: Floats, weight: Floats) -> "PointModel":
+        """``log_rate`` is what came of each case, and ``weight`` adds up to about 1 for each launch."""
+        weights, outcome = cls.prior().weights, log_rate - cases.typical
+        for kind in KINDS:
+            rows = cases.kind == kind
+            columns = cases.base_predictions[rows]
+            weights[kind] = robust_ridge(columns, outcome[rows], weight[rows], weights[kind])
+        return cls(weights)
+
+    def without_drift(self, cases: TrainingCases, log_rate: Floats, weight: Floats) -> "PointModel":
+        """Take out of the constant how far new items, on average, beat the launches before them.
+
+        That gap comes of a few good or bad seasons, which are by now part of the typical launch. Left in, it
+        would carry them on as growth. ``log_rate`` is over whole spans of age, as the typical launch's is.
+        """
+        weights = self.weights.copy()
+        moves = (cases.base_predictions * weights[cases.kind])[:, 2:]  # all but the constant and the median
+        gaps = log_rate - cases.typical - moves.sum(axis=1)
+        for kind in np.intersect1d([UNKNOWN, RELATED], cases.kind[weight > 0]):
+            counted = weight * (cases.kind == kind)
+            # A robust fit is moved little by a few flops or hits, so no more goes than the median gap.
+            median = np.quantile(gaps, 0.5, weights=counted, method="inverted_cdf")
+            weights[kind, 0] -= np.median([0, median, counted @ gaps / (counted.sum() + 2)])
+        return PointModel(weights)
+
+    def predict(self, cases: TrainingCases, floor: float) -> Floats:
         """The logarithm of each case's demand plus the floor."""
-        rate = np.exp(cases.average + (cases.opinions * self.weights[cases.kind]).sum(axis=1)) - floor
-        centre = np.log(np.maximum(rate, floor / 100) * cases.exposure + floor)
-        for forest in self._forests:
-            centre += self.trust / len(self.forests) * _correction(forest, cases.features)
-        return np.asarray(centre)
-
-    @cached_property
-    def _forests(self) -> list["lightgbm.Booster"]:
-        if not self.forests:
-            return []
-        import lightgbm
-
-        return [lightgbm.Booster(model_str=text) for text in self.forests]
+        rate = np.exp(cases.typical + (cases.base_predictions * self.weights[cases.kind]).sum(axis=1)) - floor
+        return np.asarray(np.log(np.maximum(rate, MIN_RATE * floor) * cases.exposure + floor))
 
 
-def regression(columns: Floats, outcome: Floats, weight: Floats, first: Floats) -> Floats:
-    """Coefficients shrunk towards the ``first`` ones, and none negative but the constant's, which leads.
+def robust_ridge(columns: Floats, outcome: Floats, weight: Floats, prior: Floats) -> Floats:
+    """Coefficients shrunk towards the ``prior``. None is negative but the first, which is the constant's.
 
-    Large misses count by their size, not its square, so the fit is close to a median's.
+    Reweighting makes large errors count by their size and not by its square (Huber, 1964).
     """
     from scipy.optimize import lsq_linear
 
-    found = first
-    spread = np.sqrt((weight @ columns**2 + 0.25) / (weight.sum() + 1))
-    prior = np.diag(np.sqrt(PRIOR_LAUNCHES) * np.maximum(spread, 0.2))
-    for _ in range(3 if len(outcome) else 0):
-        miss = np.abs(outcome - columns @ found)
-        usual = np.median(miss) + 1e-3
-        root = np.sqrt(weight * usual / np.maximum(miss, usual))
-        system = np.vstack([columns * root[:, None], prior])
-        triangle = np.asarray(np.linalg.qr(np.c_[system, np.append(outcome * root, prior @ first)], "r"))
-        lowest = np.append(-np.inf, np.zeros(len(first) - 1))
+    found, lowest = prior, np.append(-np.inf, np.zeros(len(prior) - 1))
+    for _ in range(ROUNDS if len(outcome) else 0):
+        error = np.abs(outcome - columns @ found)
+        usual = float(np.median(error)) + 1e-3
+        root = np.sqrt(weight * usual / np.maximum(error, usual))
+        penalty = np.eye(len(prior)) * max(usual, MIN_ERROR) / PRIOR_ERROR
+        system = np.vstack([np.c_[columns, outcome] * root[:, None], np.c_[penalty, penalty @ prior]])
+        triangle = np.asarray(np.linalg.qr(system, "r"))
         found = lsq_linear(triangle[:, :-1], triangle[:, -1], (lowest, np.inf), "bvls").x
-    return np.append(found[:1], np.maximum(found[1:], 0))
-
-
-def _correction(forest: "lightgbm.Booster", features: Floats) -> Floats:
-    return np.asarray(forest.predict(features, num_threads=cores()))
-
-
-def _grow(features: Floats, miss: Floats, weight: Floats, seed: int) -> "lightgbm.Booster":
-    import lightgbm
-
-    settings = {
-        "objective": "huber",
-        "alpha": 0.5,
-        "learning_rate": 0.15,
-        "num_leaves": 12,
-        "min_data_in_leaf": 200,
-        "feature_fraction": 0.6,
-        "extra_trees": True,
-        "max_bin": 63,
-        "monotone_constraints": [-1] + [0] * (features.shape[1] - 1),
-        "seed": seed,
-        "deterministic": True,
-        "force_col_wise": True,
-        "num_threads": cores(),
-        "verbosity": -1,
-    }
-    return lightgbm.train(settings, lightgbm.Dataset(features, miss, weight=weight / weight.mean()), TREES)
+    return np.maximum(found, lowest)

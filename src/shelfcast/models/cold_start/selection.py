@@ -8,43 +8,45 @@ from shelfcast.core.arrays import Floats, Ints, ratio
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.features.life_cycle import launch_periods
-from shelfcast.models.cold_start.launch_curves import youth
+from shelfcast.models.cold_start.launch_curves import ramp_up_periods
 
-MANY_LAUNCHES = 150
-# How far, as a logarithm, a launch's demand may lie from that of its first week. It narrows with each week.
-FIRST_DOUBT, MAX_CONFLICT = 1.4, 2.5
+# With this many past launches, the cold start's weight falls as the square root of the ramp-up that is left.
+MANY_LAUNCHES, MIN_POWER = 150, 0.25
+FIRST_ERROR = 1.4  # how far a launch's log demand may lie from that of its first week; more weeks narrow it
+# A gap between the two forecasts of so many such errors halves the cold start's weight, and none is wider.
+HALVING_CONFLICT, MAX_CONFLICT = 2, 2.5
 
 
 @dataclass(frozen=True, eq=False)
 class ColdStartItems:
-    """The ``rows`` of new and young series, and the ``weight`` that look-alikes have in each one's forecast:
-    1 without sales, falling smoothly to 0 at the end of its `youth`. ``doubt`` is how little its own sales
-    say so far, as the standard error of a logarithm.
+    """The ``rows`` of new and young series, and the ``weight`` that the cold start has in their forecasts:
+    1 without sales, falling smoothly to 0 at the end of the ramp-up. ``error`` is the standard error with
+    which their own sales so far measure their log demand.
 
-    >>> none = np.nan
-    >>> found = ColdStartItems.of(Panel.from_arrays([[5] * 9, [none] * 9, [none] * 6 + [5] * 3], "month"), 2)
+    >>> panel = Panel.from_arrays([[5] * 9, [np.nan] * 9, [np.nan] * 6 + [5] * 3], "month")
+    >>> found = ColdStartItems.from_panel(panel, 2)
     >>> found.rows.tolist(), found.weight.tolist()
     ([1, 2], [1.0, 0.5])
     """
 
     rows: Ints
     weight: Floats
-    doubt: Floats
+    error: Floats
 
     @classmethod
-    def of(cls, panel: Panel, horizon: int) -> "ColdStartItems":
-        now, span = len(panel.periods), youth(panel.freq)
+    def from_panel(cls, panel: Panel, horizon: int) -> "ColdStartItems":
+        now, span = len(panel.periods), ramp_up_periods(panel.freq)
         seen = (~np.isnan(panel.demand)).sum(axis=1)
         if not (seen < span).any() or not seen.any():
             return cls.none()
         launch, ended = launch_periods(panel), panel.dormant | (panel.listing("end_date") < now)
         young = (launch > now - span) & (launch < now + horizon)
         rows = np.flatnonzero(young & ~ended)
-        # The more launches there were to learn from, the longer their lesson is worth following.
-        power = max(1 / (1 + ((launch >= 0) & (launch <= now - span)).sum() / MANY_LAUNCHES), 0.25)
+        # The more launches there were to learn from, the longer the cold start keeps its weight.
+        power = max(1 / (1 + ((launch >= 0) & (launch <= now - span)).sum() / MANY_LAUNCHES), MIN_POWER)
         weeks, units = seen[rows] * min(panel.freq.days / 7, 1), np.nansum(panel.demand[rows], axis=1)
-        doubt = ratio(FIRST_DOUBT, np.sqrt(weeks), np.inf) + panel.is_integer[rows] / np.sqrt(units + 0.5)
-        return cls(rows, (1 - seen[rows] / span) ** power, doubt)
+        error = ratio(FIRST_ERROR, np.sqrt(weeks), np.inf) + panel.is_integer[rows] / np.sqrt(units + 0.5)
+        return cls(rows, (1 - seen[rows] / span) ** power, error)
 
     @classmethod
     def none(cls) -> "ColdStartItems":
@@ -52,20 +54,20 @@ class ColdStartItems:
 
     def without(self, rows: Ints) -> "ColdStartItems":
         kept = ~np.isin(self.rows, rows)
-        return ColdStartItems(self.rows[kept], self.weight[kept], self.doubt[kept])
+        return ColdStartItems(self.rows[kept], self.weight[kept], self.error[kept])
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def blended(self, forecast: Forecast, launches: Forecast) -> Forecast:
-        """``launches`` has a row for each newcomer. Quantiles are averaged, as are means.
+        """``launches`` has a row for each of these series. Quantiles are averaged, as are means.
 
-        Look-alikes that a series' own sales plainly contradict lose their weight.
+        A cold-start forecast that a series' own sales plainly contradict loses its weight.
         """
         own = forecast.select(self.rows)
         gap = np.log(ratio(launches.mean.sum(axis=1), own.mean.sum(axis=1), 1).clip(1e-9))
-        conflict = np.nan_to_num(np.abs(gap) / self.doubt)
-        weight = np.where(own.has_forecast, self.weight / (1 + (conflict / 2) ** 4), 1)
+        conflict = np.nan_to_num(np.abs(gap) / self.error)
+        weight = np.where(own.has_forecast, self.weight / (1 + (conflict / HALVING_CONFLICT) ** 4), 1)
         excess = gap * ratio(conflict - MAX_CONFLICT, conflict, 0).clip(0)
         launches = launches.with_mean(launches.mean * np.exp(-np.nan_to_num(excess))[:, None])
 
@@ -73,10 +75,5 @@ class ColdStartItems:
             share = weight.reshape(-1, *[1] * (mine.ndim - 1)).astype(mine.dtype)
             return share * mine + (1 - share) * np.nan_to_num(theirs)
 
-        mixed = replace(
-            own,
-            mean=mix(launches.mean, own.mean),
-            grid=mix(launches.grid, own.grid),
-            ar_share=mix(launches.ar_share, own.ar_share),
-        )
-        return forecast.with_rows(self.rows, mixed)
+        mixed = replace(own, mean=mix(launches.mean, own.mean), grid=mix(launches.grid, own.grid))
+        return forecast.with_rows(self.rows, replace(mixed, ar_share=mix(launches.ar_share, own.ar_share)))

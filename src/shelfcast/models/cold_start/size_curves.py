@@ -14,6 +14,7 @@ SIZE = ("size", "size_code", "size_name", "taglia", "talla", "taille", "groesse"
 COLOUR = ("colour", "color", "colour_name", "color_name", "colour_code", "color_code", "colore", "颜色")
 POOLED_UNITS = 25.0  # the wider curve counts as much as this many of a style's own units
 SPLIT_UNITS = 100.0  # the units of a style at which its variants' own forecasts count as much as the curve
+ROUNDS = 3  # of corrections for each pool, after which the shares hardly move
 
 
 def column_of(panel: Panel, spellings: tuple[str, ...]) -> str | None:
@@ -30,7 +31,7 @@ def style_columns(panel: Panel) -> list[str]:
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
+class VariantCurves:
     """Each series' ``share`` of its ``group``: the variants of one style in one location, which differ only
     in ``column``. ``units`` are those of the last year, and the group is -1 for a series with no siblings."""
 
@@ -40,7 +41,7 @@ class Curves:
     units: Floats
 
     @classmethod
-    def of(cls, panel: Panel, spellings: tuple[str, ...]) -> "Curves | None":
+    def from_panel(cls, panel: Panel, spellings: tuple[str, ...]) -> "VariantCurves | None":
         """Shares are taken from the periods in which a variant could sell, and pooled step by step with
         those of its style in all locations, of its category, and of the whole shop.
 
@@ -48,7 +49,7 @@ class Curves:
         >>> in_stock = np.array([[1, 1, 1, 1], [1, 0, 0, 0]])
         >>> sales = [[100, 100, 100, 100], [300, 0, 0, 0]]
         >>> panel = Panel.from_arrays(sales, items=items, key_names=("style", "size"), in_stock=in_stock)
-        >>> Curves.of(panel, SIZE).share.round(2).tolist()
+        >>> VariantCurves.from_panel(panel, SIZE).share.round(2).tolist()
         [0.25, 0.75]
         """
         column = column_of(panel, spellings)
@@ -73,8 +74,8 @@ class Curves:
 
 
 def _weights(demand: Floats, group: Ints, pools: list[Ints]) -> Floats:
-    """Each variant's pull within its group. Every pool in turn corrects it by its sales against what the
-    pulls so far expected, among the variants on sale in each period."""
+    """Each variant's weight within its group, in the choice model of Luce (1959). Each pool in turn corrects
+    it by its sales against what the weights so far expect, among the variants on sale in each period."""
     shown, sold = ~np.isnan(demand), np.nan_to_num(demand)
     contested = shown & (group_sums(shown, group) > 1)[group]
     totals, units = group_sums(sold, group), (sold * contested).sum(axis=1)
@@ -83,9 +84,9 @@ def _weights(demand: Floats, group: Ints, pools: list[Ints]) -> Floats:
         own = np.ones(pool.max() + 1)
         share = weight / np.bincount(group, weight)[group]
         prior = POOLED_UNITS * ratio(np.bincount(pool, share), np.bincount(pool), 1 / POOLED_UNITS)
-        for _ in range(3):
-            pull = (weight * own[pool])[:, None] * contested
-            expected = (pull * ratio(totals, group_sums(pull, group), 0)[group]).sum(axis=1) / own[pool]
+        for _ in range(ROUNDS):
+            offered = (weight * own[pool])[:, None] * contested
+            expected = (offered * ratio(totals, group_sums(offered, group), 0)[group]).sum(axis=1) / own[pool]
             own = (np.bincount(pool, units) + prior) / (np.bincount(pool, expected) + prior)
         weight = weight * own[pool]
     return weight
@@ -95,19 +96,17 @@ def with_curves(panel: Panel, forecast: Forecast) -> Forecast:
     """Split each slow style's forecast again over its colours and sizes on sale, and each new one's over
     its sizes. Its total stays the same."""
     selling = panel.started & ~panel.dormant
-    if colours := Curves.of(panel, COLOUR):
+    if colours := VariantCurves.from_panel(panel, COLOUR):
         forecast = _split(panel, forecast, colours, selling)
-    if sizes := Curves.of(panel, SIZE):
+    if sizes := VariantCurves.from_panel(panel, SIZE):
         forecast = _split(panel, forecast, sizes, selling)
         if panel.started[sizes.group >= 0].any():
-            named = panel.items.get_column(
-                "look_alikes", default=pl.Series([None] * len(panel))
-            ).is_not_null()
-            forecast = _split(panel, forecast, sizes, ~panel.started & ~named.to_numpy())
+            named = panel.items.get_column("look_alikes", default=pl.Series([None] * len(panel)))
+            forecast = _split(panel, forecast, sizes, ~panel.started & named.is_null().to_numpy())
     return forecast
 
 
-def _split(panel: Panel, forecast: Forecast, curves: Curves, chosen: Bools) -> Forecast:
+def _split(panel: Panel, forecast: Forecast, curves: VariantCurves, chosen: Bools) -> Forecast:
     if not len(rows := np.flatnonzero((curves.group >= 0) & chosen)):
         return forecast
     group, own, horizon = curves.group[rows], forecast.mean[rows], forecast.horizon

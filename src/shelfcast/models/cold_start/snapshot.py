@@ -1,160 +1,71 @@
-"""The shop as it stood at an origin: the average launch, and each new series' look-alikes."""
+"""The shop as it stood at an origin, and what its launches had sold by then."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, carry_forward, evenly, known_mean
-from shelfcast.models.cold_start.attributes import Traits, families
+from shelfcast.core.arrays import Floats, Ints, carry_forward, ratio
+from shelfcast.models.cold_start.attributes import ItemAttributes, families
 from shelfcast.models.cold_start.launch_curves import LaunchCurves
-from shelfcast.models.cold_start.level_effects import Effects
-from shelfcast.models.cold_start.similarity import PRICE, Examples, Similarity, matches
+from shelfcast.models.cold_start.level_effects import LevelRegression
 
-MAX_LAUNCHES, MAX_ESTABLISHED, MAX_RELATIVES = 2000, 300, 1000  # candidates for look-alike
-ROWS_AT_ONCE = 256
-CANDIDATES_IN_TRAINING = 200
+HALF_LIFE_YEARS = 2  # of a launch's weight in the typical one, long enough to span all seasons
+PRIOR_LAUNCHES = 5  # the median of fewer launches is too unsteady to prefer to their mean
 
 
 @dataclass(frozen=True, eq=False)
-class Shop:
-    """A panel, prepared for questions about its launches."""
+class LaunchContext:
+    """What the snapshots of one panel share. ``variances`` are those of the ``regression``."""
 
-    lives: LaunchCurves
-    traits: Traits
+    curves: LaunchCurves
+    regression: LevelRegression
+    family: Ints
+    variances: dict[str, float]
 
     @classmethod
-    def of(cls, lives: LaunchCurves) -> "Shop":
-        return cls(lives, Traits.of(lives.panel, lives.price))
-
-    @cached_property
-    def effects(self) -> Effects:
-        return Effects.of(self.lives, self.traits)
-
-    @cached_property
-    def family(self) -> Ints:
-        return families(self.lives.panel)
-
-    def independent(self, rows: Ints) -> int:
-        """How many different styles or items some series are."""
-        return len(np.unique(np.where(self.family[rows] < 0, -1 - rows, self.family[rows])))
-
-    @cached_property
-    def rollout(self) -> Floats:
-        """Series by what the launch dates tell: how many series start in the same period, how many of its
-        family do, and how long after the first of its family."""
-        launch = np.nan_to_num(self.lives.launch, nan=-1).clip(min=-1).astype(np.int64) + 1
-        family = np.where(self.family < 0, self.family.max() + 1 + np.arange(len(launch)), self.family)
-        _, together, counts = np.unique(family * (launch.max() + 1) + launch, False, True, True)
-        first = np.full(family.max() + 1, launch.max())
-        np.minimum.at(first, family, launch)
-        return np.column_stack([np.bincount(launch)[launch], counts[together], launch - first[family]])
+    def from_curves(cls, curves: LaunchCurves, variances: dict[str, float] | None = None) -> "LaunchContext":
+        attributes = ItemAttributes.from_panel(curves.panel, curves.price)
+        regression = LevelRegression.from_attributes(curves, attributes)
+        return cls(curves, regression, families(curves.panel), variances or regression.estimate_variances())
 
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
     """The shop as it stood when ``origin`` periods had passed."""
 
-    shop: Shop
+    context: LaunchContext
     origin: int
 
     @cached_property
     def level(self) -> tuple[Floats, Floats]:
-        return self.shop.lives.level(self.origin)
+        return self.context.curves.level(self.origin)
 
     @cached_property
-    def candidates(self) -> Ints:
-        """The latest launches, and a sample of the series that were always there."""
-        lives, known = self.shop.lives, self.level[1] > 0
-        launches = np.flatnonzero(known & lives.launched)
-        launches = launches[np.argsort(-lives.launch[launches], kind="stable")]
-        # The latest in full and a thinning sample of the others, so that last year's season is among them.
-        at = np.linspace(0, 1, min(len(launches), MAX_LAUNCHES))
-        skipped = (len(launches) - len(at)) * at**2
-        launches = launches[np.arange(len(at)) + skipped.astype(np.int64)]
-        established = np.flatnonzero(known & ~lives.launched)
-        room = MAX_ESTABLISHED + MAX_LAUNCHES - len(launches)
-        return np.concatenate([launches, evenly(established, room)])
+    def weights(self) -> Floats:
+        """Each series' weight in the typical launch. A recent launch counts as one, and so do all series
+        together, which thus stand in where launches are few."""
+        curves, known = self.context.curves, self.level[1] > 0
+        age = np.where(known & curves.launched, self.origin - curves.launch, np.inf)
+        recency = 0.5 ** (age / (HALF_LIFE_YEARS * curves.panel.freq.year))
+        return np.asarray(recency + ratio(known, known.sum(), 0))
 
-    @cached_property
-    def average(self) -> Floats:
-        """By span of age, the logarithm of the average launch's rate. Established series fill in for it."""
-        lives, pool = self.shop.lives, self.candidates
-        level = lives.log(self.level[0][pool])
-        launches = pool[lives.launched[pool]]
-        weight = 0.5 ** ((self.origin - lives.launch[launches]) / (2 * lives.panel.freq.year))
-        overall = known_mean(level, otherwise=np.log(lives.floor))
-        mean = (weight @ level[lives.launched[pool]] + overall) / (weight.sum() + 1)
-        curves = lives.log(lives.by_age(launches, self.origin)) - level[lives.launched[pool], None]
-        evidence = weight @ ~np.isnan(curves)
-        shape = np.where(evidence > 0, weight @ np.nan_to_num(curves) / (evidence + 1), np.nan)
-        return np.asarray(np.append(np.nan_to_num(carry_forward(shape[None])[0]), 0) + mean)
+    def mean(self, values: Floats) -> Floats:
+        """The mean over past launches of some values by series."""
+        return ratio(self.weights @ values, self.weights.sum(), 0)
 
-    def curves(self, pool: Ints) -> Floats:
-        """Pool by spans of age, then the level: log rates against the average launch's, NaN if not reached.
-
-        An established series is taken to have launched at its present level.
-        """
-        lives = self.shop.lives
-        level = lives.log(self.level[0][pool])[:, None] - self.average[-1]
-        by_age = lives.log(lives.by_age(pool, self.origin)) - self.average[:-1]
-        by_age = np.where(lives.launched[pool, None], by_age, level)
-        early = by_age[:, lives.span_of(np.arange(lives.youth))]
-        return np.column_stack([by_age, known_mean(early, otherwise=level[:, 0])]).astype(np.float32)
-
-    def pool(self, rows: Ints) -> Ints:
-        """The candidates for some series: the usual ones, and the same items or styles elsewhere."""
-        family = self.shop.family
-        related = np.isin(family, family[rows]) & (family >= 0) & (self.level[1] > 0)
-        return np.union1d(self.candidates, evenly(np.flatnonzero(related), MAX_RELATIVES))
-
-    def attention(
-        self, rows: Ints, similarity: Similarity, by_price: bool
-    ) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """For each block of rows: its pool, the weights (rows by pool), and the average launch's weight."""
-        for start in range(0, len(rows), ROWS_AT_ONCE):
-            block = rows[start : start + ROWS_AT_ONCE]
-            pool = self.pool(block)
-            found = matches(self.shop.lives, self.shop.traits, block, pool)
-            scores = similarity.scores(each for each in found if by_price or each[0] != PRICE)
-            scores[block[:, None] == pool] = -np.inf
-            yield pool, *similarity.weights(scores)
-
-    def look_alike_curves(self, rows: Ints, similarity: Similarity, by_price: bool) -> Floats:
-        """Like `curves`, for what each row's look-alikes did. At an age that few of them have reached,
-        their level stands in."""
-        parts = []
-        for pool, weights, rest in self.attention(rows, similarity, by_price):
-            curves = self.curves(pool)
-            level, shapes = weights @ curves[:, -1:], curves - curves[:, -1:]
-            evidence = weights @ (~np.isnan(shapes)).astype(np.float32) + rest[:, None] + 0.05
-            parts.append(level + weights @ np.nan_to_num(shapes) / evidence)
-        return np.concatenate(parts)
-
-    def examples(self, rows: Ints, random: np.random.Generator) -> tuple[list[str], Examples]:
-        """Launches still to come at this origin, with a sample of candidates that favours the likely ones.
-
-        This is priority sampling (Duffield, Lund and Thorup, 2007), which keeps weighted sums unbiased.
-        """
-        lives, pool = self.shop.lives, self.pool(rows)
-        found = dict(matches(lives, self.shop.traits, rows, pool))
-        likely = Similarity({}).scores(iter(found.items()))
-        priority = likely + random.standard_exponential(likely.shape, np.float32)
-        count = CANDIDATES_IN_TRAINING
-        if len(pool) > count:
-            order = np.argpartition(-priority, count, axis=1)
-            chosen, threshold = order[:, :count], np.take_along_axis(priority, order[:, count : count + 1], 1)
-            stands_for = np.maximum(threshold - np.take_along_axis(likely, chosen, 1), 0)
-        else:
-            chosen = np.tile(np.arange(count) % len(pool), (len(rows), 1))
-            stands_for = np.tile(np.where(np.arange(count) < len(pool), 0, -np.inf), (len(rows), 1))
-        early = lives.span_of(np.arange(lives.youth))
-        outcome = known_mean((lives.log(lives.by_age(rows, lives.now)) - self.average[:-1])[:, early])
-        return list(found), Examples(
-            matches=np.stack([np.take_along_axis(match, chosen, 1) for match in found.values()]),
-            sales=self.curves(pool)[:, -1][chosen],
-            stands_for=stands_for.astype(np.float32),
-            outcome=np.nan_to_num(outcome),
-            weight=1.0 * ~np.isnan(outcome),
-        )
+    def by_age(self, expected: Floats) -> Floats:
+        """Two rows by span of age: the mean of launches' log rates less their own log levels, and how far the
+        median launch lies above that and its ``expected`` level. Both stay level at unseen ages."""
+        curves = self.context.curves
+        rows = np.flatnonzero(curves.launched & (self.level[1] > 0))
+        rates = curves.log(curves.by_age(rows, self.origin))
+        weight = self.weights[rows, None] * ~np.isnan(rates)
+        count, shapes = weight.sum(axis=0), rates - curves.log(self.level[0][rows, None])
+        shape, found = np.nansum(weight * shapes, axis=0) / (count + 1), np.full((2, len(count)), np.nan)
+        for span in np.flatnonzero(count):
+            seen = weight[:, span] > 0
+            residuals = rates[seen, span] - shape[span] - expected[rows[seen]]
+            median = np.quantile(residuals, 0.5, weights=weight[seen, span], method="inverted_cdf")
+            found[:, span] = shape[span], median * count[span] / (count[span] + PRIOR_LAUNCHES)
+        return np.nan_to_num(carry_forward(found))

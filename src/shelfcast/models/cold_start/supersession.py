@@ -22,7 +22,8 @@ class Supersession:
 
     >>> import polars as pl
     >>> items = pl.DataFrame({"item": ["new", "old"], "replaces": ["old", None]})
-    >>> Supersession.of(Panel.from_arrays([[np.nan, np.nan, 3], [9, 8, 5]], items=items)).inherited.demand[0]
+    >>> panel = Panel.from_arrays([[np.nan, np.nan, 3], [9, 8, 5]], items=items)
+    >>> Supersession.from_panel(panel).inherited.demand[0]
     array([9., 8., 8.])
     """
 
@@ -31,8 +32,8 @@ class Supersession:
     unknown: dict[int, str]
 
     @classmethod
-    def of(cls, panel: Panel) -> "Supersession":
-        links, found = Links.of(panel, "replaces"), dict[int, list[int]]()
+    def from_panel(cls, panel: Panel) -> "Supersession":
+        links, found = Links.from_column(panel, "replaces"), dict[int, list[int]]()
         for series, named in zip(links.series.tolist(), links.named.tolist(), strict=True):
             found.setdefault(series, []).append(named)
         try:
@@ -62,7 +63,7 @@ class Supersession:
         drivers = [self._handed(driver, before) for driver in panel.drivers]
         return panel.with_demand(demand).with_drivers(drivers).without_column("replaces")
 
-    def settled(self, forecast: Forecast) -> Forecast:
+    def counted_once(self, forecast: Forecast) -> Forecast:
         """Count each line of items once. ``forecast`` is of the `inherited` panel, so a successor's is that
         of its whole line.
 
@@ -78,17 +79,15 @@ class Supersession:
         left = np.zeros_like(mean)
         for row, earlier in reversed(self.predecessors.items()):
             portions = np.array([self._portion(row, old) for old in earlier])[:, None]
-            pulls = recent[earlier, None] * portions if recent[row] else np.ones((len(earlier), 1))
-            pulls = pulls * running[earlier]
-            shares = pulls / (pulls.sum(axis=0) + (recent[row] or 1))
+            weights = recent[earlier, None] * portions if recent[row] else np.ones((len(earlier), 1))
+            weights = weights * running[earlier]
+            shares = weights / (weights.sum(axis=0) + (recent[row] or 1))
             left[earlier] += shares * mean[row] - portions * launched[row] * forecast.mean[earlier]
             mean[row] *= 1 - shares.sum(axis=0)
-            for series, note in (
-                (row, f"replaces {self._name(earlier[0], row)}"),
-                *((old, f"replaced by {self._name(row, old)}") for old in earlier),
-            ):
-                if "replaced by" not in notes[series] or series == row:
-                    notes[series] = f"{notes[series]}; {note}" if notes[series] else note
+            named = [old for old in earlier if self._successors[old][-1] == row]  # one successor is enough
+            said = {old: f"replaced by {self._name(row, old)}" for old in named}
+            for series, note in ({row: f"replaces {self._name(earlier[0], row)}"} | said).items():
+                notes[series] = f"{notes[series]}; {note}" if notes[series] else note
         total = mean + left
         return replace(forecast, notes=notes).with_mean(np.where(total > 1e-9 * forecast.mean, total, 0))
 
