@@ -70,6 +70,10 @@ def families(panel: Panel) -> Ints:
     return np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
 
+def categories(panel: Panel) -> Ints:
+    return panel.groups(column_names.among(panel.attributes.columns, column_names.CATEGORY)[:1])
+
+
 def _codes(text: pl.Series) -> Ints:
     shared = text.to_frame("label").select(pl.when(pl.len().over("label") > 1).then("label").rank("dense"))
     return shared.to_series().fill_null(0).to_numpy().astype(np.int64) - 1

@@ -67,10 +67,10 @@ class FittedColdStartBaseline(Fitted):
         attributes, found = ItemAttributes.from_panel(curves.panel, curves.price), []
         measures = [*attributes.measures.values(), ratio(attributes.price, attributes.price.std(), 0)]
         for block in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE)):
-            score = sum(np.maximum(1 - np.abs(x[block, None] - x[past]) / 2, 0) for x in measures)
-            score += sum((x[block, None] == x[past]) & (x[past] >= 0) for x in attributes.labels.values())
-            score += sum((x[block] @ x[past].T).toarray() for x in attributes.words.values())
-            found.append(np.argsort(-score, axis=1, kind="stable")[:, : self.neighbours])
+            scores = [np.maximum(1 - np.abs(x[block, None] - x[past]) / 2, 0) for x in measures]
+            scores += [(x[block, None] == x[past]) & (x[past] >= 0) for x in attributes.labels.values()]
+            scores += [(x[block] @ x[past].T).toarray() for x in attributes.words.values()]
+            found.append(np.argsort(-sum(scores), axis=1, kind="stable")[:, : self.neighbours])
         return np.concatenate(found)
 
 
@@ -79,4 +79,4 @@ def _quantiles(sold: Floats) -> Floats:
     ordered, last = np.sort(sold, axis=1), np.maximum((~np.isnan(sold)).sum(axis=1, keepdims=True) - 1, 0)
     position = LEVELS[:, None] * last
     low, high = (np.take_along_axis(ordered, f(position).astype(np.int64), 1) for f in (np.floor, np.ceil))
-    return np.moveaxis(low + (high - low) * (position % 1), 1, 0)
+    return np.asarray(low + (high - low) * (position % 1)).swapaxes(0, 1)

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from shelfcast.core import column_names
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.distribution import LEVELS, WEIGHTS
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.features.life_cycle import launch_periods
-from shelfcast.models.cold_start.attributes import families
+from shelfcast.models.cold_start.attributes import categories, families
 from shelfcast.models.cold_start.launch_curves import life_ends, ramp_up_periods
 
 PRIOR_LIVES = 2  # a wider group counts as this many lives, so that one short life predicts nothing
@@ -54,7 +53,7 @@ def survival(panel: Panel, horizon: int) -> tuple[Ints, Floats]:
     length = (np.minimum(np.where(ended, end, now), now - wait) - launch)[past].astype(np.int64).clip(1)
     weight = np.sqrt(np.nansum(panel.demand[past], axis=1) / np.maximum(end - launch, 1)[past])
     weight *= len(np.unique(families(panel)[past])) / weight.sum()
-    group = panel.groups(column_names.among(panel.attributes.columns, column_names.CATEGORY)[:1])
+    group = categories(panel)
     lives, ends = np.zeros((2, group.max() + 1, now + horizon))
     np.add.at(lives, (group[past], length - 1), weight)
     np.add.at(ends, (group[past], length - 1), weight * (ended & (end <= now - wait))[past])

@@ -9,7 +9,7 @@ unseen one only adds uncertainty.
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import numpy as np
 
@@ -98,8 +98,8 @@ class LevelRegression:
         return Levels(by_source, own_weight, 1 / precision)
 
     def distances(self, rows: Ints, pool: Ints, variances: dict[str, float]) -> Floats:
-        """Rows by pool: the expected squared difference between two series' log levels."""
-        prior = self._prior(variances)
+        """Rows by pool: the expected squared difference between two series' log levels, recency aside."""
+        prior = self._prior(variances) * (self.source_of != RECENCY)
         variance = self._variance(prior, variances) + PRIOR_VARIANCE * ~(self.curves.launch >= 0)
         covariance = self.design[pool] @ (self.design[rows].toarray() * prior).T
         return np.asarray(variance[rows, None] + variance[pool] - 2 * covariance.T)
@@ -130,7 +130,7 @@ class LevelRegression:
     def _solve(self, origin: int, variances: dict[str, float]) -> tuple[Floats, Floats, Floats, Floats]:
         """The effects, the share of each one's variance that is left, and each series' residual and own
         weight. Conjugate gradients solve the ridge regression."""
-        from scipy.sparse import diags_array, hstack
+        from scipy.sparse import csr_array, diags_array, hstack
         from scipy.sparse.linalg import aslinearoperator as operator
         from scipy.sparse.linalg import cg
 
@@ -141,7 +141,7 @@ class LevelRegression:
         # One more effect is for how launches differ from established series with the same attributes.
         level, is_launch = curves.log(np.nan_to_num(curves.level(origin)[0])), curves.is_launch(origin)
         level, flag = (x - ratio(weight @ x, weight.sum(), 0) for x in (level, is_launch))
-        design = hstack([self.design, flag[:, None]], format="csr")
+        design = csr_array(hstack([self.design, csr_array(flag[:, None])], format="csr", dtype=np.float64))
         weighted, penalty = design.T * weight, 1 / np.append(prior, PRIOR_VARIANCE)
         precision = design.power(2).T @ weight + penalty
         hessian = operator(weighted) @ operator(design) + operator(diags_array(penalty))
@@ -165,7 +165,7 @@ def _spline(position: Floats, knots: int, codes: Ints) -> "csr_array":
         _one_hot(np.where(known, codes * knots + (knot.astype(np.int64) + side) % knots, -1), weight, size)
         for side, weight in enumerate((1 - beyond, beyond))
     )
-    return before + after
+    return cast("csr_array", before + after)
 
 
 def _season_blocks(curves: LaunchCurves, labels: dict[str, Ints]) -> dict[str, "csr_array"]:

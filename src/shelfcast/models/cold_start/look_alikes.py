@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, carry_forward, group_sums, known_mean, ratio
+from shelfcast.models.cold_start.attributes import categories
 from shelfcast.models.cold_start.launch_curves import LaunchCurves
 from shelfcast.models.cold_start.links import Links
 from shelfcast.models.cold_start.snapshot import Snapshot
@@ -13,6 +14,7 @@ from shelfcast.models.cold_start.snapshot import Snapshot
 SHOWN = 10  # as many as a planner will read through
 ROWS_AT_ONCE = 256  # a limit on memory
 DISTANCE_POWER = 2  # the usual one in inverse distance weighting (Shepard, 1968)
+OTHER_CATEGORY = 0.5  # added to the distance, since planners compare within a category where they can
 NAMED_PERIODS = 1.0  # look-alikes that the user names count as much as this many periods of own sales
 
 
@@ -36,8 +38,8 @@ class LookAlikes:
     @classmethod
     def find(cls, present: Snapshot, rows: Ints, links: Links, ages: int) -> "LookAlikes":
         """The user's own look-alikes where there are any, and otherwise the nearest."""
-        curves, parts = present.context.curves, [(links.series, links.named, np.ones(len(links.series)))]
-        parts += _nearest(present, np.setdiff1d(rows, links.series))
+        curves, named = present.context.curves, (links.series, links.named, np.ones(len(links.series)))
+        parts = [named, *_nearest(present, np.setdiff1d(rows, links.series))]
         series, alike, weight = (np.concatenate(column) for column in zip(*parts, strict=True))
         order = np.lexsort((-weight, series))
         order = order[weight[order] > 0]
@@ -78,8 +80,10 @@ class LookAlikes:
 def _nearest(present: Snapshot, rows: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Pairs of some rows and the series with sales whose levels should differ least, with their weights."""
     context, pool = present.context, np.flatnonzero(present.level[1] > 0)
+    category = categories(context.curves.panel)
     for block in np.split(rows, range(ROWS_AT_ONCE, len(rows), ROWS_AT_ONCE)):
         distances = context.regression.distances(block, pool, context.variances)
+        distances += OTHER_CATEGORY * (category[block, None] != category[pool])
         weights = ratio(block[:, None] != pool, distances**DISTANCE_POWER, 0)
         nearest = np.argsort(-weights, axis=1, kind="stable")[:, :SHOWN]
         chosen = np.take_along_axis(weights, nearest, 1)

@@ -17,7 +17,7 @@ from shelfcast.models.cold_start.error_model import ErrorModel
 from shelfcast.models.cold_start.launch_curves import LaunchCurves, ramp_up_periods
 from shelfcast.models.cold_start.links import Links
 from shelfcast.models.cold_start.look_alikes import LookAlikes
-from shelfcast.models.cold_start.point_model import PointModel
+from shelfcast.models.cold_start.point_model import PointModel, without_drift
 from shelfcast.models.cold_start.snapshot import LaunchContext, Snapshot
 from shelfcast.models.cold_start.training_cases import KINDS, UNKNOWN, TrainingCases
 
@@ -51,11 +51,11 @@ class ColdStartModel:
             cases = TrainingCases.joined(replays)
             demand, weight = curves.demand[cases.series, cases.target], _weights(context, cases)
             counted = weight * np.minimum(cases.exposure, 1)
+            by_span = curves.log(np.nan_to_num(curves.by_age(np.arange(len(panel)), curves.now)))
+            cases = without_drift(cases, by_span[cases.series, cases.span], counted)
             point_model = PointModel.fit(cases, curves.log(demand / cases.exposure), counted)
             points = point_model.predict(cases, curves.floor)
             error_model = ErrorModel.fit(cases, points, demand, weight, curves.floor)
-            by_span = curves.log(np.nan_to_num(curves.by_age(np.arange(len(panel)), curves.now)))
-            point_model = point_model.without_drift(cases, by_span[cases.series, cases.span], counted)
         return cls(horizon, roles, lift, context.variances, point_model, error_model)
 
     def predict(self, panel: Panel, rows: Ints) -> Forecast:

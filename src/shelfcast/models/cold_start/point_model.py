@@ -1,7 +1,7 @@
 """The middle of a launch's forecast: the typical launch, moved by each source of evidence as far as that
 source held in replays. This is stacking with non-negative weights (Breiman, 1996, "Stacked regressions")."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,26 +47,26 @@ class PointModel:
             weights[kind] = robust_ridge(columns, outcome[rows], weight[rows], weights[kind])
         return cls(weights)
 
-    def without_drift(self, cases: TrainingCases, log_rate: Floats, weight: Floats) -> "PointModel":
-        """Take out of the constant how far new items, on average, beat the launches before them.
-
-        That gap comes of a few good or bad seasons, which are by now part of the typical launch. Left in, it
-        would carry them on as growth. ``log_rate`` is over whole spans of age, as the typical launch's is.
-        """
-        weights = self.weights.copy()
-        moves = (cases.base_predictions * weights[cases.kind])[:, 2:]  # all but the constant and the median
-        gaps = log_rate - cases.typical - moves.sum(axis=1)
-        for kind in np.intersect1d([UNKNOWN, RELATED], cases.kind[weight > 0]):
-            counted = weight * (cases.kind == kind)
-            # A robust fit is moved little by a few flops or hits, so no more goes than the median gap.
-            median = np.quantile(gaps, 0.5, weights=counted, method="inverted_cdf")
-            weights[kind, 0] -= np.median([0, median, counted @ gaps / (counted.sum() + 2)])
-        return PointModel(weights)
-
     def predict(self, cases: TrainingCases, floor: float) -> Floats:
         """The logarithm of each case's demand plus the floor."""
         rate = np.exp(cases.typical + (cases.base_predictions * self.weights[cases.kind]).sum(axis=1)) - floor
         return np.asarray(np.log(np.maximum(rate, MIN_RATE * floor) * cases.exposure + floor))
+
+
+def without_drift(cases: TrainingCases, log_rate: Floats, weight: Floats) -> TrainingCases:
+    """The cases with the typical launch raised by how far new items usually beat the launches before them.
+
+    That gap comes of a few good or bad seasons, which are by now part of the typical launch. A model that
+    learned it would carry them on as growth. ``log_rate`` is over whole spans of age, as the typical one is.
+    """
+    moves = cases.base_predictions * list(PRIOR_WEIGHTS.values())
+    gaps, typical = log_rate - cases.typical - moves[:, 2:].sum(axis=1), cases.typical.copy()
+    for kind in np.intersect1d([UNKNOWN, RELATED], cases.kind[weight > 0]):
+        counted = weight * (cases.kind == kind)
+        # A few flops or hits move the mean gap, and a skew moves the median. Only what both show is drift.
+        median = np.quantile(gaps, 0.5, weights=counted, method="inverted_cdf")
+        typical[cases.kind == kind] += np.median([0, median, np.average(gaps, weights=counted)])
+    return replace(cases, typical=typical)
 
 
 def robust_ridge(columns: Floats, outcome: Floats, weight: Floats, prior: Floats) -> Floats:
@@ -85,4 +85,4 @@ def robust_ridge(columns: Floats, outcome: Floats, weight: Floats, prior: Floats
         system = np.vstack([np.c_[columns, outcome] * root[:, None], np.c_[penalty, penalty @ prior]])
         triangle = np.asarray(np.linalg.qr(system, "r"))
         found = lsq_linear(triangle[:, :-1], triangle[:, -1], (lowest, np.inf), "bvls").x
-    return np.maximum(found, lowest)
+    return np.asarray(np.maximum(found, lowest))
