@@ -4,7 +4,7 @@
 
 Every model gives an item without sales the same forecast, so the default here is the quick one, ``mean``.
 Online Retail has no launch dates: an item that first sells after its eighth week is launched in that week.
-Its price, where used, is that of its first order line.
+Its price is that of its first order line.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from shelfcast.stages.model_choice import choose_model
 Row = dict[str, Any]
 
 
-def online_retail(data: Path, priced: bool) -> Panel:
+def online_retail(data: Path) -> Panel:
     lines = pl.read_parquet(data / "online_retail" / "transactions.parquet").sort("InvoiceDate")
     sold = lines.filter(pl.col("Quantity") > 0, pl.col("UnitPrice") > 0)
     items = sold.group_by("StockCode").agg(
@@ -35,22 +35,30 @@ def online_retail(data: Path, priced: bool) -> Panel:
         price=pl.col("UnitPrice").first(),
     )
     later = pl.col("launch_date") > pl.col("launch_date").min() + pl.duration(weeks=8)
-    items = items.with_columns(pl.when(later).then("launch_date")).drop([] if priced else ["price"])
+    items = items.with_columns(pl.when(later).then("launch_date"))
     options = ReadOptions(id="StockCode", freq="week", gaps="zero")
     return replace(read_panel(lines, items=items, options=options).panel, drivers=())
 
 
+def m5_sample(data: Path) -> Panel:
+    """Every sixth item in all stores, without the last months, in which launches all but stop."""
+    sales, items = (pl.read_parquet(data / "m5_launches" / f"{name}.parquet") for name in ("sales", "items"))
+    kept = pl.col("item").is_in(items["item"].unique().sort().gather_every(6, offset=3).to_list())
+    return read_panel(sales.filter(kept), items=items.filter(kept)).panel.until(53)
+
+
 def holdouts(data: Path) -> Iterator[tuple[str, Holdout]]:
-    folder = data / "m5_launches"
-    m5 = read_panel(folder / "sales.parquet", items=folder / "items.parquet").panel
-    # Launches all but stop after January 2015, so the last cut-offs are set in the years that have them.
-    yield "m5_launches", Holdout.from_panel(m5.until(53), reach=6, count=4)
-    yield "online_retail", Holdout.from_panel(online_retail(data, priced=True), reach=7, count=4)
-    yield "online_retail, no price", Holdout.from_panel(online_retail(data, priced=False), reach=7, count=4)
+    folder = data / "fashion_launches"
+    fashion = read_panel(folder / "sales.parquet", items=folder / "items.parquet").panel
+    generated = read_panel(**generate_launches(5500)).panel
     yield (
-        "generated fashion",
-        Holdout.from_panel(read_panel(**generate_launches(5500)).panel, reach=15, count=2),
+        "fashion_launches, June 2017 to August 2018",
+        Holdout.from_panel(fashion.until(96), reach=8, count=8),
     )
+    yield "fashion_launches, later in 2018", Holdout.from_panel(fashion, reach=7, count=2)
+    yield "m5_launches", Holdout.from_panel(m5_sample(data), reach=6, count=4)
+    yield "online_retail", Holdout.from_panel(online_retail(data), reach=7, count=4)
+    yield "generated fashion", Holdout.from_panel(generated, reach=15, count=2)
 
 
 def tables(data: Path, model: str = "mean") -> dict[str, pl.DataFrame]:
