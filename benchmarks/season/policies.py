@@ -20,7 +20,7 @@ from shelfcast.core.supply import Stock
 from shelfcast.io.stock.reader import read_stock
 from shelfcast.stages.season_planners import Allocator, MarkdownPlanner
 
-MODEL = "prior"  # the default model's main member, at a small part of its time
+
 FULL_PRICE = np.zeros(STYLES, np.int64)
 # Every way down the ladder: the weeks in which each step is reached, and then each week's step.
 CALENDARS = np.array(list(combinations_with_replacement(range(WEEKS + 1), len(LADDER) - 1)))
@@ -42,7 +42,7 @@ class Office:
 
     @cached_property
     def forecaster(self) -> Forecaster:
-        return Forecaster(MODEL, WEEKS).fit(self.panel(Chain(self.past.season)))
+        return Forecaster(horizon=WEEKS).fit(self.panel(Chain(self.past.season)))
 
     def panel(self, chain: Chain) -> Panel:
         cells = chain.stores.size

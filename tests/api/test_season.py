@@ -89,3 +89,20 @@ def test_the_planners_own_prices_are_compared_and_do_not_change_the_plan(files):
     assert beside.table.equals(alone.table)
     typed = alone.with_markdowns(alone.problem.keys.with_columns(date=plan["from"][0], discount=0.3))
     assert beside.styles["own_margin"].to_list() == pytest.approx(typed.styles["margin"].to_list(), abs=0.02)
+
+
+def test_a_workspace_books_the_moves_that_an_order_relies_on(files, tmp_path):
+    stock = pl.read_csv(files["stock"], schema_overrides={"sku": pl.String}).filter(sku="007-M")
+    stock = stock.with_columns(on_hand=pl.Series([0, 400]), supplied_by=pl.lit("DC"), lead_time=1)
+    hub = pl.DataFrame({"store": "DC", "sku": "007-M", "on_hand": 0, "unit_cost": 15, "lead_time": 2})
+    shop, given = (
+        shelfcast.Workspace.init(tmp_path),
+        files | {"stock": pl.concat([stock, hub], how="diagonal_relaxed")},
+    )
+    moves = shop.order(**given, tune=False).to_frame("transfers")
+    shop.orders.approve()
+    booked = shop.orders.table().select("supplier", "destination", "units")
+    assert booked.rows() == moves.select("from", "to", "quantity").rows() != []
+    again = shop.order(**given, tune=False)
+    assert "transfers" not in again.tables()
+    assert again.to_frame()["order"].sum() == 0

@@ -81,6 +81,7 @@ def test_every_line_is_a_sum_that_ends_in_its_order(seed, options):
     for row in table.rows(named=True):
         wanted = row["demand"] + row["safety_stock"] + row["committed"] + row["expiring"]
         there = row["on_hand"] + row["incoming"] - row["incoming_later"] + row["lost_before_arrival"]
+        there += row["transferred"]
         assert row["need"] == pytest.approx(max(wanted - there, 0), abs=1e-4)
         assert row["order"] == row["need"] + sum(terms := [row[name] for name in TERMS])
         assert min(terms) >= 0 or max(terms) <= 0

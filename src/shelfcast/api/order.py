@@ -26,11 +26,15 @@ from shelfcast.inventory.simulation.tuning import holdout_for
 from shelfcast.results.last_run import read_last_run
 from shelfcast.results.run import Run
 from shelfcast.stages.planner import Planner
+from shelfcast.stages.season_planners import season_horizon
 
 
 class OrderSettings(ForecastSettings, SupplySettings, OrderOptions):
     stock: PathOrFrame = Field(description="What is on hand, with each item's lead time and terms.")
     incoming: PathOrFrame | None = Field(default=None, description="What is on order, and when it is due.")
+    open_to_buy: PathOrFrame | None = Field(
+        default=None, description="Budgets by month and category, which the orders that arrive keep within."
+    )
     last_run: Folder | None = Field(
         default=None,
         description="An earlier run's folder, to check the orders against. Default: the output folder.",
@@ -49,11 +53,15 @@ def order(settings: OrderSettings) -> Run:
     """
     dataset, parts = read_or_survey(settings, settings.stock)
     stock = memory().read_stock(dataset, settings.stock, settings.incoming, settings.suppliers)
+    stock = dataset.budgeted(stock, settings.open_to_buy)
     planner, dataset = Planner(**settings.part(OrderOptions)), dataset.stocked(stock)
     check_limits(stock, planner.options)
     last_run = _last_run(settings, dataset.panel, stock)
     needed = horizon_for(dataset.panel, stock, settings)
-    run = forecast_run(settings, dataset, needed, holdout_for(stock, settings), parts=parts, stock=stock)
+    # A what-if has to reach the season's end to count what is left then.
+    season = season_horizon(dataset.panel, stock) if settings.scenario and not settings.horizon else 0
+    horizon = max(needed, season)
+    run = forecast_run(settings, dataset, horizon, holdout_for(stock, settings), parts=parts, stock=stock)
     orders = planner.plan(run.whole_forecast, stock, last_run=last_run, status=run.item_status())
     scenarios = tuple(
         replace(each, orders=plan_orders(orders.inputs.with_forecast(each.forecast)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property
 
 import numpy as np
@@ -127,6 +128,30 @@ class Incoming(ByKey):
 
 
 @dataclass(frozen=True, eq=False)
+class Budgets(ByKey):
+    """What may be received from suppliers in each month, from the ``first_month`` on.
+
+    The keys of a ``group`` have the same ``labels`` and share an ``amount``, which is keys by months and NaN
+    where there is no limit. Part of it may be ``received`` already. A unit takes its key's ``value`` from it,
+    which is its cost or, ``at_retail``, its full price.
+    """
+
+    labels: pl.DataFrame
+    group: Ints
+    first_month: date
+    amount: Floats
+    received: Floats
+    value: Floats
+    at_retail: bool
+
+    @property
+    def months(self) -> Dates:
+        return np.asarray(
+            np.datetime64(self.first_month, "M") + np.arange(self.amount.shape[1]).astype("m8[M]")
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Stock:
     """A row per stocked key.
 
@@ -149,6 +174,7 @@ class Stock:
     supplier_sku: Texts
     places: Texts
     retail: RetailTerms | None = None
+    budgets: Budgets | None = None
 
     def __len__(self) -> int:
         return len(self.on_hand)
@@ -218,6 +244,7 @@ class Stock:
             supplier_sku=self.supplier_sku[rows],
             places=self.places[rows],
             retail=self.retail and self.retail.select(rows),
+            budgets=self.budgets and self.budgets.select(rows),
         )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.inventory.allocation.multi_echelon import fair_share_allocation
-from shelfcast.inventory.optimisation.formulation import problem_of, shares_deliveries
+from shelfcast.inventory.optimisation.formulation import is_limited, problem_of, shares_deliveries
 from shelfcast.inventory.optimisation.problem import Solution
 from shelfcast.inventory.optimisation.solver import solve
 from shelfcast.inventory.policy.needs import NetRequirements
@@ -41,7 +41,7 @@ def apply_shared_constraints(
     Unless ``thorough``, the search stops at its first good plan, since a replay needs many.
     """
     needs, orders, solution, limited = unconstrained.needs, unconstrained.orders, None, False
-    if jointly and (options.limited or shares_deliveries(needs).any()):
+    if jointly and (is_limited(needs, options) or shares_deliveries(needs).any()):
         orders, solution, limited = _jointly(needs, orders, options, thorough)
     asked = orders[:, 0] * needs.due
     if (unconstrained.source >= 0).any() and not needs.params.target.last.all():
@@ -58,7 +58,7 @@ def _jointly(
     plan: Ints = np.zeros(problem.lots.open.shape, np.int64)
     plan[:, : orders.shape[1]] = np.rint(orders / pack)
     if len(items := np.flatnonzero(shares_deliveries(needs))) and not problem.exceeded(plan).any():
-        kept = options.limited * _TIME_FOR_LIMITS * options.time_limit
+        kept = is_limited(needs, options) * _TIME_FOR_LIMITS * options.time_limit
         solution = solve(problem.part(items), deadline - kept, thorough)
         plan[items] = solution.plan
     if limited := bool(problem.exceeded(plan).any()):

@@ -83,7 +83,7 @@ class Merchandise:
         warehouse = (supplying & (np.bincount(places, sold) == 0))[places]
         errors = forecast.error_correlation
         correlation = min(errors.common + sum(v for name, v in errors.within.items() if name != place), 1.0)
-        mean, variance = _demand_by_key(forecast, stock, correlation)
+        mean, variance = demand_by_key(forecast, stock, correlation)
         if (unsold := ~sold & ~warehouse & (np.bincount(item, sold) > 0)[item]).any():
             mean[unsold] = UNSOLD_SHARE * _like_other_stores(mean, item, places, sold)[unsold]
             variance[unsold] = mean[unsold] + np.diff(mean[unsold].cumsum(axis=1) ** 2, prepend=0)
@@ -167,8 +167,7 @@ class Merchandise:
         """
         demand, run = np.bincount(self.item, self.mean.sum(axis=1)), first_of(self.item, self.size_run)
         order = np.lexsort((-demand, run))
-        before = demand[order].cumsum() - demand[order]
-        before -= before[np.searchsorted(run[order], run[order])]
+        before = sums_before(demand[order], run[order])
         inferred = (before < CORE_SHARE * np.bincount(run, demand)[run[order]] - 1e-9)[order.argsort()]
         given = or_items(retail_terms(self.stock).core_size, self.item)
         stated = (np.bincount(self.size_run, ~np.isnan(given)) > 0)[self.size_run]
@@ -242,6 +241,16 @@ def first_of(groups: Ints, values: Ints) -> Ints:
     return values[np.unique(groups, return_index=True)[1]]
 
 
+def sums_before(values: Floats | Ints, groups: Ints) -> Floats:
+    """The sum of the earlier values of each one's group. The groups are sorted.
+
+    >>> sums_before(np.array([3, 4, 5]), np.array([0, 0, 1])).tolist()
+    [0.0, 3.0, 0.0]
+    """
+    before = values.cumsum(dtype=float) - values
+    return np.asarray(before - before[np.searchsorted(groups, groups)])
+
+
 def mean_by_key(stock: Stock, values: Floats) -> Floats:
     """For each key, the mean of its series' values that are known."""
     return group_means(values, stock.of_series + 1, len(stock) + 1)[1:]
@@ -262,12 +271,19 @@ def or_items(values: Floats, item: Ints) -> Floats:
     return np.where(missing, group_means(values, item, item.max() + 1)[item], values)
 
 
-def _demand_by_key(forecast: Forecast, stock: Stock, correlation: float) -> tuple[Floats, Floats]:
+def added_variance(forecast: Forecast) -> Floats:
+    """What each period adds to the variance of each series' demand so far."""
     added, carried = forecast.std**2, np.zeros(len(forecast))
     for period in range(forecast.horizon):
         lasting = forecast.std[:, period] * np.sqrt(forecast.ar_share[:, period])
         added[:, period] += 2 * lasting * carried
         carried = forecast.ar_coefficient * (carried + lasting)
+    return added
+
+
+def demand_by_key(forecast: Forecast, stock: Stock, correlation: float) -> tuple[Floats, Floats]:
+    """Each key's mean and `added_variance`, where the series that it serves have this ``correlation``."""
+    added = added_variance(forecast)
 
     def summed(values: Floats) -> Floats:
         sums = group_sums(values, stock.of_series + 1)[1:]

@@ -154,7 +154,8 @@ def limit_notices(
     later = int((behind[:, 1:].any(axis=1) & needs.params.target.is_hard_constraint).sum())
     if constrained.limited and (cut.any() or later):
         limits = {"budget": options.budget, "storage": options.storage}
-        named = " and ".join(option(name, limit) for name, limit in limits.items() if limit is not None)
+        given = [option(name, limit) for name, limit in limits.items() if limit is not None]
+        named = " and ".join(given + ["the open-to-buy"] * bool(needs.params.budgets))
         extra = (missed_with(needs, order) - missed_with(needs, order + cut)).sum()
         message = (
             f"Within {named}, not every need can be met. Given up today: {counted(cut.sum(), 'unit')} of "

@@ -10,8 +10,10 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
+from shelfcast.core.periods import MONTH
 from shelfcast.core.selection import Which, matches
 from shelfcast.core.supply import Stock, refuse_keys
+from shelfcast.inventory.allocation.spare_stock import with_spare_moved
 from shelfcast.inventory.policy.adjustment import AS_ASKED, SafetyStockAdjustment
 from shelfcast.inventory.policy.demand import ItemStatus, PooledDemand, pooled_demand_of
 from shelfcast.inventory.policy.flags import LineFlags
@@ -58,7 +60,11 @@ def horizon_for(panel: Panel, stock: Stock, options: OrderOptions, cycles: int =
     )
     # With a long review period, the later cycles would lie years ahead. One more year is enough.
     year_on = timetable.until[:, 0] + panel.freq.year
-    return int(np.ceil(reach(stock, np.minimum(timetable.until[:, -1], year_on)).max() - SLACK))
+    until = timetable.until[:, -1]
+    if stock.budgets and cycles > 1:  # the last delivery of its last month has a cycle to cover
+        end = clock.time_of((stock.budgets.months[-1:] + MONTH).astype("M8[D]"))
+        until = np.maximum(until, end + stock.terms.review_period)
+    return int(np.ceil(reach(stock, np.minimum(until, year_on)).max() - SLACK))
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +91,12 @@ class OrderInputs:
         stock, options, clock = self.stock, self.options, Clock(self.forecast.periods)
         demand = pooled_demand_of(self.forecast, self.status, stock, flags, self.seed, self.pooled)
         position = position_of(stock, clock, clock.start(options.as_of), options.backorders, flags)
-        return demand, plan_unconstrained(
+        dormant = stock.any_series(self.status.dormant)
+        position, moves = with_spare_moved(demand, dormant, stock, position, options)
+        plan = plan_unconstrained(
             demand, stock, position, options, adjustment=self.adjustment, seed=self.seed
         )
+        return demand, replace(plan, moves=moves)
 
     def keys_matching(self, which: Which = None, /, **named: object) -> Ints:
         """The stock's rows that have these keys, or that serve series with these keys or attributes."""
@@ -109,7 +118,7 @@ class OrderInputs:
         a supplier's order cost with them.
         """
         stock, suppliers = self.stock, self.stock.suppliers
-        if shared and self.options.limited:
+        if shared and (self.options.limited or stock.budgets):
             return np.arange(len(stock))
         joint = shared & (suppliers.min_order_value + suppliers.order_cost > 0) & (stock.source < 0)
         found = np.isin(stock.families, stock.families[rows])

@@ -9,6 +9,8 @@ import polars as pl
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.supply import Stock, Suppliers
 from shelfcast.core.tables import keyed
+from shelfcast.inventory.allocation.moves import move_lines
+from shelfcast.inventory.merchandise import place_column
 from shelfcast.inventory.order_terms import OrderBreakdown
 from shelfcast.inventory.policy.needs import NetRequirements
 from shelfcast.inventory.policy.projection import StockProjection, projection
@@ -66,7 +68,7 @@ def order_lines(
 def _need_terms(needs: NetRequirements, stock: Stock) -> dict[str, Floats | Ints]:
     """The terms whose sum is the need. The safety stock is what the need leaves at the cycle's end."""
     params, position, units = needs.params, needs.params.position, _unit_format(needs)
-    until = params.covered[:, 0]
+    until, moved = params.covered[:, 0], position.transferred + np.zeros(len(stock))
     demand = needs.expected_by(until).round(2)
     in_time = (position.arriving * (np.arange(needs.mean.shape[1]) < until[:, None] - SLACK)).sum(axis=1)
     # The mean of the sample paths may stray from the forecast's, which is the demand that the line shows.
@@ -74,15 +76,29 @@ def _need_terms(needs: NetRequirements, stock: Stock) -> dict[str, Floats | Ints
     expiring = needs.risk.expiring.round(2)
     safety = needs.required[:, 0] + position.free + in_time + lost - expiring - demand
     return {
-        "on_hand": units(position.free + stock.committed),
+        "on_hand": units(position.free + stock.committed - np.minimum(moved, 0)),
         "committed": units(stock.committed),
-        "incoming": units(position.incoming),
+        "incoming": units(position.incoming - np.maximum(moved, 0)),
         "incoming_later": units(position.incoming - in_time),
+        "transferred": units(moved),
         "expiring": expiring,
         "demand": demand,
         "lost_before_arrival": lost,
         "safety_stock": (safety * needs.wanted).round(6) + 0,
     }
+
+
+def transfer_lines(unconstrained: UnconstrainedPlan, stock: Stock) -> pl.DataFrame:
+    """A row per move of spare stock, with the ``value`` at cost of what need not be bought."""
+    moves, start = unconstrained.moves, unconstrained.needs.params.position.start
+    if not len(moves.units):
+        return pl.DataFrame()
+    columns = {
+        "value": (moves.units * stock.terms.unit_cost[moves.taker]).round(2),
+        "arrival_date": unconstrained.clock.date_of(start + stock.terms.lead_time[moves.taker]),
+        "reason": "Spare stock, in place of what the warehouse lacks",
+    }
+    return move_lines(stock.keys, str(place_column(stock)), moves, columns)
 
 
 def schedule_lines(unconstrained: UnconstrainedPlan, orders: Floats) -> pl.DataFrame:

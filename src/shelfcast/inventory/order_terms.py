@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats
+from shelfcast.core.arrays import Bools, Floats, ratio
 from shelfcast.inventory.constrained import ConstrainedPlan
 from shelfcast.inventory.optimisation.formulation import shares_deliveries
 from shelfcast.inventory.policy.needs import HALF_YEAR_DAYS, NetRequirements, in_lots
@@ -119,6 +119,10 @@ def _shared_causes(
     most = np.maximum(unconstrained.orders[:, 0], half_year - params.position.free - params.position.incoming)
     unreached = minimum > _by_supplier(needs, most * needs.open[:, 0])
     spare = (np.inf if options.budget is None else options.budget) - cost @ constrained.asked
+    if monthly := params.budgets:
+        spare = np.fmin(
+            spare, monthly.unspent(constrained.orders) * ratio(cost, monthly.value * (cost > 0), 1)
+        )
     restoring = np.maximum(next_lot * cost, minimum)
     if options.storage is not None:
         return ~unreached & (restoring > spare), ~unreached & (restoring <= spare), unreached

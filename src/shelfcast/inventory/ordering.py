@@ -37,6 +37,7 @@ class OrderPlan:
     schedule:    this and later orders, with ``order_date``, ``arrival_date``, ``order`` and ``value``.
     suppliers:   a row per supplier: ``lines``, ``units``, ``value``, ``min_order_value``, ``order_cost``.
     split:       last and season buys of keys that serve several series, shared out over those series.
+    transfers:   a row per move of spare stock between stores, which the orders allow for.
     rows:        for each series of the panel, its row in ``table``, or -1 if it has no stock data.
     internal:    the rows of ``table`` that are moves inside a supply chain.
     missed:      the units that each row cannot serve before an order arrives, lost or backordered.
@@ -52,6 +53,7 @@ class OrderPlan:
     schedule: pl.DataFrame
     suppliers: pl.DataFrame
     split: pl.DataFrame
+    transfers: pl.DataFrame
     rows: Ints
     internal: Bools
     missed: Floats
@@ -68,7 +70,7 @@ class OrderPlan:
     def projection(self) -> pl.DataFrame:
         """A row per stocked key and ``date``: ``demand``, ``arriving``, the expected closing ``stock`` under
         the schedule, its ``low`` and ``high`` deciles, and ``stock_without`` it."""
-        return order_lines.projection_lines(*self._in_stock_order)
+        return order_lines.projection_lines(*self.in_stock_order)
 
     @cached_property
     def spend(self) -> pl.DataFrame:
@@ -76,7 +78,7 @@ class OrderPlan:
         stock, rows = self.inputs.stock, np.sort(self.stock_rows)
         category = attributes_by_key(self.inputs.status.labels, stock.of_series, stock.source)["category"]
         outside = order_lines.supplier_names(self._unconstrained).gather(stock.families)
-        return spend_by_month(*self._in_stock_order, category.gather(rows), outside.gather(rows))
+        return spend_by_month(*self.in_stock_order, category.gather(rows), outside.gather(rows))
 
     def to_frame(self, name: str = "orders") -> pl.DataFrame:
         """The orders, or another of the `tables`."""
@@ -117,6 +119,7 @@ class OrderPlan:
             schedule=own(self.schedule),
             suppliers=order_lines.supplier_lines(inputs.stock.suppliers.select(stock_rows), table),
             split=own(self.split),
+            transfers=own(self.transfers),
             rows=line_of[inputs.stock.of_series],
             internal=self.internal[lines],
             missed=self.missed[lines],
@@ -154,7 +157,7 @@ class OrderPlan:
         return self.unconstrained or self.inputs.unconstrained(LineFlags())[1]
 
     @property
-    def _in_stock_order(self) -> tuple[UnconstrainedPlan, Floats]:
+    def in_stock_order(self) -> tuple[UnconstrainedPlan, Floats]:
         """The lines' net requirements and their orders."""
         plan, rows = self._unconstrained, np.sort(self.stock_rows)
         if len(rows) < len(plan.keys):
@@ -164,7 +167,7 @@ class OrderPlan:
 
     def tables(self) -> dict[str, pl.DataFrame]:
         tables = {"orders": self.table, "schedule": self.schedule, "spend": self.spend}
-        extras = {"supplier_orders": self.suppliers, "split": self.split}
+        extras = {"supplier_orders": self.suppliers, "split": self.split, "transfers": self.transfers}
         return tables | {name: table for name, table in extras.items() if len(table)}
 
     def summary(self) -> list[str]:
@@ -177,6 +180,8 @@ class OrderPlan:
         lines = [f"Order {units} of {len(placed):,} of {counted(len(bought), 'item')}{worth}."]
         if moved["order"].sum():
             lines[0] += f" Move {counted(moved['order'].sum(), 'unit')} inside the chain."
+        if len(self.transfers):
+            lines[0] += f" Transfer {counted(self.transfers['quantity'].sum(), 'spare unit')} between stores."
         if waste := round(float(self.table["expected_waste"].sum())):
             lines[0] += f" Expect {counted(waste, 'unit')} to expire, of these and of the stock."
         if flagged := (self.table["review"] != "").sum():
@@ -230,6 +235,7 @@ def plan_orders(inputs: OrderInputs, notices: tuple[Notice, ...] = ()) -> OrderP
         schedule=order_lines.schedule_lines(unconstrained, constrained.orders),
         suppliers=order_lines.supplier_lines(stock.suppliers, lines),
         split=split_buys(inputs.forecast, pooled.of_series, needs, order, inputs.seed),
+        transfers=order_lines.transfer_lines(unconstrained, stock),
         rows=np.append(by_supplier.argsort(), -1)[stock.of_series],
         internal=needs.params.internal[by_supplier],
         missed=np.minimum(needs.risk.before, needs.expected_by(arrival))[by_supplier],

@@ -36,7 +36,7 @@ def spend_by_month(
         "spend": units * cost,
         "closing_units": closing,
         "closing_stock": closing * cost,
-        "complete": ends <= np.minimum(_planned_until(unconstrained), horizon)[:, None] + SLACK,
+        "complete": ends <= np.minimum(planned_until(unconstrained), horizon)[:, None] + SLACK,
     }
     rows = np.repeat(np.arange(len(orders)), len(months))
     table = pl.DataFrame({name: values.ravel() for name, values in columns.items()}, nan_to_null=True)
@@ -52,7 +52,7 @@ def spend_by_month(
     )
 
 
-def _planned_until(unconstrained: UnconstrainedPlan) -> Floats:
+def planned_until(unconstrained: UnconstrainedPlan) -> Floats:
     """The time of each key's first order that is not in the schedule, for want of a forecast."""
     needs, params = unconstrained.needs, unconstrained.needs.params
     unplanned = np.column_stack([params.open & ~needs.open, params.open[:, -1]])

@@ -1,6 +1,6 @@
 """The first stage of ordering: each supply chain by itself, one echelon at a time from the stores up."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 import numpy as np
@@ -13,10 +13,12 @@ from shelfcast.core.errors import InputError
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.option_names import option
 from shelfcast.core.supply import Stock
+from shelfcast.inventory.allocation.moves import Moves
 from shelfcast.inventory.allocation.multi_echelon import propagate_dependent_demand
 from shelfcast.inventory.optimisation.formulation import lots_of
 from shelfcast.inventory.optimisation.lot_sizing import LotSizer, round_lots
 from shelfcast.inventory.policy.adjustment import AS_ASKED, SafetyStockAdjustment
+from shelfcast.inventory.policy.budgets import budget_limits
 from shelfcast.inventory.policy.demand import Demand, PooledDemand, Sampling, demand_by
 from shelfcast.inventory.policy.needs import KEPT_DRAWS, ItemParameters, NetRequirements
 from shelfcast.inventory.policy.options import OrderOptions
@@ -47,6 +49,7 @@ class UnconstrainedPlan:
     orders: Floats
     own_demand: Floats  # what its own customers buy in the coming review cycle
     price: Floats
+    moves: Moves = field(default_factory=Moves.none)  # of spare stock, which the needs allow for
 
 
 def plan_unconstrained(
@@ -79,6 +82,7 @@ def plan_unconstrained(
         internal=stock.source >= 0,
         perishable=stock.perishable,
         period_days=clock.periods.freq.days,
+        budgets=budget_limits(stock, clock, position.start, timetable.arrives[:, :-1]),
     )
     textbook = options.safety_stock == "normal"
     checkpoints = checkpoints_of(
@@ -106,7 +110,7 @@ def plan_unconstrained(
 def looks_ahead(stock: Stock, options: OrderOptions) -> bool:
     """Whether today's order depends on later ones, through an order cost, a minimum or a limit."""
     fixed = stock.terms.order_cost + stock.suppliers.order_cost + stock.suppliers.min_order_value
-    return bool(fixed.any()) or options.limited
+    return bool(fixed.any() or stock.budgets) or options.limited
 
 
 def timetable_of(

@@ -28,6 +28,7 @@ from shelfcast.io.sales.reader import note_periods, sales_panel
 from shelfcast.io.sales.resampling import roll_up
 from shelfcast.io.sales.rows import SalesRows
 from shelfcast.io.sales.sales_table import sales_rows
+from shelfcast.io.stock.budgets import read_budgets
 from shelfcast.io.stock.bundles import with_bundles
 from shelfcast.io.stock.reader import read_stock
 from shelfcast.io.tables.findings import IngestLog
@@ -115,6 +116,12 @@ class Dataset:
             buying=buying,
             amend=amend,
         )
+
+    def budgeted(self, stock: Stock, open_to_buy: Source | None) -> Stock:
+        """The stock with any budgets by month and category, which its orders then keep within."""
+        if open_to_buy is None:
+            return stock
+        return replace(stock, budgets=read_budgets(self.table(open_to_buy, "budget"), self.panel, stock))
 
     def stocked(self, stock: Stock) -> "Dataset":
         """The dataset in which series with units on order, or promised to customers, count as live."""

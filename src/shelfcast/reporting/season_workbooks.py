@@ -9,9 +9,10 @@ from shelfcast.core.tables import beside_keys
 from shelfcast.reporting.wording.formatting import title
 from shelfcast.reporting.xlsx import Worksheet, write_sheets
 from shelfcast.results.result import Result
+from shelfcast.results.run import Run
 from shelfcast.results.season import Allocated, MarkedDown
 
-_SHARES, _MONEY = ("discount", "sell_through"), ("price", "margin", "gain", "cost", "retail")
+_SHARES, _MONEY = ("discount", "sell_through"), ("price", "margin", "gain", "cost", "value", "revenue")
 _HINTS = {
     "Gain": "The margin that this is expected to add, after its cost.",
     "Gain if weak": "The gain if demand responds to price as weakly as it does one time in ten.",
@@ -48,6 +49,20 @@ def write_markdowns(result: MarkedDown, path: Path) -> None:
         money_sheet("Markdowns", plan.table, keys, "Discount"),
     ]
     write_sheets([*sheets, _about(result, *how_to)], path)
+
+
+def order_sheets(run: Run) -> list[Worksheet]:
+    """For plan.xlsx: any moves of spare stock, and the open-to-buy."""
+    sheets = []
+    if run.orders and len(moves := run.orders.transfers):
+        sheets.append(money_sheet("Transfers", moves, run.orders.inputs.stock.keys.width - 1, "Quantity"))
+    if (months := run.open_to_buy) is not None:
+        complete = pl.when("complete").then(pl.lit("yes")).otherwise(pl.lit("no"))
+        months = months.with_columns(pl.col("month").dt.strftime("%Y-%m"), complete=complete)
+        sheets.append(
+            money_sheet("Open to buy", months, months.columns.index("month"), "Open to buy", "Left")
+        )
+    return sheets
 
 
 def money_sheet(name: str, table: pl.DataFrame, keys: int, *marked: str) -> Worksheet:

@@ -10,6 +10,7 @@ from shelfcast.core.option_names import option
 from shelfcast.core.tables import beside_keys
 from shelfcast.forecasting.overrides import AMOUNTS, ENDED
 from shelfcast.io.override_files import AS_WRITTEN, DECIMALS, FORECAST_SHEET, ORDERS_SHEET, RULES_SHEET
+from shelfcast.reporting.season_workbooks import money_sheet, order_sheets
 from shelfcast.reporting.summary import RunSummary
 from shelfcast.reporting.weeks import Weeks
 from shelfcast.reporting.wording.formatting import title
@@ -54,9 +55,9 @@ def write_workbook(summary: RunSummary, path: Path) -> None:
         _overrides(run),
         *_accuracy(summary),
     ]
-    sheets += _plans(run)
+    sheets += [*_plans(run), *order_sheets(run)]
     if run.scenarios:
-        sheets.append(_sheet("Scenarios", pl.DataFrame(), run.to_frame("scenarios")))
+        sheets.append(money_sheet("Scenarios", run.to_frame("scenarios"), 0))
     about = [
         *run.summary(),
         summary.accuracy.headline,
@@ -98,7 +99,7 @@ def _orders(summary: RunSummary) -> list[Worksheet]:
     body = orders.table.drop(keys.columns).drop("description", strict=False)
     if (name := name_column(summary.run.panel)) and name not in keys and "description" in orders.table:
         keys = keys.with_columns(orders.table["description"].alias(name))
-    rare = ("incoming_later", "expiring", *ADJUSTMENTS)
+    rare = ("incoming_later", "transferred", "expiring", *ADJUSTMENTS)
     known = body.select(c.name for c in body if c.count() and (c.name not in rare or (c != 0).any()))
     passed = pl.col("review") == ""
     first = pl.arg_sort_by((pl.col("order") == 0) & passed, "supplier", passed, maintain_order=True)

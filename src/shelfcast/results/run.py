@@ -24,11 +24,12 @@ from shelfcast.inventory.ordering import OrderPlan
 from shelfcast.inventory.policy.demand import ItemStatus
 from shelfcast.io.dataset import Dataset
 from shelfcast.io.override_files import APPLIED_TABLE
+from shelfcast.merchandising.open_to_buy import open_to_buy_summary, open_to_buy_table
 from shelfcast.models.cold_start.look_alikes import LookAlikes
 from shelfcast.models.statistical.baselines import Mean, Naive, SeasonalNaive
 from shelfcast.results.launches import launch_tables, look_alikes
 from shelfcast.results.result import Result
-from shelfcast.results.scenarios import PLAN, Scenario, scenario_summary, scenario_tables
+from shelfcast.results.scenarios import PLAN, Scenario, scenario_summary, scenario_tables, stock_flow
 from shelfcast.results.series import series_table
 from shelfcast.storage.atomic_folder import Published
 from shelfcast.storage.table_files import collected
@@ -98,6 +99,13 @@ class Run(Result):
         """The earlier launches that new and young series lean on."""
         return look_alikes(self.fitted, self.panel, self.forecast.horizon)
 
+    @cached_property
+    def open_to_buy(self) -> pl.DataFrame | None:
+        """The months in money, if the orders had budgets."""
+        if not self.orders or not (budgets := self.orders.inputs.stock.budgets):
+            return None
+        return open_to_buy_table(self.orders, budgets, stock_flow(self.orders, self.panel))
+
     def panel_frame(self, name: str) -> pl.DataFrame:
         """One of the `series_tables`, for the panel's series and in their order."""
         return self.to_frame(name)
@@ -147,6 +155,8 @@ class Run(Result):
             )
         lines += [self.overridden.summary()] if self.overridden else []
         lines += self.orders.summary() if self.orders else []
+        if self.orders and (budgets := self.orders.inputs.stock.budgets):
+            lines += open_to_buy_summary(self.to_frame("open_to_buy"), budgets.at_retail)
         return lines + (scenario_summary(self.to_frame("scenarios")) if self.scenarios else [])
 
     def sizes(self) -> dict[str, float]:
@@ -190,6 +200,8 @@ class Run(Result):
     @cached_property
     def _tables(self) -> dict[str, pl.DataFrame | pl.LazyFrame]:
         tables = {**(self.orders.tables() if self.orders else {}), **self.series_tables()}
+        if self.open_to_buy is not None:
+            tables["open_to_buy"] = self.open_to_buy
         if self.groups is not None:
             tables["groups"] = forecast_table(self.groups, self.quantiles)
             tables["group_totals"] = totals_table(self.groups, self.quantiles, self.seed)

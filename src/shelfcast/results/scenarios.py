@@ -1,20 +1,23 @@
-"""Scenarios beside the plan: what each changes in units, revenue and orders."""
+"""Scenarios beside the plan: what each changes in units, money, stock and orders."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats
-from shelfcast.core.column_names import normalise
-from shelfcast.core.drivers import Kind
+from shelfcast.core.arrays import Floats, ratio
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
+from shelfcast.core.selling_prices import SellingPrices
 from shelfcast.core.tables import forecast_table, keyed
 from shelfcast.inventory.ordering import OrderPlan
+from shelfcast.inventory.policy.demand import prices_of
+from shelfcast.merchandising.stock_flow import StockFlow
 
 PLAN = "plan"  # what the run's own plan is called among the scenarios
+_IN_SUMMARY = ("units", "revenue", "margin", "closing_units", "order_units", "order_value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,20 +29,71 @@ class Scenario:
     forecast: Forecast
     orders: OrderPlan | None = None
 
-    @property
-    def revenue(self) -> Floats:
-        """For each series; NaN where no price is known."""
-        return np.asarray((self.forecast.mean * unit_prices(self.panel, self.forecast.horizon)).sum(axis=1))
+    @cached_property
+    def flow(self) -> StockFlow | None:
+        return stock_flow(self.orders, self.panel) if self.orders else None
+
+    @cached_property
+    def by_series(self) -> dict[str, Floats]:
+        """The ``units`` sold and their ``revenue``, which is NaN where no price is known. With orders, those
+        are limited by the stock, and there are the ``demand`` and the gross ``margin`` too."""
+        demand, prices = self.forecast.mean, SellingPrices.from_panel(self.panel, self.forecast.horizon)
+        if not (self.orders and self.flow):
+            return {
+                "units": demand.sum(axis=1),
+                "revenue": prices.full * (demand * prices.assumed).sum(axis=1),
+            }
+        inputs, keys = self.orders.inputs, self.orders.inputs.stock.of_series
+        sold = demand * np.where(keys[:, None] >= 0, self.flow.served[keys], 1)
+        full = np.where(
+            np.isnan(prices.full),
+            np.append(prices_of(inputs.status, inputs.stock), np.nan)[keys],
+            prices.full,
+        )
+        units, revenue = sold.sum(axis=1), full * (sold * prices.assumed).sum(axis=1)
+        cost = np.append(self.flow.unit_cost[inputs.stock.families], np.nan)[keys]
+        return {
+            "demand": demand.sum(axis=1),
+            "units": units,
+            "revenue": revenue,
+            "margin": revenue - cost * units,
+        }
+
+    def totals(self) -> dict[str, float]:
+        """Those that are known. The margin is after what expires or is left past its end date."""
+        columns = dict(self.by_series)
+        if self.orders and (flow := self.flow):
+            lost = (
+                flow.closing * flow.written_off
+                + flow.waste.sum(axis=1) * self.orders.inputs.stock.terms.waste_cost
+            )
+            columns |= {
+                "written_off": lost,
+                "sell_through": ratio([flow.sold.sum()], flow.opening.sum() + flow.received.sum()),
+                "closing_units": flow.closing,
+                "closing_stock": flow.closing * flow.unit_cost,
+                "order_units": self.orders.table["order"].to_numpy(),
+                "order_value": self.orders.table["order_value"].to_numpy(),
+            }
+        totals = {name: float(np.nansum(each)) for name, each in columns.items() if not np.isnan(each).all()}
+        if "margin" in totals:
+            totals["margin"] -= totals.get("written_off", 0)
+        return totals
+
+
+def stock_flow(orders: OrderPlan, panel: Panel) -> StockFlow:
+    """At the panel's prices. That of a run in parts holds only some series, so all keep their regular one."""
+    forecast = orders.inputs.forecast
+    if len(panel) != len(forecast):
+        return StockFlow.from_orders(orders, orders.inputs.status.price, np.ones((len(forecast), 1)))
+    prices = SellingPrices.from_panel(panel, forecast.horizon)
+    return StockFlow.from_orders(orders, prices.full, prices.assumed)
 
 
 def unit_prices(panel: Panel, horizon: int) -> Floats:
     """The selling price of each series in each period ahead; NaN where none is known."""
-    shape = len(panel), horizon
-    for driver in panel.drivers_of(Kind.PRICE):
-        prices = (driver.filled if driver.known else driver.usual)(panel.periods, horizon)
-        return np.broadcast_to(prices[:, -horizon:], shape)
-    fixed = [c for c in panel.attributes if c.dtype.is_numeric() and normalise(c.name) == "price"]
-    return np.broadcast_to(fixed[0].cast(pl.Float64).to_numpy()[:, None] if fixed else np.nan, shape)
+    prices = SellingPrices.from_panel(panel, horizon)
+    return np.asarray(prices.full[:, None] * prices.assumed)
 
 
 def scenario_tables(scenarios: Sequence[Scenario], levels: Sequence[float]) -> dict[str, pl.DataFrame]:
@@ -62,14 +116,7 @@ def scenario_tables(scenarios: Sequence[Scenario], levels: Sequence[float]) -> d
 
 def compare(scenarios: Sequence[Scenario]) -> pl.DataFrame:
     """A row per scenario: each total, and its ``_change`` from the first. Unknown totals are left out."""
-    rows = []
-    for scenario in scenarios:
-        revenue = pl.Series(scenario.revenue, nan_to_null=True)
-        columns = {"units": pl.Series(scenario.forecast.mean.sum(axis=1)), "revenue": revenue}
-        if orders := scenario.orders:
-            columns |= {"order_units": orders.table["order"], "order_value": orders.table["order_value"]}
-        rows.append({name: float(column.sum()) for name, column in columns.items() if column.count()})
-    totals = pl.DataFrame(rows)
+    totals = pl.DataFrame([scenario.totals() for scenario in scenarios])
     both = [(total, (total - total[0]).alias(f"{total.name}_change")) for total in totals]
     return pl.DataFrame(
         [pl.Series("scenario", [s.name for s in scenarios]), *(c for pair in both for c in pair)]
@@ -82,7 +129,10 @@ def scenario_summary(comparison: pl.DataFrame) -> list[str]:
     >>> scenario_summary(pl.DataFrame({"scenario": ["plan", "sale"], "units_change": [0, 1200]}))
     ['Scenario sale: units +1,200.']
     """
-    changes = comparison.select(pl.col("^.*_change$").name.map(lambda name: name[:-7].replace("_", " ")))
+    names = {
+        f"{name}_change": name.replace("_", " ") for name in _IN_SUMMARY if f"{name}_change" in comparison
+    }
+    changes = comparison.select(list(names)).rename(names)
     return [
         f"Scenario {name}: {', '.join(f'{what} {change or 0:+,.0f}' for what, change in row.items())}."
         for name, row in zip(comparison["scenario"][1:], changes[1:].iter_rows(named=True), strict=True)
@@ -90,12 +140,7 @@ def scenario_summary(comparison: pl.DataFrame) -> list[str]:
 
 
 def _by_series(scenario: Scenario, plan: Scenario) -> pl.DataFrame:
-    units, revenue = scenario.forecast.mean.sum(axis=1), scenario.revenue
-    columns = {
-        "scenario": [scenario.name] * len(units),
-        "units": units,
-        "units_change": units - plan.forecast.mean.sum(axis=1),
-        "revenue": revenue,
-        "revenue_change": revenue - plan.revenue,
-    }
+    columns: dict[str, object] = {"scenario": [scenario.name] * len(scenario.forecast)}
+    for name, values in scenario.by_series.items():
+        columns |= {name: values, f"{name}_change": values - plan.by_series[name]}
     return keyed(scenario.forecast.keys, slice(None), columns)

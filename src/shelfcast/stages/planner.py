@@ -1,6 +1,7 @@
 """The `Planner`: from a `Forecast` and the stock to an `OrderPlan`."""
 
 import os
+from dataclasses import replace
 from datetime import date
 from typing import Literal, Self
 
@@ -50,6 +51,8 @@ class Planner:
         safety_stock: Literal["forecast", "normal"] | None = None,
         time_limit: float | None = None,
         tune: bool | None = None,
+        transfers: bool | None = None,
+        transfer_cost: float | None = None,
     ) -> None:
         given = {name: value for name, value in locals().items() if name != "self"}
         self.options = OrderOptions.checked("Planner", given)
@@ -61,6 +64,7 @@ class Planner:
         *,
         incoming: PathOrFrame | None = None,
         suppliers: PathOrFrame | None = None,
+        open_to_buy: PathOrFrame | None = None,
         last_run: LastRun | None = None,
         status: ItemStatus | None = None,
     ) -> OrderPlan:
@@ -73,14 +77,15 @@ class Planner:
                 "The Planner needs a forecast that knows its history. Give what Forecaster.predict returns."
             )
         log = IngestLog()
+        dataset = Dataset(context.panel, log, ReadOptions(**context.read_options), context.kits)
         if not isinstance(stock, Stock):
-            dataset = Dataset(context.panel, log, ReadOptions(**context.read_options), context.kits)
             stock = dataset.read_stock(stock, incoming, suppliers)
+        stock = dataset.budgeted(stock, open_to_buy)
         self._check(forecast, context.panel, stock)
         adjustment = AS_ASKED
         if self.options.tune and context.holdout_model and not self.options.season:
             replay = context.panel, context.holdout_model, context.holdout_start
-            adjustment = tuned_adjustment(*replay, stock, self.options, context.seed)
+            adjustment = tuned_adjustment(*replay, replace(stock, budgets=None), self.options, context.seed)
         status = ItemStatus.from_panel(context.panel) if status is None else status
         inputs = OrderInputs(forecast, status, stock, self.options, adjustment, last_run, context.seed)
         with step("Ordering"):

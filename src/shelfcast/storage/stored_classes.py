@@ -18,7 +18,7 @@ _TAGS_BY_MODULE = {
     "core.panel": "Panel",
     "core.periods": "Freq Periods",
     "core.states": "Gaps",
-    "core.supply": "Incoming RetailTerms Stock Suppliers Terms",
+    "core.supply": "Budgets Incoming RetailTerms Stock Suppliers Terms",
     "ensembles.auto": "Auto",
     "ensembles.blend": "Blend",
     "ensembles.partitioned": "FittedByPart",

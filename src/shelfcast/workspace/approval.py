@@ -102,6 +102,12 @@ def approval_notices(db: Reading, run: StoredRun, lines: pl.DataFrame, taken: pl
     in_orders = pl.col("po").is_not_null() | pl.col("line").is_in(taken["line"].implode())
     totals = supplier_totals(lines.join(taken, on="supplier", how="semi").filter(in_orders))
     notices = [*term_notices(taken.filter(pl.col("version") > 0)), *minimum_notices(totals)]
+    if len(left := lines.filter(pl.col("line") >= len(run.proposed), ~in_orders, pl.col("quantity") > 0)):
+        message = (
+            f"These orders count on spare stock being moved from {listed(left['supplier'].unique().sort())}, "
+            "which is not yet approved. `shelfcast po approve --all` takes those moves too."
+        )
+        notices.append(Notice("transfers-unapproved", message))
     if (budget := run.record["settings"].get("budget")) is not None:
         today = runs.c.as_of == run.as_of, ~orders.c.transfer, orders.c.status.not_in([DRAFT, CANCELLED])
         spent = sum(value or 0 for (value,) in db.rows(sa.select(orders.c.value).join(runs).where(*today)))

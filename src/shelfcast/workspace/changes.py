@@ -135,6 +135,7 @@ def _facts(run: StoredRun) -> pl.DataFrame:
         - pl.col("committed")
         + pl.col("incoming")
         - pl.col("incoming_later")
+        + pl.col("transferred")
         + pl.col("lost_before_arrival")
         - pl.col("expiring"),
         days=pl.Series(until[rows], nan_to_null=True),

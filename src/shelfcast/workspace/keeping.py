@@ -108,8 +108,16 @@ def _frames(result: Result, read: StockRead | None) -> dict[str, pl.DataFrame]:
             frames["stock_labels"] = labels = stock_labels(read.panel, read.stock, classes).table
             frames["proposed"] = lines_of_plan(result.orders, read.panel.location, labels, read.stated_days)
             frames["foreign"] = read.foreign
+            if len(table := result.orders.transfers):
+                moves, today = result.orders.in_stock_order[0].moves, read.count.as_of
+                frames["transfers"] = lines_of_transfers(
+                    table, moves, read.stock, read.panel, today, len(read.stock)
+                )
     elif isinstance(result, Allocated) and read:
-        frames["proposed"] = lines_of_transfers(result.plan, read.stock, read.panel, read.count.as_of)
+        plan = result.plan
+        frames["proposed"] = lines_of_transfers(
+            plan.table, plan.moves, read.stock, read.panel, read.count.as_of
+        )
     elif isinstance(result, MarkedDown):
         frames["planned_prices"] = result.plan.planned_prices()
     return frames
@@ -117,6 +125,8 @@ def _frames(result: Result, read: StockRead | None) -> dict[str, pl.DataFrame]:
 
 def _write_stages(folder: Path, result: Result, remembered: Remembered, read: StockRead | None) -> None:
     """Each array is stored once: the forecast within the order plan, and the history beside it."""
+    if isinstance(result, Allocated | MarkedDown):
+        result.plan.save(folder)
     if not isinstance(result, Run):
         return
     forecast = result.orders.inputs.forecast if result.orders else result.forecast
@@ -158,7 +168,7 @@ def _commit(
         if read:
             read.count.keep(db, ids := registered(db, read.stock.keys), remembered.revision)
             frames = {
-                name: _by_item(frame, ids) if name in ("proposed", "foreign") else frame
+                name: _by_item(frame, ids) if name in ("proposed", "transfers", "foreign") else frame
                 for name, frame in frames.items()
             }
         if frames:

@@ -102,7 +102,8 @@ class OrderBook:
             stored = self.runs.proposing(db, run)
             approval.refuse_outdated(db, stored)
             notices = take_workbooks(db, self.store, stored)[1]
-            chosen = approval.chosen_lines(all_lines := current_lines(db, stored), suppliers, lines)
+            all_lines = current_lines(db, stored, transfers=True)
+            chosen = approval.chosen_lines(all_lines, suppliers, lines)
             ids = approval.make_drafts(db, stored, chosen, prefix)
             ids += [] if draft else chosen.filter(pl.col("status") == DRAFT)["order_id"].unique().to_list()
             made = db.rows(orders.select().where(orders.c.id.in_(ids)).order_by("id"))

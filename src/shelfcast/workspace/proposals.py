@@ -64,13 +64,13 @@ class Proposals:
         """
         with self.store.reading() as db:
             stored = self.runs.proposing(db, run)
-            return _for_people(db, current_lines(db, stored))
+            return _for_people(db, current_lines(db, stored, transfers=True))
 
     def totals(self, run: int | None = None) -> pl.DataFrame:
         """For each supplier with anything to order: its ``lines``, ``units``, ``value`` and
         ``min_order_value``, and the lines ``waiting`` for approval."""
         with self.store.reading() as db:
-            return supplier_totals(current_lines(db, self.runs.proposing(db, run)))
+            return supplier_totals(current_lines(db, self.runs.proposing(db, run), transfers=True))
 
     def edit(self, edits: Sequence[LineEdit], run: int | None = None) -> Edited:
         """Save all the edits or, on a `Conflict`, none. A broken pack or minimum gets a notice."""
@@ -109,8 +109,9 @@ class Proposals:
             return Edited(_for_people(db, lines), tuple(notices))
 
 
-def current_lines(db: Reading, run: StoredRun) -> pl.DataFrame:
-    """The run's lines with their edits, and the order that each is in."""
+def current_lines(db: Reading, run: StoredRun, transfers: bool = False) -> pl.DataFrame:
+    """The run's lines with their edits, and the order that each is in. With ``transfers``, any moves of spare
+    stock follow the lines of its order table."""
     edits, lines, orders = schema.line_edits, schema.order_lines, schema.orders
     typed = db.frame(edits.select().where(edits.c.run == run.id))
     own = lines.c.line, lines.c.order_id, lines.c.quantity.label("ordered"), lines.c.due_date.label("due")
@@ -119,7 +120,8 @@ def current_lines(db: Reading, run: StoredRun) -> pl.DataFrame:
     )
     ordered = db.frame(sa.select(*own).where(lines.c.run == run.id)).join(db.frame(heads), on="order_id")
     return (
-        run.proposed.join(typed, on="line", how="left", maintain_order="left")
+        (run.with_transfers if transfers else run.proposed)
+        .join(typed, on="line", how="left", maintain_order="left")
         .join(ordered, on="line", how="left", maintain_order="left")
         .with_columns(
             pl.col("author", "reason", "workbook", "typed").fill_null(""),
@@ -149,7 +151,7 @@ def supplier_totals(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def edit_lines(db: Writing, run: StoredRun, edits: Sequence[LineEdit]) -> tuple[pl.DataFrame, list[Notice]]:
-    lines = current_lines(db, run)
+    lines = current_lines(db, run, transfers=True)
     changed = edited(lines, edits, f"Run {run.id}").with_columns(author=pl.lit(db.author))
     if len(taken := changed.drop_nulls("po")):
         raise Conflict(

@@ -10,7 +10,7 @@ from shelfcast.core.column_names import among
 from shelfcast.core.item_labels import labels_of
 from shelfcast.core.panel import Panel
 from shelfcast.core.supply import Stock, attributes_by_key
-from shelfcast.inventory.allocation.transfers import TransferPlan
+from shelfcast.inventory.allocation.moves import Moves
 from shelfcast.inventory.ordering import OrderPlan
 from shelfcast.workspace.items import joined
 from shelfcast.workspace.order_rows import as_money
@@ -98,12 +98,14 @@ def lines_of_plan(
     )
 
 
-def lines_of_transfers(plan: TransferPlan, stock: Stock, panel: Panel, today: date) -> pl.DataFrame:
-    """A line for each move of `allocate`, as an order from the place that gives."""
-    table, giver, taker = plan.table, plan.moves.giver, plan.moves.taker
+def lines_of_transfers(
+    table: pl.DataFrame, moves: Moves, stock: Stock, panel: Panel, today: date, first_line: int = 0
+) -> pl.DataFrame:
+    """A line for each of the ``moves`` and row of their ``table``, as an order from the place that gives."""
+    giver, taker = moves.giver, moves.taker
     names = attributes_by_key(labels_of(panel), stock.of_series, stock.source)["description"]
     lines = {
-        "line": np.arange(len(table)),
+        "line": first_line + np.arange(len(table)),
         "row": taker,
         "source_row": giver,
         "key": joined(stock.keys[taker]),
@@ -115,6 +117,6 @@ def lines_of_transfers(plan: TransferPlan, stock: Stock, panel: Panel, today: da
         "order_date": np.full(len(table), np.datetime64(today)),
         "proposed_date": table["arrival_date"],
         "pack_size": stock.terms.pack_size[taker],
-        "review": table["review"],
+        "review": table.get_column("review", default=None),
     }
     return in_book_form(pl.DataFrame(lines))

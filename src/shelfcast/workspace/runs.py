@@ -151,6 +151,13 @@ class StoredRun:
         return self._frame("proposed")
 
     @cached_property
+    def with_transfers(self) -> pl.DataFrame:
+        """`proposed`, and after those lines any moves of spare stock that they rely on."""
+        if not (self.folder / STAGES / "transfers.parquet").exists():
+            return self.proposed
+        return pl.concat([self.proposed, self._frame("transfers")])
+
+    @cached_property
     def planned_prices(self) -> pl.DataFrame:
         """The prices of a run of `markdown`, as rows of a plan."""
         return self._frame("planned_prices")

@@ -34,12 +34,12 @@ def test_in_a_steady_chain_each_level_orders_the_end_demand():
 
 
 def test_a_warehouse_orders_net_of_the_stock_below_it():
-    lines, _ = chain([500, 10, 10, 10])
+    lines, _ = chain([500, 10, 10, 10], transfers=False)
     assert [lines[place]["order"] for place in ("east", "west", "hub", "plant")] == [0, 10, 10, 10]
 
 
 def test_one_stores_surplus_does_not_hide_anothers_need():
-    assert chain([10_000, 0, 0, 500])[0]["hub"]["order"] == 10
+    assert chain([10_000, 0, 0, 500], transfers=False)[0]["hub"]["order"] == 10
 
 
 def test_scarce_stock_is_shared_so_that_the_stores_run_the_same_risk():

@@ -40,7 +40,7 @@ def test_moves_of_one_size_are_the_best_for_poisson_demand(on_hand, cost):
         return PRICE * sales[range(3), stock].sum() - cost * np.maximum(np.subtract(stock, on_hand), 0).sum()
 
     best = max(margin([a, b, units[-1] - a - b]) for a, b in product(units, units) if a + b <= units[-1])
-    plan = allocate(chain_forecast(rates[:, None]), on_hand, transfer_cost=cost)
+    plan = allocate(chain_forecast(rates[:, None]), on_hand, transfer_cost=cost, keep_back=False)
     assert margin(after(plan)) == pytest.approx(best, rel=0.002)
     assert plan.gain == pytest.approx(margin(after(plan)) - margin(on_hand), abs=0.01)
     assert plan.table["gain"].sum() == pytest.approx(plan.gain, abs=0.05)

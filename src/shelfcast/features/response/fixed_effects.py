@@ -12,12 +12,14 @@ import numpy as np
 from shelfcast.core.arrays import Floats, Ints, evenly, group_sums, known_mean, ratio
 from shelfcast.core.compiled import kernel
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import Freq, Periods
+from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
 
 MAX_CELLS = 100_000
 OVERDISPERSION = 0.1
 CALENDAR_STD = 0.7  # of the effect of a weekday or a yearly wave, before any sales
 SEGMENT_DAYS, MIN_SEGMENT = 91, 12  # short enough for a season or a life cycle to be nearly a straight line
+RAMP_DAYS = 10  # over which a launch builds up to two thirds of its pace
+AGE_WEIGHT = 3.0  # widens the prior of the life cycle against that of the calendar, as it can be steep
 TREND_PRECISION = 0.25  # of the change in log demand over a segment, before any sales: slow sellers need it
 
 
@@ -39,7 +41,7 @@ class FixedEffectsGLM:
     series: Ints
     periods: Ints
     counts: Floats
-    calendar: Floats  # the `calendar_columns` of each cell
+    calendar: Floats  # the `calendar_columns` of each cell, and those of its age
 
     @classmethod
     def from_panel(cls, panel: Panel) -> "FixedEffectsGLM":
@@ -54,7 +56,8 @@ class FixedEffectsGLM:
         # The silence of an item that has gone says nothing of its last price.
         demand[panel.dormant[series, None] & (periods > last_sale[series, None])] = np.nan
         counts = demand / np.where(panel.is_integer[series], 1, known_mean(demand) / 20)[:, None]
-        return cls(series, periods, counts, calendar_columns(panel.periods).astype(np.float32)[periods])
+        controls = calendar_columns(panel.periods)[periods], _age_columns(panel, series, periods)
+        return cls(series, periods, counts, np.concatenate(controls, axis=2, dtype=np.float32))
 
     def __len__(self) -> int:
         return len(self.series)
@@ -139,6 +142,20 @@ def calendar_columns(periods: Periods) -> Floats:
     for wave in range(1, waves + 1):
         columns += [np.sin(2 * np.pi * wave * share), np.cos(2 * np.pi * wave * share)]
     return np.column_stack(columns)
+
+
+def _age_columns(panel: Panel, series: Ints, periods: Ints) -> Floats:
+    """Regressors for a life cycle that a season's goods share, if any series has an end date.
+
+    Their sales build up and then fade, and markdowns come late. Against a straight line, much of a markdown's
+    lift would be lost in that curve.
+    """
+    if np.isnan(panel.listing("end_date")).all():
+        return np.zeros((*periods.shape, 0))
+    launch = panel.listing("launch_date")[series]
+    launch = np.where(np.isnan(launch), (panel.sales[series] > 0).argmax(axis=1), launch)
+    days = ((periods - launch[:, None]) * panel.freq.days).clip(0, YEAR_DAYS)
+    return np.asarray(AGE_WEIGHT * np.stack([np.exp(-days / RAMP_DAYS), days / SEGMENT_DAYS], axis=2))
 
 
 @kernel

@@ -18,6 +18,10 @@ class Moves:
     taker: Ints
     units: Floats
 
+    @classmethod
+    def none(cls) -> "Moves":
+        return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+
     def net(self, count: int) -> Floats:
         """What each of ``count`` keys receives, less what it gives."""
         received, given = (np.bincount(keys, self.units, count) for keys in (self.taker, self.giver))
@@ -36,6 +40,18 @@ class Moves:
         giver = np.flatnonzero(lots < 0)[np.searchsorted(given, ends)]
         taker = np.flatnonzero(lots > 0)[np.searchsorted(taken, ends)]
         return cls(keys[giver], keys[taker], (np.diff(ends, prepend=0) * lot[taker]).round(6))
+
+
+def common_packs(pack_size: Floats, groups: Ints, count: int) -> Floats:
+    """For each of ``count`` groups, the fewest units that are whole packs for all its members.
+
+    >>> common_packs(np.array([4, 6, np.nan]), np.array([0, 0, 1]), 2).tolist()
+    [12.0, 1.0]
+    """
+    own, thousandths = np.rint(np.nan_to_num(pack_size) * 1000).astype(np.int64), np.zeros(count, np.int64)
+    thousandths[groups[own > 0]] = own[own > 0]
+    np.lcm.at(thousandths, groups[own > 0], own[own > 0])
+    return np.where(thousandths > 0, thousandths / 1000, 1.0)
 
 
 def move_lines(keys: pl.DataFrame, place: str, moves: Moves, more: dict[str, Any]) -> pl.DataFrame:

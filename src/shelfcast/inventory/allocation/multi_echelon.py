@@ -31,11 +31,12 @@ def propagate_dependent_demand(
     certain = np.where(latest >= 0, so_far[:, :1], 0)
     start = int(needs.params.position.start)
     decided = np.where(latest > 0, np.take_along_axis(placed, latest.clip(0), axis=1), start).astype(np.int64)
+    exposure = np.full(len(rows), needs.params.position.exposure, np.float32)
     for block in demand.blocks(rows):
         head = demand.sampling.periods[rows[block[0]]]
         surprise = demand.paths(rows[block]) - needs.mean[block, :head, None].astype(np.float32)
         surprise[:, :start] = surprise[needs.on_hold[block]] = 0
-        surprise = surprise.cumsum(axis=1) - surprise
+        surprise = (surprise.cumsum(axis=1) - surprise) * exposure[block, None, None]
         surprise = np.take_along_axis(surprise, decided[block, :head, None], axis=1)
         asked = np.maximum(planned[block, :head, None] + surprise, certain[block, :head, None])
         asked = np.diff(np.maximum.accumulate(asked, axis=1), axis=1, prepend=0)

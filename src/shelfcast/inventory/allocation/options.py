@@ -44,7 +44,7 @@ class AllocationOptions(SeasonOptions):
         default=0, ge=0, le=1, description="The share of a warehouse's stock that is not to be sent today."
     )
     keep_back: bool = Field(
-        default=True, description="Keep stock in the warehouse where a later allocation will place it better."
+        default=True, description="Leave stock where it is if a later allocation will place it better."
     )
     deliveries_until: date | None = Field(
         default=None, description="Also send on what reaches a warehouse by this day. Default: today."

@@ -8,7 +8,7 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats, ratio
 from shelfcast.core.periods import DAY
 from shelfcast.inventory.allocation.layout import Layout
-from shelfcast.inventory.allocation.moves import Moves
+from shelfcast.inventory.allocation.moves import Moves, common_packs
 from shelfcast.inventory.allocation.options import (
     DEFAULT_TRANSFER_DAYS,
     DEFAULT_TRANSFER_SHARE,
@@ -82,12 +82,8 @@ class TransferProblem:
     @cached_property
     def pack(self) -> Floats:
         """The least that suits the packs of all of an item's stores."""
-        item, thousandths = self.layout.item, np.zeros(self.layout.first_item[-1], np.int64)
-        own = np.rint(np.nan_to_num(self.goods.stock.terms.pack_size) * 1000).astype(np.int64)
-        rows = np.flatnonzero((own > 0) & ~self.goods.warehouse)
-        thousandths[item[rows]] = own[rows]
-        np.lcm.at(thousandths, item[rows], own[rows])
-        return np.where(thousandths > 0, thousandths / 1000, 1.0)[item]
+        own = np.where(self.goods.warehouse, np.nan, self.goods.stock.terms.pack_size)
+        return common_packs(own, self.layout.item, self.layout.first_item[-1])[self.layout.item]
 
     @cached_property
     def held(self) -> Floats:

@@ -22,11 +22,14 @@ from shelfcast.inventory.allocation.transfer_search import (
     search,
 )
 from shelfcast.inventory.expected_sales import SalesTables, expected_sales, pooled_variance
-from shelfcast.inventory.merchandise import Merchandise, first_of, joint
+from shelfcast.inventory.merchandise import Merchandise, first_of, joint, sums_before
 from shelfcast.inventory.policy.timing import SLACK
 
-REACH = 0.9  # the share of kept-back stock that later allocations bring to a customer who wants it
+REACH = 0.9  # the share of kept-back stock that reaches its customer; 0.8 and 0.97 did about as well
 HURDLE = 0.01  # of the price: a move that gains less than this for each unit is not worth the trouble
+# A move between stores has to gain this much more, as far as a later allocation could still make it and know
+# more. In simulated seasons it added 0.7% to the margin.
+PATIENCE = 0.07
 DISPLAY_BONUS = 100  # in prices, so that display minimums come before any sale
 MAX_COST = 10  # in prices. Any higher cost stops the same moves
 PACES = 5  # columns of the sales tables
@@ -127,11 +130,13 @@ class TransferSolver:
             shipping, between = (np.minimum(cost, MAX_COST * price) for cost in problem.costs)
             lacking = (problem.display_min - problem.held[NEAR]).clip(0)
             most = np.nan_to_num(self.goods.stock.terms.max_stock - problem.held[NEAR], nan=np.inf).clip(0)
+            near, season = (np.bincount(self.layout.item, each) for each in problem.servable[0])
+            patience = PATIENCE * problem.options.keep_back * (1 - ratio(near, season, 1))[self.layout.item]
             fields |= {
                 "lowest": -problem.spare - SLACK,
                 "highest": np.where(problem.planned, most, 0) + SLACK,
                 "in_cost": (shipping + HURDLE * price) / money,
-                "out_cost": ((between - shipping).clip(0) + HURDLE * price) / money,
+                "out_cost": ((between - shipping).clip(0) + (HURDLE + patience) * price) / money,
                 "display": lacking,
                 "bonus": DISPLAY_BONUS * price * (lacking > 0) / money,
             }
@@ -246,8 +251,7 @@ class TransferSolver:
         order = np.lexsort(
             (shelf, -np.bincount(shelf, np.abs(lots))[shelf], ~self.goods.warehouse, layout.item)
         )
-        before = packs[order].cumsum() - packs[order]
-        before -= before[np.searchsorted(layout.item[order], layout.item[order])]
+        before = sums_before(packs[order], layout.item[order]).astype(np.int64)
         sent = np.rint(items["sent"] / items["pack"]).astype(np.int64)[layout.item[order]]
         return Moves.pairing(
             order, lots[order] - (sent - before).clip(0, packs[order]), self.problem.pack[order]

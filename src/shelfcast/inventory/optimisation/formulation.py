@@ -68,8 +68,12 @@ def problem_of(needs: NetRequirements, options: PolicyOptions, scarce: bool) -> 
     """The keys' lots, with their suppliers' terms and the limits that all share."""
     lots = lots_of(needs, scarce, run_off=True)
     value = np.nan_to_num(needs.params.terms.unit_cost) * lots.pack
-    limits = _limits(needs, lots, value, options) if options.limited else None
+    limits = _limits(needs, lots, value, options) if is_limited(needs, options) else None
     return ReplenishmentProblem(lots, _deliveries(needs, lots, value), limits)
+
+
+def is_limited(needs: NetRequirements, options: PolicyOptions) -> bool:
+    return options.limited or bool(needs.params.budgets and (needs.params.budgets.number >= 0).any())
 
 
 def shares_deliveries(needs: NetRequirements) -> Bools:
@@ -219,6 +223,12 @@ def _limits(needs: NetRequirements, lots: LotSizingData, value: Floats, options:
         on_orders.append(rows(windows, items, cycle, value[items], windows.max(initial=0) + 1))
         on_room.append(on_orders[-1] * 0)
         bound.append(np.full(on_orders[-1].shape[0], options.budget))
+    if monthly := params.budgets:
+        items, cycle = np.nonzero(needs.open & (monthly.number >= 0))
+        _, first, numbers = np.unique(monthly.number[items, cycle], True, True)
+        on_orders.append(rows(numbers, items, cycle, (monthly.value * lots.pack)[items], len(first)))
+        on_room.append(on_orders[-1] * 0)
+        bound.append(monthly.left[items, cycle][first])
     if options.storage is not None:
         volume = np.nan_to_num(params.terms.volume, nan=known_mean(params.terms.volume, otherwise=1.0).item())
         arrives = window_of(cycles.arrives[:, :-1])

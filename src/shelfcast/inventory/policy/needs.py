@@ -7,6 +7,7 @@ import numpy as np
 from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.keyed_arrays import ByKey
 from shelfcast.core.supply import Suppliers, Terms
+from shelfcast.inventory.policy.budgets import BudgetLimits
 from shelfcast.inventory.policy.demand import closing_rate, demand_by
 from shelfcast.inventory.policy.position import Position
 from shelfcast.inventory.policy.targets import ServiceTarget
@@ -31,6 +32,7 @@ class ItemParameters(ByKey):
     internal: Bools  # supplied by another key, so that no money leaves the business
     perishable: Bools
     period_days: float
+    budgets: BudgetLimits | None = None
 
     @property
     def covered(self) -> Floats:

@@ -85,6 +85,15 @@ class OrderOptions(PolicyOptions):
     cover: Annotated[tuple[date, date] | str | None, BeforeValidator(_as_span)] = Field(
         default=None, description="FROM:TO, the first and last day of a season that one buy has to serve."
     )
+    transfers: bool = Field(
+        default=True, description="Move a store's spare stock to others of its warehouse before buying more."
+    )
+    transfer_cost: float | None = Field(
+        default=None,
+        ge=0,
+        allow_inf_nan=False,
+        description="What it costs to move a unit between stores. An item that costs less is bought instead.",
+    )
 
     @property
     def season(self) -> tuple[date, date] | None:

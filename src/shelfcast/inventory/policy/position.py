@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats
+from shelfcast.core.arrays import Bools, Floats
 from shelfcast.core.keyed_arrays import ByKey
 from shelfcast.core.supply import Stock
 from shelfcast.inventory.policy.ageing import Batches
@@ -22,6 +22,9 @@ class Position(ByKey):
     arriving:  keys by periods, on sale from each period's start.
     later:     what arrives after the forecast's end, from the time ``later_from`` on.
     batches:   all of the above by expiry date, for the keys whose goods expire.
+
+    The units ``transferred`` from other stores are among those arriving. Negative ones have left ``free``.
+    ``exposure`` is the share of the surprises in its demand that spare stock leaves to its warehouse.
     """
 
     start: float
@@ -30,6 +33,8 @@ class Position(ByKey):
     later: Floats
     later_from: Floats
     batches: Batches
+    transferred: Floats | float = 0.0
+    exposure: Floats | float = 1.0
 
     @property
     def supply(self) -> Floats:
@@ -49,10 +54,12 @@ def position_of(stock: Stock, clock: Clock, start: float, backorders: bool, flag
     today = clock.date_of(start)
     due = np.where(quantity > 0, stock.incoming.due, today)
     days_late = (today - due).astype(np.int64)
-    stale = days_late > np.maximum(STALE_DAYS, stock.terms.lead_time * clock.periods.freq.days)[:, None]
+    stale = stale_deliveries(stock, clock, start)
     remedy = "Give the new date, or remove the delivery if it came or was cancelled."
-    flags.warn(stale.any(axis=1), "stale-delivery", "delivery long overdue and not counted", remedy)
-    overdue = ((days_late > 0) & ~stale).any(axis=1)
+    flags.warn(
+        np.asarray(stale.any(axis=1)), "stale-delivery", "delivery long overdue and not counted", remedy
+    )
+    overdue = np.asarray(((days_late > 0) & ~stale).any(axis=1))
     flags.warn(overdue, "overdue-delivery", "overdue delivery counted as arriving now", remedy)
     arriving = np.zeros((len(stock), horizon + 1))
     period = np.clip(clock.periods.position_of(due), int(start), horizon)
@@ -63,6 +70,14 @@ def position_of(stock: Stock, clock: Clock, start: float, backorders: bool, flag
     batches = batches.with_orders(arrives, stock.terms.shelf_life, quantity * ~stale * perishable[:, None])
     batches = batches.less(stock.committed - np.minimum(on_hand, 0), start)
     return Position(start, on_hand - stock.committed, arriving[:, :-1], arriving[:, -1], later_from, batches)
+
+
+def stale_deliveries(stock: Stock, clock: Clock, start: float) -> Bools:
+    """Those of the incoming that are no longer expected."""
+    days_late = (clock.date_of(start) - stock.incoming.due).astype(np.int64) * (stock.incoming.quantity > 0)
+    return np.asarray(
+        days_late > np.fmax(STALE_DAYS, stock.terms.lead_time * clock.periods.freq.days)[:, None]
+    )
 
 
 def _batches(stock: Stock, clock: Clock, start: float, on_hand: Floats, flags: LineFlags) -> Batches:

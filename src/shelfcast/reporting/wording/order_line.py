@@ -200,6 +200,7 @@ def _need_terms(row: Row) -> list[tuple[str, float]]:
         ("On hand" if row["on_hand"] >= 0 else "Owed to customers", -row["on_hand"]),
         ("Promised to customers", row["committed"]),
         ("On order, and due in time", row["incoming_later"] - row["incoming"]),
+        ("From other stores" if row["transferred"] > 0 else "To other stores", -row["transferred"]),
         ("Expires unsold", row["expiring"]),
         ("Likely lost before the order arrives", -row["lost_before_arrival"]),
     ]
