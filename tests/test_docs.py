@@ -11,6 +11,7 @@ import pytest
 import shelfcast
 from benchmarks.pages import PAGES, ROOT, marked
 from shelfcast.api.resolving import resolve
+from shelfcast.cli import WORKSPACE_COMMANDS, main
 from shelfcast.core.option_names import flag
 from shelfcast.datasets.shop import generate_shop
 from shelfcast.stages.model_choice import choose_model
@@ -58,11 +59,19 @@ def test_a_pages_python_runs_from_top_to_bottom(page, demo_files, tmp_path, monk
 
 
 @pages_with("sh", "bash")
-def test_a_pages_commands_have_real_verbs_options_and_models(page):
+def test_a_pages_commands_have_real_verbs_options_and_models(page, capsys):
     script = "".join(blocks(page, "sh", "bash")).replace("\\\n", " ")
     for line in re.findall(r"(?:^|&& )shelfcast ([a-z][^&\n]*)", script, re.MULTILINE):
         verb, *words = shlex.split(line, comments=True)
         if verb == "models":
+            continue
+        if verb in WORKSPACE_COMMANDS:
+            group = words[:1] if verb in ("po", "decide", "show") else []
+            with pytest.raises(SystemExit, match="0"):
+                main([verb, *group, "--help"])
+            assert {word for word in words if word.startswith("--")} <= set(
+                capsys.readouterr().out.split()
+            ), line
             continue
         flags = {"--help", *map(flag, getattr(shelfcast, verb).settings.model_fields)}
         typed = {word.partition("=")[0] for word in words if word.startswith("--")}

@@ -1,5 +1,7 @@
 """Arrays as tables beside their keys."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -7,11 +9,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from shelfcast.core.arrays import Floats, Ints
-from shelfcast.core.periods import Periods
-
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these load Numba, which the order book's commands do without
+    from shelfcast.core.arrays import Floats, Ints
     from shelfcast.core.forecast import Forecast
+    from shelfcast.core.periods import Periods
 
 DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
 
@@ -26,7 +27,7 @@ def quantile_name(level: float) -> str:
 
 
 def forecast_table(
-    forecast: "Forecast", levels: Sequence[float], columns: Sequence[pl.Series] = (), **more: Floats
+    forecast: Forecast, levels: Sequence[float], columns: Sequence[pl.Series] = (), **more: Floats
 ) -> pl.DataFrame:
     """A row for each series and period. ``more`` adds columns from arrays of series by periods."""
     dates = pl.Series("date", np.tile(forecast.periods.dates(), len(forecast)))
@@ -35,7 +36,7 @@ def forecast_table(
     return _with_keys(forecast, [dates, *numbers, notes, *columns, *_columns(more)])
 
 
-def totals_table(forecast: "Forecast", levels: Sequence[float], seed: int = 0) -> pl.DataFrame:
+def totals_table(forecast: Forecast, levels: Sequence[float], seed: int = 0) -> pl.DataFrame:
     """A row for each series and each number of periods summed."""
     totals = forecast.totals(levels, seed)
     periods = pl.Series("periods", np.tile(np.arange(1, forecast.horizon + 1), len(forecast)))
@@ -50,7 +51,7 @@ def beside_keys(keys: pl.DataFrame, columns: Sequence[pl.Series]) -> pl.DataFram
 
 
 def _distribution(
-    forecast: "Forecast", mean: Floats, std: Floats, quantiles: Floats, levels: Sequence[float]
+    forecast: Forecast, mean: Floats, std: Floats, quantiles: Floats, levels: Sequence[float]
 ) -> list[pl.Series]:
     values = quantiles.astype(np.int64 if forecast.is_integer.all() else np.float64)
     named = {quantile_name(level): values[..., place] for place, level in enumerate(levels)}
@@ -61,11 +62,11 @@ def _columns(arrays: Mapping[str, NDArray[Any]]) -> list[pl.Series]:
     return [pl.Series(name, values.ravel()) for name, values in arrays.items()]
 
 
-def _rows(forecast: "Forecast") -> pl.Series:
+def _rows(forecast: Forecast) -> pl.Series:
     return pl.Series(np.repeat(np.arange(len(forecast)), forecast.horizon))
 
 
-def _with_keys(forecast: "Forecast", columns: Sequence[pl.Series]) -> pl.DataFrame:
+def _with_keys(forecast: Forecast, columns: Sequence[pl.Series]) -> pl.DataFrame:
     return beside_keys(forecast.keys[_rows(forecast)], columns)
 
 

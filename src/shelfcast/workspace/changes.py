@@ -94,7 +94,7 @@ def changes_between(before: StoredRun, after: StoredRun) -> pl.DataFrame:
 def _how_forecast(run: StoredRun) -> object:
     """The model's options, and the saved settings that reach it."""
     options = [run.record["settings"].get(name) for name in ("model", "effort", "country", "seed", "errors")]
-    return options, [each for each in run.values["decisions"] if "season_like" in each]
+    return options, [each for each in run.values["decisions"] if each.startswith("season")]
 
 
 def _facts(run: StoredRun) -> pl.DataFrame:

@@ -32,6 +32,19 @@ _TYPES: dict[type, Any] = {
 }
 
 
+def _typed(name: str, values: Sequence[Any], kind: Any) -> pl.Series:
+    """A column as the driver gave it. SQLite has dates, times and money as text, and flags as numbers."""
+    first = next((value for value in values if value is not None), None)
+    if kind == pl.Boolean:
+        return pl.Series(name, list(map(bool, values)), kind)
+    if not isinstance(first, str):
+        return pl.Series(name, list(values), kind)
+    texts = pl.Series(name, list(values), pl.String)
+    if kind == pl.Datetime:
+        return texts.str.to_datetime("%F %T%.f", time_unit="us", time_zone="UTC")
+    return texts.str.to_date("%F") if kind == pl.Date else texts.cast(kind)
+
+
 @dataclass(frozen=True)
 class Reading:
     """One consistent view of the database."""
@@ -49,8 +62,10 @@ class Reading:
             name: next(_TYPES[kind] for kind in type(column.type).__mro__ if kind in _TYPES)
             for name, column in query.selected_columns.items()
         }
-        columns = list(zip(*self.rows(query), strict=True)) or [()] * len(types)
-        return pl.DataFrame([pl.Series(n, list(c), types[n]) for n, c in zip(types, columns, strict=True)])
+        # Polars converts whole columns several times as fast as SQLAlchemy converts their values.
+        with self.connection.execute(query) as result:
+            columns = list(zip(*result.cursor.fetchall(), strict=True)) or [()] * len(types)
+        return pl.DataFrame([_typed(n, c, types[n]) for n, c in zip(types, columns, strict=True)])
 
     def next_id(self, table: sa.Table) -> int:
         return int(self.connection.execute(sa.select(sa.func.max(table.c.id))).scalar() or 0) + 1

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import cached_property
+from hashlib import sha256
 from typing import Any, Literal, Self
 
 import polars as pl
@@ -175,11 +177,12 @@ class Decision:
         words = (f"{n} {v:,.10g}" if type(v) is float else f"{n} {v}" for n, v in rows[0].items())
         return ", ".join(words) or "left out of the history"
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        """Equal for two decisions that have the same effect."""
-        parts = self.kind, self.scope, self.content, self.first, self.last
-        return json.dumps(parts, sort_keys=True, default=str)
+        """Its kind and a digest, which is equal for two decisions that have the same effect."""
+        parts = self.scope, self.content, self.first, self.last
+        digest = sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:24]
+        return f"{'season' if 'season_like' in self.content else self.kind} {digest}"
 
     def __str__(self) -> str:
         dates = f" from {self.first}" * bool(self.first) + f" until {self.last}" * bool(self.last)

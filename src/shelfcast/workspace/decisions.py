@@ -94,7 +94,9 @@ def add_decisions(db: Writing, decisions: Sequence[Decision]) -> list[Decision]:
         replace(each, author=db.author, created_at=db.now, undone_at=None, undone_by=None)
         for each in decisions
     ]
-    ids = db.add(schema.decisions, [vars(each) for each in made])
+    ids = db.add(
+        schema.decisions, [{c.name: getattr(each, c.name) for c in schema.decisions.c} for each in made]
+    )
     made = [replace(each, id=number) for each, number in zip(made, ids, strict=True)]
     db.log("decide", [(f"decision {each.id}", str(each), each.reason) for each in made])
     return made

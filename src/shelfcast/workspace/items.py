@@ -1,17 +1,22 @@
 """The number by which the database knows each stocked key, and how keys are found again in later files."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 import sqlalchemy as sa
 
-from shelfcast.core.arrays import Ints
 from shelfcast.core.tables import beside_keys
 from shelfcast.workspace.database import Reading, Writing
 from shelfcast.workspace.schema import items
+
+if TYPE_CHECKING:  # importing it would load Numba
+    from shelfcast.core.arrays import Ints
 
 SEPARATOR = "\x1f"
 _FEW = 2_000  # items that are asked for by number; for more, reading them all is quicker
@@ -46,13 +51,17 @@ class Items:
     table: pl.DataFrame
 
     @classmethod
-    def read(cls, db: Reading, ids: Collection[int] | None = None) -> "Items":
+    def read(cls, db: Reading, ids: Collection[int] | None = None) -> Items:
         wanted = (
             sa.true()
             if ids is None or len(ids) > _FEW
             else items.c.id.in_(list(ids) or [db.next_id(items) - 1])
         )
         return cls(db.frame(items.select().where(wanted).order_by(items.c.id)))
+
+    def refreshed(self, db: Reading) -> Items:
+        """These, unless items have been added since they were read."""
+        return self if db.next_id(items) == self.size else Items.read(db)
 
     @cached_property
     def size(self) -> int:
@@ -89,9 +98,9 @@ class Items:
         return rows
 
 
-def registered(db: Writing, keys: pl.DataFrame) -> Ints:
+def registered(db: Writing, keys: pl.DataFrame, known: Items) -> Ints:
     """The id of each key. New keys get one, and known ones take today's spelling."""
-    known = Items.read(db)
+    known = known.refreshed(db)
     rows, ids = known.rows_in(keys), np.zeros(len(keys), np.int64)
     ids[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
     new = ids == 0

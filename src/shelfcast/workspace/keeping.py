@@ -33,7 +33,7 @@ from shelfcast.workspace.database import Reading, Writing
 from shelfcast.workspace.decision import Decision
 from shelfcast.workspace.decisions import add_decisions, undo_decisions
 from shelfcast.workspace.item_settings import stock_labels
-from shelfcast.workspace.items import registered
+from shelfcast.workspace.items import Items, registered
 from shelfcast.workspace.order_rows import DRAFT
 from shelfcast.workspace.overrides import ImportedOverrides
 from shelfcast.workspace.proposals import current_lines, save_edits
@@ -58,6 +58,7 @@ class StockRead:
     stated_days: Floats
     foreign: pl.DataFrame
     panel: Panel
+    items: Items
 
 
 @dataclass(eq=False)
@@ -166,7 +167,7 @@ def _commit(
     with store.writing() as db:
         before = runs.newest(db, schema.runs.c.verb == verb)
         if read:
-            read.count.keep(db, ids := registered(db, read.stock.keys), remembered.revision)
+            read.count.keep(db, ids := registered(db, read.stock.keys, read.items), remembered.revision)
             frames = {
                 name: _by_item(frame, ids) if name in ("proposed", "transfers", "foreign") else frame
                 for name, frame in frames.items()
@@ -219,7 +220,9 @@ def _by_item(frame: pl.DataFrame, ids: Ints) -> pl.DataFrame:
 
 def _unapproved(db: Reading, run: StoredRun) -> pl.DataFrame:
     """Its lines that were edited or drafted and not approved."""
-    if not run.proposes or not (run.folder / STAGES).exists():
+    edited = db.one(schema.line_edits.select().where(schema.line_edits.c.run == run.id).limit(1))
+    drafted = db.one(schema.orders.select().filter_by(run=run.id, status=DRAFT).limit(1))
+    if not (edited or drafted) or not (run.folder / STAGES).exists():
         return pl.DataFrame()
     lines = current_lines(db, run)
     return lines.filter(((pl.col("version") > 0) & pl.col("po").is_null()) | (pl.col("status") == DRAFT))

@@ -234,7 +234,7 @@ def _summed(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _same_date(line: dict[str, Any], due: date, units: float) -> bool:
-    return bool(line["due_date"] == due and (line["current"] or units == line["quantity"]))
+    return bool(line["due_date"] == due and (line["current"] or units == line["received"]))
 
 
 def _same_quantity(line: dict[str, Any], due: date, units: float) -> bool:

@@ -295,7 +295,8 @@ def _edit(db: Writing, order: sa.Row[Any], edits: Sequence[LineEdit]) -> Outcome
     lines = lines_of(db, [order])
     key = joined(Items.read(db, lines["item_id"]).keys_of(lines["item_id"]))
     changed = edited(lines.with_columns(key, order_date=order.order_date), edits, order.po)
-    for name, received in changed.filter(pl.col("quantity") < pl.col("received"))["key", "received"].rows():
+    resized = changed.join(lines, on=["line", "quantity"], how="anti")
+    for name, received in resized.filter(pl.col("quantity") < pl.col("received"))["key", "received"].rows():
         raise InputError(
             f"{received:,.10g} of {shown(name)} have come already, so {order.po} cannot have fewer."
         )

@@ -103,7 +103,7 @@ class RunMemory(Memory):
         labels = stock_labels(panel, stock, self._classes(panel, stock))
         stated_days = with_settings(stock, decisions, labels, panel.freq).terms.lead_time * panel.freq.days
         with self._store.reading() as db:
-            items = Items.read(db)
+            items = self._stock_outs.items.refreshed(db)
             rows = items.rows_in(stock.keys)
             records = supplier_records(db, np.append(stated_days, np.nan)[rows])
             records = records if self._learn else records.clear()
@@ -126,7 +126,7 @@ class RunMemory(Memory):
             self._remembered.revision = db.revision
         self._remembered.notices += position.notices
         self._remembered.stock = StockRead(
-            position.stock, count, replay, learned.terms, stated_days, position.foreign, panel
+            position.stock, count, replay, learned.terms, stated_days, position.foreign, panel, items
         )
         return position.stock
 

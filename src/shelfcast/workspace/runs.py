@@ -12,7 +12,6 @@ import polars as pl
 import sqlalchemy as sa
 
 from shelfcast.core.errors import InputError, Notice
-from shelfcast.core.selection import Which
 from shelfcast.core.text import listed
 from shelfcast.storage.manifest import RECORD_FORMAT, read_record, verify_checksum
 from shelfcast.storage.table_files import read_back
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from shelfcast.core.arrays import Floats
     from shelfcast.core.forecast import Forecast
     from shelfcast.core.panel import Panel
+    from shelfcast.core.selection import Which
     from shelfcast.forecasting.saved_model import SavedModel
     from shelfcast.inventory.ordering import OrderPlan
 
@@ -120,7 +120,7 @@ class StoredRun:
 
         return SavedModel.load(self._stages("model") / "model")
 
-    def history(self, which: Which = None, /, **named: object) -> pl.DataFrame:
+    def history(self, which: "Which" = None, /, **named: object) -> pl.DataFrame:
         """The ``sales`` by ``date``, added up over the series with these keys or attributes."""
         from shelfcast.core.selection import matches
 

@@ -1,16 +1,19 @@
 """What a decision applies to: one item, a group such as a category or a supplier, or everything."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Ints
-from shelfcast.core.column_names import among
 from shelfcast.core.errors import InputError
-from shelfcast.core.selection import column_called
 from shelfcast.workspace.items import SEPARATOR, joined
+
+if TYPE_CHECKING:  # the order book starts sooner without Numba, which these and the imports below load
+    from shelfcast.core.arrays import Ints
 
 Scope = Mapping[str, str]  # values by the name of a key or attribute; empty for everything
 
@@ -38,6 +41,8 @@ class Labels:
 
     def checked(self, scope: Mapping[str, object]) -> dict[str, str]:
         """The scope in the spelling of the files. One that names nothing is refused."""
+        from shelfcast.core.selection import column_called
+
         if not scope:
             return {}
         spelt = {column_called(self.table, name): str(value).strip() for name, value in scope.items()}
@@ -52,6 +57,8 @@ class Labels:
         return spelt
 
     def _index(self, names: tuple[str, ...]) -> tuple[dict[str, int], Ints, Ints]:
+        from shelfcast.core.column_names import among
+
         known = self.table.columns
         columns = [name if name in known else next(iter(among(known, [name])), "") for name in names]
         if not all(columns):

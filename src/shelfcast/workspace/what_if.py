@@ -57,10 +57,9 @@ def what_if(run: StoredRun, decisions: Sequence[Decision], which: Which, alone: 
     inputs = replace(whole, stock=_stock_under(run, decisions), status=_status_under(run, decisions)).select(
         linked
     )
-    new = [each for each in decisions if each.fingerprint not in known]
-    plans = [each for each in new if each.kind == "plan"]
     changed = known ^ {each.fingerprint for each in decisions}
-    if len(series) and (plans or any(each.startswith('["override"') for each in changed)):
+    plans = [each for each in decisions if each.kind == "plan" and each.fingerprint not in known]
+    if len(series) and (plans or any(each.startswith("override") for each in changed)):
         inputs = inputs.with_forecast(_forecast_under(run, decisions, plans, series))
     if alone:
         nothing, stock = np.zeros(len(linked)), inputs.stock
@@ -68,8 +67,9 @@ def what_if(run: StoredRun, decisions: Sequence[Decision], which: Which, alone: 
         options = inputs.options.model_copy(update={"budget": None, "storage": None})
         inputs = replace(inputs, stock=replace(stock, suppliers=suppliers), options=options)
     inputs, notices = _far_enough(inputs, run.panel)
-    if any(each.kind == "correction" or "season_like" in each.content for each in new) or any(
-        each.startswith(('["plan"', '["correction"')) for each in changed & known
+    if any(
+        each.startswith(("correction", "season")) or (each.startswith("plan") and each in known)
+        for each in changed
     ):
         message = "Corrections of the history, seasons and withdrawn promotions count from the next run on."
         notices.append(Notice("needs-a-run", message))

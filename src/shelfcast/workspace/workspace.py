@@ -12,7 +12,6 @@ import sqlalchemy as sa
 
 import shelfcast
 from shelfcast.core.errors import InputError, without_passwords
-from shelfcast.core.selection import Which
 from shelfcast.core.text import listed
 from shelfcast.storage.atomic_folder import check_writable
 from shelfcast.storage.workspace_folder import WORKSPACE_TABLE, enclosing_workspace
@@ -29,6 +28,7 @@ from shelfcast.workspace.store import Store
 from shelfcast.workspace.users import Users
 
 if TYPE_CHECKING:
+    from shelfcast.core.selection import Which
     from shelfcast.results.result import Result
     from shelfcast.results.run import Run
     from shelfcast.workspace.what_if import WhatIf
@@ -170,7 +170,7 @@ class Workspace:
         """`run` for `shelfcast.order`."""
         return cast("Run", self.run("order", **options))
 
-    def what_if(self, which: Which, *trials: Decision, alone: bool = False) -> "WhatIf":
+    def what_if(self, which: "Which", *trials: Decision, alone: bool = False) -> "WhatIf":
         """Work some lines of the latest `order` out again, under the decisions in force and these ``trials``.
 
         Nothing is saved. ``which`` is a key, or values by the name of a key or attribute. The items that
