@@ -9,10 +9,12 @@ from tests.workspace.shops import new_shop, run
 
 
 @pytest.fixture(autouse=True)
-def _in_an_empty_folder_and_without_the_report(tmp_path, monkeypatch):
-    """The report is most of a tiny run's time, and has its own tests."""
+def _in_an_empty_folder_and_without_the_report(tmp_path, monkeypatch, request):
+    """The report and the workbook are most of a tiny run's time. Tests that read a workbook are named so."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(documents, "write_report", lambda _, path: path.touch())
+    if "workbook" not in request.node.name:
+        monkeypatch.setattr(documents, "write_workbook", lambda _, path: path.touch())
 
 
 @pytest.fixture(scope="session")

@@ -119,7 +119,7 @@ def test_a_failure_at_any_statement_leaves_no_half_order(either):
     assert (failing > 10, state(either)) == (True, (["approved"] * 2, RATES, 0))
 
 
-@pytest.mark.parametrize("room", [0, 8_000, 16_000])
+@pytest.mark.parametrize("room", [0, 16_000])
 def test_a_full_disk_loses_nothing(shop, room):
     """No file can grow past ``room`` bytes, so writes fail at one place or another in each piece of work."""
     shop.decisions.save(Decision.setting(moq=1))

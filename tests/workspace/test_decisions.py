@@ -26,7 +26,7 @@ def test_an_override_applies_to_every_run_until_it_is_undone(either):
     assert either.history("decision 1")["reason"].to_list() == ["called off", "ad"]
 
 
-def test_an_overrides_file_is_remembered_and_never_counts_twice(shop):
+def test_an_overrides_file_or_workbook_is_remembered_and_never_counts_twice(shop):
     def file(percent):
         return pl.DataFrame({"sku": ["A"], "percent": [percent]})
 

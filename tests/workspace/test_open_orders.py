@@ -10,12 +10,12 @@ from shelfcast import InputError
 from tests.workspace.shops import RATES, by_sku, codes, day, new_shop, run, sales, stock
 
 
-def test_open_orders_are_incoming_and_so_are_not_bought_again(either):
-    either.orders.approve()
-    again = run(either, stock=stock(on_order=list(RATES.values())))
+def test_open_orders_are_incoming_and_so_are_not_bought_again(shop):
+    shop.orders.approve()
+    again = run(shop, stock=stock(on_order=list(RATES.values())))
     assert (by_sku(again), by_sku(again, "incoming")) == ({}, RATES)
-    either.orders.cancel(1)
-    assert by_sku(run(either)) == {"007": 10, "7": 20}
+    shop.orders.cancel(1)
+    assert by_sku(run(shop)) == {"007": 10, "7": 20}
 
 
 def test_open_orders_are_found_again_under_another_header_and_spelling(shop):

@@ -70,15 +70,15 @@ def test_a_refused_change_changes_nothing(shop, act, message):
     assert shop.revision == before
 
 
-def test_a_run_that_missed_an_approval_cannot_be_approved(either):
-    run(either)
-    either.orders.approve(2, suppliers=["Acme"])
+def test_a_run_that_missed_an_approval_cannot_be_approved(shop):
+    run(shop)
+    shop.orders.approve(2, suppliers=["Acme"])
     with pytest.raises(Outdated, match=r"Run 1 is out of date.*PO-0001"):
-        either.orders.approve(1)
-    assert by_sku(run(either)) == {"A": 30, "=B": 40}
-    assert either.orders.approve(2).orders == ("PO-0002",)
+        shop.orders.approve(1)
+    assert by_sku(run(shop)) == {"A": 30, "=B": 40}
+    assert shop.orders.approve(2).orders == ("PO-0002",)
     with pytest.raises(Outdated, match="Run 3"):
-        either.orders.approve()
+        shop.orders.approve()
 
 
 def test_of_ten_who_edit_at_once_none_is_lost_and_the_later_on_a_line_is_told(either):

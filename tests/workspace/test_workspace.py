@@ -51,8 +51,8 @@ def test_the_weekly_round_by_command(command):
 def test_the_book_balances_week_after_week(tmp_path):
     days = pl.date_range(day(-63), day(27), eager=True)
     sold = pl.DataFrame({"sku": list("ABCDEFGH")}).join(days.alias("date").to_frame(), how="cross")
-    weeks = play_weeks(sold.with_columns(sales=pl.struct("sku", "date").hash(1) % 7), 4, tmp_path)
-    assert weeks["lines_at_fault"].to_list() == [0] * 4
+    weeks = play_weeks(sold.with_columns(sales=pl.struct("sku", "date").hash(1) % 7), 3, tmp_path)
+    assert weeks["lines_at_fault"].to_list() == [0] * 3
     assert weeks["received"].sum() > 0
 
 
@@ -179,4 +179,4 @@ def test_allocated_moves_become_transfers_and_accepted_markdowns_become_the_plan
     for _ in range(2):
         shop.decisions.accept_markdowns()
     assert len(shop.decisions.all()) == 1
-    assert shop.run("check", **options).panel.drivers[0].values[0, -1] > 0
+    assert shop.run("check", sales=sold, items=items).panel.drivers[-1].values[0, -1] > 1

@@ -101,8 +101,13 @@ class Writing(Reading):
         return ids
 
     def fill(self, table: sa.Table, rows: pl.DataFrame) -> None:
-        """Insert many rows."""
-        fill_table(self.connection, table, rows.lazy().select(table.c.keys()))
+        """Insert many rows, converted a column at a time."""
+        rows = rows.select(table.c.keys())
+        if self.connection.dialect.name != "sqlite":
+            fill_table(self.connection, table, rows.lazy())
+        elif len(rows):
+            values = rows.with_columns(pl.col(pl.Date, pl.Decimal).cast(pl.String)).rows()
+            self.connection.exec_driver_sql(str(table.insert().compile(self.connection)), values)
 
     def update(self, table: sa.Table, rows: pl.DataFrame) -> None:
         """Set the columns that ``rows`` has, in the table's rows with the same primary keys."""
