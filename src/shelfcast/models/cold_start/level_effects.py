@@ -131,8 +131,7 @@ class LevelRegression:
         """The effects, the share of each one's variance that is left, and each series' residual and own
         weight. Conjugate gradients solve the ridge regression."""
         from scipy.sparse import csr_array, diags_array, hstack
-        from scipy.sparse.linalg import aslinearoperator as operator
-        from scipy.sparse.linalg import cg
+        from scipy.sparse.linalg import aslinearoperator, cg
 
         curves, prior = self.curves, self._prior(variances)
         own_weight = variances[RESIDUAL] / (variances[RESIDUAL] + self._noise(origin))
@@ -143,8 +142,8 @@ class LevelRegression:
         level, flag = (x - ratio(weight @ x, weight.sum(), 0) for x in (level, is_launch))
         design = csr_array(hstack([self.design, csr_array(flag[:, None])], format="csr", dtype=np.float64))
         weighted, penalty = design.T * weight, 1 / np.append(prior, PRIOR_VARIANCE)
-        precision = design.power(2).T @ weight + penalty
-        hessian = operator(weighted) @ operator(design) + operator(diags_array(penalty))
+        precision, ridge = design.power(2).T @ weight + penalty, diags_array(penalty)
+        hessian = aslinearoperator(weighted) @ aslinearoperator(design) + aslinearoperator(ridge)
         found = cg(hessian, weighted @ level, rtol=1e-3, maxiter=40, M=diags_array(1 / precision))[0]
         return found[:-1], (penalty / precision)[:-1], level - design @ found, own_weight
 
@@ -173,9 +172,8 @@ def _season_blocks(curves: LaunchCurves, labels: dict[str, Ints]) -> dict[str, "
     at = np.nan_to_num(curves.launch).astype(np.int64)
     share = np.where(curves.launch >= 0, curves.panel.periods.year_share(at), np.nan)
     broad = [name for name, codes in labels.items() if codes.max() < MAX_SEASONAL_LABELS][:MAX_CROSSED]
-    blocks = {
-        f"{name} by time of year": _spline(share * LABEL_KNOTS, LABEL_KNOTS, labels[name]) for name in broad
-    }
+    quarter = share * LABEL_KNOTS
+    blocks = {f"{name} by time of year": _spline(quarter, LABEL_KNOTS, labels[name]) for name in broad}
     return blocks | {"(time of year)": _spline(share * SHOP_KNOTS, SHOP_KNOTS, 0 * at)}
 
 

@@ -30,7 +30,6 @@ class Links:
         """A name is an item, a style, a location, or a whole key joined by "/". It means the series that
         is otherwise like the one that names it; with ``anywhere``, failing that, any so named.
 
-        >>> import polars as pl
         >>> items = pl.DataFrame({"item": ["a", "b", "c"], "replaces": [None, None, "a, b"]})
         >>> Links.from_column(Panel.from_arrays(np.ones((3, 2)), items=items), "replaces").named.tolist()
         [0, 1]
@@ -62,9 +61,7 @@ class _Finder:
         for options in self.agreements.values() if anywhere else ():
             options += [(size,), ()] if size else [()]
         table = panel.attributes.with_columns(pl.concat_str(panel.key_names, separator="/").alias(_WHOLE_KEY))
-        self.values = cache(
-            lambda column: table[column].cast(pl.String).str.replace_all(" / ", "/").to_list()
-        )
+        self.values = cache(lambda name: table[name].cast(pl.String).str.replace_all(" / ", "/").to_list())
         self.rows_by = cache(self._rows_by)
 
     def knows(self, name: str) -> bool:

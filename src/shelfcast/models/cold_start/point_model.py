@@ -40,11 +40,10 @@ class PointModel:
     @classmethod
     def fit(cls, cases: TrainingCases, log_rate: Floats, weight: Floats) -> "PointModel":
         """``log_rate`` is what came of each case, and ``weight`` adds up to about 1 for each launch."""
-        weights, outcome = cls.prior().weights, log_rate - cases.typical
+        weights, outcome, columns = cls.prior().weights, log_rate - cases.typical, cases.base_predictions
         for kind in KINDS:
             rows = cases.kind == kind
-            columns = cases.base_predictions[rows]
-            weights[kind] = robust_ridge(columns, outcome[rows], weight[rows], weights[kind])
+            weights[kind] = robust_ridge(columns[rows], outcome[rows], weight[rows], weights[kind])
         return cls(weights)
 
     def predict(self, cases: TrainingCases, floor: float) -> Floats:

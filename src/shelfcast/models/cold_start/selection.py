@@ -44,7 +44,9 @@ class ColdStartItems:
         rows = np.flatnonzero(young & ~ended)
         # The more launches there were to learn from, the longer the cold start keeps its weight.
         power = max(1 / (1 + ((launch >= 0) & (launch <= now - span)).sum() / MANY_LAUNCHES), MIN_POWER)
-        weeks, units = seen[rows] * min(panel.freq.days / 7, 1), np.nansum(panel.demand[rows], axis=1)
+        # The first period counts as half, since an item reaches the shelves at some time within it.
+        weeks = np.maximum(seen[rows] - 0.5, 0) * min(panel.freq.days / 7, 1)
+        units = np.nansum(panel.demand[rows], axis=1)
         error = ratio(FIRST_ERROR, np.sqrt(weeks), np.inf) + panel.is_integer[rows] / np.sqrt(units + 0.5)
         return cls(rows, (1 - seen[rows] / span) ** power, error)
 

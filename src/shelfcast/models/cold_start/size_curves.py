@@ -46,8 +46,7 @@ class VariantCurves:
         those of its style in all locations, of its category, and of the whole shop.
 
         >>> items = pl.DataFrame({"style": "Coat", "size": ["L", "M"]})
-        >>> in_stock = np.array([[1, 1, 1, 1], [1, 0, 0, 0]])
-        >>> sales = [[100, 100, 100, 100], [300, 0, 0, 0]]
+        >>> sales, in_stock = [[100, 100, 100, 100], [300, 0, 0, 0]], np.array([[1, 1, 1, 1], [1, 0, 0, 0]])
         >>> panel = Panel.from_arrays(sales, items=items, key_names=("style", "size"), in_stock=in_stock)
         >>> VariantCurves.from_panel(panel, SIZE).share.round(2).tolist()
         [0.25, 0.75]
