@@ -67,13 +67,6 @@ class Office:
     def forecast(self, chain: Chain) -> Forecast:
         return self.forecaster.predict(with_prices_held(self.panel(chain), WEEKS))
 
-    def demand(self, chain: Chain) -> Floats:
-        """The forecast as styles, stores, sizes and weeks."""
-        styles, stores, sizes = chain.stores.shape
-        return (
-            self.forecast(chain).mean[chain.stores.size :].reshape(styles, sizes, stores, -1).swapaxes(1, 2)
-        )
-
     def stock(self, chain: Chain) -> Stock:
         counts = np.concatenate([chain.stores, chain.warehouse[:, None]], axis=1)
         return replace(self._terms, on_hand=counts.swapaxes(1, 2).ravel().astype(float))
@@ -93,27 +86,27 @@ class Office:
         return read_stock(self.panel(Chain(self.past.season)), rows)
 
 
-def allocated(office: Office, season: Season, transfer_cost: float = world.TRANSFER_COST) -> float:
-    chain, allocator = Chain(season), Allocator(transfer_cost)
+def allocated(office: Office, season: Season) -> tuple[float, list[Floats]]:
+    """The margin, and each week's forecast."""
+    chain, allocator, forecasts = Chain(season), Allocator(world.TRANSFER_COST), []
     styles, stores, sizes = chain.stores.shape
     while chain.week < WEEKS:
-        moves = allocator.plan(office.forecast(chain), office.stock(chain)).moves
+        moves = allocator.plan(forecast := office.forecast(chain), office.stock(chain)).moves
         net = moves.net(styles * sizes * (stores + 1)).reshape(styles, sizes, -1).swapaxes(1, 2)[:, :-1]
+        forecasts.append(forecast.mean[chain.stores.size :].reshape(styles, sizes, stores, -1).swapaxes(1, 2))
         chain.run_week(FULL_PRICE, net.clip(0).astype(np.int32), (-net).clip(0).astype(np.int32))
-    return float(chain.margin.sum())
+    return float(chain.margin.sum()), forecasts
 
 
-def by_shares(office: Office, season: Season, cover: int | None) -> float:
+def by_shares(season: Season, forecasts: list[Floats], cover: float | None) -> float:
     """Each week, top the stores up to so many weeks of their forecast, in proportion if there is too little.
     With no ``cover``, share the whole buy out by the forecast before the season."""
     chain = Chain(season)
-    while chain.week < WEEKS:
-        wanted = np.zeros(chain.stores.shape)
-        if cover is None and not chain.week:
-            wanted = office.demand(chain).sum(axis=-1) * chain.warehouse.sum()
-        elif chain.warehouse.any():
-            demand = office.demand(chain)
-            weekly = demand[..., : min(cover, WEEKS - chain.week)].mean(axis=-1)
+    for week, demand in enumerate(forecasts):
+        if cover is None:
+            wanted = demand.sum(axis=-1) * chain.warehouse.sum()
+        else:
+            weekly = demand[..., : min(int(cover), WEEKS - week)].mean(axis=-1)
             wanted = (np.ceil(cover * weekly) - chain.stores).clip(0)
         chain.run_week(FULL_PRICE, rationed(wanted, chain.warehouse))
     return float(chain.margin.sum())

@@ -18,7 +18,7 @@ LADDER = np.array([0, 0.2, 0.3, 0.5])
 
 def mark_down(forecast, on_hand, warehouse=None, columns=(), **options):
     stock = chain_stock(forecast, on_hand, warehouse, **dict(columns))
-    return MarkdownPlanner(**{"elasticity": -2.5} | options).plan(forecast, stock)
+    return MarkdownPlanner(**{"elasticity": -2.5, "recent_pace": False} | options).plan(forecast, stock)
 
 
 def discounts(plan, **keys):

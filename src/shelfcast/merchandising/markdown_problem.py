@@ -65,6 +65,7 @@ class MarkdownProblem:
     demand: Floats
     supply: Floats
     on_sale: Bools
+    has_sold: Bools
     curves: Floats
     scale: Floats
 
@@ -99,7 +100,9 @@ class MarkdownProblem:
         review = (np.arange(len(self.periods)) - start).clip(0) // stride
         demand = np.pad(group_sums(self.demand.T, review).T.cumsum(axis=1), ((0, 0), (1, 0)))
         stop = ((review + 1) * self.on_sale).max(axis=1)
-        launched = self.on_sale[:, start]  # a style that has yet to launch opens at today's price
+        launched = (
+            self.on_sale[:, start] & self.has_sold
+        )  # no style is cut before any sale could show the need
         rules = [
             1 + (steps[:, 1:] > self.today[:, None] - SLACK).sum(axis=1),
             (steps[:, 1:] >= self.floor[:, None] - SLACK).sum(axis=1),
@@ -170,9 +173,9 @@ class PriceGroups:
         return group_means(shares, group[goods.stock.of_series], self.group.max() + 2)[1:].astype(float)
 
     def problem(
-        self, prices: SellingPrices, response: PriceResponse, options: MarkdownOptions
+        self, prices: SellingPrices, response: PriceResponse, started: Bools, options: MarkdownOptions
     ) -> MarkdownProblem:
-        """``prices`` and ``response`` are those of the series."""
+        """``prices`` and ``response`` are those of the series, of which some have ``started`` to sell."""
         goods, periods = self.goods, np.arange(self.goods.horizon)
         today, cuts = _prices_so_far(self.shares(prices, prices.past), 1 - np.array(options.discounts))
         power, slope = (
@@ -204,6 +207,7 @@ class PriceGroups:
             demand=total,
             supply=supply,
             on_sale=launched & (group_sums(coming, self.group) > 0),
+            has_sold=self.summed(goods.stock.sum_series(started)) > 0,
             curves=self._curves(demand.sum(axis=1), ratio(scale, total.sum(axis=1), 0)),
             scale=scale,
         )

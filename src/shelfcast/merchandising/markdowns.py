@@ -241,7 +241,10 @@ def plan_markdowns(
         )
         left_out += (Notice("price-response-unknown", message),)
     groups = PriceGroups.from_merchandise(goods, planned, options.by_store)
-    problem, own = groups.problem(prices, response, options), groups.shares(prices, prices.planned)
+    problem, own = (
+        groups.problem(prices, response, panel.started, options),
+        groups.shares(prices, prices.planned),
+    )
     path, given = problem.best_path(options), ~np.isnan(own) & problem.on_sale
     own = np.where(given, own.clip(SLACK), problem.held)
     items = PricedItems.from_groups(groups, panel, response.columns, options.by_store)

@@ -35,6 +35,11 @@ class MarkdownOptions(SeasonOptions):
         le=0,
         description="The price response, such as -2.5, in place of the one learned from the history.",
     )
+    recent_pace: bool = Field(
+        default=True,
+        description="With under two years of history, move each style's forecast towards its recent sales, "
+        "along the shop's life cycle.",
+    )
 
     @property
     def discounts(self) -> list[float]:

@@ -23,6 +23,7 @@ from shelfcast.io.stock.decisions import read_markdowns, read_moves
 from shelfcast.io.tables.findings import IngestLog
 from shelfcast.merchandising.markdowns import MarkdownPlan, plan_markdowns
 from shelfcast.merchandising.options import MarkdownOptions
+from shelfcast.merchandising.recent_pace import with_recent_pace
 
 
 class Allocator:
@@ -94,6 +95,7 @@ class MarkdownPlanner:
         floor: float | None = None,
         by_store: bool | None = None,
         elasticity: float | None = None,
+        recent_pace: bool | None = None,
         as_of: date | str | None = None,
         size_runs: bool | None = None,
     ) -> None:
@@ -118,6 +120,8 @@ class MarkdownPlanner:
         prices = SellingPrices.from_panel(dataset.panel, forecast.horizon)
         goods, notices = _merchandise(forecast, dataset, stock, incoming, prices, self.options)
         with step("Marking down"):
+            if self.options.recent_pace:
+                goods = with_recent_pace(goods, dataset.panel, forecast.overridden)
             prices = SellingPrices.from_panel(own.panel, forecast.horizon) if own else prices
             plan = plan_markdowns(goods, dataset.panel, prices, self.options, notices)
         if markdowns is None:

@@ -56,7 +56,7 @@ class FixedEffectsGLM:
         # The silence of an item that has gone says nothing of its last price.
         demand[panel.dormant[series, None] & (periods > last_sale[series, None])] = np.nan
         counts = demand / np.where(panel.is_integer[series], 1, known_mean(demand) / 20)[:, None]
-        controls = calendar_columns(panel.periods)[periods], _age_columns(panel, series, periods)
+        controls = calendar_columns(panel.periods)[periods], age_columns(panel, series, periods)
         return cls(series, periods, counts, np.concatenate(controls, axis=2, dtype=np.float32))
 
     def __len__(self) -> int:
@@ -144,7 +144,7 @@ def calendar_columns(periods: Periods) -> Floats:
     return np.column_stack(columns)
 
 
-def _age_columns(panel: Panel, series: Ints, periods: Ints) -> Floats:
+def age_columns(panel: Panel, series: Ints, periods: Ints) -> Floats:
     """Regressors for a life cycle that a season's goods share, if any series has an end date.
 
     Their sales build up and then fade, and markdowns come late. Against a straight line, much of a markdown's
@@ -154,7 +154,7 @@ def _age_columns(panel: Panel, series: Ints, periods: Ints) -> Floats:
         return np.zeros((*periods.shape, 0))
     launch = panel.listing("launch_date")[series]
     launch = np.where(np.isnan(launch), (panel.sales[series] > 0).argmax(axis=1), launch)
-    days = ((periods - launch[:, None]) * panel.freq.days).clip(0, YEAR_DAYS)
+    days = ((periods - launch[:, None]) * panel.freq.days).clip(0, YEAR_DAYS).astype(np.float32)
     return np.asarray(AGE_WEIGHT * np.stack([np.exp(-days / RAMP_DAYS), days / SEGMENT_DAYS], axis=2))
 
 
