@@ -20,7 +20,6 @@ from shelfcast.core.supply import Stock
 from shelfcast.io.stock.reader import read_stock
 from shelfcast.stages.season_planners import Allocator, MarkdownPlanner
 
-
 FULL_PRICE = np.zeros(STYLES, np.int64)
 # Every way down the ladder: the weeks in which each step is reached, and then each week's step.
 CALENDARS = np.array(list(combinations_with_replacement(range(WEEKS + 1), len(LADDER) - 1)))

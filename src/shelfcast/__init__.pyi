@@ -287,6 +287,7 @@ def markdown(
     floor: float | None = ...,
     by_store: bool | None = ...,
     elasticity: float | None = ...,
+    recent_pace: bool | None = ...,
     markdowns: PathOrFrame | None = ...,
     overrides: PathOrFrame | None = ...,
     stock_history: PathOrFrame | None = ...,

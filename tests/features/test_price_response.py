@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -40,3 +42,12 @@ def test_the_standard_error_is_that_of_repeated_histories():
 @pytest.mark.parametrize("drivers", ["ticket", "price promo", ""])
 def test_a_price_that_never_moved_alone_has_a_large_error(drivers):
     assert PriceResponse.fit(shop(0, 40, *drivers.split())).error > 0.5
+
+
+def test_a_late_markdown_is_told_from_the_life_cycle():
+    random, age = np.random.default_rng(0), np.arange(14)
+    share = np.where(age >= random.integers(6, 13, (150, 1)), 0.7, 1).astype(np.float32)
+    sales = random.poisson(4 * (1 - 0.6 * np.exp(-age / 1.5)) * np.exp(-0.08 * age) * share**-2)
+    panel = Panel.from_arrays(sales, drivers=(Driver("price", Kind.PRICE, True, 30 * share),))
+    panel = replace(panel, items=panel.items.with_columns(end_date=panel.periods.date_of(13)))
+    assert PriceResponse.fit(panel).elasticity.mean() == pytest.approx(-2, abs=0.25)

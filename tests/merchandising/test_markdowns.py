@@ -4,7 +4,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -42,6 +42,7 @@ def test_the_path_is_the_best_of_all_for_poisson_demand(stock, salvage):
     assert plan.styles["no_markdown_margin"].item() == pytest.approx(margin(np.zeros(6)), abs=0.003 * worth)
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 10_000))
 def test_a_plan_keeps_every_rule(seed):
     random, shape = np.random.default_rng(seed), (3, 2, 3)

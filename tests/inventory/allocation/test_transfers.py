@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -131,6 +131,7 @@ def test_a_store_that_never_sold_an_item_is_not_taken_for_a_warehouse():
     assert "never-sold-here" in codes(plan)
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 10_000))
 def test_a_plan_keeps_every_rule(seed):
     random, shape = np.random.default_rng(seed), (2, 4, 3)

@@ -22,8 +22,8 @@ from shelfcast.features.response.model import Response
 from shelfcast.features.roles import Role, roles_of
 
 TYPICAL_SHARE = 0.7  # of the price: the markdown at which a discount's effect is given as an elasticity
-# How far one style's elasticity strays from its group's, as a share of that. With this, about 80% of the
-# held-out price cuts of `benchmarks/season` fall in their 80% interval.
+# How far one style's elasticity strays from its group's, as a share of that. It is a judgement: a style is
+# cut too seldom for its own history to measure this.
 STYLE_SPREAD = 0.3
 
 
