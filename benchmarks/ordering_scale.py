@@ -18,14 +18,20 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.supply import Stock
+from shelfcast.inventory.optimisation.formulation import problem_of
+from shelfcast.inventory.optimisation.mip import solve_mip
+from shelfcast.inventory.optimisation.problem import ReplenishmentProblem
+from shelfcast.inventory.optimisation.solver import solve_lagrangian
 from shelfcast.inventory.order_inputs import OrderInputs
 from shelfcast.inventory.ordering import OrderPlan, plan_orders
 from shelfcast.inventory.policy.demand import ItemStatus
+from shelfcast.inventory.policy.flags import LineFlags
 from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.io.stock.reader import read_stock
 
 LEAD_WEEKS, CYCLES = 2, 13
 BUDGETED, SHARES = ((100, 5), (5_000, 100)), (1.1, 1.0, 0.9)
+EXACT_SHOPS = 4
 
 
 @dataclass(frozen=True)
@@ -35,15 +41,17 @@ class Shop:
     stock: Stock
     weekly_spend: float
 
+    def inputs(self, **options: float) -> OrderInputs:
+        status = ItemStatus.from_panel(self.panel)
+        return OrderInputs(self.forecast, status, self.stock, OrderOptions.model_validate(options))
+
     def orders(self, **options: float) -> OrderPlan:
-        return plan_orders(
-            OrderInputs(
-                self.forecast,
-                ItemStatus.from_panel(self.panel),
-                self.stock,
-                OrderOptions.model_validate(options),
-            )
-        )
+        return plan_orders(self.inputs(**options))
+
+    def problem(self, share: float) -> ReplenishmentProblem:
+        """What the solver is given when the weekly budget is this share of the usual spend."""
+        inputs = self.inputs(budget=share * self.weekly_spend)
+        return problem_of(inputs.unconstrained(LineFlags())[1].needs, inputs.options, scarce=True)
 
 
 def shop(
@@ -90,22 +98,39 @@ def shop(
     return Shop(forecast, panel, read_stock(panel, stock, suppliers=terms), float(rate @ cost))
 
 
-def timed(case: str, work: Callable[[], OrderPlan]) -> dict[str, object]:
-    cpu, orders = time.process_time(), work()
-    return {"case": case, "CPU_seconds": time.process_time() - cpu, "gap": f"{orders.gap:.1%}"}
+def timed(case: str, work: Callable[[], object], times: int = 1) -> dict[str, object]:
+    """The median of so many ``times``. An order plan also gives its gap."""
+    seconds = []
+    for _ in range(times):
+        start, result = time.process_time(), work()
+        seconds.append(time.process_time() - start)
+    gap = {"gap": f"{result.gap:.1%}"} if isinstance(result, OrderPlan) else {}
+    return {"case": case, "CPU_seconds": float(np.median(seconds))} | gap
 
 
 def unconstrained() -> pl.DataFrame:
-    costs = {"holding_cost": 0.2, "shortage_cost": 1.0}
+    weekly = shop(30_000)
     shops = {
-        "1 item, again": shop(1),
-        "30,000 weekly series": shop(30_000),
-        "30,000 weekly series, with costs": shop(30_000, **costs),
+        "30,000 weekly series": weekly,
+        "30,000 weekly series, with costs": shop(30_000, holding_cost=0.2, shortage_cost=1.0),
         "30,000 daily series": shop(30_000, freq=Freq.DAY),
     }
-    for first in (shop(60, **costs), shop(60, freq=Freq.DAY), shop(1)):
-        first.orders()  # compiles
-    return pl.DataFrame([timed(case, each.orders) for case, each in shops.items()]).drop("gap")
+    rows = [timed(case, partial(plan_orders, each.inputs()), 3) for case, each in shops.items()]
+    one = partial(weekly.orders().recompute, item="12345")
+    rows.append(timed("1 of those weekly series, recomputed", one, 9))
+    rows.append(timed("The same, with its projection", lambda: one().projection, 9))
+    return pl.DataFrame(rows).drop("gap")
+
+
+def exact() -> pl.DataFrame:
+    """The search and its bound against the optimum, which HiGHS can prove only for very small shops."""
+    rows = []
+    for seed in range(EXACT_SHOPS):
+        problem, deadline = shop(10, 4, seed=seed, cycles=6).problem(0.7), time.monotonic() + 6000
+        found = solve_lagrangian(problem, deadline)
+        best = solve_mip(problem, deadline, 1e-3, found, 1_000_000).cost
+        rows.append((seed, f"{found.cost / best - 1:.1%}", f"{1 - found.bound / best:.1%}"))
+    return pl.DataFrame(rows, ["shop", "plan_over_the_optimum", "bound_under_the_optimum"], orient="row")
 
 
 def budgets() -> pl.DataFrame:
@@ -122,7 +147,7 @@ def budgets() -> pl.DataFrame:
 
 
 def tables(data: Path) -> dict[str, pl.DataFrame]:
-    return {"unconstrained": unconstrained(), "budgets": budgets()}
+    return {"unconstrained": unconstrained(), "budgets": budgets(), "exact": exact()}
 
 
 if __name__ == "__main__":

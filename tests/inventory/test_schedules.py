@@ -1,5 +1,7 @@
 """Whole schedules under order costs, suppliers' terms and limits."""
 
+from unittest.mock import patch
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from shelfcast.core.errors import InputError
+from shelfcast.inventory.optimisation import solver
 from tests.inventory.shops import TODAY, codes, orders
 
 
@@ -90,6 +93,7 @@ def test_a_search_that_is_cut_short_gives_a_plan_within_the_limits_and_says_so()
 @example(seed=210, items=2, on_budget=False, in_store=True)  # loses part of a pack
 @example(seed=2, items=7, on_budget=True, in_store=True)  # too large for HiGHS alone
 @given(st.integers(0, 10_000), st.integers(1, 3), st.booleans(), st.booleans())
+@patch.multiple(solver, SMALL=12, MIDDLING=0, _ALLOWANCES=(0.4,))  # any plan will do, so search briefly
 def test_stock_balances_and_every_constraint_holds(seed, items, on_budget, in_store):
     random, weeks = np.random.default_rng(seed), 7
     demand = random.integers(0, 30, (items, weeks))

@@ -9,7 +9,7 @@ from shelfcast.core.arrays import Floats, Ints
 from shelfcast.inventory.allocation.multi_echelon import fair_share_allocation
 from shelfcast.inventory.optimisation.formulation import is_limited, problem_of, shares_deliveries
 from shelfcast.inventory.optimisation.problem import Solution
-from shelfcast.inventory.optimisation.solver import solve
+from shelfcast.inventory.optimisation.solver import solve, solve_by_supplier
 from shelfcast.inventory.policy.needs import NetRequirements
 from shelfcast.inventory.policy.options import PolicyOptions
 from shelfcast.inventory.policy.timing import SLACK
@@ -59,7 +59,9 @@ def _jointly(
     plan[:, : orders.shape[1]] = np.rint(orders / pack)
     if len(items := np.flatnonzero(shares_deliveries(needs))) and not problem.exceeded(plan).any():
         kept = is_limited(needs, options) * _TIME_FOR_LIMITS * options.time_limit
-        solution = solve(problem.part(items), deadline - kept, thorough)
+        part, suppliers = problem.part(items), needs.params.suppliers.numbers[items]
+        until = deadline - kept
+        solution = solve_by_supplier(part, suppliers, until) if thorough else solve(part, until, thorough)
         plan[items] = solution.plan
     if limited := bool(problem.exceeded(plan).any()):
         solution = solve(problem_of(needs, options, scarce=True), deadline, thorough)

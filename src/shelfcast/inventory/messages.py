@@ -8,7 +8,7 @@ from shelfcast.core.errors import Notice
 from shelfcast.core.option_names import option
 from shelfcast.core.text import counted, listed
 from shelfcast.inventory.constrained import ConstrainedPlan
-from shelfcast.inventory.optimisation.formulation import shares_deliveries
+from shelfcast.inventory.optimisation.formulation import minimum_over_budget, shares_deliveries
 from shelfcast.inventory.order_lines import missed_with
 from shelfcast.inventory.order_terms import OrderBreakdown
 from shelfcast.inventory.policy.flags import LineFlags
@@ -123,7 +123,7 @@ def _flag_breakdown(
     remedy = "Reaching it would take over half a year's demand. Ask for a lower minimum, or order by hand."
     note = "under its supplier's minimum, so not ordered"
     flags.warn(up(-breakdown.held) & ~needs.on_hold, "minimum-out-of-reach", note, remedy)
-    too_dear = _minimum_over_budget(needs, options)
+    too_dear = minimum_over_budget(needs, options)
     flags.note(up(-breakdown.budget_cut) & ~too_dear, "cut to meet the budget")
     flags.note(
         up(-breakdown.budget_cut) & too_dear, "not ordered, as its supplier's minimum is over the budget"
@@ -135,10 +135,6 @@ def _flag_breakdown(
     flags.note(up(-breakdown.room_cut) & ~full, "cut to meet the storage limit")
     remedy = "What it has is shared out so that all that it supplies run the same risk."
     flags.warn(up(-breakdown.source_cut), "stock-shared-out", "cut, as its source has too little", remedy)
-
-
-def _minimum_over_budget(needs: NetRequirements, options: PolicyOptions) -> Bools:
-    return shares_deliveries(needs) & (needs.params.suppliers.min_order_value > (options.budget or np.inf))
 
 
 def limit_notices(
@@ -163,7 +159,7 @@ def limit_notices(
             f"lost sales. In later cycles, {counted(later, 'item')} fall under the safety stock."
         )
         notices.append(Notice("limits-bind", message))
-    if (over := _minimum_over_budget(needs, options)).any() and options.budget:
+    if (over := minimum_over_budget(needs, options)).any():
         message = (
             f"Nothing can ever be ordered from {listed(sorted(set(suppliers.name[over])))}: the minimum "
             f"order is over {option('budget', options.budget)}. Raise the budget for the cycle of that order."

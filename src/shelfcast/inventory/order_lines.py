@@ -104,16 +104,25 @@ def transfer_lines(unconstrained: UnconstrainedPlan, stock: Stock) -> pl.DataFra
 def schedule_lines(unconstrained: UnconstrainedPlan, orders: Floats) -> pl.DataFrame:
     """A row per planned order, by date and supplier."""
     (rows, cycle), params = np.nonzero(orders), unconstrained.needs.params
+    suppliers, days = (
+        supplier_names(unconstrained),
+        unconstrained.clock.date_of(params.cycles.ordered[rows, cycle]),
+    )
+    by_date = np.lexsort((supplier_ranks(suppliers)[rows], days.view(np.int64)))
+    rows, cycle = rows[by_date], cycle[by_date]
     columns = {
-        "order_date": unconstrained.clock.date_of(params.cycles.ordered[rows, cycle]),
+        "order_date": days[by_date],
         "arrival_date": unconstrained.clock.date_of(params.cycles.arrives[rows, cycle]),
         "order": _unit_format(unconstrained.needs)(orders[rows, cycle]),
-        "supplier": supplier_names(unconstrained).gather(rows),
+        "supplier": suppliers.gather(rows),
         "value": (orders[rows, cycle] * _price_paid(unconstrained.needs)[rows]).round(2),
     }
-    return keyed(unconstrained.keys, rows, columns).sort(
-        "order_date", "supplier", nulls_last=True, maintain_order=True
-    )
+    return keyed(unconstrained.keys, rows, columns)
+
+
+def supplier_ranks(names: pl.Series) -> Ints:
+    """Numbers that sort lines by their supplier's name, with those that have none last."""
+    return names.rank("dense").fill_null(len(names) + 1).to_numpy()
 
 
 def supplier_lines(suppliers: Suppliers, lines: pl.DataFrame) -> pl.DataFrame:

@@ -227,9 +227,7 @@ def plan_orders(inputs: OrderInputs, notices: tuple[Notice, ...] = ()) -> OrderP
         "note": flags.notes(len(stock)),
     }
     lines = order_lines.order_lines(unconstrained, stock, order, breakdown, cover, about)
-    by_supplier = np.argsort(
-        lines["supplier"].rank("dense").fill_null(len(lines) + 1).to_numpy(), kind="stable"
-    )
+    by_supplier = np.argsort(order_lines.supplier_ranks(lines["supplier"]), kind="stable")
     return OrderPlan(
         table=lines[by_supplier],
         schedule=order_lines.schedule_lines(unconstrained, constrained.orders),

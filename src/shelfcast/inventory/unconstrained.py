@@ -94,7 +94,8 @@ def plan_unconstrained(
     by_level = [np.flatnonzero(stock.levels == level) for level in range(stock.levels.max() + 1)]
     parts, orders = [], np.zeros(params.open.shape)
     for rows in by_level:
-        parts.append(needs := needs_of(params.select(rows), checkpoints.select(rows), demand, rows, textbook))
+        own = rows if len(by_level) > 1 else slice(None)  # a slice copies nothing
+        parts.append(needs := needs_of(params.select(own), checkpoints.select(own), demand, rows, textbook))
         orders[rows] = _alone(needs)
         if len(below := rows[inside := stock.source[rows] >= 0]):
             propagate_dependent_demand(

@@ -12,11 +12,10 @@ from scipy.sparse import csr_array
 
 from benchmarks.ordering_scale import shop
 from benchmarks.pages import ROOT
-from shelfcast.inventory import constrained
-from shelfcast.inventory.optimisation import solver
-from shelfcast.inventory.optimisation.aggregation import Aggregate
-from shelfcast.inventory.optimisation.column_generation import Master
-from shelfcast.inventory.optimisation.lagrangian import Coupling
+from shelfcast.inventory.optimisation import aggregation
+from shelfcast.inventory.optimisation.aggregation import SupplierModel
+from shelfcast.inventory.optimisation.lagrangian import STEP_SCHEDULE, Relaxation
+from shelfcast.inventory.optimisation.local_search import whole_orders
 from shelfcast.inventory.optimisation.lot_sizing import LotSizer
 from shelfcast.inventory.optimisation.mip import solve_mip
 from shelfcast.inventory.optimisation.problem import (
@@ -24,7 +23,6 @@ from shelfcast.inventory.optimisation.problem import (
     Limits,
     LotSizingData,
     ReplenishmentProblem,
-    Solution,
 )
 from shelfcast.inventory.optimisation.solver import solve, solve_lagrangian
 from tests.inventory.shops import orders
@@ -52,6 +50,7 @@ def random_problem(seed):
     )
     value = pack * random.uniform(1, 3, ITEMS)
     of_order = np.where(lots.open, np.arange(CYCLES), -1)
+    lots = lots._make(map(np.ascontiguousarray, lots))
     deliveries = Deliveries(of_order, value, random.uniform(0, 5, CYCLES), random.uniform(0, 8, CYCLES))
     spend, room, none = np.kron(value, np.eye(CYCLES)), np.tile(np.eye(CYCLES), ITEMS), np.zeros((CYCLES, 6))
     bound = np.repeat([random.uniform(5, 20), random.uniform(4, 12)], CYCLES)
@@ -122,42 +121,38 @@ def test_with_no_time_left_both_solvers_still_give_an_allowed_plan():
         assert found.bound - 1e-6 <= min(costs.values()) <= costs[found.plan.tobytes()]
 
 
-def tight_problem(monkeypatch, items, suppliers, budget, seed, cycles):
-    """The programme of a generated shop whose weekly budget is this share of its usual spend."""
-    found = []
-
-    def keep(problem, *_):
-        found.append(problem)
-        return Solution(np.zeros(problem.lots.open.shape, np.int64), 0.0, 0.0)
-
-    monkeypatch.setattr(constrained, "solve", keep)
-    chain = shop(items, suppliers, seed=seed, cycles=cycles)
-    chain.orders(budget=budget * chain.weekly_spend)
-    return found[-1]
+@pytest.mark.parametrize("seed", range(12))
+def test_local_search_gives_an_allowed_plan_whichever_deliveries_it_is_told_to_make(seed):
+    problem = random_problem(seed)
+    costs, relaxation = brute_force(problem), Relaxation(problem).with_deliveries(np.ones(CYCLES))
+    assert whole_orders(relaxation, np.inf).tobytes() in costs
 
 
-@pytest.mark.parametrize(("few_deliveries", "share"), [(1000, 0.7), (0, 1.05)], ids=["branching", "diving"])
-def test_under_a_tight_budget_suppliers_take_turns_that_prices_alone_miss(monkeypatch, few_deliveries, share):
-    """Diving is for many deliveries. Among these few it finds no better turns, and must only do no harm."""
-    problem, deadline = tight_problem(monkeypatch, 60, 5, 1.0, 0, 9), time.monotonic() + 600
-    monkeypatch.setattr(solver, "_FEW_DELIVERIES", few_deliveries)
-    found = solve_lagrangian(problem, deadline, thorough=False)
-    monkeypatch.setattr(Aggregate, "from_programme", lambda *_: None)
-    assert problem.allows(found.plan)
-    assert found.bound <= found.cost < share * solve_lagrangian(problem, deadline).cost
+@pytest.fixture(scope="module")
+def tight():
+    """The multipliers of a shop whose weekly budget is under its usual spend."""
+    relaxation = Relaxation(shop(96, 16, cycles=10).problem(0.8))
+    relaxation.climb(STEP_SCHEDULE, np.inf)
+    return relaxation
 
 
-@pytest.mark.parametrize("seed", [1, 2, 4, 5, 7, 8])
-def test_no_plan_is_under_the_bounds_of_the_aggregate_or_of_column_generation(seed):
-    problem, deadline = random_problem(seed), time.monotonic() + 600
-    costs, master = brute_force(problem), Master(Coupling.from_problem(problem))
-    assert Aggregate.from_problem(problem, 0).by_branching(deadline, 100)[1] <= min(costs.values()) + 1e-6
-    best = np.frombuffer(min(costs, key=costs.get), np.int64).reshape(ITEMS, CYCLES)
-    made = problem.deliveries.total(best) > 0
-    mixed = master.solve(made, problem.deliveries.spread(made, 1) > 0, deadline)
-    assert (
-        0.6 * min(costs.values()) < mixed.bound + problem.deliveries.cost @ made <= min(costs.values()) + 1e-6
-    )
+def test_under_a_tight_budget_suppliers_take_turns_that_multipliers_alone_miss(tight, monkeypatch):
+    monkeypatch.setattr(aggregation, "_DIVES", 3)
+    model, costs = SupplierModel.from_problem(tight.problem, 0.4), []
+    for choose in (tight.dive, model.by_diving):
+        fixed = tight.with_deliveries(choose(np.inf))
+        fixed.climb(STEP_SCHEDULE[::2], np.inf)
+        assert tight.problem.allows(plan := whole_orders(fixed, np.inf))
+        costs.append(tight.problem.cost(plan))
+    print(tight.bound, fixed.bound, costs)
+    assert fixed.bound <= costs[1] < 0.85 * costs[0]
+
+
+def test_a_supplier_gets_the_same_orders_alone_as_among_others():
+    orders = shop(40, 5, cycles=6).orders()
+    assert 0 < orders.gap < 0.05
+    for supplier, item in orders.table.group_by("supplier").first().select("supplier", "item").rows():
+        assert orders.recompute(item=item).schedule.equals(orders.filter(item=item).schedule), supplier
 
 
 def test_a_solve_by_the_caller_with_other_threads_changes_no_order():

@@ -1,24 +1,29 @@
-"""From what each key needs to the costs and constraints of the purchasing programme."""
+"""From each key's net requirements to the costs and constraints of the replenishment problem."""
 
 from typing import Any
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
-from shelfcast.core.compiled import kernel
+from shelfcast.core.compiled import kernel, packed
 from shelfcast.inventory.optimisation.lot_sizing import in_packs
 from shelfcast.inventory.optimisation.problem import Deliveries, Limits, LotSizingData, ReplenishmentProblem
 from shelfcast.inventory.policy.needs import HALF_YEAR_DAYS, SMALLEST_PART, NetRequirements
 from shelfcast.inventory.policy.options import PolicyOptions
 from shelfcast.inventory.policy.timing import SLACK
 
-_NEARER_FIRST = 0.9  # a shortage one cycle later counts for this much: it is less sure, and can yet be mended
-_RUN_OFF = (
-    (0.0, 1 / 6),
-    (1 / 3, 5 / 6),
-)  # stock left after the last cycle: from when, and for how long it costs
+_NEARER_FIRST = 0.9  # the weight of a shortage one cycle later, which is less sure and can still be mended
+_BIG_M = 20  # times the largest saving that giving up a unit of a promised safety stock could bring
+_TOKEN_HOLDING = (
+    1e-4  # a day, as a share of the margin, so that goods with no holding cost are not bought early
+)
+# Stock that is left after the last cycle is charged in two stages. Each has a start and a length,
+# as shares of half a year.
+_RUN_OFF = ((0.0, 1 / 6), (1 / 3, 5 / 6))
+# The shortfall's distribution is cut into steps at these shares of the chances below and above the target.
 _BELOW, _ABOVE = np.array([0, 0.02, 0.25, 0.5, 0.75, 0.93]), np.array([0.2, 0.6, 1])
-_TARGET = len(_BELOW) - 1
+_TARGET = len(_BELOW) - 1  # the step that lies at the target
+_FRACTILES = 0.01, 0.999  # the range in which 256 draws can place those steps
 
 
 def lots_of(needs: NetRequirements, scarce: bool = False, run_off: bool = False) -> LotSizingData:
@@ -29,18 +34,20 @@ def lots_of(needs: NetRequirements, scarce: bool = False, run_off: bool = False)
     params, pack, open_ = needs.params, needs.pack, needs.open
     terms, target = params.terms, params.target
     min_packs = np.maximum(in_packs(terms.moq, pack), 1)
+    # Only where keys compete does one without a margin take that of the others.
+    margin = np.nan_to_num(
+        target.lost_margin, nan=known_mean(target.lost_margin, otherwise=1).item() if scarce else 1
+    )
     rate = np.where(
-        target.holding_cost > 0, target.holding_cost, target.lost_margin * 1e-4 * params.period_days
+        target.holding_cost > 0, target.holding_cost, margin * _TOKEN_HOLDING * params.period_days
     )
     holding = rate[:, None] * np.maximum(np.diff(params.cycles.arrives), SLACK) * open_
     holding[:, 0] += target.leftover_cost * open_[:, 0]
-    holding += (target.waste_cost * (needs.risk.sellable < needs.risk.raw_need[:, None]).mean(axis=1))[
-        :, None
-    ] * open_
+    waste = target.waste_cost * (needs.risk.sellable < needs.risk.raw_need[:, None]).mean(axis=1)
+    holding += waste[:, None] * open_
     offsets, shares = _steps(needs)
-    shortage_penalty = _shortage_penalty(
-        needs, shares, holding, _big_m_penalty(needs, rate, min_packs * pack, scarce)
-    )
+    big_m = _big_m_penalty(needs, rate, min_packs * pack, margin if scarce else None)
+    shortage_penalty = _shortage_penalty(needs, shares, holding, big_m)
     if scarce:
         shortage_penalty[target.is_hard_constraint] *= (
             _NEARER_FIRST ** np.arange(shortage_penalty.shape[1])[:, None]
@@ -61,12 +68,15 @@ def lots_of(needs: NetRequirements, scarce: bool = False, run_off: bool = False)
     if run_off:
         tail = _run_off(needs, rate, columns)
         columns = {name: np.concatenate([part, tail[name]], axis=1) for name, part in columns.items()}
-    return LotSizingData(pack, min_packs, terms.order_cost, terms.transport_cost, **columns)
+    lots = LotSizingData(pack, min_packs, terms.order_cost, terms.transport_cost, **columns)
+    return lots._make(packed(each, each.dtype) for each in lots)
 
 
 def problem_of(needs: NetRequirements, options: PolicyOptions, scarce: bool) -> ReplenishmentProblem:
     """The keys' lots, with their suppliers' terms and the limits that all share."""
     lots = lots_of(needs, scarce, run_off=True)
+    if options.budget is not None:
+        lots = lots._replace(open=lots.open & ~minimum_over_budget(needs, options)[:, None])
     value = np.nan_to_num(needs.params.terms.unit_cost) * lots.pack
     limits = _limits(needs, lots, value, options) if is_limited(needs, options) else None
     return ReplenishmentProblem(lots, _deliveries(needs, lots, value), limits)
@@ -81,13 +91,17 @@ def shares_deliveries(needs: NetRequirements) -> Bools:
     return np.asarray((suppliers.min_order_value + suppliers.order_cost > 0) & ~needs.params.internal)
 
 
+def minimum_over_budget(needs: NetRequirements, options: PolicyOptions) -> Bools:
+    return shares_deliveries(needs) & (needs.params.suppliers.min_order_value > (options.budget or np.inf))
+
+
 def _steps(needs: NetRequirements) -> tuple[Floats, Floats]:
     """The shortfall's distribution as a few values, measured from the required order, and their chances."""
-    draws, fractile = needs.risk.draws, needs.risk.fractile.clip(0.01, 0.999)[:, None]
+    draws, fractile = needs.risk.draws, needs.risk.fractile.clip(*_FRACTILES)[:, None]
     edges = np.hstack([fractile * _BELOW, fractile + (1 - fractile) * _ABOVE])
     place = edges * draws.shape[1]
     offsets = np.empty((len(draws), place.shape[1] - 1))
-    _means_between(np.ascontiguousarray(draws), place, offsets)
+    _means_between(packed(draws, None), place, offsets)
     offsets -= needs.required[:, :1]
     # Under the lowest draw every unit is as sure to sell. A faint step there makes keys share what is scarce.
     offsets[:, 0] = np.minimum(offsets[:, 0], offsets[:, 1] - np.maximum(needs.need + offsets[:, 1], 0) / 2)
@@ -109,7 +123,7 @@ def _means_between(draws: Floats, places: Floats, means: Floats) -> None:
 def _shortage_penalty(needs: NetRequirements, shares: Floats, holding: Floats, big_m: Floats) -> Floats:
     """The cost of a unit under each step, such that the required order is each cycle's cheapest."""
     target = needs.params.target
-    shortage_penalty = (holding / (1 - needs.risk.fractile.clip(0.01, 0.999))[:, None])[..., None] * shares[
+    shortage_penalty = (holding / (1 - needs.risk.fractile.clip(*_FRACTILES))[:, None])[..., None] * shares[
         :, None
     ]
     shortage_penalty[..., 0] += np.maximum(
@@ -121,28 +135,22 @@ def _shortage_penalty(needs: NetRequirements, shares: Floats, holding: Floats, b
     return np.asarray(shortage_penalty * needs.open[..., None])
 
 
-def _big_m_penalty(needs: NetRequirements, holding: Floats, smallest: Floats, scarce: bool) -> Floats:
+def _big_m_penalty(
+    needs: NetRequirements, holding: Floats, smallest: Floats, margin: Floats | None
+) -> Floats:
     """A cost for a missing unit so high that no saving on orders or holding is worth it.
 
-    Where not all can be had, it is in proportion to a lost sale's worth, and outweighs a typical saving.
+    Where keys compete, it is in proportion to their ``margin``, and outweighs a typical saving.
     """
-    terms, suppliers, lost_margin = (
-        needs.params.terms,
-        needs.params.suppliers,
-        needs.params.target.lost_margin,
-    )
+    terms, suppliers = needs.params.terms, needs.params.suppliers
     periods, unit = needs.mean.shape[1], np.where(needs.is_integer, 1, SMALLEST_PART)
     own = terms.order_cost + (terms.transport_cost + holding * periods) * smallest
-    if scarce:
-        items = np.bincount(suppliers.numbers)[suppliers.numbers]
-        return np.asarray(
-            20 * lost_margin * max(np.median((own + suppliers.order_cost / items) / lost_margin), 1)
-        )
+    if margin is not None:
+        own += suppliers.order_cost / np.bincount(suppliers.numbers)[suppliers.numbers]
+        return np.asarray(_BIG_M * margin * max(np.median(own / margin), 1))
     for_minimum = ratio(suppliers.min_order_value, terms.unit_cost, 0)
-    shared = (
-        suppliers.order_cost + holding * (periods + HALF_YEAR_DAYS / needs.params.period_days) * for_minimum
-    )
-    return np.asarray(20 * (own + shared) / unit)
+    shared = holding * (periods + HALF_YEAR_DAYS / needs.params.period_days) * for_minimum
+    return np.asarray(_BIG_M * (own + suppliers.order_cost + shared) / unit)
 
 
 def _last_required(needs: NetRequirements) -> Floats:
@@ -194,7 +202,7 @@ def _run_off(needs: NetRequirements, holding: Floats, columns: dict[str, Any]) -
 
 def _deliveries(needs: NetRequirements, lots: LotSizingData, value: Floats) -> Deliveries:
     suppliers, of_order = needs.params.suppliers, np.full(lots.open.shape, -1)
-    items, cycles = np.nonzero(needs.open & shares_deliveries(needs)[:, None])
+    items, cycles = np.nonzero(lots.open & shares_deliveries(needs)[:, None])
     day = np.rint(needs.params.cycles.ordered[items, cycles] * needs.params.period_days).astype(np.int64)
     _, first, numbers = np.unique(suppliers.numbers[items] * (day.max(initial=0) + 1) + day, True, True)
     of_order[items, cycles] = numbers
@@ -208,7 +216,7 @@ def _limits(needs: NetRequirements, lots: LotSizingData, value: Floats, options:
     from scipy.sparse import csr_array, vstack
 
     params, cycles = needs.params, needs.params.cycles
-    window = float(np.sort(params.terms.review_period)[len(lots) // 2])
+    window = float(np.sort(params.terms.review_period)[len(value) // 2])
 
     def window_of(times: Floats) -> Ints:
         return ((times - params.position.start) / window + SLACK).astype(np.int64)

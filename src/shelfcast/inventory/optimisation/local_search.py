@@ -1,199 +1,178 @@
-"""From a plan that nearly meets the shared constraints to a cheap one that meets them all."""
+"""Whole orders for a chosen set of deliveries, by local search on an augmented Lagrangian (Hestenes, 1969).
+
+Each item in turn tries small changes to its orders, and keeps those that lower its cost plus the penalties of
+the shared constraints. The penalties start soft and steepen, so large packs settle first and small ones then
+fill what is left. An item has its own random numbers, so suppliers that share no limit are independent.
+"""
 
 import time
+from typing import NamedTuple
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, Ints, ratio
-from shelfcast.core.compiled import kernel
-from shelfcast.inventory.optimisation.feasibility import enough, taken_by, trimmed
-from shelfcast.inventory.optimisation.lagrangian import Coupling
-from shelfcast.inventory.optimisation.problem import TOLERANCE, ReplenishmentProblem
+from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.compiled import kernel, packed
+from shelfcast.inventory.optimisation.lagrangian import Relaxation
+from shelfcast.inventory.optimisation.problem import TOLERANCE, LotSizingData
 
-_SETTLING, _PRESSING, _POLISHING = 50, 60, 20  # rounds of each stage
-_HALVINGS = 6  # of a top-up, after which it is under a thirtieth of what is lacking
-_HURRIED = 5  # rounds of pressing made in one
-_ATTEMPTS = 4  # each after the first gives up the deliveries that stood in the way
+# These were chosen on generated shops of 100 and 500 items with tight budgets.
+_SWEEPS, _POLISHING_SWEEPS = 300, 20
+_MOVES, _MOVES_WHEN_LATE = 16, 2  # that each item tries in a sweep
+_GROWTH = 1.035  # of a broken constraint's ``rho`` in a sweep
+_FINAL_GROWTH = 1.15, 1.1  # afterwards, for a minimum and for a limit. The minimums have to hold first.
+_SWEEPS_TO_GIVE_UP = 200  # after which deliveries that stand in the way are cancelled
+_SHIFTS = 0.65  # the share of moves that shift packs between two orders. The others add or remove some.
+
+
+class _Rows(NamedTuple):
+    """The shared constraints: their matrix by column, and each one's penalty and present ``excess``.
+
+    A row's penalty has the slope ``multipliers`` where it is just met, and the curvature ``rho``. No move
+    may break one of the ``hard_rows``.
+    """
+
+    starts: Ints
+    rows: Ints
+    values: Floats
+    multipliers: Floats
+    rho: Floats
+    hard_rows: Bools
+    excess: Floats
+
+
+def whole_orders(relaxation: Relaxation, deadline: float) -> Ints:
+    """A plan that the problem allows, from a relaxation in which all deliveries are fixed.
+
+    Past the deadline the search tries fewer moves, but it still finishes.
+    """
+    made = relaxation.fixed == 1
+    while True:
+        search = _Search(relaxation, made)
+        search.settle(deadline)
+        if not (infeasible := search.enforce()).any():
+            return search.polished()
+        made = made & ~infeasible
 
 
 class _Search:
-    """Items are offered other plans, and take each one that lowers cost plus an augmented Lagrangian penalty.
+    def __init__(self, relaxation: Relaxation, made: Bools) -> None:
+        self.problem = problem = relaxation.problem
+        self.allowed = problem.lots.open & (problem.deliveries.spread(made, 1) > 0)
+        matrix, bound = problem.matrix, problem.bound(made)
+        self.plan, self.seeds = relaxation.plan * self.allowed, np.ones(len(relaxation.plan), np.int64)
+        size = np.maximum(abs(bound), abs(matrix).max(axis=1).toarray()) + TOLERANCE
+        rho = (relaxation.scale + relaxation.multipliers + TOLERANCE) / size
+        columns = packed(matrix.indptr, np.int64), packed(matrix.indices, np.int64), matrix.data
+        excess = problem.used(self.plan) - bound - (abs(bound) + 1) * TOLERANCE / 2
+        self.rows = _Rows(*columns, relaxation.multipliers.copy(), rho, np.zeros(len(rho), np.bool_), excess)
 
-    A row's penalty rises at its ``weight`` where it is just met, and steepens with its ``rho``.
-    Rows that are ``hard_rows`` cannot be broken at all.
-    """
+    def settle(self, deadline: float) -> None:
+        for _ in range(_SWEEPS):
+            moves = _MOVES if time.monotonic() < deadline else _MOVES_WHEN_LATE
+            self._sweep(np.arange(len(self.plan)), moves)
+            self._increase_penalties(self.rows.excess, _GROWTH)
 
-    def __init__(self, coupling: Coupling, plan: Ints, made: Bools, multipliers: Floats) -> None:
-        self.coupling, self.lots, self.random = coupling, coupling.problem.lots, np.random.default_rng(0)
-        self.restart(plan, made)
-        # A row's price doubles when it is broken by a few typical orders.
-        sizes, usage = abs(coupling.matrix), self.usage.ravel()
-        typical = ratio(sizes @ usage, sizes.sign() @ np.sign(usage), 0)
-        self.typical = np.maximum(typical, sizes.max(axis=1).toarray() / 10)
-        self.weight, self.rho = multipliers, ratio(coupling.scale + multipliers, 8 * self.typical, 0) + 1e-12
-        self.hard_rows = np.zeros(len(multipliers), np.bool_)
-
-    @property
-    def multipliers(self) -> Floats:
-        return np.asarray(np.maximum(self.weight + self.rho * self.excess, 0))
-
-    def restart(self, plan: Ints, made: Bools) -> None:
-        coupling, bound = self.coupling, self.coupling.bound(made)
-        self.made, self.allowed = made, coupling.problem.deliveries.spread(made, 1) > 0
-        self.plan = plan * self.allowed
-        self.usage, self.cost = coupling.usage(self.plan), self.lots.cost(self.plan)
-        self.excess = coupling.matrix @ self.usage.ravel() - bound - abs(bound) * TOLERANCE / 2
-
-    def improve(self, multipliers: Floats) -> None:
-        """Offer the cheapest plans at prices that each item sees a little differently, then small changes."""
-        lots, (per_pack, per_room) = self.lots, self.coupling.dual_costs(multipliers)
-        blur = self.random.lognormal(0, 0.2 * self.random.random() ** 2, (len(lots), 1))
-        jitter = self.random.normal(0, 0.2, self.plan.shape) * lots.holding * lots.pack[:, None]
-        self._offer(
-            self.coupling.sizer.cheapest(0.0, per_pack * blur + jitter, per_room * blur, self.allowed)[0]
-        )
-        self._offer(self._nudged())
-
-    def fill(self) -> None:
-        """Use up what the limits have to spare: offer each order larger by what its item lacks later on, then
-        by half of that, and so on."""
-        lots = self.lots
-        wanted = (
-            np.ceil(np.where(lots.shortage_penalty > 0, lots.steps, 0).max(axis=2) / lots.pack[:, None])
-            * lots.open
-        )
-        for cycle in np.flatnonzero(lots.open.any(axis=0)).tolist():
-            lacking = (wanted - lots.levels(self.plan))[:, cycle:].max(axis=1).clip(0) * self.allowed[
-                :, cycle
-            ]
-            for halvings in range(min(int(lacking.max()).bit_length() + 1, _HALVINGS)):
-                plan = self.plan.copy()
-                plan[:, cycle] += np.ceil(lacking / 2**halvings).astype(np.int64)
-                self._offer(np.where(lots.allows(plan)[:, None], plan, self.plan))
-
-    def _nudged(self) -> Ints:
-        """One order of each item made larger or smaller, half of the time at the cost of its next one."""
-        plan, items, random = self.plan.copy(), np.arange(len(self.plan)), self.random
-        possible = self.allowed & self.lots.open
-        cycle = (random.random(plan.shape) * possible).argmax(axis=1)
-        size = np.maximum(plan.max(axis=1), self.lots.min_packs) ** random.random(len(plan))
-        change = np.maximum(
-            np.rint(size).astype(np.int64) * random.choice([-1, 1], len(plan)), -plan[items, cycle]
-        )
-        plan[items, cycle] += change
-        later = possible & (np.arange(plan.shape[1]) > cycle[:, None])
-        plan[items, later.argmax(axis=1)] -= change * (later.any(axis=1) & (random.random(len(plan)) < 0.5))
-        valid = self.lots.allows(plan) & ~((plan > 0) & ~self.allowed).any(axis=1)
-        return np.where(valid[:, None], plan, self.plan)
-
-    def _offer(self, plans: Ints) -> None:
-        usage, cost, matrix = self.coupling.usage(plans), self.lots.cost(plans), self.coupling.matrix
-        items = self.random.permutation(np.flatnonzero((plans != self.plan).any(axis=1)))
-        columns = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int64), matrix.data
-        rows = self.weight, np.where(self.hard_rows, 1e30, self.rho), self.excess
-        taken = items[_take(items, usage - self.usage, cost - self.cost, *columns, *rows)]
-        self.plan[taken], self.usage[taken], self.cost[taken] = plans[taken], usage[taken], cost[taken]
-
-
-def repaired(coupling: Coupling, plan: Ints, made: Bools, multipliers: Floats, deadline: float) -> Ints:
-    """A plan that the programme allows, with no deliveries but those that are to be ``made``."""
-    problem, rounds = coupling.problem, _SETTLING
-    for _ in range(_ATTEMPTS):
-        search = _settled(_Search(coupling, plan, made, multipliers), rounds, deadline)
-        unwanted = search.weight[: len(made)].copy()
-        _increase_penalties(search, deadline)
-        plan, hopeless = search.plan, _infeasible_deliveries(problem, search, unwanted)
-        if not hopeless.any() or time.monotonic() > deadline:
-            break
-        made, rounds = made & ~hopeless, _SETTLING // 2
-    plan = trimmed(problem, plan)
-    search.restart(plan, problem.deliveries.total(plan) > 0)
-    search.hard_rows[:], search.weight = True, 0 * multipliers
-    for number in range(_POLISHING):
-        if time.monotonic() < deadline:
-            search.improve(multipliers * (1 - number % 5 / 4))
-    if problem.limits and time.monotonic() < deadline:
-        search.fill()
-    return trimmed(problem, search.plan)
-
-
-def _settled(search: _Search, rounds: int, deadline: float) -> _Search:
-    """Penalties start soft, so that orders spread out over the dates before any is given up."""
-    scale = search.coupling.scale
-    softness = np.maximum(ratio(scale + search.weight, scale, 1), 1) * 10
-    rho, half_time = search.rho, (time.monotonic() + deadline) / 2
-    for number in range(rounds):
-        if time.monotonic() > half_time:
-            break
-        search.rho = rho / softness ** (1 - number / rounds)
-        search.improve(search.multipliers)
-        search.weight = np.maximum(search.weight + 0.3 * search.rho * search.excess, 0)
-    search.rho = rho
-    return search
-
-
-def _increase_penalties(search: _Search, deadline: float) -> None:
-    """Raise the penalties of the minimums until they hold, and only then those of the limits.
-
-    Pressed together, the two drive each other's prices far beyond what any item gains or loses. Past the
-    deadline it takes a few long strides, since a delivery left just short of its minimum would be lost whole.
-    """
-    minimums = np.arange(len(search.excess)) < len(search.made)
-    for rows, growth in (minimums, 1.4), (~minimums, 1.15):
-        rounds = _PRESSING
-        while rounds > 0:
-            broken, search.hard_rows = rows & (search.excess > 0), minimums & (search.excess <= 0)
-            if not broken.any():
+    def enforce(self) -> Bools:
+        """Steepen the broken rows' penalties until they hold. Returns the deliveries that prevent it."""
+        rows, sizes, sweeps = self.rows, abs(self.problem.matrix).T, 0
+        is_minimum = np.arange(len(rows.rho)) < len(self.problem.deliveries)
+        while (broken := rows.excess > 0).any():
+            if (sweeps := sweeps + 1) > _SWEEPS_TO_GIVE_UP and self._infeasible_deliveries().any():
                 break
-            stride = _HURRIED if time.monotonic() > deadline else 1
-            rounds -= stride
-            pull = np.where(broken, search.excess + search.typical, search.excess * ~minimums)
-            search.weight = np.maximum(search.weight + 0.3 * search.rho * pull, 0)
-            search.rho = search.rho * np.where(broken, growth**stride, 1)
-            search.improve(search.multipliers)
-        if (search.excess[rows] > 0).any():
-            return
+            rows.hard_rows[:] = is_minimum & ~broken
+            self._increase_penalties(rows.excess * broken, np.where(is_minimum, *_FINAL_GROWTH))
+            self._sweep(np.flatnonzero((sizes @ broken).reshape(len(self.plan), -1).any(axis=1)), _MOVES)
+        return self._infeasible_deliveries()
 
+    def polished(self) -> Ints:
+        self.rows.hard_rows[:] = True
+        for _ in range(_POLISHING_SWEEPS):
+            self._sweep(np.arange(len(self.plan)), _MOVES)
+        return self.plan
 
-def _infeasible_deliveries(problem: ReplenishmentProblem, search: _Search, unwanted: Floats) -> Bools:
-    """The deliveries that stayed too small; or else, for each limit still broken, its most ``unwanted``."""
-    deliveries, ranked = problem.deliveries, np.argsort(-unwanted, kind="stable")
-    hopeless, broken = np.split(search.excess > 0, [len(deliveries)])
-    for row in np.flatnonzero(broken & ~hopeless.any()).tolist():
-        freed = deliveries.total(taken_by(problem, search.plan, row))
-        hopeless[enough(ranked[freed[ranked] > 0], freed, search.excess[len(deliveries) + row])] = True
-    return hopeless
+    def _increase_penalties(self, excess: Floats, growth: Floats | float) -> None:
+        rows = self.rows
+        rows.multipliers[:] = np.maximum(rows.multipliers + rows.rho * excess, 0)
+        rows.rho[:] *= np.where(excess > 0, growth, 1)
+
+    def _infeasible_deliveries(self) -> Bools:
+        """The deliveries that stayed too small; or else the smallest that would mend each broken limit."""
+        deliveries, limits = self.problem.deliveries, self.problem.limits
+        infeasible, broken = np.split(self.rows.excess > 0, [len(deliveries)])
+        for row in np.flatnonzero(broken & ~infeasible.any()).tolist():
+            assert limits is not None
+            freed = deliveries.total(limits.freed(self.problem.lots, self.plan, row))
+            ranked = np.argsort(np.where(freed > 0, freed, np.inf), kind="stable")[: (freed > 0).sum()]
+            enough = np.searchsorted(freed[ranked].cumsum(), self.rows.excess[len(deliveries) + row]) + 1
+            infeasible[ranked[:enough]] = True
+        return infeasible
+
+    def _sweep(self, items: Ints, moves: int) -> None:
+        _try_moves(self.problem.lots, self.rows, self.allowed, items, moves, self.seeds, self.plan)
 
 
 @kernel
-def _take(
-    items: Ints,
-    changes: Floats,
-    extra_cost: Floats,
-    starts: Ints,
-    rows: Ints,
-    values: Floats,
-    weight: Floats,
-    rho: Floats,
-    excess: Floats,
-) -> Bools:
-    """Go through the items' offers, keeping ``excess`` up to date. Returns which were taken."""
-    taken, width = np.zeros(len(items), np.bool_), changes.shape[1]
-    moved = np.zeros(len(excess))
-    for place, item in enumerate(items):
-        first, stop = starts[item * width], starts[(item + 1) * width]
-        for column in range(width):
-            for entry in range(starts[item * width + column], starts[item * width + column + 1]):
-                moved[rows[entry]] += values[entry] * changes[item, column]
-        change, shifts = extra_cost[item], np.empty(stop - first)
-        for entry in range(first, stop):
-            row = rows[entry]
-            shifts[entry - first], moved[row] = moved[row], 0.0
-            before = max(weight[row] + rho[row] * excess[row], 0.0)
-            after = max(weight[row] + rho[row] * (excess[row] + shifts[entry - first]), 0.0)
-            change += (after - before) * (after + before) / (2 * rho[row])
-        if change < 0:
-            taken[place] = True
-            for entry in range(first, stop):
-                excess[rows[entry]] += shifts[entry - first]
-    return taken
+def _try_moves(
+    lots: LotSizingData, shared: _Rows, allowed: Bools, items: Ints, moves: int, seeds: Ints, plan: Ints
+) -> None:
+    """Updates the ``plan`` and the rows' excess with each move that is kept."""
+    starts, rows, values, multipliers, rho, hard_rows, excess = shared
+    cycles, steps, penalty = plan.shape[1], lots.steps, lots.shortage_penalty
+    dates, change, usage = np.empty(cycles, np.int64), np.zeros(cycles, np.int64), np.empty(2 * cycles)
+    longest = (starts[2 * cycles :: 2 * cycles] - starts[: -1 : 2 * cycles]).max()
+    touched, before = np.empty(longest, np.int64), np.empty(longest)
+    for item in items:
+        count, pack, smallest, seed = 0, lots.pack[item], lots.min_packs[item], seeds[item]
+        for cycle in range(cycles):
+            dates[count], count = cycle, count + allowed[item, cycle]
+        for _ in range(moves if count else 0):
+            seed = seed * 6364136223846793005 + 1442695040888963407  # the generator of Knuth's MMIX
+            where, kind = (seed >> 48 & 0xFFFF) * count >> 16, (seed >> 38 & 0x3FF) / 0x400
+            size, away = (seed >> 26 & 0xFFF) / 0x1000, seed >> 22 & 0xF
+            # Packs leave the order at `source` and join that at `to`. Either may be missing, which is -1.
+            source, to = (dates[where], -1) if away & 1 else (-1, dates[where])
+            if kind < _SHIFTS and count > 1:
+                step = 1 + (away >> 1) % (count - 1) * (kind < _SHIFTS / 2)
+                source, to = dates[where], dates[(where + (step if away & 1 else count - step)) % count]
+            there = plan[item, source] if source >= 0 else max(plan[item, to], smallest)
+            packs = 1 + int(1.3 * there * size**3)  # mostly a few, and now and then all
+            packs = max(packs, smallest - plan[item, to]) if to >= 0 else packs
+            packs = there if source >= 0 and there - packs < smallest else packs
+            if not packs:
+                continue
+            cost, old, new = 0.0, 0, 0
+            for cycle in range(cycles):
+                was, change[cycle] = plan[item, cycle], packs * (int(cycle == to) - int(cycle == source))
+                old, new = old + was, new + was + change[cycle]
+                usage[cycle], usage[cycles + cycle] = change[cycle], 0.0
+                if change[cycle]:
+                    cost += lots.order_cost[item] * (int(was + change[cycle] > 0) - int(was > 0))
+                    cost += lots.transport_cost[item] * pack * change[cycle]
+                if new != old:
+                    cost += lots.holding[item, cycle] * (new - old) * pack
+                    cost += 1e300 * (new > lots.max_level[item, cycle])
+                    for at in range(steps.shape[2]):
+                        edge = steps[item, cycle, at]
+                        cost += penalty[item, cycle, at] * (min(old * pack, edge) - min(new * pack, edge))
+                    held = lots.held[item, cycle]
+                    usage[cycles + cycle] = max(new * pack + held, 0.0) - max(old * pack + held, 0.0)
+                old, new = max(old, lots.floor[item, cycle]), max(new, lots.floor[item, cycle])
+            entries, first = 0, 2 * cycles * item
+            for column in range(2 * cycles):
+                for entry in range(
+                    starts[first + column], starts[first + column + 1] if usage[column] else 0
+                ):
+                    row = rows[entry]
+                    touched[entries], before[entries], entries = row, excess[row], entries + 1
+                    excess[row] += values[entry] * usage[column]
+                    low = max(multipliers[row] + rho[row] * before[entries - 1], 0.0)
+                    high = max(multipliers[row] + rho[row] * excess[row], 0.0)
+                    cost += (high - low) * (high + low) / (2 * rho[row]) * (not hard_rows[row])
+            keep = cost < -TOLERANCE
+            for entry in range(entries):
+                keep &= not (hard_rows[touched[entry]] and excess[touched[entry]] > 0)
+            for entry in range(0 if keep else entries, 0, -1):
+                excess[touched[entry - 1]] = before[entry - 1]
+            for cycle in range(cycles if keep else 0):
+                plan[item, cycle] += change[cycle]
+        seeds[item] = seed

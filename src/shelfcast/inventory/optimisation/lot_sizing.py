@@ -4,15 +4,15 @@ With no packs, minimums or shortages, the latter is Wagner and Whitin's (1958) p
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints
-from shelfcast.core.compiled import in_blocks, kernel
+from shelfcast.core.compiled import in_blocks, kernel, packed
 from shelfcast.inventory.optimisation.problem import LotSizingData
 
 _ALL_LEVELS = 64  # up to this many, listing every level is quicker than choosing among them
+_ITEMS_AT_ONCE = 512  # for a thread, which then has milliseconds of work
 
 
 def in_packs(units: Floats, pack: Floats) -> Ints:
@@ -27,36 +27,15 @@ def in_packs(units: Floats, pack: Floats) -> Ints:
 def round_lots(lots: LotSizingData, required: Floats) -> Ints:
     """Order each cycle's need in that cycle, rounded up or down to whichever costs less."""
     plan = np.zeros(lots.open.shape, np.int64)
-    max_level = np.minimum.accumulate(lots.max_level[:, ::-1], axis=1)[:, ::-1]
-    by_item = (
-        lots.pack,
-        lots.min_packs,
-        lots.open,
-        max_level,
-        lots.floor,
-        lots.holding,
-        lots.steps,
-        lots.shortage_penalty,
-        required,
-    )
-    arrays: list[Any] = [np.ascontiguousarray(each) for each in (*by_item, plan)]
-    _round(*arrays)
+    highest = np.minimum.accumulate(lots.max_level[:, ::-1], axis=1)[:, ::-1]
+    _round(lots, packed(highest, np.int64), packed(required), plan)
     return plan
 
 
 @kernel
-def _round(
-    pack: Floats,
-    min_packs: Ints,
-    is_open: Bools,
-    max_level: Ints,
-    floor: Ints,
-    holding: Floats,
-    steps: Floats,
-    shortage_penalty: Floats,
-    required: Floats,
-    plan: Ints,
-) -> None:
+def _round(lots: LotSizingData, max_level: Ints, required: Floats, plan: Ints) -> None:
+    pack, min_packs, is_open, floor, holding = lots.pack, lots.min_packs, lots.open, lots.floor, lots.holding
+    steps, shortage_penalty = lots.steps, lots.shortage_penalty
     for item in range(len(plan)):
         level, size = 0, pack[item]
         for cycle in range(plan.shape[1]):
@@ -85,8 +64,8 @@ class LotSizer:
 
     @classmethod
     def from_lots(cls, lots: LotSizingData, with_room: bool = False) -> "LotSizer":
-        """Costs are linear between corners, so a level is a corner, or some smallest orders from one."""
-        steps = np.where(lots.shortage_penalty > 0, lots.steps, 0).reshape(len(lots), -1)
+        """Costs are linear between corners, so a best level is a corner, or some smallest orders from one."""
+        steps = np.where(lots.shortage_penalty > 0, lots.steps, 0).reshape(len(lots.pack), -1)
         corners = np.hstack([steps, -lots.held * with_room]) / lots.pack[:, None]
         corners = np.hstack([np.floor(corners + 1e-6), np.ceil(corners - 1e-6), lots.max_level, lots.floor])
         orders, levels = lots.open.sum(axis=1), []
@@ -100,9 +79,7 @@ class LotSizer:
                     near[:, None] + lots.min_packs[item] * np.arange(-orders[item], orders[item] + 1)
                 )
             levels.append(near[(near >= 0) & (near <= top)])
-        return cls(
-            lots.select(np.arange(len(lots))), np.concatenate(levels), np.cumsum([0, *map(len, levels)])
-        )
+        return cls(lots, np.concatenate(levels), np.cumsum([0, *map(len, levels)]))
 
     def cheapest(
         self,
@@ -115,71 +92,43 @@ class LotSizer:
         lots, zeros = self.lots, np.zeros(self.lots.open.shape)
         per_order = np.where(lots.open & allowed, lots.order_cost[:, None] + per_order, np.inf)
         per_pack, per_room = zeros + (lots.transport_cost * lots.pack)[:, None] + per_pack, zeros + per_room
-        plan, cost = np.zeros(zeros.shape, np.int64), np.empty(len(lots))
-        by_item = (
-            lots.pack,
-            lots.min_packs,
-            lots.max_level,
-            lots.floor,
-            lots.uncovered,
-            lots.holding,
-            lots.steps,
-        )
-        arrays: list[Any] = [
-            *by_item,
-            lots.shortage_penalty,
-            lots.held,
-            per_order,
-            per_pack,
-            per_room,
-            plan,
-            cost,
-        ]
+        plan, cost = np.zeros(zeros.shape, np.int64), np.empty(len(zeros))
 
-        def work(items: slice) -> None:
+        def work(at: slice) -> None:
             _cheapest(
-                self.levels, self.starts[items.start : items.stop + 1], *(each[items] for each in arrays)
+                lots, at.start, at.stop, self.levels, self.starts, per_order, per_pack, per_room, plan, cost
             )
 
-        in_blocks(work, len(lots), 512)
+        in_blocks(work, len(plan), _ITEMS_AT_ONCE)
         return plan, cost
 
 
 @kernel
 def _cheapest(
+    lots: LotSizingData,
+    first: int,
+    stop: int,
     all_levels: Ints,
     starts: Ints,
-    pack: Floats,
-    min_packs: Ints,
-    max_level: Ints,
-    floor: Ints,
-    uncovered: Floats,
-    holding: Floats,
-    steps: Floats,
-    shortage_penalty: Floats,
-    held: Floats,
     per_order: Floats,
     per_pack: Floats,
     per_room: Floats,
     plan: Ints,
     total: Floats,
 ) -> None:
-    cycles, widest = plan.shape[1], 0
-    for item in range(len(plan)):
-        widest = max(widest, starts[item + 1] - starts[item])
+    """``carried`` is the least cost of each level after a cycle, and ``cost`` that after the next order."""
+    pack, min_packs, _, _, _, max_level, floor, uncovered, holding, steps, shortage_penalty, held = lots
+    cycles, widest = plan.shape[1], (starts[first + 1 : stop + 1] - starts[first:stop]).max()
     cost, carried, units = np.empty(widest), np.empty(widest), np.empty(widest)
     came_from, risen_from = np.empty((cycles, widest), np.int32), np.empty((cycles, 2), np.int64)
-    for item in range(len(plan)):
+    for item in range(first, stop):
         levels = all_levels[starts[item] : starts[item + 1]]
         count, lowest = len(levels), 0
         for at in range(count):
             carried[at], units[at] = np.inf if at else 0.0, levels[at] * pack[item]
         for cycle in range(cycles):
-            fixed = per_order[item, cycle]
-            price = per_pack[item, cycle]
-            best = np.inf
-            best_at = 0
-            next_at = lowest
+            fixed, price = per_order[item, cycle], per_pack[item, cycle]
+            best, best_at, next_at = np.inf, 0, lowest
             for at in range(lowest, count):
                 while levels[next_at] <= levels[at] - min_packs[item]:
                     if carried[next_at] - price * levels[next_at] <= best:
@@ -189,10 +138,8 @@ def _cheapest(
                 came_from[cycle, at] = best_at if ordering < carried[at] else at
                 cost[at] = min(ordering, carried[at]) if levels[at] <= max_level[item, cycle] else np.inf
             hold, spare, rent = holding[item, cycle], held[item, cycle], per_room[item, cycle]
-            zero = uncovered[item, cycle]
-            here = units[lowest:count]
-            was = cost[lowest:count]
-            now = carried[lowest:count]
+            zero, here = uncovered[item, cycle], units[lowest:count]
+            was, now = cost[lowest:count], carried[lowest:count]
             for at in range(len(here)):
                 now[at] = was[at] + hold * (here[at] - zero) + rent * max(here[at] + spare, 0.0)
             for step in range(steps.shape[2]):

@@ -1,4 +1,4 @@
-"""The purchasing programme as a mixed-integer programme for HiGHS."""
+"""The replenishment problem as a mixed-integer programme for HiGHS."""
 
 import numpy as np
 
@@ -31,7 +31,7 @@ def solve_mip(
 
 def _stock_balance(model: LinearModel, lots: LotSizingData) -> tuple[Ints, Ints, Ints]:
     """Each item's own variables and constraints. Returns its orders, levels and which orders are placed."""
-    pack, first = lots.pack[:, None], np.zeros((len(lots), 1), np.int64)
+    pack, first = lots.pack[:, None], np.zeros((len(lots.pack), 1), np.int64)
     earlier_floor = np.hstack([first, lots.floor[:, :-1]])
     largest = np.minimum.accumulate(lots.max_level[:, ::-1], axis=1)[:, ::-1] - earlier_floor
     orders = model.columns(largest, lots.transport_cost[:, None] * pack, whole=True, where=lots.open)

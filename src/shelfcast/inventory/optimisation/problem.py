@@ -1,33 +1,32 @@
-"""The purchasing problem as arrays, apart from any way of solving it.
+"""The replenishment problem as arrays, apart from any way of solving it.
 
 A plan is the packs ordered, items by cycles. An item's ``level`` in a cycle is all that it has ordered so
 far, plus the demand that it has lost, so that ``level * pack - uncovered`` is its closing stock.
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints
-from shelfcast.core.keyed_arrays import ByKey
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csc_array, csr_array
 
 TOLERANCE = 1e-7  # the share by which rounding may seem to break a limit
 
 
-@dataclass(frozen=True, eq=False)
-class LotSizingData(ByKey):
+class LotSizingData(NamedTuple):
     """Each item's own terms and costs. Arrays are per item, items by cycles, or items by cycles by steps.
 
-    min_packs:      the smallest order, in packs.
+    min_packs:  the smallest order.
     open:       the cycles in which it can order.
-    max_level:       the highest level. ``floor`` is where it rises to afterwards, as unmet demand is lost.
+    floor:      the level to which it rises after a cycle, because unmet demand is lost.
     holding:    the cost of a unit of closing stock.
     steps:      each unit by which ``level * pack`` lies below a step costs its ``shortage_penalty``.
-    held:       added to ``level * pack``, gives the stock after the delivery, which takes up room.
+    held:       what has to be added to ``level * pack`` to give the stock that takes up room.
     """
 
     pack: Floats
@@ -43,8 +42,8 @@ class LotSizingData(ByKey):
     shortage_penalty: Floats
     held: Floats
 
-    def __len__(self) -> int:
-        return len(self.pack)
+    def select(self, items: Ints | slice) -> "LotSizingData":
+        return self._make(each[items] for each in self)
 
     @property
     def cycles(self) -> int:
@@ -66,19 +65,15 @@ class LotSizingData(ByKey):
         """The units in stock after each delivery."""
         return np.asarray(np.maximum(self.levels(plan) * self.pack[:, None] + self.held, 0))
 
-    def stock_cost(self, cycle: int, level: Ints) -> Floats:
-        """Holding and harm in one cycle."""
-        units = level * self.pack
-        shortage_penalty = (
-            self.shortage_penalty[:, cycle] * np.maximum(self.steps[:, cycle] - units[:, None], 0)
-        ).sum(axis=1)
-        return np.asarray(self.holding[:, cycle] * (units - self.uncovered[:, cycle]) + shortage_penalty)
+    def stock_cost(self, levels: Ints) -> Floats:
+        """Each item's holding cost and shortage penalty at these levels, over all cycles."""
+        units = levels * self.pack[:, None]
+        shortage = (self.shortage_penalty * np.maximum(self.steps - units[..., None], 0)).sum(axis=2)
+        return np.asarray((self.holding * (units - self.uncovered) + shortage).sum(axis=1))
 
     def cost(self, plan: Ints) -> Floats:
-        """Each item's ordering, transport and holding cost, and harm."""
-        levels = self.levels(plan)
         buying = self.order_cost * (plan > 0).sum(axis=1) + self.transport_cost * self.pack * plan.sum(axis=1)
-        return np.asarray(buying + sum(self.stock_cost(k, levels[:, k]) for k in range(self.cycles)))
+        return np.asarray(buying + self.stock_cost(self.levels(plan)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,9 +120,12 @@ class Limits:
     def __len__(self) -> int:
         return len(self.bound)
 
-    def used(self, lots: LotSizingData, plan: Ints) -> Floats:
-        room = self.on_room @ lots.room(plan).ravel() if self.on_room.nnz else 0
-        return np.asarray(self.on_orders @ plan.ravel().astype(np.float64) + room)
+    def freed(self, lots: LotSizingData, plan: Ints, row: int) -> Floats:
+        """The most that dropping each order would free of one limit."""
+        money, room = (each[[row]].toarray().reshape(plan.shape) for each in (self.on_orders, self.on_room))
+        return np.asarray(
+            plan * (money + np.maximum.accumulate(room[:, ::-1], 1)[:, ::-1] * lots.pack[:, None])
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,6 +136,45 @@ class ReplenishmentProblem:
     deliveries: Deliveries
     limits: Limits | None = None
 
+    @cached_property
+    def matrix(self) -> "csc_array":
+        """The shared constraints as ``matrix @ usage <= bound``: each delivery's minimum, then the limits.
+
+        Each item's usage is its orders by cycle, followed by the room that it takes.
+        """
+        from scipy.sparse import csc_array
+
+        deliveries, limits, width = self.deliveries, self.limits, self.lots.cycles
+        items, cycles = np.nonzero(deliveries.of_order >= 0)
+        entries = [(-deliveries.value[items], deliveries.of_order[items, cycles], 2 * width * items + cycles)]
+        for half, part in enumerate((limits.on_orders.tocoo(), limits.on_room.tocoo()) if limits else ()):
+            entries.append(
+                (part.data, part.row + len(deliveries), part.col + (part.col // width + half) * width)
+            )
+        values, rows, columns = map(np.concatenate, zip(*entries, strict=True))
+        shape = len(deliveries) + len(limits or ()), 2 * self.lots.open.size
+        return csc_array((values.astype(np.float64), (rows, columns)), shape=shape)
+
+    @property
+    def limits_room(self) -> bool:
+        return bool(self.limits and self.limits.on_room.nnz)
+
+    def used(self, plan: Ints) -> Floats:
+        room = self.lots.room(plan) if self.limits_room else np.zeros(plan.shape)
+        return np.asarray(self.matrix @ np.hstack([plan, room]).ravel())
+
+    def bound(self, made: Floats | Bools) -> Floats:
+        return np.concatenate([-self.deliveries.minimum * made, self.limits.bound if self.limits else []])
+
+    def dual_costs(self, multipliers: Floats) -> tuple[Floats, Floats]:
+        """What the shared constraints' multipliers add to each pack ordered and to each unit of room."""
+        costs = (self._transposed @ multipliers).reshape(len(self.lots.pack), 2, -1)
+        return costs[:, 0], costs[:, 1]
+
+    @cached_property
+    def _transposed(self) -> "csr_array":
+        return self.matrix.T
+
     def cost(self, plan: Ints) -> float:
         return float(self.lots.cost(plan).sum() + self.deliveries.cost @ (self.deliveries.total(plan) > 0))
 
@@ -145,7 +182,7 @@ class ReplenishmentProblem:
         """The limits that a plan breaks."""
         if self.limits is None:
             return np.zeros(0, np.bool_)
-        return self.limits.used(self.lots, plan) > self.limits.bound * (1 + TOLERANCE) + TOLERANCE
+        return self.used(plan)[len(self.deliveries) :] > self.limits.bound * (1 + TOLERANCE) + TOLERANCE
 
     def allows(self, plan: Ints) -> bool:
         broken = self.deliveries.too_small(plan).any() or self.exceeded(plan).any()

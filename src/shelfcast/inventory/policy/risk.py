@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shelfcast.core.arrays import Floats, Ints, ratio
+from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.distribution import SCORES, normal_scores
 from shelfcast.inventory.policy.ageing import sell_oldest_first
 from shelfcast.inventory.policy.demand import Demand
@@ -51,8 +52,8 @@ def risk_of(
     raw_need = order_for_target(
         params.target, checkpoints, shortfalls, ordered, by_cycle, aged.harmless if aged else None
     )
-    lost = np.maximum(found.before - backorder_limit[:, None].astype(np.float32), 0) * (not textbook)
-    missed, step = np.maximum(found.until[:, -1] + lost, found.before), count // KEPT_DRAWS
+    means, step = np.empty((4, len(rows))), count // KEPT_DRAWS
+    _average_misses(found.until, found.before, packed(waiting, np.float32), means)
     sellable = np.full((len(rows), _SELLABLE_DRAWS), np.inf, np.float32)
     if aged:
         sellable = np.sort(aged.sellable, axis=1).reshape(*sellable.shape, -1).mean(axis=2)
@@ -60,14 +61,28 @@ def risk_of(
         draws=ordered[:, step // 2 :: step].copy(),
         raw_need=raw_need,
         fractile=fractile_of(params.target, checkpoints, ordered, raw_need),
-        chance=np.count_nonzero(missed > SMALLEST_PART / 10, axis=1) / missed.shape[1],
-        at_risk=missed.mean(axis=1).astype(np.float64),
-        before=found.before.mean(axis=1).astype(np.float64),
-        lost=lost.mean(axis=1).astype(np.float64),
+        chance=means[0],
+        at_risk=means[1],
+        before=means[2],
+        lost=means[3],
         sellable=sellable,
         waste=aged.waste if aged else np.zeros(len(rows)),
         expiring=aged.expiring if aged else np.zeros(len(rows)),
     )
+
+
+@kernel
+def _average_misses(until: Floats, before: Floats, backorder_limit: Floats, means: Floats) -> None:
+    """`Risk.chance`, ``at_risk``, ``before`` and ``lost``, in one pass over the paths."""
+    for key in range(len(before)):
+        short = at_risk = early = all_lost = 0.0
+        for draw in range(before.shape[1]):
+            lost = max(before[key, draw] - backorder_limit[key], 0.0)
+            missed = max(until[key, until.shape[1] - 1, draw] + lost, before[key, draw])
+            short, at_risk = short + (missed > SMALLEST_PART / 10), at_risk + missed
+            early, all_lost = early + before[key, draw], all_lost + lost
+        for row, total in enumerate((short, at_risk, early, all_lost)):
+            means[row, key] = total / before.shape[1]
 
 
 def _aged(

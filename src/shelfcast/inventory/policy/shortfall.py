@@ -116,48 +116,55 @@ def _run_down(
 ) -> None:
     paths, late, lumpiness, is_integer = sampled
     periods, count = paths.shape[1:]
-    sums, deliveries = np.zeros((periods + 1, count)), np.empty(periods + 1, np.int64)
+    sums, (time, arrived, gone, sold, stocked, worst, lost) = (
+        np.zeros((periods + 1, count)),
+        np.empty((7, count)),
+    )
     for key in range(len(paths)):
         _accumulate(paths[key], sums)
-        # Demand only grows, so the stock is lowest just before a delivery or at a checkpoint.
-        expected = 0
-        for period in range(int(start) + 1, periods):
-            if supply[key, period] != supply[key, period - 1]:
-                deliveries[expected], expected = period, expected + 1
-        deliveries[expected] = periods + 1
-        for draw in range(count):
-            gone = _demand_by(sums, draw, start, lumpiness[key], is_integer[key])
-            delay = late[key, draw if late.shape[1] > 1 else 0]
-            time, stocked, coming, worst, lost = start, supply[key, int(start)], 0, 0.0, 0.0
-            for check in range(-1, checkpoints.shape[1]):
-                wanted = arrival[key] + delay[0] if check < 0 else checkpoints[key, check] + delay[1]
-                time = min(max(wanted, time), periods)
-                owed = -np.inf if check >= 0 else 0.0  # what is owed already is never lost
-                while deliveries[coming] < time:
-                    worst = max(worst, sums[deliveries[coming], draw] - gone - max(stocked, owed))
-                    stocked, coming = supply[key, deliveries[coming]], coming + 1
-                sold = _demand_by(sums, draw, time, lumpiness[key], is_integer[key]) - gone
-                worst = max(worst, sold - max(stocked, owed))
-                if check >= 0:
-                    until[key, check, draw] = worst - lost
-                    continue
-                before[key, draw], lost, worst = worst, max(worst - backorder_limit[key], 0.0), -np.inf
-                if deliveries[coming] == time:
-                    stocked, coming = supply[key, deliveries[coming]], coming + 1
+        time[:], arrived[:] = start, -1.0
+        _demand_by(sums, time, lumpiness[key], is_integer[key], gone)
+        for check in range(-1, checkpoints.shape[1]):  # the first is the arrival
+            wanted, delay = (
+                (arrival[key], late[key, :, 0]) if check < 0 else (checkpoints[key, check], late[key, :, 1])
+            )
+            owed, opening = (
+                0.0 if check < 0 else -np.inf,
+                supply[key, int(start)],
+            )  # what is owed is never lost
+            for draw in range(count):
+                time[draw] = min(max(wanted + delay[draw if len(delay) > 1 else 0], time[draw]), periods)
+                stocked[draw], worst[draw] = opening, worst[draw] if check > 0 else owed
+            _demand_by(sums, time, lumpiness[key], is_integer[key], sold)
+            # Demand only grows, so the stock is lowest just before a delivery or at a checkpoint.
+            for period in range(int(start) + 1, periods):
+                earlier, now = max(supply[key, period - 1], owed), supply[key, period]
+                for draw in range(count if now != supply[key, period - 1] else 0):
+                    if arrived[draw] < period < time[draw]:
+                        worst[draw] = max(worst[draw], sums[period, draw] - gone[draw] - earlier)
+                    if period < time[draw] or period <= arrived[draw]:
+                        stocked[draw] = now
+            for draw in range(count):
+                worst[draw] = max(worst[draw], sold[draw] - gone[draw] - max(stocked[draw], owed))
+            for draw in range(count if check < 0 else 0):
+                before[key, draw], arrived[draw] = worst[draw], time[draw]
+                lost[draw] = max(worst[draw] - backorder_limit[key], 0.0)
+            for draw in range(count if check >= 0 else 0):
+                until[key, check, draw] = worst[draw] - lost[draw]
 
 
 @kernel
 def _add_up(sampled: Paths, times: Floats, delayed_by: Ints, found: Floats) -> None:
     paths, late, lumpiness, is_integer = sampled
     periods, count = paths.shape[1:]
-    sums = np.zeros((periods + 1, count))
+    sums, time = np.zeros((periods + 1, count)), np.empty(count)
     for key in range(len(paths)):
         _accumulate(paths[key], sums)
         for at, which in enumerate(delayed_by):
             for draw in range(count):
                 delay = late[key, draw if late.shape[1] > 1 else 0, which] if which >= 0 else 0.0
-                time = min(max(times[key, at] + delay, 0.0), periods)
-                found[key, at, draw] = _demand_by(sums, draw, time, lumpiness[key], is_integer[key])
+                time[draw] = min(max(times[key, at] + delay, 0.0), periods)
+            _demand_by(sums, time, lumpiness[key], is_integer[key], found[key, at])
 
 
 @kernel
@@ -168,14 +175,18 @@ def _accumulate(paths: Floats, sums: Floats) -> None:
 
 
 @kernel
-def _demand_by(sums: Floats, draw: int, time: float, lumpiness: float, is_integer: bool) -> float:
-    period = int(time)
-    passed, earlier = time - period, float(sums[period, draw])
-    if passed == 0:
-        return earlier
-    moment, chance = (draw * _IRRATIONAL[0] * (period + 1)) % 1, (draw * _IRRATIONAL[1]) % 1
-    part = (sums[period + 1, draw] - earlier) * ((1 - lumpiness) * passed + lumpiness * (moment < passed))
-    return float(earlier + (np.floor(part + chance) if is_integer else part))
+def _demand_by(sums: Floats, times: Floats, lumpiness: float, is_integer: bool, found: Floats) -> None:
+    """Each path's demand until its own time. As a rule that is the same period's end on all of them."""
+    period, others = int(times[0]), 0
+    for draw in range(len(times)):
+        found[draw], others = sums[period, draw], others + (times[draw] != period)
+    for draw in range(len(times) if others else 0):
+        period = int(times[draw])
+        passed, earlier = times[draw] - period, sums[period, draw]
+        moment, chance = (draw * _IRRATIONAL[0] * (period + 1)) % 1, (draw * _IRRATIONAL[1]) % 1
+        share = (1 - lumpiness) * passed + lumpiness * (moment < passed)
+        part = (sums[period + 1, draw] - earlier) * share if passed else 0.0
+        found[draw] = earlier + (np.floor(part + chance) if is_integer else part)
 
 
 @kernel

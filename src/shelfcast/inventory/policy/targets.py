@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, known_mean, ratio
+from shelfcast.core.arrays import Bools, Floats, ratio
 from shelfcast.core.distribution import normal_scores
 from shelfcast.core.keyed_arrays import ByKey
 from shelfcast.core.supply import Terms
@@ -27,7 +27,7 @@ class ServiceTarget(ByKey):
     last:         no order follows this one, and each unit left over loses ``leftover_cost``.
     waste_cost:   what is lost on a unit that expires unsold.
     capped:       the key weighs waste against its margin, up to its ``service_level``.
-    lost_margin:  what a lost sale is worth, for ranking one item against another.
+    lost_margin:  what a lost sale is worth, for ranking one item against another; NaN if unknown.
     adjustment:   the factor by which tuning multiplies the odds of having enough.
     """
 
@@ -79,11 +79,7 @@ def service_target_of(
         leftover_cost=np.where(last, np.nan_to_num(terms.unit_cost - terms.salvage_value), 0),
         waste_cost=waste_cost,
         capped=capped,
-        lost_margin=np.where(
-            lost_margin > 0,
-            lost_margin,
-            known_mean(np.where(lost_margin > 0, lost_margin, np.nan), otherwise=1.0),
-        ),
+        lost_margin=np.where(lost_margin > 0, lost_margin, np.nan),
         adjustment=np.where(last, 1.0, adjustment),
     )
 
