@@ -93,7 +93,6 @@ def test_a_search_that_is_cut_short_gives_a_plan_within_the_limits_and_says_so()
 @example(seed=210, items=2, on_budget=False, in_store=True)  # loses part of a pack
 @example(seed=2, items=7, on_budget=True, in_store=True)  # too large for HiGHS alone
 @given(st.integers(0, 10_000), st.integers(1, 3), st.booleans(), st.booleans())
-@patch.multiple(solver, SMALL=12, MIDDLING=0, _ALLOWANCES=(0.4,))  # any plan will do, so search briefly
 def test_stock_balances_and_every_constraint_holds(seed, items, on_budget, in_store):
     random, weeks = np.random.default_rng(seed), 7
     demand = random.integers(0, 30, (items, weeks))
@@ -109,13 +108,10 @@ def test_stock_balances_and_every_constraint_holds(seed, items, on_budget, in_st
     )
     stock = {"on_hand": on_hand, "lead_time": 1, "pack_size": pack, "moq": moq, "unit_cost": cost}
     budget, storage = 90 * items if on_budget else None, 30 * items if in_store else None
-    result = orders(
-        stock | {"supplier": supplier, "max_stock": 70},
-        demand,
-        suppliers={"supplier": [0, 1], "min_order_value": minimum, "order_cost": 5},
-        budget=budget,
-        storage=storage,
-    )
+    terms = {"supplier": [0, 1], "min_order_value": minimum, "order_cost": 5}
+    stock |= {"supplier": supplier, "max_stock": 70}
+    with patch.multiple(solver, SMALL=12, MIDDLING=0, _ALLOWANCES=(0.4,)):  # any plan will do
+        result = orders(stock, demand, suppliers=terms, budget=budget, storage=storage)
     placed, arriving = (by_week(result, column, items, weeks) for column in ("order_date", "arrival_date"))
     assert (arriving[:, 1:] == placed[:, :-1]).all()
     assert (placed % pack[:, None] == 0).all()

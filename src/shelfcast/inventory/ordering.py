@@ -99,7 +99,8 @@ class OrderPlan:
         """Work these lines out again from the inputs, planning only the keys that can change them."""
         wanted = self.inputs.keys_matching(which, **named) if which or named else self.stock_rows
         linked = self.inputs.linked(wanted)
-        return plan_orders(self.inputs.select(linked)).select(np.searchsorted(linked, wanted))
+        plan = plan_orders(self.inputs.select(linked))
+        return plan if len(linked) == len(wanted) else plan.select(np.searchsorted(linked, wanted))
 
     def select(self, rows: Ints) -> "OrderPlan":
         """The lines of some of the stock's rows. The inputs are cut to their supply chains."""

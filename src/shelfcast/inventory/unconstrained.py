@@ -88,7 +88,7 @@ def plan_unconstrained(
     checkpoints = checkpoints_of(
         params.target, timetable, stock.terms.shelf_life, options.backorders, textbook
     )
-    demand = Demand.from_pooled(
+    demand = Demand(
         pooled, _sampling(params, checkpoints, stock, forecast, max_draws), seed, options.backorders
     )
     by_level = [np.flatnonzero(stock.levels == level) for level in range(stock.levels.max() + 1)]

@@ -142,14 +142,14 @@ def test_under_a_tight_budget_suppliers_take_turns_that_multipliers_alone_miss(t
     for choose in (tight.dive, model.by_diving):
         fixed = tight.with_deliveries(choose(np.inf))
         fixed.climb(STEP_SCHEDULE[::2], np.inf)
-        assert tight.problem.allows(plan := whole_orders(fixed, np.inf))
+        plan = whole_orders(fixed, np.inf)
+        assert tight.problem.allows(plan)
         costs.append(tight.problem.cost(plan))
-    print(tight.bound, fixed.bound, costs)
     assert fixed.bound <= costs[1] < 0.85 * costs[0]
 
 
 def test_a_supplier_gets_the_same_orders_alone_as_among_others():
-    orders = shop(40, 5, cycles=6).orders()
+    orders = shop(30, 4, cycles=10).orders()
     assert 0 < orders.gap < 0.05
     for supplier, item in orders.table.group_by("supplier").first().select("supplier", "item").rows():
         assert orders.recompute(item=item).schedule.equals(orders.filter(item=item).schedule), supplier

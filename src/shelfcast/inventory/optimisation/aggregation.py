@@ -76,7 +76,8 @@ class SupplierModel:
     def from_problem(cls, problem: ReplenishmentProblem, allowance: float) -> "SupplierModel | None":
         """Each item is taken to need the share ``allowance`` of its smallest order more, as it cannot be
         bought in less. None if no budget bears on a delivery."""
-        assert problem.limits is not None
+        if problem.limits is None:
+            return None
         spending, window = problem.limits.on_orders.tocoo(), np.full(problem.lots.open.shape, -1)
         window.ravel()[spending.col] = spending.row
         items = np.flatnonzero((window >= 0).any(axis=1))

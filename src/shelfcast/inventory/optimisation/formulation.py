@@ -75,7 +75,7 @@ def lots_of(needs: NetRequirements, scarce: bool = False, run_off: bool = False)
 def problem_of(needs: NetRequirements, options: PolicyOptions, scarce: bool) -> ReplenishmentProblem:
     """The keys' lots, with their suppliers' terms and the limits that all share."""
     lots = lots_of(needs, scarce, run_off=True)
-    if options.budget is not None:
+    if scarce:
         lots = lots._replace(open=lots.open & ~minimum_over_budget(needs, options)[:, None])
     value = np.nan_to_num(needs.params.terms.unit_cost) * lots.pack
     limits = _limits(needs, lots, value, options) if is_limited(needs, options) else None

@@ -44,52 +44,61 @@ def solve(problem: ReplenishmentProblem, deadline: float, thorough: bool = True)
 def solve_by_supplier(problem: ReplenishmentProblem, suppliers: Ints, deadline: float) -> Solution:
     """For a problem with no limits. Each supplier gets the plan that it would get alone.
 
-    The small ones are solved one by one. The others go through one search, in which they never meet.
+    Small ones are solved one by one while time allows. The others share a search, in which they never meet.
     """
-    small = np.bincount(suppliers, problem.lots.open.sum(axis=1))[suppliers] <= SMALL
+    sizes, now = np.bincount(suppliers, problem.lots.open.sum(axis=1)), time.monotonic()
     plan, bound, timed_out = np.zeros(problem.lots.open.shape, np.int64), 0.0, False
-    parts = np.where(small, suppliers, -1)
-    for part in np.unique(parts):
-        items = np.flatnonzero(parts == part)
-        found = solve(problem.part(items), deadline)
-        plan[items], bound, timed_out = found.plan, bound + found.bound, timed_out or found.timed_out
+    left = np.ones(len(suppliers), np.bool_)
+    for supplier in [*np.unique(suppliers[sizes[suppliers] <= SMALL]), None]:
+        if supplier is not None and time.monotonic() > now + _BOUND_BY * (deadline - now):
+            timed_out = True
+        elif len(items := np.flatnonzero(left if supplier is None else suppliers == supplier)):
+            found, left[items] = solve(problem.part(items), deadline), False
+            plan[items], bound, timed_out = found.plan, bound + found.bound, timed_out or found.timed_out
     return Solution(plan, problem.cost(plan), bound, timed_out)
 
 
 def solve_lagrangian(problem: ReplenishmentProblem, deadline: float, thorough: bool = True) -> Solution:
-    """Raise the bound, rank some sets of deliveries by their own bounds, and give the best whole orders."""
-    now, root, candidates = time.monotonic(), Relaxation(problem), list[Relaxation]()
+    """Raise the bound, and then find whole orders for one set of deliveries after another."""
+    now, root = time.monotonic(), Relaxation(problem)
     bound_by, choice_by = (now + share * (deadline - now) for share in (_BOUND_BY, _CHOICE_BY))
     root.climb(STEP_SCHEDULE, bound_by)
     late, few = time.monotonic() > bound_by, len(problem.lots.pack) <= _FEW_ITEMS
-    allowances = _ALLOWANCES[: 1 if not thorough else None if few else 2] if problem.limits else ()
-    for made in _sets_of_deliveries(root, allowances, choice_by):
-        if not any((made == each.fixed).all() for each in candidates):
-            candidates.append(root.with_deliveries(made))
-            candidates[-1].climb(STEP_SCHEDULE[::2], choice_by)
-        if late := late or time.monotonic() > choice_by:
-            break
-    best = Solution(root.plan, np.inf, root.bound)
-    for candidate in sorted(candidates, key=lambda each: each.bound):
+
+    def with_own_bounds() -> Iterator[Relaxation]:
+        nonlocal late
+        for made in _sets_of_deliveries(root, _ALLOWANCES[: None if few else 2], thorough, choice_by):
+            candidate = root.with_deliveries(made)
+            candidate.climb(STEP_SCHEDULE[::2], choice_by)
+            late |= time.monotonic() > choice_by
+            yield candidate
+            if late:
+                return
+
+    best, candidates = Solution(root.plan, np.inf, root.bound), with_own_bounds()
+    for candidate in candidates if few else [min(candidates, key=lambda each: each.bound)]:
         if candidate.bound < best.cost:
             plan = whole_orders(candidate, deadline)
             best = min(best, Solution(plan, problem.cost(plan), root.bound), key=lambda each: each.cost)
-        if (late := late or time.monotonic() > deadline) or best.gap <= GOOD_ENOUGH or not (few and thorough):
+        if best.gap <= GOOD_ENOUGH:
             break
-    return replace(best, timed_out=late)
+    return replace(best, timed_out=late or time.monotonic() > deadline)
 
 
-def _sets_of_deliveries(root: Relaxation, allowances: Sequence[float], deadline: float) -> Iterator[Bools]:
+def _sets_of_deliveries(
+    root: Relaxation, allowances: Sequence[float], thorough: bool, deadline: float
+) -> Iterator[Bools]:
     """Under a tight budget suppliers have to take turns, which only `SupplierModel` sees."""
-    problem, found = root.problem, False
-    ways = [SupplierModel.by_branching] * (len(problem.deliveries) <= _FEW_DELIVERIES) + [
-        SupplierModel.by_diving
-    ]
-    for allowance, way in product(allowances, ways if len(allowances) > 1 else ways[:1]):
+    problem = root.problem
+    # A budget is tight if, at its multipliers, it is worth more than all the plan's costs.
+    if found := bool(root.multipliers @ problem.bound(root.made * 0) <= root.bound):
+        yield root.dive(deadline)
+    few = len(problem.deliveries) <= _FEW_DELIVERIES
+    ways = [SupplierModel.by_branching, SupplierModel.by_diving][0 if few else 1 :]
+    for allowance, way in list(product(allowances, ways))[: None if thorough else 1]:
         with suppress(SolverError):
             if model := SupplierModel.from_problem(problem, allowance):
                 yield way(model, deadline)
                 found = True
-    # A budget is tight if, at its multipliers, it is worth more than all the plan's costs.
-    if not found or root.multipliers @ problem.bound(root.made * 0) < root.bound:
+    if not found:
         yield root.dive(deadline)

@@ -147,7 +147,6 @@ class Sampling(ByKey):
     jointly: Bools
 
 
-@dataclass(eq=False)
 class Demand:
     """Each key's demand in all: its customers', and the dependent demand from the echelons planned so far.
 
@@ -158,32 +157,13 @@ class Demand:
     requests:         for a warehouse, the sample paths of its dependent demand.
     """
 
-    forecast: Forecast
-    sampling: Sampling
-    seed: int
-    mean: Floats
-    is_integer: Bools
-    visible: Floats
-    backorder_limit: Floats
-    path_cache: PathCache
-    variance: Floats
-    requests: dict[int, Floats] = field(default_factory=dict)
-    _heads: dict[int, Forecast] = field(default_factory=dict)
-
-    @classmethod
-    def from_pooled(cls, pooled: PooledDemand, sampling: Sampling, seed: int, backorders: bool) -> "Demand":
-        forecast = pooled.forecast
-        return cls(
-            forecast=forecast,
-            sampling=sampling,
-            seed=seed,
-            mean=forecast.mean.copy(),
-            is_integer=forecast.is_integer.copy(),
-            visible=np.full(len(forecast), float(forecast.horizon)),
-            backorder_limit=np.full(len(forecast), np.inf if backorders else 0.0),
-            path_cache=pooled.path_cache,
-            variance=np.zeros(forecast.mean.shape),
-        )
+    def __init__(self, pooled: PooledDemand, sampling: Sampling, seed: int, backorders: bool) -> None:
+        self.forecast = forecast = pooled.forecast
+        self.sampling, self.seed, self.path_cache = sampling, seed, pooled.path_cache
+        self.mean, self.is_integer = forecast.mean.copy(), forecast.is_integer.copy()
+        self.visible = np.full(len(forecast), float(forecast.horizon))
+        self.backorder_limit = np.full(len(forecast), np.inf if backorders else 0.0)
+        self.variance, self.requests = np.zeros(forecast.mean.shape), dict[int, Floats]()
 
     def blocks(self, rows: Ints) -> list[Ints]:
         """Positions in ``rows``, in blocks that are sampled alike and whose paths fit in memory together."""
@@ -200,8 +180,7 @@ class Demand:
     def paths(self, rows: Ints) -> Floats:
         """The paths of one of the `blocks`."""
         periods, count, jointly = (each[rows[0]].item() for each in vars(self.sampling).values())
-        head = self._heads.setdefault(periods, self.forecast.head(periods))
-        paths = self.path_cache.paths(head, rows, count, self.seed, jointly)
+        paths = self.path_cache.paths(self.forecast.head(periods), rows, count, self.seed, jointly)
         if self.requests and jointly:
             paths = paths.copy()  # the drawn ones may be kept for another policy
             for place, row in enumerate(rows.tolist()):
