@@ -126,7 +126,7 @@ def exact() -> pl.DataFrame:
     """The search and its bound against the optimum, which HiGHS can prove only for very small shops."""
     rows = []
     for seed in range(EXACT_SHOPS):
-        problem, deadline = shop(10, 4, seed=seed, cycles=6).problem(0.7), time.monotonic() + 6000
+        problem, deadline = shop(9, 3, seed=seed, cycles=9).problem(0.85), time.monotonic() + 6000
         found = solve_lagrangian(problem, deadline)
         best = solve_mip(problem, deadline, 1e-3, found, 1_000_000).cost
         rows.append((seed, f"{found.cost / best - 1:.1%}", f"{1 - found.bound / best:.1%}"))

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, ratio
-from shelfcast.core.compiled import packed
 from shelfcast.inventory.optimisation.linear_model import NONE, LinearModel, SolverError, check, new_highs
 from shelfcast.inventory.optimisation.lot_sizing import LotSizer
 from shelfcast.inventory.optimisation.problem import TOLERANCE, LotSizingData, ReplenishmentProblem
@@ -22,7 +21,9 @@ _STOCK_SLOPES, _LOSS_SLOPES = 20, 4  # the straight pieces of the two cost curve
 _FLAT = 1 / 50  # of the median slope: smaller slopes are spaced evenly, and larger ones in proportion
 _GAP, _NODES = 0.02, 100  # the gap and the branches at which HiGHS stops, as the model is rougher than that
 _LEVELS = 300  # of money that the dynamic programme tells apart
-_HEADROOM = 1.005  # times each minimum, since whole packs seldom add up to it exactly
+# Times each minimum, since whole packs seldom add up to it exactly. Many suppliers need more, because their
+# minimums can fill a budget to the brim; among few, that much would keep two from sharing a budget.
+_HEADROOM_OF_FEW, _HEADROOM_OF_MANY = 1.005, 1.02
 _FIXED_AT_ONCE = 0.25  # the share of the free suppliers whose dates are fixed in a step of the dive
 _DIVES = 10  # after the first. Each plans so many suppliers again, or this share of them if that is fewer.
 _FREED, _FREED_SHARE = 12, 0.6
@@ -132,7 +133,7 @@ class SupplierModel:
         shared = self.of_order >= 0
         model.rows([(made[self.of_order], max_level), (orders, -1)], where=shared)
         worth, spent = model.sums(np.zeros(len(deliveries))), model.sums(-limits)
-        model.add(worth, made, -self._minimums)
+        model.add(worth, made, -self._minimums(_HEADROOM_OF_FEW))
         model.add(worth[self.of_order[shared]], orders[shared], 1.0)
         model.add(spent[self.window[self.window >= 0]], orders[self.window >= 0], -1.0)
         found = model.solve(self.base, deadline, _GAP, _NODES)
@@ -156,9 +157,8 @@ class SupplierModel:
         assert self.problem.limits is not None
         return self.problem.limits.bound
 
-    @property
-    def _minimums(self) -> Floats:
-        return np.asarray(np.minimum(self.problem.deliveries.minimum * _HEADROOM, self._limits.max()))
+    def _minimums(self, headroom: float) -> Floats:
+        return np.asarray(np.minimum(self.problem.deliveries.minimum * headroom, self._limits.max()))
 
     def _as_items(self) -> LotSizingData:
         """Each group as an item whose minimum and order cost are its supplier's."""
@@ -168,7 +168,8 @@ class SupplierModel:
         first = self.of_order[np.arange(len(pack)), (self.of_order >= 0).argmax(axis=1)]
         # Groups that share a delivery share its terms, in proportion to their size.
         share = pack / np.bincount(first + 1, pack)[first + 1]
-        minimum, fee = (np.append(each, 0)[first] * share for each in (self._minimums, deliveries.cost))
+        terms = self._minimums(_HEADROOM_OF_MANY), deliveries.cost
+        minimum, fee = (np.append(each, 0)[first] * share for each in terms)
         pack = np.where(minimum > pack, minimum / np.ceil(ratio(minimum, pack, 1)).clip(1), pack)
         loss = ratio(self.lost.widths @ self.lost.slopes, self.demand, 0)
         holding = max(self.stock.slopes[-1], 0.0)
@@ -189,7 +190,7 @@ class SupplierModel:
             ),
             held=-floor,
         )
-        return lots._make(packed(each, each.dtype) for each in lots)
+        return lots.select()
 
 
 class _Dive(NamedTuple):

@@ -69,7 +69,7 @@ def lots_of(needs: NetRequirements, scarce: bool = False, run_off: bool = False)
         tail = _run_off(needs, rate, columns)
         columns = {name: np.concatenate([part, tail[name]], axis=1) for name, part in columns.items()}
     lots = LotSizingData(pack, min_packs, terms.order_cost, terms.transport_cost, **columns)
-    return lots._make(packed(each, each.dtype) for each in lots)
+    return lots.select()
 
 
 def problem_of(needs: NetRequirements, options: PolicyOptions, scarce: bool) -> ReplenishmentProblem:

@@ -6,11 +6,12 @@ far, plus the demand that it has lost, so that ``level * pack - uncovered`` is i
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints
+from shelfcast.core.compiled import packed
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
@@ -42,8 +43,10 @@ class LotSizingData(NamedTuple):
     shortage_penalty: Floats
     held: Floats
 
-    def select(self, items: Ints | slice) -> "LotSizingData":
-        return self._make(each[items] for each in self)
+    def select(self, items: Ints | slice = slice(None)) -> "LotSizingData":
+        """Some items, in the array layout that kernels are compiled for."""
+        parts: list[Any] = [each[items] for each in self]
+        return LotSizingData(*(packed(each, each.dtype) for each in parts))
 
     @property
     def cycles(self) -> int:

@@ -22,9 +22,9 @@ GOOD_ENOUGH = 0.02  # the gap at which the search ends
 SMALL, MIDDLING, _SMALL_NODES, _MIDDLING_NODES = 30, 250, 5000, 100
 # The shares of the time limit by which the bound and the choice of deliveries have to be done.
 _BOUND_BY, _CHOICE_BY = 0.3, 0.7
-# The `SupplierModel`s that are tried, best first on generated shops. A large problem gets the first two.
+# The `SupplierModel`s that are tried, best first on generated shops. A large problem gets only the first.
 _ALLOWANCES = (0.4, 0.3, 0.55, 0.15, 0.7)
-_FEW_ITEMS = 1000  # up to which whole orders take a second or two, so that each set of deliveries gets some
+_FEW_ITEMS = 1000  # up to which whole orders take a second or two, so that many models can be tried
 _FEW_DELIVERIES = 160  # up to which HiGHS chooses among them in seconds
 
 
@@ -63,42 +63,30 @@ def solve_lagrangian(problem: ReplenishmentProblem, deadline: float, thorough: b
     now, root = time.monotonic(), Relaxation(problem)
     bound_by, choice_by = (now + share * (deadline - now) for share in (_BOUND_BY, _CHOICE_BY))
     root.climb(STEP_SCHEDULE, bound_by)
-    late, few = time.monotonic() > bound_by, len(problem.lots.pack) <= _FEW_ITEMS
-
-    def with_own_bounds() -> Iterator[Relaxation]:
-        nonlocal late
-        for made in _sets_of_deliveries(root, _ALLOWANCES[: None if few else 2], thorough, choice_by):
-            candidate = root.with_deliveries(made)
-            candidate.climb(STEP_SCHEDULE[::2], choice_by)
-            late |= time.monotonic() > choice_by
-            yield candidate
-            if late:
-                return
-
-    best, candidates = Solution(root.plan, np.inf, root.bound), with_own_bounds()
-    for candidate in candidates if few else [min(candidates, key=lambda each: each.bound)]:
+    late, best = time.monotonic() > bound_by, Solution(root.plan, np.inf, root.bound)
+    models = 0 if late else len(_ALLOWANCES) if thorough and len(problem.lots.pack) <= _FEW_ITEMS else 1
+    for made in _sets_of_deliveries(root, _ALLOWANCES[:models], choice_by):
+        candidate = root.with_deliveries(made)
+        candidate.climb(STEP_SCHEDULE[::2], choice_by)
+        late |= time.monotonic() > choice_by
         if candidate.bound < best.cost:
             plan = whole_orders(candidate, deadline)
             best = min(best, Solution(plan, problem.cost(plan), root.bound), key=lambda each: each.cost)
-        if best.gap <= GOOD_ENOUGH:
+        if late or best.gap <= GOOD_ENOUGH:
             break
     return replace(best, timed_out=late or time.monotonic() > deadline)
 
 
-def _sets_of_deliveries(
-    root: Relaxation, allowances: Sequence[float], thorough: bool, deadline: float
-) -> Iterator[Bools]:
+def _sets_of_deliveries(root: Relaxation, allowances: Sequence[float], deadline: float) -> Iterator[Bools]:
     """Under a tight budget suppliers have to take turns, which only `SupplierModel` sees."""
-    problem = root.problem
-    # A budget is tight if, at its multipliers, it is worth more than all the plan's costs.
-    if found := bool(root.multipliers @ problem.bound(root.made * 0) <= root.bound):
-        yield root.dive(deadline)
+    problem, found = root.problem, False
     few = len(problem.deliveries) <= _FEW_DELIVERIES
     ways = [SupplierModel.by_branching, SupplierModel.by_diving][0 if few else 1 :]
-    for allowance, way in list(product(allowances, ways))[: None if thorough else 1]:
+    for allowance, way in product(allowances, ways if len(allowances) > 1 else ways[:1]):
         with suppress(SolverError):
             if model := SupplierModel.from_problem(problem, allowance):
                 yield way(model, deadline)
                 found = True
-    if not found:
+    # A budget is loose if, at its multipliers, it is worth less than the plan's costs.
+    if not found or root.multipliers @ problem.bound(root.made * 0) < root.bound:
         yield root.dive(deadline)

@@ -45,7 +45,7 @@ class SafetyStockAdjustment:
             told.append((factor, f"{kind} sellers aim at {aim:.1%} in order to reach {100 * target:.4g}%"))
         changes = [words for factor, words in told if abs(np.log(factor)) > _WORTH_A_NOTICE]
         message = (
-            f"After a replay of the recent history of this run's items, {' and '.join(changes)}. {option('tune', False)} turns "
+            f"After a replay of this run's items, {' and '.join(changes)}. {option('tune', False)} turns "
             "this off."
         )
         return [Notice("buffer-tuned", message)] if changes else []
