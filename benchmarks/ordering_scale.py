@@ -19,9 +19,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.supply import Stock
 from shelfcast.inventory.optimisation.formulation import problem_of
-from shelfcast.inventory.optimisation.mip import solve_mip
 from shelfcast.inventory.optimisation.problem import ReplenishmentProblem
-from shelfcast.inventory.optimisation.solver import solve_lagrangian
 from shelfcast.inventory.order_inputs import OrderInputs
 from shelfcast.inventory.ordering import OrderPlan, plan_orders
 from shelfcast.inventory.policy.demand import ItemStatus
@@ -31,7 +29,6 @@ from shelfcast.io.stock.reader import read_stock
 
 LEAD_WEEKS, CYCLES = 2, 13
 BUDGETED, SHARES = ((100, 5), (5_000, 100)), (1.1, 1.0, 0.9)
-EXACT_SHOPS = 4
 
 
 @dataclass(frozen=True)
@@ -122,17 +119,6 @@ def unconstrained() -> pl.DataFrame:
     return pl.DataFrame(rows).drop("gap")
 
 
-def exact() -> pl.DataFrame:
-    """The search and its bound against the optimum, which HiGHS can prove only for very small shops."""
-    rows = []
-    for seed in range(EXACT_SHOPS):
-        problem, deadline = shop(9, 3, seed=seed, cycles=9).problem(0.85), time.monotonic() + 6000
-        found = solve_lagrangian(problem, deadline)
-        best = solve_mip(problem, deadline, 1e-3, found, 1_000_000).cost
-        rows.append((seed, f"{found.cost / best - 1:.1%}", f"{1 - found.bound / best:.1%}"))
-    return pl.DataFrame(rows, ["shop", "plan_over_the_optimum", "bound_under_the_optimum"], orient="row")
-
-
 def budgets() -> pl.DataFrame:
     """The time limit is lifted, so that a busy machine finds the same plans."""
     rows = []
@@ -147,7 +133,7 @@ def budgets() -> pl.DataFrame:
 
 
 def tables(data: Path) -> dict[str, pl.DataFrame]:
-    return {"unconstrained": unconstrained(), "budgets": budgets(), "exact": exact()}
+    return {"unconstrained": unconstrained(), "budgets": budgets()}
 
 
 if __name__ == "__main__":

@@ -20,7 +20,6 @@ _SWEEPS, _POLISHING_SWEEPS = 300, 20
 _MOVES, _MOVES_WHEN_LATE = 16, 2  # that each item tries in a sweep
 _GROWTH = 1.035  # of a broken constraint's ``rho`` in a sweep
 _FINAL_GROWTH = 1.15, 1.1  # afterwards, for a minimum and for a limit. The minimums have to hold first.
-_DUAL_STEP = 1.0
 _SWEEPS_TO_GIVE_UP = 200  # after which deliveries that stand in the way are cancelled
 _SHIFTS = 0.65  # the share of moves that shift packs between two orders. The others add or remove some.
 
@@ -94,7 +93,7 @@ class _Search:
 
     def _increase_penalties(self, excess: Floats, growth: Floats | float) -> None:
         rows = self.rows
-        rows.multipliers[:] = np.maximum(rows.multipliers + _DUAL_STEP * rows.rho * excess, 0)
+        rows.multipliers[:] = np.maximum(rows.multipliers + rows.rho * excess, 0)
         rows.rho[:] *= np.where(excess > 0, growth, 1)
 
     def _infeasible_deliveries(self) -> Bools:

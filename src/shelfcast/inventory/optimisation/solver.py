@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -81,11 +80,10 @@ def _sets_of_deliveries(root: Relaxation, allowances: Sequence[float], deadline:
     """Under a tight budget suppliers have to take turns, which only `SupplierModel` sees."""
     problem, found = root.problem, False
     few = len(problem.deliveries) <= _FEW_DELIVERIES
-    ways = [SupplierModel.by_branching, SupplierModel.by_diving][0 if few else 1 :]
-    for allowance, way in product(allowances, ways if len(allowances) > 1 else ways[:1]):
+    for allowance in allowances:
         with suppress(SolverError):
             if model := SupplierModel.from_problem(problem, allowance):
-                yield way(model, deadline)
+                yield model.by_branching(deadline) if few else model.by_diving(deadline)
                 found = True
     # A budget is loose if, at its multipliers, it is worth less than the plan's costs.
     if not found or root.multipliers @ problem.bound(root.made * 0) < root.bound:
