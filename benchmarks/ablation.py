@@ -35,7 +35,7 @@ def without_members(history: Panel, horizon: int) -> Iterator[tuple[str, Forecas
             field: {
                 member: share for member, share in getattr(blend, field).items() if member not in left_out
             }
-            for field in ("weights", "band_weights")
+            for field in ("weights", "interval_weights")
         }
         yield name, pipeline.complete(history, replace(blend, **kept).mixed(history, forecasts))
 

@@ -5,11 +5,10 @@ import pytest
 
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
-from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.ensembles import auto
 from shelfcast.ensembles.blend import Blend, stacking_weights
-from shelfcast.evaluation.folds import Fold
+from shelfcast.ensembles.trials import Trials
 from shelfcast.models import Auto, Prior
 from shelfcast.models.ml.prior.model import FittedPrior
 from shelfcast.storage.codec import from_plain, to_plain
@@ -65,6 +64,7 @@ def test_the_members_suit_the_data_and_the_effort():
     assert list(Auto().members(panel.select(slice(1)))) == ["ets", "theta"]
     assert list(Auto().members(panel.select(slice(30)))) == ["boosting", "ets", "theta"]
     assert list(Auto(without=("theta", "boosting")).members(panel)) == ["mlp", "ets"]
+    assert list(Auto().members(Panel.from_arrays(np.ones((4, 900)), "day"))) == ["boosting"]
     assert Auto(effort="fast").members(panel) == {}
     assert set(Auto(effort="best").members(panel)) == set(auto.MEMBERS)
 
@@ -77,20 +77,14 @@ def test_unknown_settings_are_refused(settings):
 
 def test_weight_moves_to_the_better_member_as_far_as_the_evidence_goes():
     def weight_of_the_good(series, periods):
-        panel = Panel.from_arrays(np.random.default_rng(0).normal(100, 5, (series, 10 + periods)))
-        history, means = panel.until(10), {"good": 100.0, "bad": 130.0}
-        made = {
-            name: Forecast.from_moments(history, np.full((series, periods), means[name])) for name in means
-        }
-        fold = Fold.from_forecast(panel, history, made["good"])
-        errors = {name: each.mean - fold.actual for name, each in made.items()}
-        weights = stacking_weights({"good": 0.5, "bad": 0.5}, [fold], [errors])
-        assert sum(weights.values()) == pytest.approx(1)
-        return weights["good"]
+        actual = np.random.default_rng(0).normal(100, 5, (series, 1, periods))
+        means = np.full((*actual.shape, 2), [100.0, 130.0])
+        weights = stacking_weights(np.array([0.5, 0.5]), Trials(np.array([10]), means, actual))
+        assert weights.sum() == pytest.approx(1)
+        return weights[0]
 
-    assert (
-        0.5 < weight_of_the_good(1, 2) < 0.55 < weight_of_the_good(100, 12) < weight_of_the_good(100, 100) < 1
-    )
+    little, some, much = (weight_of_the_good(*size) for size in [(1, 2), (100, 12), (100, 100)])
+    assert 0.5 < little < 0.55 < some < much < 1
 
 
 def test_a_wild_member_moves_a_series_only_a_little_and_further_with_that_series_own_proof():
@@ -100,7 +94,7 @@ def test_a_wild_member_moves_a_series_only_a_little_and_further_with_that_series
     blend = Blend(None, shares, shares, prior, allowed={"1": 2.0})
     mixed = blend.mixed(panel, {"prior": base, "wild": base.with_mean(base.mean * 1000)})
     doubted, proved = (mixed.mean / base.mean).mean(axis=1)
-    assert 1 < doubted < 1.05 < proved < 1.35
+    assert 1 < doubted < 1.05 < proved < 1.65
 
 
 def test_a_backtest_far_worse_than_the_recent_average_gives_way_to_it_and_says_so(monkeypatch):

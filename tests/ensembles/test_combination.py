@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.errors import InputError
 from shelfcast.ensembles import combination_weights as weighing
-from shelfcast.ensembles.combination import Trials, default_members
+from shelfcast.ensembles.combination import default_members, try_members
 from shelfcast.ensembles.combination_network import LadderNetwork
 from shelfcast.models import Combination, Fitted, Forecast, Model, Naive, Panel, Trend
 
@@ -75,9 +75,8 @@ def test_least_squares_beats_every_point_on_a_grid_of_weights(seed):
 
 def test_weights_at_a_cutoff_know_nothing_of_later_sales():
     def products(sales):
-        return Trials.from_members(
-            [Naive(), Trend()], Panel.from_arrays(sales, "year"), 3, [7, 9, 11]
-        ).products(10)
+        trials = try_members([Naive(), Trend()], Panel.from_arrays(sales, "year"), 3, [7, 9, 11])
+        return weighing.error_products(trials.errors(10))
 
     sales = np.random.default_rng(0).poisson(100, (2, 14))
     later, earlier = (np.where(np.arange(14) >= year, sales + 30, sales) for year in (10, 9))

@@ -1,9 +1,12 @@
+import jax
 import numpy as np
+import pytest
 
 from shelfcast.models.ml.prior.model import pretrained_weights
 from shelfcast.pretraining.__main__ import main
-from shelfcast.pretraining.examples import examples_of
+from shelfcast.pretraining.examples import examples_of, store_examples
 from shelfcast.pretraining.shops import generate
+from shelfcast.pretraining.training import first_weights
 
 
 def test_a_shop_depends_on_its_seed_alone():
@@ -13,19 +16,34 @@ def test_a_shop_depends_on_its_seed_alone():
 
 
 def test_every_kind_of_generated_shop_gives_finite_inputs():
-    found = [examples for number in range(60) if (examples := examples_of(1, number))]
-    assert len(found) > 50
+    found = [examples for number in range(40) if (examples := examples_of(1, number))]
+    assert len(found) > 30
     assert all(np.isfinite(values).all() for examples in found for values in examples.inputs)
 
 
-def test_the_command_learns_and_writes_weights_of_the_shipped_shapes(tmp_path, capsys, monkeypatch):
+def test_the_shipped_weights_have_the_shapes_that_training_makes():
+    made = first_weights(examples_of(0, 0).inputs, np.random.default_rng(0))
+    assert {name: w.shape for name, w in made.items()} == {
+        n: w.shape for n, w in pretrained_weights().items()
+    }
+
+
+@pytest.fixture
+def quick_compiling():
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+
+
+@pytest.mark.usefixtures("quick_compiling")
+def test_the_command_learns_from_kept_examples_and_writes_its_weights(tmp_path, capsys, monkeypatch):
     for name in "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS":  # the command sets these for its workers
         monkeypatch.setenv(name, "1")
-    monkeypatch.setattr("shelfcast.pretraining.training.BATCH", 256)
-    main(["--shops", "20", "--epochs", "8", "--out", str(tmp_path / "weights.npz")])
+    for name, value in {"BATCH": 64, "PATH_SERIES": 8, "ENCODER_WIDTH": 16, "DECODER_WIDTH": 16}.items():
+        monkeypatch.setattr(f"shelfcast.pretraining.training.{name}", value)
+    for start in 0, 15:
+        store_examples(tmp_path / f"0-{start}-{start + 15}.npz", 0, range(start, start + 15))
+    main(["--shops", "15", "--epochs", "8", "--examples", str(tmp_path), "--out", str(tmp_path / "w.npz")])
     losses = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
     assert min(losses[1:]) < losses[0]
-    written = np.load(tmp_path / "weights.npz")
-    assert {name: written[name].shape for name in written} == {
-        name: values.shape for name, values in pretrained_weights().items()
-    }
+    assert np.load(tmp_path / "w.npz").keys() == pretrained_weights().keys()

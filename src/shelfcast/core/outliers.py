@@ -8,6 +8,7 @@ TIMES_RUNNER_UP = 4.0
 TIMES_TYPICAL = 8.0
 MIN_SALES = 8  # periods with a sale, under which a series has no normal to depart from
 MAX_PER_SERIES = 2
+SHARED_PEAK, SHARED_BY = 3, 0.2  # a peak is shared if this share of the others sold so many times their mean
 # No promotion or season leaps this far over every lower period. A barcode typed as the quantity does.
 IMPOSSIBLE_LEAP = 100.0
 MAX_IMPOSSIBLE_SHARE = 0.25  # of a series' sales; more are a change of level or of unit
@@ -55,12 +56,12 @@ def _cap_lone_peaks(demand: Floats, explained: Bools, year: int) -> Bools:
         return capped
     relative = ratio(ordinary, ordinary.sum(axis=1, keepdims=True) / np.maximum(selling, 1)[:, None], 0)
     everyone = np.zeros(len(demand), np.int64)
-    peaking, active = (group_sums(relative > least, everyone)[0] for least in (3, 0))
+    peaking, active = (group_sums(relative > least, everyone)[0] for least in (SHARED_PEAK, 0))
     for row, t in zip(rows, periods, strict=True):
         series = ordinary[row]
         echoes = [at for shift in (0, -year, year) for at in range(t + shift - 1, t + shift + 2) if at != t]
         echo = np.nanmax([0, *(demand[row, at] for at in echoes if 0 <= at < len(series))])
-        alone = peaking[t] - 1 <= 0.2 * (active[t] - 1) and echo < series[t] / TIMES_RUNNER_UP
+        alone = peaking[t] - 1 <= SHARED_BY * (active[t] - 1) and echo < series[t] / TIMES_RUNNER_UP
         capped[row, t] = alone and series[t] > TIMES_TYPICAL * np.median(series[series > 0])
     rows, periods = np.nonzero(capped)
     demand[rows, periods] = ceiling[rows]

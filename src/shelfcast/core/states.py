@@ -19,6 +19,8 @@ IMPLAUSIBLE_ZEROS = 1e-6  # the same for zeros that the file spells out
 DEFAULT_ZERO_SHARE = 0.15  # a series that is silent this often simply is intermittent
 MIN_SALES = 8  # a silence is judged on at least this many sales beside it, however long ago they were
 COUNTED_UNITS = 3  # of one series in its location's trade, so that a best seller alone does not speak for it
+JUDGED_DAYS = 56  # the span beside a silence that shows the usual rate of sales
+CLOSED_WEEKS = 10  # of sales on the other weekdays, after which a weekday without any counts as closed
 HOLIDAY_DAYS = 3  # a silence this short that falls on an event is the event's doing
 
 
@@ -107,7 +109,7 @@ def _closed_weekdays(states: NDArray[np.uint8], evidence: Evidence) -> Bools:
     counts = np.stack([sold[:, weekdays == day].sum(axis=1) for day in range(7)], axis=1)
 
     def never(sales_days: Floats | Ints) -> Bools:
-        return np.asarray((sales_days == 0) & (np.median(sales_days, axis=1, keepdims=True) >= 10))
+        return np.asarray((sales_days == 0) & (np.median(sales_days, axis=1, keepdims=True) >= CLOSED_WEEKS))
 
     return np.asarray(never(counts) | never(group_sums(counts, evidence.locations))[evidence.locations])
 
@@ -163,7 +165,10 @@ def _judge(
     season_days: float,
 ) -> Floats:
     freq, rates = evidence.periods.freq, np.full(len(states), np.nan)
-    window, dormant_after = freq.periods_in(56, at_least=12), freq.periods_in(DORMANT_DAYS, at_least=4)
+    window, dormant_after = (
+        freq.periods_in(JUDGED_DAYS, at_least=12),
+        freq.periods_in(DORMANT_DAYS, at_least=4),
+    )
     spans = window, dormant_after, freq.periods_in(season_days), freq.year
     sales, absent = np.ascontiguousarray(sales), np.ascontiguousarray(absent)
 

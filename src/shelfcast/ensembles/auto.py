@@ -1,24 +1,21 @@
 """The default model: the prior, the members that the data can add to it, and their training."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
-from shelfcast.core.compiled import in_threads
 from shelfcast.core.errors import Notice
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
-from shelfcast.core.progress import step
-from shelfcast.ensembles.blend import PRIOR, Blend, Trial
-from shelfcast.ensembles.members import Member, Members
-from shelfcast.evaluation.folds import Fold, holdout_histories
+from shelfcast.core.periods import Freq
+from shelfcast.ensembles.blend import PRIOR, Blend
+from shelfcast.ensembles.members import Members
+from shelfcast.evaluation.folds import holdout_histories
 from shelfcast.evaluation.metrics import far_worse
 from shelfcast.features.matrix import GROUPS
-from shelfcast.forecasting.calibration import Calibration
-from shelfcast.forecasting.pipeline import Trained, train
-from shelfcast.forecasting.postprocessing import ForecastPipeline
-from shelfcast.models.cold_start.supersession import Supersession
+from shelfcast.forecasting.pipeline import Trained, train, train_at
 from shelfcast.models.ml.boosting import Boosting, rows_to_draw
 from shelfcast.models.ml.neural.mlp import MLP
 from shelfcast.models.ml.neural.sequence_models import LSTM, WideDeep
@@ -31,11 +28,30 @@ Effort = Literal["fast", "normal", "best"]
 
 # The periods with a sale, over all series, at which a member begins to count and at which it counts in full.
 SALES_FOR_TREES, SALES_FOR_NETWORKS = (2_000, 12_000), (8_000, 24_000)
-YEARS_FOR_SMOOTHING = 1.5, 4.0  # the same for ets and theta, in years of history
+YEARS_FOR_SMOOTHING = 1.5, 3.5  # the same for ets and theta, in years of history
+# Each member's weight in the mean and in the prediction intervals, against the prior's 1, before backtests.
+# The accuracy benchmark is flat around these. It favours the prior's intervals more than its mean.
+WEIGHTS = {
+    "wide-deep": (0.75, 0.2),
+    "lstm": (0.75, 0.2),
+    "mlp": (3.0, 0.75),
+    "boosting": (1.0, 0.0),
+    "tiers": (0.5, 0.0),
+    "ets": (1.2, 0.0),
+    "theta": (0.4, 0.0),
+}
 ROWS = {"normal": 120_000, "best": 300_000}
-# The blur of each feed-forward network, and the steps that they train for.
-NETWORKS = {"normal": ((1.25,), 2000), "best": ((1.25, 1.5, 0.8, 1.0), 3000)}
-MEMBERS = ("ets", "theta", "boosting", "tiers", "mlp", "lstm", "wide-deep")
+# The input noise of each feed-forward network, and the steps that they train for.
+NETWORKS = {"normal": ((1.25, 0.8), 2000), "best": ((1.25, 0.8, 1.5, 1.0), 3000)}
+MEMBERS = tuple(WEIGHTS)
+
+
+class Member(NamedTuple):
+    """Some ``models`` of one kind, whose forecasts are averaged, and their `WEIGHTS` for this much data."""
+
+    models: tuple[Model, ...]
+    weight: float
+    interval_weight: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,86 +79,79 @@ class Auto(Model):
         return self.train(panel, horizon, holdout=0).fitted
 
     def train(self, panel: Panel, horizon: int, holdout: int) -> Trained:
-        """The folds are those of the safe weights, so nothing learned from them flatters them.
-
-        If they are far worse than the recent average's, the prior alone is tried, and then that average.
-        """
+        """If the backtests are far worse than the recent average's, the prior alone is tried, and then that
+        average."""
         members = self.members(panel)
         histories = holdout_histories(panel, horizon, holdout, brief=self.effort == "fast")
-        trained = self._trained(members, panel, horizon, histories)
-        if not far_worse(trained.folds, rule := Mean()):
+        groups = tuple(group for group in GROUPS if group not in self.without)
+
+        def blended(members: dict[str, Member]) -> Trained:
+            model = _PriorBlend(members=members, groups=groups, rows=ROWS.get(self.effort, 0), seed=self.seed)
+            return train_at(model, panel, horizon, histories, stand_in=replace(model, in_backtest=True))
+
+        if not far_worse((trained := blended(members)).folds, rule := Mean()):
             return trained
-        safer, name = self._trained({}, panel, horizon, histories) if members else trained, "the prior alone"
+        safer, name = blended({}) if members else trained, "the prior alone"
         if far_worse(safer.folds, rule):
             safer, name = train(rule, panel, horizon, holdout=holdout), "that average (`mean`)"
         message = f"In backtests the default model erred far more than the recent average, so {name} is used."
         return replace(safer, notices=(Notice("safer-model", message),))
 
-    def _trained(
-        self, members: dict[str, Member], panel: Panel, horizon: int, histories: list[Panel]
-    ) -> Trained:
-        def fit(part: Panel) -> tuple[Blend, ForecastPipeline]:
-            # One model of each kind is enough to judge that kind by.
-            cast = {name: replace(member, models=member.models[:1]) for name, member in members.items()}
-            blend = self._blend(
-                members if part is panel else cast, Supersession.from_panel(part).inherited, horizon
-            )
-            if part is not panel:  # the backtests are what would earn a series its reach
-                blend = replace(blend, allowed=dict.fromkeys(part.ids, 1.0))
-            return blend, ForecastPipeline.around(blend, part, horizon, self.seed)
-
-        with step("Fitting auto"):
-            (blend, guarded), *earlier = in_threads(fit, [panel, *histories[:1]])
-        if not earlier:
-            return Trained(replace(guarded, calibration=Calibration.fit([], horizon)), ())
-        tried, holdout_model = earlier[0]
-
-        def trial(history: Panel) -> Trial:
-            forecasts = tried.forecasts(history)
-            return Fold.from_forecast(
-                panel, history, holdout_model.complete(history, tried.mixed(history, forecasts))
-            ), forecasts
-
-        with step("Backtesting auto"):
-            trials = in_threads(trial, histories)
-        folds = tuple(fold for fold, _ in trials)
-        calibration = Calibration.fit(folds, horizon, Prior.trust_in_backtests, totals=False)
-        return Trained(
-            replace(guarded, inner=blend.taught(trials), calibration=calibration), folds, holdout_model
-        )
-
     def members(self, panel: Panel) -> dict[str, Member]:
-        """The members that this much data can feed, slowest first. The prior's own weight is 1."""
+        """The members that this much data can feed, slowest first."""
         if self.effort == "fast":
             return {}
         sales, seed, best = int((panel.demand > 0).sum()), self.seed, self.effort == "best"
         trees, networks = _ready(sales, *SALES_FOR_TREES), _ready(sales, *SALES_FOR_NETWORKS)
-        smoothing = _ready(len(panel.periods) / max(panel.freq.year, 4), *YEARS_FOR_SMOOTHING)
-        found = {}
-        features = tuple(group for group in WideDeep.features if group not in self.without)
-        for kind in (WideDeep, LSTM) if best else ():
-            found[kind.name] = Member((kind(features=features, seed=seed),), 0.5 * networks, 0.75 * networks)
-        blurs, steps = NETWORKS[self.effort]
-        models = tuple(MLP(steps=steps, blur=blur, seed=seed + nth) for nth, blur in enumerate(blurs, 1))
-        found["mlp"] = Member(models, 2 * networks, 3 * networks)
+        # By day, the smoothing models know the week but not the year, and only made the blend worse.
+        years = len(panel.periods) / max(panel.freq.year, 4) * (panel.freq is not Freq.DAY)
+        features, (noises, steps) = (
+            tuple(f for f in WideDeep.features if f not in self.without),
+            NETWORKS[self.effort],
+        )
         boosting = Boosting(trees=240 if best else 120, learning_rate=0.05 if best else 0.1, seed=seed)
-        found["boosting"] = Member((boosting,), 0.5 * trees)
-        if best:
-            found["tiers"] = Member((replace(boosting, tiers=3, leaves=24, seed=seed + 1),), 0.25 * networks)
-        found |= {"ets": Member((ETS(),), 0.4 * smoothing), "theta": Member((Theta(),), 0.2 * smoothing)}
-        return {name: member for name, member in found.items() if member.weight and name not in self.without}
+        mlps = [MLP(steps=steps, blur=noise, seed=seed + nth) for nth, noise in enumerate(noises, 1)]
+        found: dict[str, tuple[Sequence[Model], float]] = {
+            "wide-deep": ([WideDeep(features=features, seed=seed)], best * networks),
+            "lstm": ([LSTM(features=features, seed=seed)], best * networks),
+            "mlp": (mlps, networks),
+            "boosting": ([boosting], trees),
+            "tiers": ([replace(boosting, tiers=3, leaves=24, seed=seed + 1)], best * networks),
+            "ets": ([ETS()], _ready(years, *YEARS_FOR_SMOOTHING)),
+            "theta": ([Theta()], _ready(years, *YEARS_FOR_SMOOTHING)),
+        }
+        return {
+            name: Member(tuple(models), *(ready * weight for weight in WEIGHTS[name]))
+            for name, (models, ready) in found.items()
+            if ready and name not in self.without
+        }
 
-    def _blend(self, members: dict[str, Member], panel: Panel, horizon: int) -> Blend:
-        groups, fitted = tuple(group for group in GROUPS if group not in self.without), None
-        if members:
-            fitted = Members.fit(
-                members, panel, horizon, rows_to_draw(panel, ROWS[self.effort]), groups, self.seed
-            )
-        learned = fitted.features if fitted and "plan" in groups else None
-        prior = Prior(plan="plan" in groups).fit(panel, horizon, learned.response if learned else None)
-        weights = np.array([(1, 1), *((member.weight, member.band_weight) for member in members.values())]).T
-        shares = [dict(zip((PRIOR, *members), (each / each.sum()).tolist(), strict=True)) for each in weights]
-        return Blend(fitted, shares[0], shares[1], prior)
+
+@dataclass(frozen=True, kw_only=True)
+class _PriorBlend(Model):
+    """The prior and some ``members``, at their default weights.
+
+    ``in_backtest``, one model of each kind is enough to judge that kind by, and every series is allowed the
+    usual reach, since these backtests are what would earn it.
+    """
+
+    name = Auto.name
+    trust_in_backtests = Prior.trust_in_backtests
+    forecasts_totals = True
+    members: dict[str, Member]
+    groups: tuple[str, ...]
+    rows: int
+    in_backtest: bool = False
+
+    def fit(self, panel: Panel, horizon: int) -> Blend:
+        models = {name: each.models[: 1 if self.in_backtest else None] for name, each in self.members.items()}
+        rows, plan = rows_to_draw(panel, self.rows), "plan" in self.groups
+        fitted = Members.fit(models, panel, horizon, rows, self.groups, self.seed) if models else None
+        prior = Prior(plan=plan).fit(panel, horizon, fitted.features.response if fitted and plan else None)
+        weights = np.array([(1, 1), *((each.weight, each.interval_weight) for each in self.members.values())])
+        shares = [dict(zip((PRIOR, *models), (w / w.sum()).tolist(), strict=True)) for w in weights.T]
+        allowed = dict.fromkeys(panel.ids, 1.0) if self.in_backtest else None
+        return Blend(fitted, shares[0], shares[1], prior, allowed)
 
 
 def _ready(evidence: float, first: float, full: float) -> float:

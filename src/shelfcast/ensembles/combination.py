@@ -1,4 +1,4 @@
-"""Any models' forecasts, combined by how well each did out of sample."""
+"""Any models' forecasts, combined by how well each did out of sample (Bates and Granger, 1969)."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, latest_known, widen
+from shelfcast.core.arrays import Bools, Floats, known_mean, latest_known, widen
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
@@ -15,6 +15,7 @@ from shelfcast.core.periods import Freq
 from shelfcast.core.progress import tracked
 from shelfcast.ensembles import combination_weights as weighing
 from shelfcast.ensembles.combination_network import LadderNetwork
+from shelfcast.ensembles.trials import Trials, weighted_sum
 from shelfcast.features.roles import roles_of
 from shelfcast.forecasting.postprocessing import ForecastPipeline
 from shelfcast.models.ml.neural.mlp import MLP
@@ -67,15 +68,15 @@ class Combination(Model):
     def fit(self, panel: Panel, horizon: int) -> "FittedCombination":
         members = [replace(one, seed=self.seed or one.seed) for one in self.members or default_members(panel)]
         cutoffs = self._cutoffs(len(panel.periods), horizon)
-        trials = Trials.from_members(members, panel, horizon, [] if self.method == "equal" else cutoffs)
+        trials = try_members(members, panel, horizon, [] if self.method == "equal" else cutoffs)
         return FittedCombination(
             self.method,
             tuple(member.name for member in members),
             tuple(_bare(member, panel, horizon) for member in members),
             panel.key_names,
             panel.ids,
-            trials.products(len(panel.periods)),
-            trials.ladder_network(panel, self.seed) if self.method == "ladder" else None,
+            weighing.error_products(trials.errors()),
+            _ladder_network(trials, panel, self.seed) if self.method == "ladder" else None,
         )
 
     def _cutoffs(self, periods: int, horizon: int) -> list[int]:
@@ -92,54 +93,35 @@ def default_members(panel: Panel) -> tuple[Model, ...]:
     return ETS(), Theta(), MLP()
 
 
-@dataclass(frozen=True, eq=False)
-class Trials:
-    """``means`` are series by origins by steps by members, and ``actual`` is the same without members."""
+def try_members(members: Sequence[Model], panel: Panel, horizon: int, cutoffs: list[int]) -> Trials:
+    means = np.full((len(panel), len(cutoffs), horizon, len(members)), np.nan, np.float32)
+    fits: dict[int, tuple[int, Fitted]] = {}
+    for origin, cutoff in enumerate(tracked("Trying the members", cutoffs)):
+        history = panel.until(cutoff)
+        for at, member in enumerate(members):
+            unsettled = isinstance(member, SeriesModel) and cutoff < SETTLED
+            if at not in fits or unsettled or cutoff >= REFIT_GROWTH * fits[at][0]:
+                fits[at] = cutoff, _bare(member, history, horizon)
+            means[:, origin, :, at] = _means(fits[at][1], history)
+    starts = np.array(cutoffs, np.int64)
+    actual = widen(panel.actual, len(panel.periods) + horizon)[:, starts[:, None] + np.arange(horizon)]
+    return Trials(starts, means, actual)
 
-    cutoffs: Ints
-    means: Floats
-    actual: Floats
 
-    @classmethod
-    def from_members(
-        cls, members: Sequence[Model], panel: Panel, horizon: int, cutoffs: list[int]
-    ) -> "Trials":
-        means = np.full((len(panel), len(cutoffs), horizon, len(members)), np.nan, np.float32)
-        fits: dict[int, tuple[int, Fitted]] = {}
-        for origin, cutoff in enumerate(tracked("Trying the members", cutoffs)):
-            history = panel.until(cutoff)
-            for at, member in enumerate(members):
-                unsettled = isinstance(member, SeriesModel) and cutoff < SETTLED
-                if at not in fits or unsettled or cutoff >= REFIT_GROWTH * fits[at][0]:
-                    fits[at] = cutoff, _bare(member, history, horizon)
-                means[:, origin, :, at] = _means(fits[at][1], history)
-        starts = np.array(cutoffs, np.int64)
-        actual = widen(panel.actual, len(panel.periods) + horizon)[:, starts[:, None] + np.arange(horizon)]
-        return cls(starts, means, actual)
-
-    @property
-    def targets(self) -> Ints:
-        return self.cutoffs[:, None] + np.arange(self.actual.shape[-1])
-
-    def products(self, cutoff: int, rows: Ints | slice = slice(None)) -> Floats:
-        """The products of the errors that were known at a cut-off."""
-        known = np.where(self.targets < cutoff, self.actual[rows], np.nan)
-        return weighing.error_products(self.means[rows] - known[..., None])
-
-    def ladder_network(self, panel: Panel, seed: int) -> LadderNetwork:
-        """Trained on each origin's blends, under the weights that the origins before it gave."""
-        rows = np.arange(0, len(panel), len(panel) // MAX_LADDER_SERIES + 1)
-        blends = np.full((*self.actual[rows].shape, weighing.RUNGS), np.nan)
-        actual = self.actual[rows]
-        for origin, cutoff in list(enumerate(self.cutoffs))[1:]:
-            means, level = self.means[rows, origin], _recent_level(panel.demand[rows, :cutoff])
-            errors = weighing.relative_errors(self.products(cutoff, rows)[:-1])
-            rungs = weighing.ladder(errors, np.isfinite(means).all(axis=1))
-            blends[:, origin] = _blends(means, rungs) / level[..., None]
-            actual[:, origin] /= level
-        cases = np.isfinite(blends[..., 0] + actual)
-        targets = np.broadcast_to(self.targets, cases.shape)
-        return LadderNetwork.fit(blends[cases], actual[cases], targets[cases], seed)
+def _ladder_network(trials: Trials, panel: Panel, seed: int) -> LadderNetwork:
+    """Trained on each origin's blends, under the weights that the origins before it gave."""
+    rows = np.arange(0, len(panel), len(panel) // MAX_LADDER_SERIES + 1)
+    actual = trials.actual[rows]
+    blends = np.full((*actual.shape, weighing.RUNGS), np.nan)
+    for origin, cutoff in list(enumerate(trials.cutoffs))[1:]:
+        means, level = trials.means[rows, origin], _recent_level(panel.demand[rows, :cutoff])
+        errors = weighing.relative_errors(weighing.error_products(trials.errors(cutoff, rows))[:-1])
+        rungs = weighing.ladder(errors, np.isfinite(means).all(axis=1))
+        blends[:, origin] = _blends(means, rungs) / level[..., None]
+        actual[:, origin] /= level
+    cases = np.isfinite(blends[..., 0] + actual)
+    targets = np.broadcast_to(trials.targets, cases.shape)
+    return LadderNetwork.fit(blends[cases], actual[cases], targets[cases], seed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,15 +142,9 @@ class FittedCombination(Fitted):
         known = {name: row for row, name in enumerate(self.ids)}
         products = self.products[[known.get(name, -1) for name in panel.ids]]
         rungs = self._weights(products, served)
-        weights, blends = (
-            rungs.mean(axis=1),
-            _blends(np.stack([one.mean for one in forecasts], axis=2), rungs),
-        )
-        grid = sum(
-            np.nan_to_num(one.grid) * weight[:, None, None]
-            for one, weight in zip(forecasts, weights.T.astype(np.float32), strict=True)
-        )
-        forecast = Forecast.from_grid(panel, blends.mean(axis=2), np.asarray(grid))
+        blends = _blends(np.stack([one.mean for one in forecasts], axis=2), rungs)
+        grid = weighted_sum((one.grid for one in forecasts), rungs.mean(axis=1))
+        forecast = Forecast.from_grid(panel, blends.mean(axis=2), grid)
         if self.network is None:
             return forecast
         level = _recent_level(panel.demand)

@@ -17,7 +17,7 @@ CENTRES = np.linspace(0.4, 1.8, 8, dtype=np.float32)  # where the hidden units b
 STEEPNESS = 3
 STEPS, BATCH, RATE, DECAY = 600, 128, 0.02, 0.01
 MIN_CASES = 4
-LARGEST_MISS = 3.0  # beyond this many times the forecast, an outcome is a freak
+LARGEST_MISS = 3.0  # beyond this many times the forecast, an outcome is an outlier
 CLOSE_ENOUGH = 1e-6
 PRIOR_CASES = 0.05  # the pull towards the plain mean, which fades as cases are added
 

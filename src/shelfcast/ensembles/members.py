@@ -1,7 +1,6 @@
 """The models that the default blends, fitted and asked together so that they share their features."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -18,16 +17,6 @@ from shelfcast.models.ml.neural.mlp import MLP, TableNetwork
 
 
 @dataclass(frozen=True)
-class Member:
-    """Some ``models`` of one kind, whose forecasts are averaged, with their safe ``weight`` in the mean and
-    ``band_weight`` in the bands, before any backtest."""
-
-    models: tuple[Model, ...]
-    weight: float
-    band_weight: float = 0.0
-
-
-@dataclass(frozen=True)
 class Members:
     """Boosting and feed-forward networks learn from one table. A model that cannot read the plan is given
     demand without the plan's lift, which is then put back on its forecast."""
@@ -39,35 +28,35 @@ class Members:
     @classmethod
     def fit(
         cls,
-        members: dict[str, Member],
+        members: dict[str, tuple[Model, ...]],
         panel: Panel,
         horizon: int,
         rows: int,
         groups: tuple[str, ...],
         seed: int,
     ) -> "Members":
-        models = [model for member in members.values() for model in member.models]
+        models = [model for kind in members.values() for model in kind]
         tabular = any(isinstance(model, Boosting | MLP) for model in models)
-        features, table = FeatureSet.fit(panel, horizon, rows * tabular, seed, groups)
-        without_plan = cache(lambda: without_lift(features.baseline(panel)))
+        unplanned = tuple(name for name, kind in members.items() if "plan" not in kind[0].uses)
+        baseline = Baseline.fit(panel, horizon, groups)
+        features, table = FeatureSet.from_baseline(baseline, rows * tabular, seed, groups)
+        without_plan = without_lift(baseline) if unplanned else panel
+        del baseline  # a dozen arrays of the panel's size
 
         def learn(model: Model) -> BoostedTrees | TableNetwork | Fitted:
             if isinstance(model, Boosting):
                 return model.learn(table, threads=max(cores() // 4, 1))
             if isinstance(model, MLP):
                 return model.learn(table)
-            return model.fit(panel if "plan" in model.uses else without_plan(), horizon)
+            return model.fit(panel if "plan" in model.uses else without_plan, horizon)
 
         found = iter(in_threads(learn, models))
-        return cls(
-            features,
-            {name: tuple(islice(found, len(member.models))) for name, member in members.items()},
-            tuple(name for name, member in members.items() if "plan" not in member.models[0].uses),
-        )
+        learners = {name: tuple(islice(found, len(kind))) for name, kind in members.items()}
+        return cls(features, learners, unplanned)
 
     def forecasts(self, panel: Panel) -> dict[str, Forecast]:
         horizon, baseline = self.features.horizon, self.features.baseline(panel)
-        found, without_plan = {}, without_lift(baseline)
+        found, without_plan = {}, without_lift(baseline) if self.unplanned else panel
         for name, learners in self.learners.items():
             seen = without_plan if name in self.unplanned else panel
             if made := [learner.predict(seen) for learner in learners if isinstance(learner, Fitted)]:
@@ -77,7 +66,7 @@ class Members:
         if not (tabular := [name for name in self.learners if name not in found]):
             return found
         table = self.features.table(baseline, forecast_rows(panel, horizon))
-        del baseline, without_plan, seen  # a dozen arrays of the panel's size
+        del baseline, without_plan, seen
 
         def from_table(name: str) -> Forecast:
             learners = self.learners[name]

@@ -1,1 +1,1 @@
-"""Scoring: backtest folds, metrics, and the tracking of forecasts that were issued."""
+"""Scoring: backtest folds and their metrics."""

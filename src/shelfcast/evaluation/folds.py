@@ -8,8 +8,12 @@ from shelfcast.core.arrays import Floats, widen
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 
-MIN_DAYS, MIN_PERIODS = 56, 12  # that a rehearsal spans, if the history can spare them
+MIN_DAYS, MIN_PERIODS = 56, 12  # that the backtests span, if the history can spare them
 MANY_SERIES = 200
+FEW_OUTCOMES, MANY_OUTCOMES = (
+    300,
+    200_000,
+)  # of one origin: up to the first there are six, past the second one
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +58,7 @@ def holdout_histories(panel: Panel, horizon: int, holdout: int = 0, brief: bool 
     The fewer the series, the more origins it takes to see enough errors. If ``brief``, many series have one.
     """
     periods = len(panel.periods)
-    count = 1 if len(panel) * horizon > 200_000 else 3 if len(panel) * horizon > 300 else 6
+    count = 1 if len(panel) * horizon > MANY_OUTCOMES else 3 if len(panel) * horizon > FEW_OUTCOMES else 6
     span = max(holdout, horizon + max(horizon // 2 if count == 3 else horizon // 4, 1) * (count - 1))
     if count > 1:  # a few weeks may be all calm, or all Christmas
         span = max(span, min(panel.freq.periods_in(MIN_DAYS, at_least=MIN_PERIODS), periods // 6))

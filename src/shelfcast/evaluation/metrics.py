@@ -1,4 +1,4 @@
-"""Accuracy of backtest folds: overall, by series or by horizon."""
+"""Accuracy of backtest folds: overall, by series or by horizon. MASE is Hyndman and Koehler's (2006)."""
 
 from collections.abc import Sequence
 from typing import Literal

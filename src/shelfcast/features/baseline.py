@@ -10,11 +10,12 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.features.online_smoothing import Running, running_forecasts
 from shelfcast.features.response.model import Response
-from shelfcast.features.roles import Role
+from shelfcast.features.roles import Role, roles_of
 from shelfcast.features.rolling import Lookback, delayed, smooth, window_mean
 from shelfcast.features.training_rows import FeatureRows
 
-HELD_BACK = 0.3
+HELD_BACK = 0.3  # the share of a price's log lift that the anchor leaves for the models to add
+SMOOTHED_SHARES = 0.3, 0.65  # of the smoothed forecast in the anchor: at least, and more for a trusted season
 WEEKDAY_HALF_LIFE = 16  # weeks
 WEEKDAY_TRUST = 3.0  # the daily sales at which a series' own weekday pattern counts as much as everyone's
 
@@ -25,9 +26,16 @@ class Baseline:
 
     panel: Panel
     horizon: int
+    response: Response
     drivers: dict[Role, Floats]
     lift: Floats
     log_price_lift: Floats
+
+    @classmethod
+    def fit(cls, panel: Panel, horizon: int, groups: tuple[str, ...]) -> "Baseline":
+        """With the drivers that these ``groups`` of features read, and the panel's response to them."""
+        roles = tuple(r for r in roles_of(panel) if ("plan" if r.known else "past drivers") in groups)
+        return cls.from_panel(panel, horizon, roles, Response.fit(panel, roles))
 
     @classmethod
     def from_panel(
@@ -35,7 +43,7 @@ class Baseline:
     ) -> "Baseline":
         drivers = {role: role.values(panel, horizon) for role in roles}
         prices, others = response.logs(panel, drivers, len(panel.periods) + horizon)
-        return cls(panel, horizon, drivers, np.exp(prices + others), prices)
+        return cls(panel, horizon, response, drivers, np.exp(prices + others), prices)
 
     def select(self, rows: slice) -> "Baseline":
         """Some of the series, with what the whole panel says of them. Its arrays are views."""
@@ -44,9 +52,8 @@ class Baseline:
             return values if len(values) == 1 else values[rows]
 
         drivers = {role: own(values) for role, values in self.drivers.items()}
-        part = Baseline(
-            self.panel.select(rows), self.horizon, drivers, own(self.lift), own(self.log_price_lift)
-        )
+        lifts = {"lift": own(self.lift), "log_price_lift": own(self.log_price_lift)}
+        part = Baseline(self.panel.select(rows), self.horizon, self.response, drivers, **lifts)
         for name in ("unit", "weekday", "demand", "level", "surprise"):
             vars(part)[name] = None if (values := getattr(self, name)) is None else values[rows]
         states = {name: getattr(self.running, name)[rows] for name in ("level", "trend", "season", "trust")}
@@ -116,7 +123,7 @@ class Baseline:
         level = rows.at_origin(self.level)
         smoothed = self.running.forecast(rows.series, rows.origin, rows.step)
         trust = rows.at_origin(self.running.trust) * (self.running.cycle > 1)
-        share = 0.3 + 0.65 * trust**2
+        share = SMOOTHED_SHARES[0] + SMOOTHED_SHARES[1] * trust**2
         # Models may only add to the effect of a price, so the anchor holds back a part of it.
         cut = rows.at_target(self.log_price_lift) - rows.at_origin(
             smooth(self.log_price_lift, self.lookback.long)

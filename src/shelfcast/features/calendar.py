@@ -33,25 +33,7 @@ _BEFORE_THE_FEAST = re.compile(r"\beve\b|preceding|before|29 of", re.IGNORECASE)
 _LATER_DAYS = ("second", "third", "fourth", "fifth")
 _FEAST_DAYS = 15  # no feast lasts longer, and none comes again sooner
 _SINGLES_DAY_COUNTRIES = {"CN", "HK", "ID", "MO", "MY", "PH", "SG", "TH", "TW", "VN"}
-_ORTHODOX_COUNTRIES = {
-    "BG",
-    "BY",
-    "CY",
-    "EG",
-    "ER",
-    "ET",
-    "GE",
-    "GR",
-    "KG",
-    "KZ",
-    "MD",
-    "ME",
-    "MK",
-    "RO",
-    "RS",
-    "RU",
-    "UA",
-}
+_ORTHODOX_COUNTRIES = set("BG BY CY EG ER ET GE GR KG KZ MD ME MK RO RS RU UA".split())  # noqa: SIM905
 
 
 def check_country(country: str) -> None:

@@ -20,7 +20,7 @@ from shelfcast.features.feature import Feature
 from shelfcast.features.history import level_features, noise, statistical_features, window_features
 from shelfcast.features.related import choose_groupings, related_features
 from shelfcast.features.response.model import Response
-from shelfcast.features.roles import Role, roles_of
+from shelfcast.features.roles import Role
 from shelfcast.features.rolling import periods_since
 from shelfcast.features.screening import misleads
 from shelfcast.features.season import date_features, season_features
@@ -40,6 +40,7 @@ GROUPS = (
 ACROSS_SERIES = ("dates", "related", "plan", "attributes")  # the others read nothing but a series' own past
 BLOCK_CELLS, PIECE_ROWS = 400_000, 32_768
 DATING_GROUPS = ("dates", "season", "related")
+Draw = Callable[[Panel, int, int, np.random.Generator], FeatureRows]
 
 
 @dataclass(frozen=True)
@@ -113,19 +114,20 @@ class FeatureSet:
         rows: int,
         seed: int,
         groups: tuple[str, ...] = GROUPS,
-        draw: Callable[[Panel, int, int, np.random.Generator], FeatureRows] = training_rows,
+        draw: Draw = training_rows,
     ) -> tuple["FeatureSet", FeatureTable]:
         """The features worth having for a panel, and up to ``rows`` rows to train on."""
         if unknown := set(groups) - set(GROUPS):
             raise InputError(f"There is no feature group {min(unknown)!r}. Choose from: {', '.join(GROUPS)}.")
-        roles = tuple(
-            role for role in roles_of(panel) if ("plan" if role.known else "past drivers") in groups
-        )
-        response = Response.fit(panel, roles)
-        baseline = Baseline.from_panel(panel, horizon, roles, response)
-        features = cls(
-            panel.freq, horizon, groups, roles, response, choose_groupings(baseline), attributes_of(panel)
-        )
+        return cls.from_baseline(Baseline.fit(panel, horizon, groups), rows, seed, groups, draw)
+
+    @classmethod
+    def from_baseline(
+        cls, baseline: Baseline, rows: int, seed: int, groups: tuple[str, ...], draw: Draw = training_rows
+    ) -> tuple["FeatureSet", FeatureTable]:
+        panel, horizon, roles = baseline.panel, baseline.horizon, tuple(baseline.drivers)
+        described = choose_groupings(baseline), attributes_of(panel)
+        features = cls(panel.freq, horizon, groups, roles, baseline.response, *described)
         drawn = draw(panel, horizon, rows, np.random.default_rng(seed))
         table = _screened(features.table(baseline, drawn.take(~np.isnan(_outcome(panel, drawn)))), panel.freq)
         used = tuple(group for group in groups if any(column.group == group for column in table.columns))

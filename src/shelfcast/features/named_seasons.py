@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Floats, Ints, group_sums, known_mean, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
-from shelfcast.features.rolling import window_mean
+from shelfcast.features.seasonality import yearly_sums
 
 COLUMN = "season_like"
 MIN_FACTOR = 0.005
@@ -134,17 +134,9 @@ def _profile_of(panel: Panel, named: Bools | Ints) -> Floats:
     """The season of some series, in equal parts of a year. Only those with most of a year can tell one."""
     demand, year = panel.demand[named], panel.freq.year
     span = np.maximum.accumulate(~np.isnan(demand), axis=1).sum(axis=1)
+    demand = demand[span >= min(0.9 * year, span.max(initial=0))]
     parts = round(YEAR_DAYS / panel.freq.days)
-    if not span.any():
-        return np.full(parts, np.nan)
-    demand = demand[span >= min(0.9 * year, span.max())]
-    reach = min(year, len(panel.periods))
-    middles = (np.arange(len(panel.periods)) + reach // 2).clip(reach - 1, len(panel.periods) - 1)
-    level = window_mean(demand, reach)[:, middles] + 0 * demand
-    places = (panel.periods.year_share() * parts).astype(np.int64)
-    sums = np.zeros((2, parts))
-    for at, values in enumerate((demand + 0 * level, level)):
-        sums[at, : places.max() + 1] = group_sums(np.nansum(values, axis=0), places)
+    sums = yearly_sums(demand, year, (panel.periods.year_share() * parts).astype(np.int64), parts).sum(axis=1)
     width = panel.freq.periods_in(SMOOTHED_DAYS) // 2
     shifts = range(-width, width + 1)
     sold, usual = np.sum([np.roll(sums, by, axis=1) * (width + 1 - abs(by)) for by in shifts], axis=0)

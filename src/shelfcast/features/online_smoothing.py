@@ -8,7 +8,7 @@ from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.compiled import in_blocks, kernel, packed
 from shelfcast.features.seasonality import LOWEST_FACTOR
 
-PHI = 0.95
+PHI = 0.95  # the damping of the trend (Gardner and McKenzie, 1985)
 _SETS = 16
 _ALPHAS = np.tile(np.array([0.01, 0.03, 0.06, 0.12, 0.2, 0.35, 0.6, 0.9], np.float32), 2)
 _BETAS = _ALPHAS * np.repeat(np.array([0, 0.08], np.float32), 8)

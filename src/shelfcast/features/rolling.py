@@ -72,6 +72,13 @@ def window_mean(values: Floats, width: int, ahead: int = 0) -> Floats:
     return out
 
 
+def centred_mean(values: Floats, width: int) -> Floats:
+    """The mean of the ``width`` periods around each, skipping NaN. At the ends the window stays whole."""
+    count = values.shape[1]
+    ends = (np.arange(count) + (width - 1) // 2).clip(min(width, count) - 1, count - 1)
+    return window_mean(values, width)[:, ends]
+
+
 @kernel
 def _window_mean(values: Floats, width: int, ahead: int, out: Floats) -> None:
     periods = values.shape[1]

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shelfcast.core.arrays import Arrays, Floats, Ints, group_sums, ratio
+from shelfcast.core.arrays import Arrays, Floats, Ints, group_sums, ratio, widen
 from shelfcast.core.compiled import in_blocks, kernel, packed
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq, Periods
+from shelfcast.features.rolling import centred_mean
 
 MAX_GROUPINGS = 8
+LOWEST_FACTOR = 0.5  # a period in a deeper trough than this says less about the level, not more
 UNCONFIRMED_TRUST = 0.5  # in what all series did together in the only cycle on record
 
 
@@ -60,6 +62,16 @@ def profiles(panel: Panel, borrow: bool = True) -> Arrays:
     found = {"borrowed": borrowed, "own": _averaging_one(own), "offsets": offsets, "trust": trust}
     found["strength"] = strength
     return {name: values.astype(np.float32) for name, values in found.items()}
+
+
+def yearly_sums(demand: Floats, year: int, part: Ints, parts: int) -> Floats:
+    """Two by series by ``parts`` of a year: the demand in each, and the mean of the ``year`` around it.
+
+    ``part`` is that of each period. The ratio of the two is a seasonal profile that even one year gives.
+    """
+    level = centred_mean(demand, year) + 0 * demand
+    sums = [widen(group_sums(np.nan_to_num(values).T, part).T, parts) for values in (demand, level)]
+    return np.nan_to_num(np.stack(sums))
 
 
 def groupings(panel: Panel) -> Iterator[Ints]:
@@ -138,6 +150,3 @@ def _against_trend(demand: Floats, at: Ints, sums: Floats) -> None:
                 sums[row, 1, half, at[t]] += level
                 sums[row, 2, half, at[t]] += 1
                 sums[row, 3, half, at[t]] += (demand[row, t] - level) ** 2
-
-
-LOWEST_FACTOR = 0.5  # a period in a deeper trough than this says less about the level, not more

@@ -11,6 +11,7 @@ from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
 from shelfcast.core.panel import Panel
 
 VOLUME_POWER = 0.5  # a series that sells 100 times more is drawn 10 times as often
+LARGEST_VOLUME = 0.98  # the quantile above which a series is drawn no more often
 REPEATS = 8  # the most rows, on average, that share one target period
 
 
@@ -74,7 +75,7 @@ def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Gener
     half_life = max(len(panel.periods) / 3, 3 * horizon)
     recency = 0.5 ** (np.arange(len(panel.periods))[::-1] / half_life)
     volume = known_mean(panel.demand, otherwise=0) ** VOLUME_POWER
-    volume = np.minimum(volume, np.quantile(volume[volume > 0], 0.98))
+    volume = np.minimum(volume, np.quantile(volume[volume > 0], LARGEST_VOLUME))
     chances = np.cumsum(
         usable * recency.astype(np.float32) * volume.astype(np.float32)[:, None], dtype=np.float64
     )

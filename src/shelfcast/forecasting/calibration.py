@@ -1,11 +1,11 @@
-"""Bands from backtest errors.
+"""Prediction intervals from backtest errors, by recalibration (Kuleshov, Fenner and Ermon, 2018).
 
-Each outcome is placed in the distribution that was forecast for it, as a normal score. If the bands were
-right these scores would be standard normal; where they are not, future distributions are read at the scores
-that outcomes really reached. How errors persist is then set by the errors of totals, not of single periods.
+Each outcome's probability integral transform (PIT) in its own forecast is taken as a normal score. If the
+intervals were right, these scores would be standard normal. Where they are not, future distributions are read
+at the scores that outcomes really reached. How errors persist is then set by the errors of totals.
 
 No single series or fold counts for more than the next worst, and the correction is shrunk towards the model's
-own bands. The mean is not changed: the corrected distribution is scaled to fit it.
+own intervals. The mean is not changed: the corrected distribution is scaled to fit it.
 """
 
 from collections.abc import Sequence
@@ -25,13 +25,17 @@ MAX_TIERS = 4
 SERIES_PER_TIER = 40
 MAX_SERIES = 4000
 MAX_SERIES_FOR_TOTALS = 500
-PRIOR_OUTCOMES = 10  # the model's own bands count as this many outcomes
+PRIOR_OUTCOMES = 10  # the model's own intervals count as this many outcomes
 PRIOR_SERIES = 25  # and, if they are worth keeping in part, as the backtests of this many series
 PASSING_BIAS = 0.7  # the share of the backtests' bias that is taken for luck
 WORST_SHARE = 0.02  # of the series, which count only as much as the worst of the others
 WORST_FOLD = 1.2  # a fold's errors count up to this multiple of those of the median fold
-MAX_STRETCH = 1.6  # of the normal scores of bands that are worth keeping in part, before they are shrunk
-PERSISTENCES = np.array([0, 0.05, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 0.97])
+MAX_STRETCH = 1.6  # of the normal scores of intervals that are kept in part, before they are shrunk
+AR_SHARES = np.array([0, 0.05, 0.12, 0.2, 0.3, 0.45, 0.6, 0.8, 0.97])
+TIER_SKEW = 0.7  # under 1, so that the tiers of large sellers hold fewer series
+TAIL_OUTCOMES = 3  # beyond a level, at which the quantile seen there counts as much as a normal curve's
+NORMAL_DECILE_RANGE = 2.563  # from the first to the ninth decile, in standard deviations
+EQUAL_LOSS = 0.005  # relative losses that differ by less do about as well
 TOTAL_LEVELS = (0.05, 0.2, 0.8, 0.95)
 
 
@@ -54,7 +58,7 @@ class Calibration:
     def fit(
         cls, folds: Sequence[Fold], horizon: int, trust: float = 1.0, totals: bool = True
     ) -> "Calibration":
-        """``trust`` under 1 is for a model whose own bands are worth keeping in part.
+        """``trust`` under 1 is for a model whose own intervals are worth keeping in part.
 
         Without ``totals``, the model's own persistence is kept, as for one that was trained on totals.
         """
@@ -64,12 +68,10 @@ class Calibration:
             return cls(np.zeros(0), np.tile(SCORES, (1, horizon, 1)), np.full(1, np.nan), 0)
         volume = np.concatenate([_volume(forecast) for forecast, _ in parts])
         tiers = int(np.clip(len(volume) // len(parts) // SERIES_PER_TIER, 1, MAX_TIERS))
-        edges = np.unique(np.quantile(volume, (np.arange(1, tiers) / tiers) ** 0.7))
+        edges = np.unique(np.quantile(volume, (np.arange(1, tiers) / tiers) ** TIER_SKEW))
         reached = np.concatenate(_bounded([_pit_scores(forecast, actual) for forecast, actual in parts]))
-        tier, tested = (
-            np.searchsorted(edges, volume),
-            int(np.flatnonzero(~np.isnan(reached).all(axis=0)).max(initial=-1) + 1),
-        )
+        tier = np.searchsorted(edges, volume)
+        tested = int(np.flatnonzero(~np.isnan(reached).all(axis=0)).max(initial=-1) + 1)
         misses = np.concatenate([ratio(actual - forecast.mean, forecast.std) for forecast, actual in parts])
         scores = np.stack(
             [_recalibration_map(reached[tier == at], misses[tier == at]) for at in range(len(edges) + 1)]
@@ -85,7 +87,7 @@ class Calibration:
         losses = np.nansum(
             [periods._losses_of_totals(forecast, actual) for forecast, actual in parts], axis=0
         )
-        return replace(periods, ar_share=np.array(list(map(_best_persistence, losses))), share=trust)
+        return replace(periods, ar_share=np.array(list(map(_best_ar_share, losses))), share=trust)
 
     def apply(self, forecast: Forecast) -> Forecast:
         tier, grid = self._tiers(forecast), np.empty_like(forecast.grid)
@@ -106,7 +108,7 @@ class Calibration:
         return np.searchsorted(self.edges, _volume(forecast))
 
     def _losses_of_totals(self, forecast: Forecast, actual: Floats) -> Floats:
-        """Tiers by `PERSISTENCES`: the pinball loss of running totals over the periods that were scored."""
+        """Tiers by `AR_SHARES`: the pinball loss of running totals over the periods that were scored."""
         rows = evenly(np.arange(len(forecast)), MAX_SERIES_FOR_TOTALS)
         forecast, actual = forecast.select(rows), actual[rows]
         tier, forecast = self._tiers(forecast), self.apply(forecast)
@@ -120,7 +122,7 @@ class Calibration:
             losses = pinball(totals, tried.totals(TOTAL_LEVELS, paths=paths).quantiles, TOTAL_LEVELS)
             return np.asarray((losses * weight)[:, 1:].sum(axis=1))
 
-        losses = np.stack(in_threads(loss, list(PERSISTENCES)), axis=1)
+        losses = np.stack(in_threads(loss, list(AR_SHARES)), axis=1)
         losses *= _capped(losses.mean(axis=1))[:, None]
         return widen(group_sums(losses, tier).T, len(self.scores)).T
 
@@ -189,23 +191,23 @@ def _recalibration_map(reached: Floats, misses: Floats) -> Floats:
     steps = np.minimum(steps, steps[counts > 0].max()) - np.average(steps, weights=counts)
     growth = np.exp(steps * ((counts * steps) @ size / ((counts * steps) @ steps + PRIOR_OUTCOMES)))
     pooled = (reached / growth)[~np.isnan(reached)]
-    # A band that is to hold the next outcome lies a little outside the one that held these.
+    # An interval that is to hold the next outcome lies a little outside the one that held these.
     count = len(pooled)
     seen = np.quantile(pooled, LEVELS, method="weibull")
     seen -= PASSING_BIAS * known_mean((misses / growth).clip(-5, 5).ravel(), otherwise=0)
     spread = max(
-        np.subtract(*np.quantile(pooled, [0.9, 0.1], method="weibull")) / 2.563,
+        np.subtract(*np.quantile(pooled, [0.9, 0.1], method="weibull")) / NORMAL_DECILE_RANGE,
         np.sqrt(np.mean(np.minimum(pooled**2, 9))),
     )
     expected = count * np.minimum(LEVELS, 1 - LEVELS)
-    evidence = expected / (expected + 3)
+    evidence = expected / (expected + TAIL_OUTCOMES)
     shape = np.maximum.accumulate(evidence * seen + (1 - evidence) * spread * SCORES)
     share = count / (count + PRIOR_OUTCOMES)
     return np.asarray(share * growth[:, None] * shape + (1 - share) * SCORES)
 
 
-def _best_persistence(losses: Floats) -> float:
+def _best_ar_share(losses: Floats) -> float:
     """The mean of the candidates that did about as well as the best; NaN if totals could not be tested."""
     if not losses.min() > 0:
         return float("nan")
-    return float(np.average(PERSISTENCES, weights=np.exp(-(losses / losses.min() - 1) * 200)))
+    return float(np.average(AR_SHARES, weights=np.exp(-(losses / losses.min() - 1) / EQUAL_LOSS)))

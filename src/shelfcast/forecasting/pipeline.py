@@ -1,19 +1,23 @@
 """From a model to a forecaster fit for use: backtested, calibrated and guarded."""
 
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, Protocol, TypeVar, runtime_checkable
 
 from shelfcast.core.arrays import Floats
+from shelfcast.core.compiled import in_threads
 from shelfcast.core.errors import Notice
+from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, HasFittedValues, Model, unwrap_as
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step, tracked
 from shelfcast.evaluation.folds import Fold, cutoffs, holdout_histories
 from shelfcast.forecasting.calibration import Calibration
-from shelfcast.forecasting.postprocessing import fit_pipeline
+from shelfcast.forecasting.postprocessing import ForecastPipeline, fit_pipeline
 
 Errors = Literal["backtest", "analytic"]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,13 +36,25 @@ class Trained:
 
 @runtime_checkable
 class LearnsFromBacktests(Protocol):
-    """A model that needs the held-out periods for itself, and so does the work of `train` in one go."""
+    """A model that chooses how to be trained, and may give way to a safer one after its backtests."""
 
     def train(self, panel: Panel, horizon: int, holdout: int) -> Trained: ...
 
 
+@runtime_checkable
+class Ensemble(Protocol):
+    """A fitted blend, which learns its weights from what its members forecast in the backtests."""
+
+    def forecasts(self, panel: Panel) -> dict[str, Forecast]: ...
+
+    def mixed(self, panel: Panel, forecasts: dict[str, Forecast]) -> Forecast: ...
+
+    def taught(self, folds: Sequence[Fold], forecasts: Sequence[dict[str, Forecast]]) -> Fitted: ...
+
+
 def train(model: Model, panel: Panel, horizon: int, errors: Errors = "backtest", holdout: int = 0) -> Trained:
-    """Fit a model for use. Its bands come from backtest errors, or with "analytic" from its own formulas.
+    """Fit a model for use. Its prediction intervals come from backtest errors, or with "analytic"
+    from its own formulas.
 
     The backtest spans at least ``holdout`` periods, if that leaves half of the history to learn from.
 
@@ -49,20 +65,49 @@ def train(model: Model, panel: Panel, horizon: int, errors: Errors = "backtest",
     """
     if isinstance(model, LearnsFromBacktests):
         return model.train(panel, horizon, holdout)
-    holdout_model, folds, histories = (
-        None,
-        [],
-        holdout_histories(panel, horizon, holdout, model.slow_to_predict),
-    )
-    for history in tracked(f"Backtesting {model.name}", histories):
-        holdout_model = holdout_model or fit_pipeline(model, history, horizon)
-        folds.append(Fold.from_forecast(panel, history, holdout_model.predict(history)))
-    with step(f"Fitting {model.name}"):
-        fitted = fit_pipeline(model, panel, horizon)
+    histories = holdout_histories(panel, horizon, holdout, model.slow_to_predict)
+    return train_at(model, panel, horizon, histories, errors)
+
+
+def train_at(
+    model: Model,
+    panel: Panel,
+    horizon: int,
+    histories: list[Panel],
+    errors: Errors = "backtest",
+    stand_in: Model | None = None,
+) -> Trained:
+    """Train with backtests from the ends of these ``histories``. The folds have learned nothing from them.
+
+    A ``stand_in`` is a lighter model that is backtested in the model's place, and both then run in threads.
+    """
+
+    def each(task: str, work: Callable[[Panel], T], parts: list[Panel]) -> list[T]:
+        if stand_in is None:
+            return [work(part) for part in tracked(f"{task} {model.name}", parts)]
+        with step(f"{task} {model.name}"):
+            return in_threads(work, parts)
+
+    def fit(part: Panel) -> ForecastPipeline:
+        return fit_pipeline(model if part is panel else stand_in or model, part, horizon)
+
+    def attempt(history: Panel) -> tuple[Fold, dict[str, Forecast]]:
+        if not isinstance(blend := earlier[0].inner, Ensemble):
+            return Fold.from_forecast(panel, history, earlier[0].predict(history)), {}
+        made = blend.forecasts(history)
+        return Fold.from_forecast(
+            panel, history, earlier[0].complete(history, blend.mixed(history, made))
+        ), made
+
+    fitted, *earlier = each("Fitting", fit, [panel, *histories[:1]])
+    attempts = each("Backtesting", attempt, histories)
+    folds = tuple(fold for fold, _ in attempts)
+    if folds and isinstance(fitted.inner, Ensemble):
+        fitted = replace(fitted, inner=fitted.inner.taught(folds, [made for _, made in attempts]))
     if errors == "backtest":
         calibration = Calibration.fit(folds, horizon, model.trust_in_backtests, not model.forecasts_totals)
         fitted = replace(fitted, calibration=calibration)
-    return Trained(fitted, tuple(folds), holdout_model)
+    return Trained(fitted, folds, earlier[0] if earlier else None)
 
 
 def backtest(

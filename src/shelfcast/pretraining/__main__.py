@@ -17,7 +17,7 @@ from shelfcast.models.ml.prior import model
 from shelfcast.models.ml.prior.network import Weights
 from shelfcast.pretraining.examples import load_examples, store_examples
 
-SHOPS, EPOCHS = 50_000, 4.0
+SHOPS, EPOCHS = 45_000, 5.0
 SHOPS_IN_A_FILE = 500
 
 

@@ -150,7 +150,7 @@ def without_growth(shop: ShopOutline, effect: Floats) -> Floats:
 
 
 def calendar(shop: ShopOutline) -> Floats:
-    """Weekdays, pay days and working days."""
+    """Weekdays, pay days, ordering cycles and working days."""
     random, freq, effect = shop.random, shop.periods.freq, np.zeros(shop.shape)
     if freq is Freq.DAY and shop.chance(0.93):
         weekdays, strength = shop.periods.weekdays(), shop.between(0.05, 0.6)
@@ -173,6 +173,10 @@ def calendar(shop: ShopOutline) -> Floats:
         days = starts[:, None] + np.arange(int(shop.days)).astype("m8[D]")
         month = month[(days - days.astype("M8[M]")).astype(np.int64)].mean(axis=1)
         effect += month * shop.between(0.04, 0.6) * shop.each(shop.between(0.1, 1))
+    if shop.chance(0.04):  # customers who order every second, third or fourth week or month
+        cycle = 14 if freq is Freq.DAY else random.choice([2, 2, 3, 4])
+        turns = shop.shared(lambda rows: random.standard_normal((rows, cycle))) * shop.between(0.1, 1)
+        effect += turns[:, np.arange(len(starts)) % cycle]
     if freq is Freq.MONTH and shop.chance(0.6):
         working = np.busday_count(starts, shop.periods.starts(np.arange(1, len(starts) + 1)))
         effect += np.log(working / 21.7) * random.uniform(-0.4, 1.1)
@@ -191,25 +195,29 @@ def lives(shop: ShopOutline) -> Floats:
     if shop.rough(0.14):  # every item has a short life
         life = drawn(shop.between(50, 600) * random.lognormal(0, shop.between(0.1, 0.7), series))
         life = np.maximum(life, 4 * shop.days)
-        launch = drawn(shop.history * shop.days - random.uniform(0, 1.6, series) ** 1.5 * life.mean())
+        launch = drawn(shop.history * shop.days - random.uniform(0, 1.6, series) ** 1.3 * life.mean())
         age = np.maximum((days + shop.days - launch) / life, 1e-9)
         rise = shop.between(0.1, 2) * shop.each(0.4)
-        effect += rise * np.log(age) - (rise + 1.5) * age * random.uniform(0.7, 2)
+        effect += rise * np.log(age + shop.between(0.03, 0.3)) - (rise + 1.5) * age * random.uniform(0.7, 2)
         effect = np.where(age > 1e-9, effect - effect.max(axis=1, keepdims=True), NOTHING)
         return np.asarray(effect + NOTHING * (age > shop.between(0.8, 4)))
     span = count * shop.days
     if shop.rough(0.65):
         rate = shop.between(0.04, 1.0) / max(YEAR_DAYS, span / 3)
         age = days - (span - drawn(random.exponential(1 / rate, series))) // shop.days * shop.days
-        start = drawn(random.normal(random.normal(0.15, 0.5), 0.55, series))
+        start = drawn(random.normal(random.normal(0.4, 0.4), 0.5, series))
         settling = np.exp(-np.maximum(age, 0) / (shop.days + shop.between(5, 120)))
         # The first orders may be to stock up.
         filling = (age < shop.days / 2) * shop.chance(0.35) * random.uniform(0.3, 1.8)
-        effect += np.where(age < 0, NOTHING, start * settling + filling)
+        # Many launches fail, and fade to a small part of their first sales.
+        failing = drawn(random.exponential(1.5, series) * (random.random(series) < shop.between(0.15, 0.7)))
+        faded = -np.expm1(-np.maximum(age, 0) / drawn(shop.between(3, 60) * shop.each(0.5)[:, 0]))
+        effect += np.where(age < 0, NOTHING, start * settling + filling - failing * faded)
     if shop.rough(0.65):
         rate = shop.between(0.05, 1.0) / max(YEAR_DAYS, span / 3)
         fade = drawn(shop.between(1, 200) * random.lognormal(0, 1, series))
-        effect -= np.maximum(days - drawn(random.exponential(1 / rate, series)), 0) / fade
+        ending = np.maximum(days - drawn(random.exponential(1 / rate, series)), 0) / fade
+        effect -= np.minimum(ending, drawn(shop.between(3, 40) * shop.each(0.5)[:, 0]))  # some trickle on
     if shop.rough(0.33):
         spells = shop.spells(series, shop.between(150, 2000) / shop.days + 5, shop.between(7, 90) / shop.days)
         effect += (spells > 0) * shop.some(0.1, 1) * NOTHING

@@ -1,11 +1,14 @@
 """Generated shops as examples to learn from: the prior's own inputs, beside what then happened."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shelfcast.core.forecast import AR_COEFFICIENT
+from shelfcast.features.response.model import UNSEEN_CUT_SHARE, Response
+from shelfcast.features.roles import roles_of
 from shelfcast.models.ml.prior.inputs import Inputs
 from shelfcast.models.ml.prior.model import Prior
 from shelfcast.pretraining.shops import generate
@@ -33,7 +36,9 @@ def examples_of(seed: int, number: int) -> TrainingExamples | None:
     if not len(rows):
         return None
     horizon = following.shape[1]
-    inputs = Prior().fit(panel, horizon).inputs(panel)
+    # Unseen price cuts are damped in every shop, so that the network learns how far to doubt them.
+    response = replace(Response.fit(panel, roles_of(panel)), unseen_cut_share=UNSEEN_CUT_SHARE)
+    inputs = Prior().fit(panel, horizon, response).inputs(panel)
     # Early periods matter to every order, and late ones to few.
     keys = random.random((len(rows), horizon)) ** (np.arange(1, horizon + 1) ** 0.4)
     steps = np.sort(np.argsort(-keys, axis=1)[:, :STEPS], axis=1)

@@ -22,10 +22,10 @@ KINDS = {
 }
 # For slow to huge sellers: their share of the shops, the range of their daily purchases, and how they swing.
 VOLUMES = (
-    (0.2, (0.004, 0.4), 0.85),
-    (0.31, (0.1, 10), 0.85),
-    (0.26, (3, 200), 0.65),
-    (0.23, (50, 100_000), 0.33),
+    (0.25, (0.004, 0.4), 0.85),
+    (0.28, (0.1, 10), 0.85),
+    (0.25, (3, 200), 0.65),
+    (0.22, (50, 100_000), 0.33),
 )
 MAX_SERIES = 70
 
@@ -96,6 +96,9 @@ def _purchases(shop: ShopOutline, factor: Floats) -> Floats:
         shop.shared(lambda rows: random.normal(size=(rows, 1)), (0.01, 0.5, 0.3, 2, 1))
         * shop.between(0.15, 2)
     )
+    if shop.rough(0.4):  # a long tail of items that hardly sell
+        seldom = shop.between(0.002, 0.05) * shop.days**0.7 * shop.each(1)
+        volume = np.where(shop.some(0.05, 0.4) & (shop.rate < 200), np.minimum(volume, seldom), volume)
     if shop.chance(0.1):  # the large sellers swing less
         factor = factor ** ((volume / np.median(volume)) ** -0.12).clip(0.5, 1.3)
     noise = shop.between(0.06, 0.55) * shop.calm**0.8 / shop.days**0.1 * shop.each(shop.between(0.1, 0.5))

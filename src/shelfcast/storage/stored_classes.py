@@ -94,7 +94,7 @@ def _renamed(**names: str) -> Callable[[State], State]:
 
 # For each tag, the steps from its version 1 to the present one.
 UPGRADES: dict[str, tuple[Callable[[State], State], ...]] = {
-    "Blend": (_without_december_rule,),
+    "Blend": (_without_december_rule, _renamed(band_weights="interval_weights")),
     "Calibration": (_renamed(persistence="ar_share", kinship="error_correlation"),),
     "FittedAnalogues": (_without_cold_start,),
     "Guarded": (_without_cold_start,),
@@ -109,7 +109,7 @@ def upgraded(plain: Any) -> Any:
     """Plain data of any released format, as the present version of each class would have written it.
 
     >>> upgraded({"object": ["shelfcast.ensembles.blend:Blend", {"weights": 1, "unlearned_swing": 2}]})
-    {'object': ['Blend', 2, {'weights': 1}]}
+    {'object': ['Blend', 3, {'weights': 1}]}
     """
     match plain:
         case list():

@@ -2,7 +2,7 @@
 
 Each segment has a level and a trend of its own, so that neither a dear slow seller nor a fading item that is
 marked down passes for a price effect. The model is log-linear with negative binomial variance, and is
-fitted by reweighted least squares.
+fitted by iteratively reweighted least squares (Nelder and Wedderburn, 1972).
 """
 
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
 
 MAX_CELLS = 100_000
-OVERDISPERSION = 0.1
+OVERDISPERSION = 0.1  # the variance is the mean plus this share of its square
 CALENDAR_STD = 0.7  # of the effect of a weekday or a yearly wave, before any sales
 SEGMENT_DAYS, MIN_SEGMENT = 91, 12  # short enough for a season or a life cycle to be nearly a straight line
 RAMP_DAYS = 10  # over which a launch builds up to two thirds of its pace

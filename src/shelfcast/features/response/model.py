@@ -20,6 +20,10 @@ CROSS_PRIOR = 0.15  # as shares of the prior standard deviation of the common ef
 GROUPS_PRIOR = 0.25
 GROUPS_SHRINKAGE = 0.25  # since the series of a group share their luck, however many they are
 MAX_GROUPS = 2000
+# A price cut deeper than those on record gets only a share of its further lift, after a margin in log lift.
+# The deepest cut on record is the series' own, or that which a quarter of the series have had. The share
+# rises to 1 between these years of history: damping spares young shops absurd orders, but harms older ones.
+UNSEEN_CUT_SHARE, UNSEEN_CUT_MARGIN, SEEN_BY, UNSEEN_CUT_YEARS = 0.4, 0.2, 0.75, (0.5, 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,7 @@ class Response:
     by: str | None = None
     labels: tuple[str, ...] = ()
     effects: Floats | None = None
+    unseen_cut_share: float = 1.0
 
     @classmethod
     def fit(cls, panel: Panel, roles: tuple[Role, ...]) -> "Response":
@@ -47,9 +52,12 @@ class Response:
             for role, _ in terms
             if len(drivers[role]) > 1 and (role.is_price or role.kind is Kind.PROMOTION)
         ]
+        share = float(
+            np.interp(len(panel.periods) / panel.freq.year, UNSEEN_CUT_YEARS, (UNSEEN_CUT_SHARE, 1))
+        )
         if not terms or len(panel) < 2:
-            return cls(lift)
-        response = cls(lift, tuple(terms))
+            return cls(lift, unseen_cut_share=share)
+        response = cls(lift, tuple(terms), unseen_cut_share=share)
         columns = np.concatenate(
             [segments.column(values) for values in response._values(panel, drivers)], axis=2
         )
@@ -81,7 +89,7 @@ class Response:
             ):
                 parts[not role.is_price] = parts[not role.is_price] + effect * values
         prices, others = (np.clip(part, -MAX_LOG_LIFT, MAX_LOG_LIFT) for part in parts)
-        return prices, others
+        return _damped_beyond_history(prices, len(panel.periods), self.unseen_cut_share), others
 
     def elasticities(self, panel: Panel, roles: tuple[Role, ...]) -> dict[str, float]:
         """By price column: the elasticity of the panel's total when all its prices move alike."""
@@ -133,6 +141,22 @@ class Response:
         labels = sampled[by].cast(pl.String).fill_null("").gather(np.unique(groups[by], return_index=True)[1])
         effects = np.minimum(self.effects + np.pad(changes, ((1, 0), (0, 0))).T, ceiling[:, None])
         return replace(self, by=by, labels=tuple(labels), effects=effects.astype(np.float32))
+
+
+def _damped_beyond_history(log_lift: Floats, history: int, share: float) -> Floats:
+    """One elasticity fits the prices on record, but a short history overstates it far below them.
+
+    >>> _damped_beyond_history(np.array([[0, 0, 0.8, 0.5, 2.0]]), 3, 0.4).round(1).tolist()
+    [[0.0, 0.0, 0.8, 0.5, 1.4]]
+    """
+    if share == 1:
+        return log_lift
+    usual = np.median(log_lift[:, :history], axis=1, keepdims=True)
+    rise = log_lift[:, :history].max(axis=1, keepdims=True) - usual
+    if not rise.any():  # the elasticity is then the cautious default
+        return log_lift
+    seen = usual + np.maximum(rise, np.quantile(rise[rise > 0], SEEN_BY)) + UNSEEN_CUT_MARGIN
+    return np.asarray(np.minimum(log_lift, seen + share * (log_lift - seen)), log_lift.dtype)
 
 
 def _group_step(found: Equations, priors: Floats, changes: Floats | float) -> tuple[Floats, float]:

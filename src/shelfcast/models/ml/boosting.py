@@ -1,4 +1,4 @@
-"""Gradient-boosted trees over all series."""
+"""Gradient-boosted trees over all series, by LightGBM (Ke and others, 2017) with a Tweedie loss."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,23 @@ from shelfcast.features.matrix import GROUPS, FeatureSet, FeatureTable
 if TYPE_CHECKING:
     import lightgbm
 
+# Strong regularisation, since a shop's rows share much of their luck. A power near 1 is near a Poisson loss.
+SETTINGS = {
+    "objective": "tweedie",
+    "tweedie_variance_power": 1.2,
+    "feature_fraction": 0.4,
+    "extra_trees": True,
+    "lambda_l2": 10.0,
+    "max_delta_step": 1.0,
+    "cat_smooth": 50,
+    "cat_l2": 100,
+    "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,
+    "deterministic": True,
+    "force_col_wise": True,
+    "verbosity": -1,
+}
+TARGETS_PER_LEAF = 100  # distinct outcomes, on average
 MIN_ROWS = 100  # under this the trees would learn only noise, and the features' anchor stands
 FEW_PERIODS, SMALL_REPEATS = 15_000, 3
 
@@ -70,27 +87,14 @@ class Boosting(Model):
         import lightgbm
 
         targets = len(np.unique(table.rows.series * (table.rows.target.max() + 1) + table.rows.target))
-        settings = {
-            "objective": "tweedie",
-            "tweedie_variance_power": 1.2,
+        settings = SETTINGS | {
             "learning_rate": self.learning_rate,
-            "num_leaves": int(np.clip(targets // 100, 2, self.leaves)),
+            "num_leaves": int(np.clip(targets // TARGETS_PER_LEAF, 2, self.leaves)),
             # Rows that share a target period are one piece of evidence.
             "min_data_in_leaf": round(np.clip(np.sqrt(targets) / 3, 5, 100) * len(table) / targets),
-            "feature_fraction": 0.4,
-            "extra_trees": True,
-            "lambda_l2": 10.0,
-            "max_delta_step": 1.0,
-            "cat_smooth": 50,
-            "cat_l2": 100,
-            "max_bin": 63,
-            "bin_construct_sample_cnt": 20_000,
             "monotone_constraints": [-int(column.price) for column in table.columns],
             "seed": self.seed,
-            "deterministic": True,
-            "force_col_wise": True,
             "num_threads": threads,
-            "verbosity": -1,
         }
         categorical = [at for at, column in enumerate(table.columns) if column.labels]
         data = lightgbm.Dataset(

@@ -80,6 +80,17 @@ def test_a_price_moves_the_mean_by_exactly_the_elasticity_that_explain_reports()
     )
 
 
+def test_a_young_shop_is_not_promised_the_full_lift_of_a_cut_that_it_has_never_tried():
+    random = np.random.default_rng(0)
+    prices = random.choice([8, 10, 10], (8, 22)).astype(np.float32)
+    prices[:, 20:] = 8, 3
+    sales = random.poisson(200 * (prices[:, :20] / 10) ** -3)
+    mean = forecast(Panel.from_arrays(sales, drivers=(Driver("price", Kind.PRICE, True, prices),)), 2).mean
+    tried, untried = mean.mean(axis=0) / 200
+    assert tried == pytest.approx(0.8**-3, rel=0.1)
+    assert 2 * tried < untried < 0.3 * 0.3**-3
+
+
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(
     st.lists(st.sampled_from([np.nan, 0, 0, 1, 2, 0.001, 80, 1e9]), min_size=1, max_size=70),

@@ -21,6 +21,7 @@ HALF_LIVES = {Freq.DAY: (1.0, 3.5, 10, 28, 90, 400), Freq.WEEK: (0.5, 1.2, 3, 8,
 OTHER_HALF_LIVES = (0.5, 1.2, 3, 6, 15, 50)
 USUAL = 3
 TINY = 1e-20
+JUDGED_DAYS, BLOCK_DAYS = 730, 7  # the span and the steps in which series are compared with each other
 as_float32 = partial(packed, dtype=np.float32)  # all the prior's kernels are compiled for this
 
 
@@ -102,6 +103,17 @@ class ExposureHistory:
     def with_zeros(self, expected: Bools) -> "ExposureHistory":
         """The history with its silences taken for zeros where they were ``expected``."""
         return replace(self, known=self.known + self.silent * expected, silent=self.silent * ~expected)
+
+    def residuals(self) -> Floats:
+        """Each series' weeks or longer periods against its yearly level, scaled so that all count alike."""
+        size = min(self.freq.periods_in(BLOCK_DAYS), self.count)
+        count = min(self.count, self.freq.periods_in(JUDGED_DAYS, at_least=24)) // size * size
+        exposure = self.known * np.exp((self.price_lift + self.other_lift)[:, : self.count])
+        sold, exposure = (v[:, -count:].reshape(len(self), -1, size).sum(2) for v in (self.sold, exposure))
+        level, seen = local_level(sold, exposure, self.freq.periods_in(365, 5) // size), exposure > 0
+        left = np.sqrt(sold) - np.sqrt(exposure * level)
+        left = (left - left.sum(axis=1, keepdims=True) / (seen.sum(axis=1, keepdims=True) + TINY)) * seen
+        return np.asarray(left / (np.sqrt(np.vecdot(left, left))[:, None] + 1e-6))
 
     def select(self, rows: Ints | slice) -> "ExposureHistory":
         arrays: dict[str, Any] = {

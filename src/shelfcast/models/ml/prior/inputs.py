@@ -1,7 +1,8 @@
 """Everything that the prior's network is given, made in the same way for pretraining and for forecasts.
 
 The network does not see raw sales. It is given candidate forecasts, each a level times a yearly profile, and
-the evidence on how far to believe them. Any change here needs new weights.
+the evidence on how far to believe them. The small divisors, offsets and limits in the formulas only bring
+each feature to a range of about -2 to 2, and are not tuned. Any change here needs new weights.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -36,6 +37,10 @@ CHOICE_PERIODS = 30  # at most this many periods' evidence decides between profi
 YEAR_PARTS = 12
 SHARED_FEATURES = 22  # the first features of a series, whose means over its relatives are features too
 UNTESTED_YEARS = 0.15  # after the first, until which the yearly profiles are doubted
+# The days around a period that give its level, and the half-life in days of the evidence: for weekday
+# factors, and for those of the parts of a month. Each window holds whole cycles.
+WEEKDAY_WINDOW, WEEKDAY_HALF_LIFE, MONTH_WINDOW, MONTH_HALF_LIFE = 21, 120, 61, 500
+RECENT_WEEKDAY_HALF_LIFE = 28  # for a late change in the weekday pattern
 MAX_STEP_DAYS = 730  # periods further ahead look as far as this
 
 
@@ -108,7 +113,10 @@ def inputs_of(history: ExposureHistory, groupings: Sequence[Ints], season: Float
 
 
 def _purchases_in_a_unit(sold: Floats, exposure: Floats, lag: int) -> Floats:
-    """The mean over the variance of periods a ``lag`` apart: less where sales come in lots or swing."""
+    """How many independent purchases a unit sold stands for: the inverse of the index of dispersion.
+
+    It is measured between periods a ``lag`` apart, and is low where sales come in lots or swing widely.
+    """
     both = sold[:, lag:] + sold[:, :-lag]
     share = exposure[:, lag:] / (exposure[:, lag:] + exposure[:, :-lag] + TINY)
     gap, pairs = sold[:, lag:] - both * share, np.vecdot(both, share * (1 - share))
@@ -125,15 +133,15 @@ def _calendar(
     if freq.months:
         return weekday, month
     if freq is Freq.DAY:
-        expected, kinds = local_level(history.sold, lift, 21) * lift, periods.weekdays()[None]
+        expected, kinds = local_level(history.sold, lift, WEEKDAY_WINDOW) * lift, periods.weekdays()[None]
         weekday = patterns.in_periods(
-            patterns.factors(history.sold, expected, kinds, 120, weight, groups), kinds
+            patterns.factors(history.sold, expected, kinds, WEEKDAY_HALF_LIFE, weight, groups), kinds
         )
     lift = lift * weekday[:, : history.count]
-    expected = local_level(history.sold, lift, freq.periods_in(61)) * lift
+    expected = local_level(history.sold, lift, freq.periods_in(MONTH_WINDOW)) * lift
     for kinds in patterns.month_parts(periods):
         now = expected * month[:, : history.count]
-        found = patterns.factors(history.sold, now, kinds, freq.periods_in(500), weight, groups)
+        found = patterns.factors(history.sold, now, kinds, freq.periods_in(MONTH_HALF_LIFE), weight, groups)
         month *= patterns.in_periods(found, kinds)
     return weekday, month
 
@@ -328,7 +336,7 @@ def _further_patterns(
         effects.append(
             effect((weekdays + 1) * np.isin(promotions, (1, 2)) if planned else promotions, rates[-1])
         )
-    effects.append(effect(weekdays, 28))
+    effects.append(effect(weekdays, RECENT_WEEKDAY_HALF_LIFE))
     cycles = (*patterns.CYCLES.get(freq, ()), 1, 1, 1)[: patterns.MAX_CYCLES]
     effects += [effect(np.arange(len(periods))[None] % cycle, 1.5 * rates[USUAL]) for cycle in cycles]
     selling = (history.sold > 0).astype(np.float32)

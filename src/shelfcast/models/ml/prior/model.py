@@ -6,7 +6,6 @@ from importlib.resources import files
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.distribution import LEVELS
 from shelfcast.core.forecast import AR_COEFFICIENT, Forecast
@@ -14,17 +13,15 @@ from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
 from shelfcast.features.current_season import followed_seasons
 from shelfcast.features.named_seasons import OFF_SEASON
+from shelfcast.features.related import related_columns
 from shelfcast.features.response.model import Response
 from shelfcast.features.roles import Role, roles_of
 from shelfcast.models.ml.prior.history import ExposureHistory
 from shelfcast.models.ml.prior.hurdle import hurdle_grid
 from shelfcast.models.ml.prior.inputs import Inputs, inputs_of
 from shelfcast.models.ml.prior.network import Weights, forward
-from shelfcast.models.ml.prior.related import groupings_of, related_columns
 
 WEIGHTS_FILE = "weights.npz"
-FIRST_SALE_DOUBT = 0.5  # at most two thirds of a lone sale's rate are put down to chance
-LATELY = 3  # the power by which that fades with age; the network allows for it in older series
 ROWS_AT_ONCE = 4096  # series times periods ahead
 
 
@@ -51,7 +48,8 @@ class Prior(Model):
         """``response`` is that of this panel, if another model has fitted it already."""
         roles = tuple(role for role in roles_of(panel) if role.known and self.plan)
         fitted = FittedPrior(horizon, roles, response or Response.fit(panel, roles), ())
-        return replace(fitted, related=related_columns(panel, fitted.history(panel)))
+        related = related_columns(panel, lambda rows: fitted.history(panel).select(rows).residuals())
+        return replace(fitted, related=related)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +66,8 @@ class FittedPrior(Fitted):
 
     def inputs(self, panel: Panel) -> Inputs:
         history, named = self.history(panel), followed_seasons(panel, self.horizon)
-        inputs = inputs_of(history, groupings_of(panel, self.related))
+        groupings = [panel.groups([name]) for name in self.related if name in panel.items.columns]
+        inputs = inputs_of(history, groupings)
         if len(named):  # apart from the others, whose season they would otherwise be given as well
             season = np.nan_to_num(named.factors, nan=1)
             resting = season[:, -history.count - self.horizon : -self.horizon] < OFF_SEASON
@@ -80,7 +79,6 @@ class FittedPrior(Fitted):
     def predict(self, panel: Panel) -> Forecast:
         inputs, weights = self.inputs(panel), pretrained_weights()
         sold, is_integer = (panel.demand > 0).any(axis=1), panel.is_integer
-        inputs.profiles[:] += np.log(_beyond_first_sale(panel))[:, None, None]
         anchor = np.where(panel.started, inputs.noise[:, -1] * sold, np.nan)[:, None]
         mean, ar_share = np.empty((2, len(panel), self.horizon))
         grid = np.empty((*mean.shape, len(LEVELS)), np.float32)
@@ -96,19 +94,6 @@ class FittedPrior(Fitted):
             ar_share=ar_share,
             ar_coefficient=AR_COEFFICIENT[panel.freq],
         )
-
-
-def _beyond_first_sale(panel: Panel) -> Floats:
-    """The share of each series' rate that is left when its first sale is discounted.
-
-    A series' history begins with a sale, however seldom it sells. In a shop of slow sellers, that makes one
-    that has just begun look faster than it is.
-    """
-    sales = (selling := panel.demand > 0).sum(axis=1)
-    waited, count = selling.argmax(axis=1), len(panel.periods)
-    usual = sales.sum() / max((count - waited)[sales > 0].sum(), 1)
-    faster = (1 - usual * (count - waited) / sales.clip(1)).clip(0)
-    return np.asarray(1 - faster * (waited / count) ** LATELY / (sales.clip(1) + FIRST_SALE_DOUBT))
 
 
 @cache

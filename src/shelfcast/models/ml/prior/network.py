@@ -1,7 +1,8 @@
 """The prior's network. It is written once, for NumPy in forecasts and for JAX in pretraining.
 
 An encoder reads each series, and a decoder each period ahead. The decoder weighs the candidate forecasts into
-a mean, and gives a hurdle distribution around it: the chance of any sale, and the quantiles of its size.
+a mean, and gives a hurdle distribution (Cragg, 1971) around it: the chance of any sale, and the quantiles of
+its size. Training on generated data alone follows prior-data fitted networks (Müller and others, 2022).
 """
 
 from collections.abc import Mapping
@@ -32,7 +33,7 @@ class Outputs(NamedTuple):
     mean:         the logarithm of the mean over the anchor.
     purchases:    the logarithm of the rate of purchases. No sale has the chance exp(-rate).
     sizes:        by `KNOTS`, the logarithms of the quantiles of a period's sales, given any, over the anchor.
-    ar_share:  the share of the error that lasts from one period into the next.
+    ar_share:     the share of the error that lasts from one period into the next.
     """
 
     mean: Any

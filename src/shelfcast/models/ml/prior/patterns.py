@@ -1,7 +1,8 @@
 """Factors for periods of one kind, such as Mondays or the days before a holiday.
 
 Each is a ratio of sales to what was expected. It is found for the whole shop, then for groups, then for each
-series, and every step is shrunk by empirical Bayes: as far as it stands out from its own noise.
+series, and every step is shrunk by empirical Bayes (Efron and Morris, 1975): it is kept as far as it stands
+out from its own noise.
 """
 
 from collections.abc import Iterator, Sequence
