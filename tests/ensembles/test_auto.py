@@ -94,7 +94,7 @@ def test_a_wild_member_moves_a_series_only_a_little_and_further_with_that_series
     blend = Blend(None, shares, shares, prior, allowed={"1": 2.0})
     mixed = blend.mixed(panel, {"prior": base, "wild": base.with_mean(base.mean * 1000)})
     doubted, proved = (mixed.mean / base.mean).mean(axis=1)
-    assert 1 < doubted < 1.05 < proved < 1.65
+    assert 1 < doubted < 1.05 < proved < 1.35
 
 
 def test_a_backtest_far_worse_than_the_recent_average_gives_way_to_it_and_says_so(monkeypatch):

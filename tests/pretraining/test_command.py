@@ -43,7 +43,8 @@ def test_the_command_learns_from_kept_examples_and_writes_its_weights(tmp_path, 
         monkeypatch.setattr(f"shelfcast.pretraining.training.{name}", value)
     for start in 0, 15:
         store_examples(tmp_path / f"0-{start}-{start + 15}.npz", 0, range(start, start + 15))
+    store_examples(tmp_path / "1-15-30-seasonal.npz", 1, range(15, 30), seasonal=True)
     main(["--shops", "15", "--epochs", "8", "--examples", str(tmp_path), "--out", str(tmp_path / "w.npz")])
     losses = [float(line.split()[-1]) for line in capsys.readouterr().out.splitlines()]
-    assert min(losses[1:]) < losses[0]
+    assert min(losses[1:10]) < losses[0]
     assert np.load(tmp_path / "w.npz").keys() == pretrained_weights().keys()

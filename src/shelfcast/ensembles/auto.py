@@ -29,16 +29,16 @@ Effort = Literal["fast", "normal", "best"]
 # The periods with a sale, over all series, at which a member begins to count and at which it counts in full.
 SALES_FOR_TREES, SALES_FOR_NETWORKS = (2_000, 12_000), (8_000, 24_000)
 YEARS_FOR_SMOOTHING = 1.5, 3.5  # the same for ets and theta, in years of history
-# Each member's weight in the mean and in the prediction intervals, against the prior's 1, before backtests.
-# The accuracy benchmark is flat around these. It favours the prior's intervals more than its mean.
+# Each member's weight in the mean and in the prediction intervals, before any backtest. The prior has 1 in
+# both, and half of that in the mean once the networks count in full. Accuracy is flat around these.
 WEIGHTS = {
-    "wide-deep": (0.75, 0.2),
-    "lstm": (0.75, 0.2),
-    "mlp": (3.0, 0.75),
-    "boosting": (1.0, 0.0),
-    "tiers": (0.5, 0.0),
-    "ets": (1.2, 0.0),
-    "theta": (0.4, 0.0),
+    "wide-deep": (0.375, 0.2),
+    "lstm": (0.375, 0.2),
+    "mlp": (1.5, 0.75),
+    "boosting": (0.5, 0.0),
+    "tiers": (0.25, 0.0),
+    "ets": (0.6, 0.0),
+    "theta": (0.2, 0.0),
 }
 ROWS = {"normal": 120_000, "best": 300_000}
 # The input noise of each feed-forward network, and the steps that they train for.
@@ -84,9 +84,10 @@ class Auto(Model):
         members = self.members(panel)
         histories = holdout_histories(panel, horizon, holdout, brief=self.effort == "fast")
         groups = tuple(group for group in GROUPS if group not in self.without)
+        rows, evidence = ROWS.get(self.effort, 0), _ready(int((panel.demand > 0).sum()), *SALES_FOR_NETWORKS)
 
         def blended(members: dict[str, Member]) -> Trained:
-            model = _PriorBlend(members=members, groups=groups, rows=ROWS.get(self.effort, 0), seed=self.seed)
+            model = _PriorBlend(members=members, groups=groups, rows=rows, evidence=evidence, seed=self.seed)
             return train_at(model, panel, horizon, histories, stand_in=replace(model, in_backtest=True))
 
         if not far_worse((trained := blended(members)).folds, rule := Mean()):
@@ -141,6 +142,7 @@ class _PriorBlend(Model):
     members: dict[str, Member]
     groups: tuple[str, ...]
     rows: int
+    evidence: float
     in_backtest: bool = False
 
     def fit(self, panel: Panel, horizon: int) -> Blend:
@@ -148,10 +150,10 @@ class _PriorBlend(Model):
         rows, plan = rows_to_draw(panel, self.rows), "plan" in self.groups
         fitted = Members.fit(models, panel, horizon, rows, self.groups, self.seed) if models else None
         prior = Prior(plan=plan).fit(panel, horizon, fitted.features.response if fitted and plan else None)
-        weights = np.array([(1, 1), *((each.weight, each.interval_weight) for each in self.members.values())])
+        weights = np.array([(1 / (1 + self.evidence), 1), *(each[1:] for each in self.members.values())])
         shares = [dict(zip((PRIOR, *models), (w / w.sum()).tolist(), strict=True)) for w in weights.T]
         allowed = dict.fromkeys(panel.ids, 1.0) if self.in_backtest else None
-        return Blend(fitted, shares[0], shares[1], prior, allowed)
+        return Blend(fitted, shares[0], shares[1], prior, allowed, self.evidence)
 
 
 def _ready(evidence: float, first: float, full: float) -> float:

@@ -28,8 +28,9 @@ PRIOR = "prior"
 DEFAULT_PERIODS, DEFAULT_OUTCOMES = 60, 200
 LARGE_VOLUME = 0.9  # the quantile of volume above which a series counts for no more in the weights
 # How far a member may differ from the prior, as a logarithm: so many times the prior's own relative error,
-# between these limits, and then times what the series' own backtests allow. Tighter limits cut off holidays.
-REACH, MIN_REACH, MAX_REACH = 2.0, 0.4, 0.8
+# between these limits, and then times what the series' own backtests allow. The limits widen with the data:
+# tight ones keep a small shop's members from undoing a change of level, but cut off a large shop's holidays.
+REACH, MIN_REACH, MAX_REACH = 2.0, (0.15, 0.4), (0.3, 0.8)
 UNTESTED = 0.2  # what is allowed a series that sold nothing in the backtests; up to 2 for one that sold much
 TESTED_SALES, PROOF_SALES = 2, 12  # held-out periods with a sale, at which a test and a win count half
 UNBOUNDED = 20.0
@@ -49,6 +50,7 @@ class Blend(Fitted):
     interval_weights: dict[str, float]
     prior: FittedPrior | None = None
     allowed: dict[str, float] | None = None
+    evidence: float = 0.0  # from 0 to 1, as the data comes to be enough for the networks
 
     def predict(self, panel: Panel) -> Forecast:
         return self.mixed(panel, self.forecasts(panel))
@@ -101,7 +103,8 @@ class Blend(Fitted):
         spread = (high - low).sum(axis=1) / (SCORES[_HIGH] - SCORES[_LOW])
         error = np.maximum(ratio(spread, base.mean.sum(axis=1), 1), (low == 0).mean(axis=1))
         allowed = np.array([(self.allowed or {}).get(name, UNTESTED) for name in panel.ids])
-        reach = (REACH * error).clip(MIN_REACH, MAX_REACH) * allowed
+        least, most = (np.interp(self.evidence, (0, 1), limits) for limits in (MIN_REACH, MAX_REACH))
+        reach = (REACH * error).clip(least, most) * allowed
         reach[followed_seasons(panel, base.horizon).rows] = 0  # only the prior knows of such a season
         return np.asarray(reach[:, None])
 

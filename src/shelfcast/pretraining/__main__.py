@@ -4,6 +4,7 @@ python -m shelfcast.pretraining [--shops N] [--epochs N] [--seed N] [--examples 
 """
 
 import argparse
+import math
 import multiprocessing
 import os
 import tempfile
@@ -18,6 +19,9 @@ from shelfcast.models.ml.prior.network import Weights
 from shelfcast.pretraining.examples import load_examples, store_examples
 
 SHOPS, EPOCHS = 45_000, 5.0
+# Sharp seasons are rare among the shops, and the network ends up too doubtful of them. So a second round
+# trains on this share of further, seasonal shops, among twice as many of the others.
+SEASONAL_SHARE, SEASONAL_EPOCHS = 0.04, 2.0
 SHOPS_IN_A_FILE = 500
 
 
@@ -31,9 +35,12 @@ def main(arguments: list[str] | None = None) -> None:
     asked = parser.parse_args(arguments)
     size = min(SHOPS_IN_A_FILE, asked.shops)
     numbers = [range(start, start + size) for start in range(0, asked.shops + size, size)]
+    few = numbers[1 : 1 + math.ceil(SEASONAL_SHARE * asked.shops / size)]
     with tempfile.TemporaryDirectory() as scratch:
         held_out, *files = _generated(asked.examples or Path(scratch), asked.seed, numbers)
+        seasonal = _generated(asked.examples or Path(scratch), asked.seed + 1, few, seasonal=True)
         examples, judged = load_examples(files), load_examples([held_out])
+        refining = load_examples([*seasonal, *files[: 2 * len(seasonal)]])
 
     import jax
 
@@ -43,18 +50,20 @@ def main(arguments: list[str] | None = None) -> None:
         loss = float(jax.jit(losses)(weights, judged, jax.random.key(0)).sum())
         print(f"{done:.0%} trained; the loss on other generated shops is {loss:.4f}", flush=True)
 
-    np.savez_compressed(asked.out, allow_pickle=False, **train(examples, asked.epochs, asked.seed, report))
+    weights = train(examples, asked.epochs, asked.seed, report)
+    weights = train(refining, SEASONAL_EPOCHS, asked.seed + 1, report, start=weights)
+    np.savez_compressed(asked.out, allow_pickle=False, **weights)
 
 
-def _generated(folder: Path, seed: int, numbers: list[range]) -> list[Path]:
+def _generated(folder: Path, seed: int, numbers: list[range], seasonal: bool = False) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
-    files = [folder / f"{seed}-{each.start}-{each.stop}.npz" for each in numbers]
+    files = [folder / f"{seed}-{each.start}-{each.stop}{'-seasonal' * seasonal}.npz" for each in numbers]
     os.environ.update(
         OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1"
     )  # for the workers, which have a core each
     with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
         missing = [(file, each) for file, each in zip(files, numbers, strict=True) if not file.exists()]
-        for future in [pool.submit(store_examples, file, seed, each) for file, each in missing]:
+        for future in [pool.submit(store_examples, file, seed, each, seasonal) for file, each in missing]:
             future.result()
     return files
 

@@ -59,7 +59,7 @@ def drift(shop: ShopOutline) -> Floats:
 def yearly_season(shop: ShopOutline) -> Floats:
     """Waves, sharp peaks and ranges that sell for a part of the year, none quite the same each year."""
     random, series = shop.random, shop.shape[0]
-    if shop.periods.freq is Freq.YEAR or shop.chance(0.13):
+    if shop.periods.freq is Freq.YEAR or (shop.chance(0.13) and not shop.seasonal):
         return np.zeros(shop.shape)
     angle = 2 * np.pi * shop.day_of_year / YEAR_DAYS
     orders = np.arange(1, random.choice([2, 3, 4, 7, 13, 20]))
@@ -89,9 +89,11 @@ def yearly_season(shop: ShopOutline) -> Floats:
     season *= 1 + shop.between(0.02, 0.25) * shop.calm * random.standard_normal((series, 1)) * np.sin(
         shop.time / shop.between(300, 2000) + random.uniform(0, 7, (series, 1))
     )
-    for _ in range(random.choice([0, 0, 1, 1, 2, 3, 5])):
+    for _ in range(random.choice([0, 0, 1, 1, 2, 3, 5]) + shop.seasonal):
         season += _peak(shop)
-    if shop.rough(0.34 if shop.history * shop.days > 0.7 * YEAR_DAYS else 0.08):
+    if shop.rough(0.34 if shop.history * shop.days > 0.7 * YEAR_DAYS else 0.08) or (
+        shop.seasonal and shop.chance(0.4)
+    ):
         groups = shop.grouping((0.4, 0, 2, 2, 0))
         rows = groups.max() + 1
         middle, half = random.uniform(0, YEAR_DAYS, (rows, 1)), random.uniform(25, 110, (rows, 1))

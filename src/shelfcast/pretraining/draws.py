@@ -15,7 +15,8 @@ class ShopOutline:
     """The outline of a generated shop. ``periods`` holds its history and then the periods to forecast.
 
     ``item``, ``store`` and ``category`` number each series' own. ``rate`` is the purchases of a middling
-    series in a period, and ``calm`` scales all that cannot be foreseen.
+    series in a period, and ``calm`` scales all that cannot be foreseen. A ``seasonal`` shop has one or two
+    years of history, with sharp peaks and often ranges that sell for a part of the year.
     """
 
     random: np.random.Generator
@@ -26,6 +27,7 @@ class ShopOutline:
     category: Ints
     rate: float
     calm: float
+    seasonal: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -28,10 +28,10 @@ class TrainingExamples(NamedTuple):
     memory: Any
 
 
-def examples_of(seed: int, number: int) -> TrainingExamples | None:
+def examples_of(seed: int, number: int, seasonal: bool = False) -> TrainingExamples | None:
     """Those of one shop; None if it has sold nothing."""
     random = np.random.default_rng([seed, number])
-    panel, following = generate(random)
+    panel, following = generate(random, seasonal)
     rows = random.permutation(np.flatnonzero((panel.demand > 0).any(axis=1)))[:MAX_KEPT]
     if not len(rows):
         return None
@@ -56,9 +56,9 @@ def examples_of(seed: int, number: int) -> TrainingExamples | None:
     )
 
 
-def store_examples(file: Path, seed: int, numbers: range) -> None:
+def store_examples(file: Path, seed: int, numbers: range, seasonal: bool = False) -> None:
     """Generate some shops, and keep their examples in a file."""
-    found = filter(None, (examples_of(seed, number) for number in numbers))
+    found = filter(None, (examples_of(seed, number, seasonal) for number in numbers))
     arrays = map(np.concatenate, zip(*((*each.inputs, *each[1:]) for each in found), strict=True))
     np.savez(unfinished := file.with_suffix(".part.npz"), *arrays)
     unfinished.replace(file)

@@ -30,19 +30,19 @@ VOLUMES = (
 MAX_SERIES = 70
 
 
-def generate(random: np.random.Generator) -> tuple[Panel, Floats]:
+def generate(random: np.random.Generator, seasonal: bool = False) -> tuple[Panel, Floats]:
     """A shop's history with its plan, and the demand in the periods that follow.
 
     >>> panel, following = generate(np.random.default_rng(0))
     >>> len(panel) == len(following)
     True
     """
-    shop = _outline(random)
+    shop = _outline(random, seasonal)
     life = demand.lives(shop)
     plan = plan_of(shop, life)
     steady = shop.chance(0.1)  # nothing moves but chance, so that the prior can tell a pattern from none
     swings = np.zeros(shop.shape) if steady else demand.drift(shop)
-    swings += 0 if steady and shop.chance(0.6) else demand.yearly_season(shop)
+    swings += 0 if steady and shop.chance(0.6) and not seasonal else demand.yearly_season(shop)
     effect = life + plan.effect + demand.calendar(shop) + demand.without_growth(shop, swings)
     units = _purchases(shop, np.exp(effect.clip(-30, 6)) * (effect > 0.75 * demand.NOTHING))
     if shop.periods.freq is Freq.DAY and shop.chance(0.25):
@@ -65,7 +65,7 @@ def generate(random: np.random.Generator) -> tuple[Panel, Floats]:
     return panel, units[:, shop.history :]
 
 
-def _outline(random: np.random.Generator) -> ShopOutline:
+def _outline(random: np.random.Generator, seasonal: bool) -> ShopOutline:
     def between(low: float, high: float) -> int:
         return round(float(low * (high / low) ** random.random()))
 
@@ -78,6 +78,8 @@ def _outline(random: np.random.Generator) -> ShopOutline:
         )
     elif random.random() < 0.06:
         history = between(1, shortest)
+    if seasonal:
+        history = max(between(0.9 * freq.year, 2.5 * freq.year), shortest)
     count = between(1, MAX_SERIES) if random.random() < 0.35 else between(10, MAX_SERIES)
     stores = 1 if random.random() < 0.55 else between(2, max(count, 2))
     item, store = np.divmod(np.arange(count), stores)
@@ -86,7 +88,8 @@ def _outline(random: np.random.Generator) -> ShopOutline:
     periods = Periods(freq, first.replace(day=1) if freq.months else first, history + between(*horizons))
     _, (low, high), calm = VOLUMES[random.choice(len(VOLUMES), p=[share for share, _, _ in VOLUMES])]
     rate = low * (high / low) ** random.random() * freq.days**0.45
-    return ShopOutline(random, periods, history, item, store, category, rate, calm * random.lognormal(0, 0.5))
+    calm *= random.lognormal(-0.4 * seasonal, 0.5)
+    return ShopOutline(random, periods, history, item, store, category, rate, calm, seasonal)
 
 
 def _purchases(shop: ShopOutline, factor: Floats) -> Floats:

@@ -25,6 +25,7 @@ from shelfcast.pretraining.examples import TrainingExamples
 
 ENCODER_WIDTH, DECODER_WIDTH = 224, 96
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 1024, 4e-3, 0.05
+SECOND_RATE = 1.5e-3
 INPUT_NOISE = 0.15  # added to the features of a series, so that no shop can be learned by heart
 PATHS, PATH_SERIES = 16, 160  # drawn for each of so many series of a batch, to score totals
 # Tails count for more than their probability, or their few examples would teach nothing.
@@ -113,14 +114,20 @@ def _total_loss(out: Outputs, batch: TrainingExamples, key: Array) -> Array:
 
 
 def train(
-    examples: TrainingExamples, epochs: float, seed: int, report: Callable[[float, Weights], None]
+    examples: TrainingExamples,
+    epochs: float,
+    seed: int,
+    report: Callable[[float, Weights], None],
+    start: Weights | None = None,
 ) -> dict[str, Any]:
     """Muon (Jordan and others, 2024) for the hidden layers and Adam for the rest, cooling linearly to zero.
 
-    ``report`` is given the share that is done and the weights, ten times.
+    ``report`` is given the share that is done and the weights, ten times. A ``start`` is only refined.
     """
     random, count = np.random.default_rng(seed), len(examples.demand)
     weights, size = first_weights(examples.inputs, random), min(BATCH, count)
+    rate = LEARNING_RATE if start is None else SECOND_RATE
+    weights |= {name: jnp.asarray(values, jnp.float32) for name, values in (start or {}).items()}
     steps = max(int(epochs * count / size), 2)
     schedule = optax.join_schedules(
         [optax.linear_schedule(0, 1, steps // 50 + 1), optax.linear_schedule(1, 0, int(0.75 * steps))],
@@ -131,9 +138,9 @@ def train(
         optax.multi_transform(
             {
                 "hidden": optax.contrib.muon(
-                    lambda n: 2 * LEARNING_RATE * schedule(n), ns_steps=4, weight_decay=WEIGHT_DECAY
+                    lambda n: 2 * rate * schedule(n), ns_steps=4, weight_decay=WEIGHT_DECAY
                 ),
-                "other": optax.adam(lambda n: LEARNING_RATE / 4 * schedule(n), b2=0.99),
+                "other": optax.adam(lambda n: rate / 4 * schedule(n), b2=0.99),
             },
             {name: "other" if name.endswith(("bias", "output")) else "hidden" for name in weights},
         ),
