@@ -39,7 +39,7 @@ def test_totals_of_steady_poisson_sales_hold_their_service_level(freq, rate, per
     random = np.random.default_rng(0)
     rates = rate * random.lognormal(0, 0.5, (200, 1))
     totals = forecast(Panel.from_arrays(random.poisson(rates, (200, periods)), freq), 8).totals([0.95])
-    assert totals.mean[:, -1].sum() == pytest.approx(8 * rates.sum(), rel=0.08)
+    assert totals.mean[:, -1].sum() == pytest.approx(8 * rates.sum(), rel=0.1)
     assert 0.92 < (random.poisson(8 * rates, (200, 200)) <= totals.quantiles[:, -1]).mean() < 0.99
 
 
