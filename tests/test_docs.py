@@ -66,7 +66,7 @@ def test_a_pages_commands_have_real_verbs_options_and_models(page, capsys):
         if verb == "models":
             continue
         if verb in WORKSPACE_COMMANDS:
-            group = words[:1] if verb in ("po", "decide", "show") else []
+            group = words[:1] if verb in ("po", "decide", "show", "users") else []
             with pytest.raises(SystemExit, match="0"):
                 main([verb, *group, "--help"])
             assert {word for word in words if word.startswith("--")} <= set(

@@ -14,10 +14,12 @@ import shelfcast
 
 # Each one's module under `cli`, in which it is a function or a group of commands, and its line in the help.
 WORKSPACE_COMMANDS = {
+    "serve": ("workbench", "Open the planner's workbench in a browser."),
     "init": ("workspace", "Make a workspace, which remembers runs and orders."),
     "po": ("order_book", "Approve, send and receive purchase orders."),
     "decide": ("workspace", "Save overrides, corrections and item settings."),
     "show": ("workspace", "Show what changed, suppliers, classes and history."),
+    "users": ("workbench", "Keep the accounts of a shared workbench."),
     "backup": ("workspace", "Copy the workspace to one ZIP file."),
     "prune": ("workspace", "Free the disk space of old runs."),
 }

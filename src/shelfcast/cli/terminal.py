@@ -45,7 +45,7 @@ class _Display:
 
 
 @contextmanager
-def on_terminal() -> Iterator[None]:
+def on_terminal(bars: bool = True) -> Iterator[None]:
     """Show the progress of the work inside, and turn a problem with the input into exit status 2."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a console that cannot show a key must not end the run
@@ -53,7 +53,7 @@ def on_terminal() -> Iterator[None]:
     try:
         with options_as_flags(), ExitStack() as stack:
             stack.enter_context(
-                listening(_Display(stack.enter_context(_bars()) if sys.stderr.isatty() else None))
+                listening(_Display(stack.enter_context(_bars()) if bars and sys.stderr.isatty() else None))
             )
             yield
     except InputError as error:

@@ -43,8 +43,8 @@ def new_app(help: str) -> typer.Typer:
 
 
 @contextmanager
-def opened(folder: Path, author: str | None = None) -> Iterator[Workspace]:
-    with on_terminal():
+def opened(folder: Path, author: str | None = None, bars: bool = True) -> Iterator[Workspace]:
+    with on_terminal(bars):
         yield Workspace(folder, author=author)
 
 

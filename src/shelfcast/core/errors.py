@@ -55,6 +55,19 @@ class Question(InputError):
         return {"message": str(self), "option": self.option, "choices": list(map(asdict, self.choices))}
 
 
+class MissingLeadTimes(Question):
+    """``suppliers`` counts the items without a lead time, by their supplier's name. "" is no supplier."""
+
+    def __init__(self, message: str, suppliers: Mapping[str, int] | None = None) -> None:
+        super().__init__(message)
+        self.suppliers = dict(sorted((suppliers or {}).items()))
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "suppliers": [{"supplier": s, "items": n} for s, n in self.suppliers.items()]
+        }
+
+
 @dataclass(frozen=True)
 class Notice:
     """A warning that does not stop the run. ``code`` is stable, for scripts; ``message`` is for people."""

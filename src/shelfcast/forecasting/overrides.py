@@ -13,6 +13,7 @@ from shelfcast.core.distribution import grid_from_moments
 from shelfcast.core.errors import Notice
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Periods
 from shelfcast.core.tables import beside_keys
 from shelfcast.core.text import counted
 
@@ -121,13 +122,37 @@ def apply_overrides(forecast: Forecast, panel: Panel, rules: Sequence[Override])
     >>> apply_overrides(forecast, panel, [rule]).final.mean.tolist()
     [[25.0], [75.0]]
     """
-    mean, on_sale = forecast.mean.copy(), panel.on_sale(forecast.horizon)
-    free, reasons = on_sale.copy(), np.full(mean.shape, "", dtype=object)
-    spans = [_span(rule, forecast) for rule in rules]
-    cells = [
-        (r.rows, slice(max(span.start, 0), max(span.stop, 0))) for r, span in zip(rules, spans, strict=True)
-    ]
-    status = [APPLIED] * len(rules)
+    on_sale, reasons = panel.on_sale(forecast.horizon), np.full(forecast.mean.shape, "", dtype=object)
+    mean, _, status = overridden_means(forecast.mean, forecast.periods, on_sale, rules, reasons)
+    cells = [_cells(rule, forecast.periods) for rule in rules]
+    outcomes = {
+        "outcome": pl.Series(status, dtype=pl.String),
+        "series_count": [len(rule.rows) for rule in rules],
+        "baseline": [forecast.mean[at].sum() for at in cells],
+        "final": [mean[at].sum() for at in cells],
+    }
+    changed = np.asarray((mean != forecast.mean).any(axis=1))
+    final = replace(moved_to(forecast, mean), overridden=changed | forecast.overridden).noted(
+        changed, "overridden"
+    )
+    return Overridden(
+        final, forecast.mean, np.where(on_sale, reasons, ""), tuple(rules), pl.DataFrame(outcomes)
+    )
+
+
+def overridden_means(
+    baseline: Floats,
+    periods: Periods,
+    on_sale: Bools,
+    rules: Sequence[Override],
+    reasons: Texts | None = None,
+) -> tuple[Floats, Bools, list[str]]:
+    """The means under the rules, the cells that a quantity has set, and each rule's outcome.
+
+    Each cell's reason is written to ``reasons``, if they are given.
+    """
+    mean, free, status = baseline.copy(), on_sale.copy(), [APPLIED] * len(rules)
+    spans = [_span(rule, periods) for rule in rules]
 
     def precedence(n: int) -> tuple[object, ...]:
         rule = rules[n]
@@ -136,41 +161,36 @@ def apply_overrides(forecast: Forecast, panel: Panel, rules: Sequence[Override])
         return 1, len(rule.rows), rule.amount == "total", len(spans[n]), -n
 
     for n in sorted(range(len(rules)), key=precedence):
-        rule, at = rules[n], cells[n]
+        rule, at = rules[n], _cells(rules[n], periods)
         status[n] = _status(rule, spans[n], mean[at], on_sale[at], free[at])
         if status[n] != APPLIED:
             continue
-        earlier = reasons[at]
         if rule.amount == "percent":
             mean[at] *= 1 + rule.value / 100
-            both = (earlier != "") & bool(rule.reason)
-            reasons[at] = earlier + np.where(both, "; ", "").astype(object) + rule.reason
+            if reasons is not None:
+                both = (reasons[at] != "") & bool(rule.reason)
+                reasons[at] += np.where(both, "; ", "").astype(object) + rule.reason
         else:
             share = mean[at].shape[1] / len(spans[n]) if rule.amount == "total" else 1
             mean[at] = _shared_out(
                 mean[at], free[at], rule.value * share, None if rule.amount == "total" else 0
             )
-            reasons[at], free[at] = np.where(free[at], rule.reason, earlier), False
-    outcomes = {
-        "outcome": pl.Series(status, dtype=pl.String),
-        "series_count": [len(rule.rows) for rule in rules],
-        "baseline": [forecast.mean[at].sum() for at in cells],
-        "final": [mean[at].sum() for at in cells],
-    }
-    changed = np.asarray((mean != forecast.mean).any(axis=1))
-    final = replace(_moved(forecast, mean), overridden=changed | forecast.overridden).noted(
-        changed, "overridden"
-    )
-    return Overridden(
-        final, forecast.mean, np.where(on_sale, reasons, ""), tuple(rules), pl.DataFrame(outcomes)
-    )
+            if reasons is not None:
+                reasons[at] = np.where(free[at], rule.reason, reasons[at])
+            free[at] = False
+    return mean, on_sale & ~free, status
 
 
-def _span(rule: Override, forecast: Forecast) -> range:
+def _span(rule: Override, periods: Periods) -> range:
     """The rule's periods, counted from the first one forecast. They may lie outside the horizon."""
-    first = int(forecast.periods.position_of(rule.first)) if rule.first else 0
-    stop = int(forecast.periods.position_of(rule.last)) + 1 if rule.last else max(forecast.horizon, first + 1)
+    first = int(periods.position_of(rule.first)) if rule.first else 0
+    stop = int(periods.position_of(rule.last)) + 1 if rule.last else max(len(periods), first + 1)
     return range(first, stop)
+
+
+def _cells(rule: Override, periods: Periods) -> tuple[Ints, slice]:
+    span = _span(rule, periods)
+    return rule.rows, slice(max(span.start, 0), max(span.stop, 0))
 
 
 def _status(rule: Override, span: range, mean: Floats, on_sale: Bools, free: Bools) -> str:
@@ -194,7 +214,7 @@ def _shared_out(mean: Floats, free: Bools, units: float, axis: int | None) -> Fl
     return np.where(free, left * ratio(weights, weights.sum(axis=axis), 0), mean)
 
 
-def _moved(forecast: Forecast, mean: Floats) -> Forecast:
+def moved_to(forecast: Forecast, mean: Floats) -> Forecast:
     """Scale the distributions to the new means.
 
     A slow seller's spread is mostly the chance in small counts. Scaled up whole, "100 in place of 0.2"

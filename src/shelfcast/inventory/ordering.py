@@ -1,6 +1,7 @@
 """The `OrderPlan`, and how it is made from a forecast and the stock."""
 
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -16,7 +17,7 @@ from shelfcast.core.tables import as_pandas
 from shelfcast.core.text import counted, listed
 from shelfcast.inventory import messages, order_lines
 from shelfcast.inventory.allocation.size_allocation import split_buys
-from shelfcast.inventory.constrained import apply_shared_constraints
+from shelfcast.inventory.constrained import ConstrainedPlan, apply_shared_constraints
 from shelfcast.inventory.order_inputs import OrderInputs
 from shelfcast.inventory.order_terms import breakdown_of
 from shelfcast.inventory.policy.flags import LineFlags
@@ -130,6 +131,16 @@ class OrderPlan:
             unconstrained=None,
         )
 
+    def with_orders_of(self, units: Floats) -> "OrderPlan":
+        """For drawing the stock with these units ordered today. Later orders make up the difference."""
+        totals = np.maximum(self.quantities.cumsum(axis=1), units[:, None])
+        totals[:, 0] = units
+        table = self.table.with_columns(order=pl.Series(units))
+        plan = replace(
+            self, table=table, quantities=np.diff(totals, prepend=0), unconstrained=self._unconstrained
+        )
+        return replace(plan, schedule=order_lines.schedule_lines(*plan.in_stock_order))
+
     def save(self, folder: str | os.PathLike[str]) -> Published:
         """Keep the plan and its inputs, for `load`. The sales are not among them."""
         inputs = {field.name: getattr(self.inputs, field.name) for field in fields(self.inputs)}
@@ -197,7 +208,11 @@ class OrderPlan:
         }
 
 
-def plan_orders(inputs: OrderInputs, notices: tuple[Notice, ...] = ()) -> OrderPlan:
+def plan_orders(
+    inputs: OrderInputs,
+    notices: tuple[Notice, ...] = (),
+    constrain: Callable[[UnconstrainedPlan, OrderOptions], ConstrainedPlan] = apply_shared_constraints,
+) -> OrderPlan:
     """What to order now and later. Its own notices follow these ``notices``.
 
     >>> from shelfcast.models import Forecast, Panel
@@ -214,7 +229,7 @@ def plan_orders(inputs: OrderInputs, notices: tuple[Notice, ...] = ()) -> OrderP
     pooled, unconstrained = inputs.unconstrained(flags)
     if np.bincount(pooled.of_series + 1)[1:].max(initial=0) > 1:
         inputs = replace(inputs, pooled=pooled.forecast)
-    constrained, needs = apply_shared_constraints(unconstrained, options), unconstrained.needs
+    constrained, needs = constrain(unconstrained, options), unconstrained.needs
     order, breakdown = constrained.orders[:, 0] * needs.due, breakdown_of(unconstrained, constrained, options)
     messages.flag_lines(unconstrained, constrained, breakdown, options, flags)
     labels = attributes_by_key(status.labels, stock.of_series, stock.source)

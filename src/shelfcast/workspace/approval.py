@@ -18,9 +18,14 @@ from shelfcast.workspace.schema import order_lines, orders, runs
 _ONE_ORDER = ("transfer", "supplier", "destination")
 
 
-def refuse_outdated(db: Reading, run: StoredRun) -> None:
+def approved_since(db: Reading, run: StoredRun) -> Sequence[sa.Row[Any]]:
+    """The first few orders that were approved from other runs, and that this one does not know of."""
     unseen = orders.c.approved_revision > run.revision, orders.c.run != run.id, orders.c.status != CANCELLED
-    if later := db.rows(orders.select().where(*unseen).order_by("id").limit(4)):
+    return db.rows(orders.select().where(*unseen).order_by("id").limit(4))
+
+
+def refuse_outdated(db: Reading, run: StoredRun) -> None:
+    if later := approved_since(db, run):
         raise Outdated(
             f"Run {run.id} is out of date: it does not know of {listed((order.po for order in later), 3)}, "
             f"approved since from run {later[0].run}, and could buy the same goods again. Nothing was "

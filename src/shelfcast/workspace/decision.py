@@ -29,6 +29,9 @@ class ItemSettings(Options):
     lead_time_days: float | None = Field(
         default=None, ge=0, le=_LONGEST_DAYS, description="Days from the order to its arrival."
     )
+    default_lead_time_days: float | None = Field(
+        default=None, ge=0, le=_LONGEST_DAYS, description="The same, only where the files give no lead time."
+    )
     lead_time_std_days: float | None = Field(
         default=None, ge=0, le=_LONGEST_DAYS, description="The standard deviation of the lead time."
     )

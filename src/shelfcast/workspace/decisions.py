@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
@@ -27,23 +28,34 @@ class Decisions:
         with self.store.reading() as db:
             return [each for each in read_decisions(db, undone) if kind in (None, each.kind)]
 
-    def save(self, *decisions: Decision) -> list[Decision]:
+    def save(self, *decisions: Decision, check: bool = True) -> list[Decision]:
         """Keep all of these or, if one names nothing in the latest run or could not be applied, none."""
-        checked = self.checked(decisions)
+        checked = self.checked(decisions) if check else decisions
         with self.store.writing() as db:
             return add_decisions(db, checked)
 
-    def accept_markdowns(self, run: int | None = None, *, reason: str = "") -> Decision:
-        """Save the prices of the latest `markdown` run as a plan, in place of those accepted before."""
+    def accept_markdowns(
+        self,
+        run: int | None = None,
+        *,
+        reason: str = "",
+        changed: tuple[pl.DataFrame, list[Any]] | None = None,
+    ) -> Decision:
+        """Save the prices of the latest `markdown` run as a plan, in place of those accepted before.
+
+        If a planner has ``changed`` that run's plan, give the new planned prices and a record of the changes.
+        """
         if (stored := self.runs.latest("markdown") if run is None else self.runs.get(run)) is None:
             raise InputError("The workspace has no markdown plan. Run `shelfcast markdown` first.")
-        plan = Decision.plan(stored.planned_prices, reason=reason)
+        prices, changes = changed or (stored.planned_prices, [])
+        plan = Decision.plan(prices, reason=reason)
         if not plan.content["rows"]:
             raise InputError(f"Run {stored.id} plans no prices, so there is nothing to accept.")
         with self.store.writing() as db:
             earlier = [each for each in read_decisions(db) if "markdown_run" in each.content]
             undo_decisions(db, earlier, f"replaced by the markdowns of run {stored.id}")
-            return add_decisions(db, [replace(plan, content=plan.content | {"markdown_run": stored.id})])[0]
+            content = plan.content | {"markdown_run": stored.id} | ({"changes": changes} if changes else {})
+            return add_decisions(db, [replace(plan, content=content)])[0]
 
     def undo(self, *ids: int, reason: str = "") -> list[Decision]:
         """Later runs are as if these had never been made. They stay in the history."""

@@ -42,7 +42,11 @@ def with_settings(stock: Stock, decisions: Sequence[Decision], labels: Labels, f
     In a supply chain, a lead time or minimum is the supplier's, unless the scope names only the shops.
     """
     terms = {name: values.copy() for name, values in vars(stock.terms).items()}
+    lacking = np.isnan(terms["lead_time"])
     for each, named in narrowest_last(decisions, labels):
+        if (days := each.content.get("default_lead_time_days")) is not None:
+            rows = named[lacking[named]]
+            terms["lead_time"][rows], terms["lead_in_days"][rows] = days / freq.days, True
         bought = named[stock.source[named] < 0]
         for name, value in each.content.items():
             rows = bought if name in _OF_BUYING and len(bought) else named
@@ -53,5 +57,5 @@ def with_settings(stock: Stock, decisions: Sequence[Decision], labels: Labels, f
             elif name in _AS_GIVEN:
                 terms[name][rows] = value
             if name == "lead_time_days":
-                terms["lead_in_days"][rows] = True
+                terms["lead_in_days"][rows], lacking[rows] = True, False
     return replace(stock, terms=replace(stock.terms, **terms))

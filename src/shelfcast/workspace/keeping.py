@@ -19,6 +19,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step
 from shelfcast.core.supply import Stock, Terms
 from shelfcast.core.text import counted, listed
+from shelfcast.reporting.summary.accuracy import accuracy_of
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
 from shelfcast.results.season import Allocated, MarkedDown
@@ -34,6 +35,7 @@ from shelfcast.workspace.decision import Decision
 from shelfcast.workspace.decisions import add_decisions, undo_decisions
 from shelfcast.workspace.item_settings import stock_labels
 from shelfcast.workspace.items import Items, registered
+from shelfcast.workspace.line_edits import BY_HAND
 from shelfcast.workspace.order_rows import DRAFT
 from shelfcast.workspace.overrides import ImportedOverrides
 from shelfcast.workspace.proposals import current_lines, save_edits
@@ -139,6 +141,7 @@ def _write_stages(folder: Path, result: Result, remembered: Remembered, read: St
     values: dict[str, Any] = {
         "baseline": (moved, baseline),
         "decisions": tuple(each.fingerprint for each in remembered.decisions),
+        "accuracy": _accuracy_in_words(result),
     }
     if result.orders and read:
         result.orders.save(folder)
@@ -151,6 +154,13 @@ def _write_stages(folder: Path, result: Result, remembered: Remembered, read: St
     save_stage(folder, "history", panel=replace(result.panel, sales=sales) if exact else result.panel)
     with suppress(InputError):  # a user's own model may hold what cannot be stored
         result.saved.save(folder / "model")
+
+
+def _accuracy_in_words(result: Run) -> dict[str, Any]:
+    """The backtests are not kept, so what they showed is put in words now."""
+    found = accuracy_of(result)
+    methods = {} if found.models is None else dict(found.models["model", "method"].rows())
+    return {"headline": found.headline, "sentences": found.sentences, "methods": methods}
 
 
 def _commit(
@@ -225,7 +235,7 @@ def _unapproved(db: Reading, run: StoredRun) -> pl.DataFrame:
     if not (edited or drafted) or not (run.folder / STAGES).exists():
         return pl.DataFrame()
     lines = current_lines(db, run)
-    return lines.filter(((pl.col("version") > 0) & pl.col("po").is_null()) | (pl.col("status") == DRAFT))
+    return lines.filter((BY_HAND & pl.col("po").is_null()) | (pl.col("status") == DRAFT))
 
 
 def _carry_edits(db: Writing, before: StoredRun, number: int, proposed: pl.DataFrame) -> None:

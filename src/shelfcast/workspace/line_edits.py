@@ -15,6 +15,8 @@ from shelfcast.workspace.order_rows import DIGITS, as_day
 
 _LARGEST = 1e12  # the limit of the stock file
 _MOST_NOTICES = 10
+AS_PROPOSED = "as proposed"  # the reason of an edit that only keeps a line in step with the decisions
+BY_HAND = (pl.col("version") > 0) & (pl.col("reason") != AS_PROPOSED)
 
 
 @dataclass(frozen=True)

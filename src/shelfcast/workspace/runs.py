@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from shelfcast.core.panel import Panel
     from shelfcast.core.selection import Which
     from shelfcast.forecasting.saved_model import SavedModel
+    from shelfcast.inventory.allocation.transfers import TransferPlan
     from shelfcast.inventory.ordering import OrderPlan
+    from shelfcast.merchandising.markdowns import MarkdownPlan
 
 STAGES = "stages"  # the folder in a run that holds what its tables were worked out from
 FORECASTING_VERBS = ("forecast", "order")
@@ -85,7 +87,8 @@ class StoredRun:
         """One of its result tables, such as "series" or "schedule"."""
         for file in self.record["files"].keys() & {f"{name}.csv", f"{name}.parquet"}:
             path, names = verify_checksum(self.folder, file, self.record, "run"), self.record.get("keys", ())
-            return read_back(path, text=[*names, "note", "reason", "supplier", "supplier_sku", "description"])
+            texts = [*names, *(f"look_alike_{key}" for key in names)]
+            return read_back(path, text=[*texts, "note", "reason", "supplier", "supplier_sku", "description"])
         raise InputError(f"Run {self.id} has no table {name!r}. Choose {listed(self.table_names, 30, 'or')}.")
 
     @cached_property
@@ -99,6 +102,11 @@ class StoredRun:
     def forecast(self) -> "Forecast":
         """The forecast of every series, with the overrides of its time. Its history is in `panel`."""
         return self.orders.inputs.forecast if self.verb == "order" else self.values["forecast"]
+
+    @property
+    def first_day(self) -> date:
+        """That of the forecast."""
+        return cast(date, self.forecast.periods.starts(0).item())
 
     @property
     def baseline(self) -> "Floats":
@@ -156,6 +164,20 @@ class StoredRun:
         if not (self.folder / STAGES / "transfers.parquet").exists():
             return self.proposed
         return pl.concat([self.proposed, self._frame("transfers")])
+
+    @cached_property
+    def transfers(self) -> "TransferPlan":
+        """The plan of a run of `allocate`."""
+        from shelfcast.inventory.allocation.transfers import TransferPlan
+
+        return TransferPlan.load(self._stages("transfer_plan.json"))
+
+    @cached_property
+    def markdowns(self) -> "MarkdownPlan":
+        """The plan of a run of `markdown`."""
+        from shelfcast.merchandising.markdowns import MarkdownPlan
+
+        return MarkdownPlan.load(self._stages("markdown_plan.json"))
 
     @cached_property
     def planned_prices(self) -> pl.DataFrame:

@@ -71,6 +71,20 @@ users = _table(
     *_required(Moment, "created_at"),
 )
 
+# `digest` is the SHA-256 of the key that a signed-in browser or script sends.
+sessions = _table(
+    "sessions",
+    sa.Column("digest", sa.Text, primary_key=True),
+    *_required(sa.Text, "name"),
+    *_required(Moment, "expires"),
+)
+
+saved_filters = _table(
+    "saved_filters",
+    *(sa.Column(name, sa.Text, primary_key=True) for name in ("author", "screen", "name")),
+    *_required(sa.Text, "query"),
+)
+
 events = _table(
     "events", _key(), *_required(Moment, "at"), *_required(sa.Text, "author action subject detail reason")
 )

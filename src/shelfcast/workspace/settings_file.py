@@ -18,7 +18,18 @@ from shelfcast.storage.atomic_folder import WORK, explained, fsync_and_hash
 from shelfcast.storage.workspace_folder import SETTINGS_FILE, WORKSPACE_TABLE, read_settings
 
 DEFAULT_DATABASE = "sqlite:///shelfcast.db"
-INPUTS = ("sales", "stock", "items", "suppliers", "incoming", "plan", "stock_history", "seasons", "bundles")
+INPUTS = (
+    "sales",
+    "stock",
+    "items",
+    "suppliers",
+    "incoming",
+    "plan",
+    "stock_history",
+    "seasons",
+    "bundles",
+    "open_to_buy",
+)
 
 _NEW_TABLE = f"""[{WORKSPACE_TABLE}]
 database = "{DEFAULT_DATABASE}"

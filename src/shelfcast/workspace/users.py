@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from shelfcast.core.errors import InputError
 from shelfcast.core.text import listed
-from shelfcast.workspace.schema import users
+from shelfcast.workspace.schema import sessions, users
 from shelfcast.workspace.store import Store
 
 Role = Literal["viewer", "planner", "approver"]
@@ -33,13 +33,20 @@ class Users:
     def get(self, name: str) -> User | None:
         return next((user for user in self.all() if user.name == name), None)
 
+    def named(self, name: str) -> User:
+        if (user := self.get(name)) is None:
+            raise InputError(f"There is no account called {name!r}.")
+        return user
+
     def save(self, user: User) -> None:
-        """Add the account, or replace the one of that name."""
+        """Add the account, or replace the one of that name. A new password ends its sessions."""
         if user.role not in ROLES or not user.name.strip():
             raise InputError(f"An account needs a name, and the role {listed(ROLES, last='or')}.")
         values, named = {"role": user.role, "password_hash": user.password_hash}, users.c.name == user.name
         with self.store.writing() as db:
-            if db.one(users.select().where(named)):
+            if old := db.one(users.select().where(named)):
+                if old.password_hash != user.password_hash:
+                    db.execute(sessions.delete().where(sessions.c.name == user.name))
                 db.execute(users.update().where(named).values(values))
             else:
                 db.execute(users.insert().values(name=user.name, created_at=db.now, **values))
@@ -49,4 +56,5 @@ class Users:
         with self.store.writing() as db:
             if not db.connection.execute(users.delete().where(users.c.name == name)).rowcount:
                 raise InputError(f"There is no account called {name!r}.")
+            db.execute(sessions.delete().where(sessions.c.name == name))
             db.log("account", [(name, "removed", "")])

@@ -54,7 +54,7 @@ def what_if(run: StoredRun, decisions: Sequence[Decision], which: Which, alone: 
     wanted = whole.keys_matching(which) if which else np.arange(len(whole.stock))
     linked = whole.linked(wanted, shared=not alone)
     series = np.flatnonzero(np.isin(whole.stock.of_series, linked))
-    inputs = replace(whole, stock=_stock_under(run, decisions), status=_status_under(run, decisions)).select(
+    inputs = replace(whole, stock=stock_under(run, decisions), status=status_under(run, decisions)).select(
         linked
     )
     changed = known ^ {each.fingerprint for each in decisions}
@@ -66,7 +66,7 @@ def what_if(run: StoredRun, decisions: Sequence[Decision], which: Which, alone: 
         suppliers = replace(stock.suppliers, min_order_value=nothing, order_cost=nothing)
         options = inputs.options.model_copy(update={"budget": None, "storage": None})
         inputs = replace(inputs, stock=replace(stock, suppliers=suppliers), options=options)
-    inputs, notices = _far_enough(inputs, run.panel)
+    inputs, notices = far_enough(inputs, run.panel)
     if any(
         each.startswith(("correction", "season")) or (each.startswith("plan") and each in known)
         for each in changed
@@ -78,14 +78,16 @@ def what_if(run: StoredRun, decisions: Sequence[Decision], which: Which, alone: 
     return WhatIf(after, before, pl.DataFrame(totals), tuple(notices))
 
 
-def _stock_under(run: StoredRun, decisions: Sequence[Decision]) -> Stock:
+def stock_under(run: StoredRun, decisions: Sequence[Decision]) -> Stock:
     stock, terms = run.orders.inputs.stock, run.values["terms"]
-    lead_time = np.where(np.isnan(terms.lead_time), stock.terms.lead_time, terms.lead_time)
-    stock = replace(stock, terms=replace(terms, lead_time=lead_time))
+    lacking = np.isnan(terms.lead_time)  # where the files give none, the run's stands in
+    lead_time = np.where(lacking, stock.terms.lead_time, terms.lead_time)
+    in_days = np.where(lacking, stock.terms.lead_in_days, terms.lead_in_days)
+    stock = replace(stock, terms=replace(terms, lead_time=lead_time, lead_in_days=in_days))
     return with_settings(stock, decisions, run.stock_labels, run.forecast.periods.freq)
 
 
-def _status_under(run: StoredRun, decisions: Sequence[Decision]) -> ItemStatus:
+def status_under(run: StoredRun, decisions: Sequence[Decision]) -> ItemStatus:
     status = run.orders.inputs.status
     ends = status.ends.copy()
     for each, rows in narrowest_last(decisions, run.series_labels):
@@ -133,7 +135,7 @@ def _forecast_under(
     )
 
 
-def _far_enough(inputs: OrderInputs, panel: Panel) -> tuple[OrderInputs, list[Notice]]:
+def far_enough(inputs: OrderInputs, panel: Panel) -> tuple[OrderInputs, list[Notice]]:
     """A lead time that reaches past the stored forecast is met by repeating its last cycle."""
     forecast = inputs.forecast
     if (lacking := horizon_for(panel, inputs.stock, inputs.options, cycles=1) - forecast.horizon) <= 0:
@@ -172,7 +174,7 @@ def _totals(run: StoredRun, orders: OrderPlan, plans: Sequence[Decision]) -> dic
 
 def service_levels(run: StoredRun, decisions: Sequence[Decision]) -> pl.Series:
     """Each stocked key's target under these decisions; null where it has a fill rate or costs instead."""
-    terms, options = _stock_under(run, decisions).terms, run.orders.inputs.options
+    terms, options = stock_under(run, decisions).terms, run.orders.inputs.options
     other = ~np.isnan(terms.fill_rate) | ~np.isnan(terms.shortage_cost)
     usual = np.nan if options.fill_rate else options.service_level or DEFAULT_SERVICE_LEVEL
     levels = np.where(np.isnan(terms.service_level), usual, terms.service_level)

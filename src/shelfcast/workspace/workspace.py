@@ -23,6 +23,8 @@ from shelfcast.workspace.order_book import OrderBook
 from shelfcast.workspace.order_rows import APPROVED, SENT, Numbers, find_orders
 from shelfcast.workspace.proposals import Proposals
 from shelfcast.workspace.runs import FORECASTING_VERBS, Runs, StoredRun
+from shelfcast.workspace.saved_filters import SavedFilters
+from shelfcast.workspace.sessions import Sessions
 from shelfcast.workspace.settings_file import DEFAULT_DATABASE, SettingsFile, new_workspace_table
 from shelfcast.workspace.store import Store
 from shelfcast.workspace.users import Users
@@ -46,7 +48,7 @@ class Workspace:
     proposals:  the lines that the latest run proposes, which can be edited.
     orders:     the order book.
     decisions:  overrides, corrections of the history, item settings and promotions.
-    users:      the accounts of the workbench.
+    users:      the accounts of the workbench, with their ``sessions`` and saved ``filters``.
 
     >>> import polars as pl, tempfile
     >>> sales = pl.DataFrame({"sku": "A", "date": ["2025-01-06", "2025-01-13", "2025-01-20"], "sales": 10})
@@ -145,6 +147,14 @@ class Workspace:
         return Users(self._store)
 
     @property
+    def sessions(self) -> Sessions:
+        return Sessions(self._store)
+
+    @property
+    def filters(self) -> SavedFilters:
+        return SavedFilters(self._store)
+
+    @property
     def revision(self) -> int:
         """A number that rises with every change to the database, and so tells when a cached view is stale."""
         with self._store.reading() as db:
@@ -223,6 +233,12 @@ class Workspace:
         query = events.select().where(sa.true() if subject is None else events.c.subject == subject)
         with self._store.reading() as db:
             return db.frame(query.order_by(events.c.id.desc()).limit(limit)).drop("id")
+
+    def history_length(self) -> int:
+        with self._store.reading() as db:
+            return int(
+                db.connection.execute(sa.select(sa.func.count()).select_from(schema.events)).scalar_one()
+            )
 
     def export(
         self, numbers: Numbers | None = None, format: str = "pdf", *, out: Place | None = None

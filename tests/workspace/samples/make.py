@@ -31,6 +31,8 @@ def fill(shop):
     )
     shop.decisions.undo(5)
     shop.users.save(User("buyer", "approver", "not a real hash"))
+    shop.sessions.begin("buyer")
+    shop.filters.save("buy", "To review", "view=review")
     run(shop, 1, stock=stock((0, 0, 0, 0)))
     shop.proposals.edit([LineEdit(line_of(shop, "A"), 77, reason="a fair")])
 

@@ -1,5 +1,6 @@
 """The stock file: what is on the shelf, and the terms on which each item is bought."""
 
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -7,10 +8,10 @@ import polars as pl
 
 from shelfcast.core import column_names as names
 from shelfcast.core.arrays import Bools, Floats, Ints
-from shelfcast.core.errors import InputError
+from shelfcast.core.errors import InputError, MissingLeadTimes
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
-from shelfcast.core.supply import Incoming, Stock, Suppliers, Terms
+from shelfcast.core.supply import Incoming, Stock, Suppliers, Terms, same_for_others
 from shelfcast.core.text import counted, listed, listed_keys
 from shelfcast.io.keys.matching import (
     Match,
@@ -105,7 +106,10 @@ def read_stock(
         f"there is no lead time. Give lead_time (in {panel.freq}s) or lead_time_days: here, in the items "
         "file or for its supplier."
     )
-    table.refuse(None, np.isnan(result.terms.lead_time)[match.of_row] & buying, problem)
+    if (lacking := np.isnan(result.terms.lead_time) & buying).any():
+        rows = lacking[match.of_row]
+        message = f"{table.where(int(rows.argmax()))}: {problem}{same_for_others(rows)}"
+        raise MissingLeadTimes(message, Counter(result.suppliers.name[lacking]))
     if incoming is None and not terms_only:
         _refuse_undated(table, match, result.on_hand - on_hand + result.incoming.quantity.sum(axis=1))
     _report(table, panel, match, match.found | (result.levels > 0), terms_only)

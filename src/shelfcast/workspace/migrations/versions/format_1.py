@@ -45,6 +45,17 @@ def _people() -> None:
         *_required(sa.DateTime, "created_at"),
     )
     op.create_table(
+        "shelfcast_sessions",
+        sa.Column("digest", sa.Text, primary_key=True),
+        *_required(sa.Text, "name"),
+        *_required(sa.DateTime, "expires"),
+    )
+    op.create_table(
+        "shelfcast_saved_filters",
+        *(sa.Column(name, sa.Text, primary_key=True) for name in ("author", "screen", "name")),
+        *_required(sa.Text, "query"),
+    )
+    op.create_table(
         "shelfcast_events",
         _key(),
         *_required(sa.DateTime, "at"),
