@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from benchmarks.season import policies
-from benchmarks.season.policies import Office
-from benchmarks.season.world import draw_seasons, last_season
+from benchmarks.fashion_season import policies
+from benchmarks.fashion_season.policies import Office
+from benchmarks.fashion_season.world import draw_seasons, last_season
 
 SEEDS = range(50)  # Shelfcast was developed on seeds from 1000 on
 # The buy over the demand at full price: enough for a season with no markdown, and a usual overbuy.

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from scipy.stats import poisson
 
-from benchmarks.season import world
-from benchmarks.season.world import LADDER, STYLES, WEEKS, Chain, Season, catalogue, rationed
+from benchmarks.fashion_season import world
+from benchmarks.fashion_season.world import LADDER, STYLES, WEEKS, Chain, Season, catalogue, rationed
 from shelfcast import Forecaster
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.drivers import Driver, Kind

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from scipy.linalg import expm
 
-from benchmarks.season.world import FIRST_DAY, PRICE, TRANSFER_COST
+from benchmarks.fashion_season.world import FIRST_DAY, PRICE, TRANSFER_COST
 from shelfcast import Allocator
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.forecast import Forecast, ForecastContext

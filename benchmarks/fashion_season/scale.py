@@ -8,7 +8,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from benchmarks.season.world import COST, FIRST_DAY, PRICE, SIZE_CURVE, SIZES
+from benchmarks.fashion_season.world import COST, FIRST_DAY, PRICE, SIZE_CURVE, SIZES
 from shelfcast import Allocator, MarkdownPlanner
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.forecast import Forecast, ForecastContext

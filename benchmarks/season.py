@@ -7,10 +7,10 @@ from pathlib import Path
 
 import polars as pl
 
+from benchmarks.fashion_season import held_out_cuts, scale, seasons, small_cases
+
 
 def tables(data: Path) -> dict[str, pl.DataFrame]:
-    from benchmarks.season import held_out_cuts, scale, seasons, small_cases
-
     found = {
         "scale": scale.timings(),
         "small cases": small_cases.gaps(),
