@@ -4,7 +4,7 @@
 
 The workspace has two weekly runs on the daily sales of m5_full, with a generated stock file of 20 suppliers.
 It is made first, unless WORKSPACE holds it already. Wall times include the HTTP round trip. CPU times are the
-server's, and so are what an idle machine with one core would take.
+server's, and so about what an idle machine with one core would take.
 """
 
 import re

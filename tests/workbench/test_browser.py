@@ -291,7 +291,8 @@ def test_from_dropped_files_to_a_received_order(either, listen, tmp_path):
         either.see(".order-bar strong", "470")
         either.click("button", "Approve order")
         either.click("dialog button", "Approve")
-        either.click(".toast button", "Open")
+        either.click("body:not(:has(dialog)) .side nav > a", "Orders")
+        either.click(".grid a", "PO-0001")
         either.click("button", "Download")
         either.see(".menu a", "PDF")
         assert (

@@ -40,7 +40,7 @@ export async function approve(supplier) {
       const { numbers } = await post("orders", { run: state.run.id, suppliers: chosen.map(({ id, seal }) => ({ id, seal })) });
       const one = numbers.length === 1;
       toast(`Approved ${one ? numbers[0] : counted(numbers.length, "purchase order")}.`, { action: ["Open", () => (one ? go("order", { number: numbers[0] }) : go("orders"))] });
-      await refresh();
+      refresh(); // the dialog does not wait for it, so that the toast can be clicked
     },
   });
 }

@@ -43,7 +43,7 @@ export default {
       async submit() {
         const { numbers } = await post("transfers/approve", { run: run.id, seal }).finally(reload);
         toast(`Approved ${counted(numbers.length, "transfer")}.`, { action: ["Open", () => go("orders")] });
-        await refresh();
+        refresh();
       },
     });
     const send = (edits) => post("transfers/edits", { run: run.id, edits }).finally(reload);
