@@ -12,6 +12,7 @@ from shelfcast.forecasting.saved_model import MODEL_FORMAT
 from shelfcast.models import CATALOGUE
 from shelfcast.storage.manifest import RECORD_FORMAT
 from shelfcast.storage.runs import load_run
+from shelfcast.storage.stored_values import STAGE_FORMAT
 
 SAMPLES = Path(__file__).parent / "samples"
 FILES = {name: SAMPLES / f"{name}.parquet" for name in ("sales", "plan", "items")}
@@ -23,7 +24,7 @@ def samples(kind):
 
 
 def test_every_format_and_every_model_has_a_sample():
-    for kind, newest in (("model", MODEL_FORMAT), ("run", RECORD_FORMAT)):
+    for kind, newest in (("model", MODEL_FORMAT), ("run", RECORD_FORMAT), ("stages", STAGE_FORMAT)):
         assert all(any(SAMPLES.glob(f"{kind}-{number}/*.zip")) for number in range(1, newest + 1))
     assert CATALOGUE.keys() - {path.stem for path in SAMPLES.glob(f"model-{MODEL_FORMAT}/*")} == {"chronos"}
 
@@ -51,3 +52,19 @@ def test_a_stored_run_can_still_be_tracked(sample, tmp_path):
     assert run.key_names == ("store", "sku")
     assert run.orders["order"].sum() == run.record["sizes"]["order_units"] > 0
     assert 0 < shelfcast.track(tmp_path, sales=FILES["sales"]).to_frame()["wape"].item() < 1
+
+
+@samples("stages")
+def test_stored_stages_still_open_and_lead_to_the_same_orders(sample, tmp_path):
+    shutil.unpack_archive(sample, tmp_path)
+    stored, forecast = shelfcast.OrderPlan.load(tmp_path), shelfcast.Forecast.load(tmp_path)
+    assert shelfcast.Dataset.load(tmp_path).panel.keys.equals(forecast.keys)
+    assert shelfcast.Forecaster.load(tmp_path).predict().mean.sum() == pytest.approx(
+        forecast.mean.sum(), rel=0.3
+    )
+    assert stored.spend["spend"].sum() == pytest.approx(stored.schedule["value"].sum())
+    for again in (
+        stored.recompute(),
+        shelfcast.Planner.load(tmp_path).plan(forecast, SAMPLES / "stock.parquet"),
+    ):
+        assert again.to_frame()["order"].sum() == pytest.approx(stored.to_frame()["order"].sum(), rel=0.1)

@@ -1,10 +1,10 @@
-"""Store a sample of the present formats of saved models and runs, fitted on a little of the generated shop.
+"""Store a sample of the present formats of saved models, runs and stages, from a little of the generated shop.
 
-    python tests/storage/samples/make.py [--anew]
+    python tests/storage/samples/make.py [FOLDER ...]
 
 A sample that exists is left alone: it stands for the folders that users already have. If one no longer loads,
-or forecasts otherwise, raise the format's number and run this again. Until a format is released, `--anew`
-replaces its samples.
+or forecasts otherwise, raise the format's number and run this again. Until a format is released, name its
+folder, such as model-3, to replace its samples.
 """
 
 import shutil
@@ -19,6 +19,7 @@ import shelfcast
 from shelfcast.datasets.shop import generate_shop
 from shelfcast.forecasting.saved_model import MODEL_FORMAT
 from shelfcast.storage.manifest import RECORD_FORMAT
+from shelfcast.storage.stored_values import STAGE_FORMAT
 
 HERE = Path(__file__).parent
 _TINY_NETWORK = "steps=30,layers=4"
@@ -48,7 +49,7 @@ def store(target: Path, folder: Path, names: list[str]) -> None:
 
 
 def main() -> None:
-    for folder in (f"model-{MODEL_FORMAT}", f"run-{RECORD_FORMAT}") if "--anew" in sys.argv else ():
+    for folder in sys.argv[1:]:
         shutil.rmtree(HERE / folder, ignore_errors=True)
     for name, table in little_shop().items():
         if not (HERE / f"{name}.parquet").exists():
@@ -67,6 +68,16 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             shelfcast.order(**files, stock=pl.read_parquet(HERE / "stock.parquet"), model="mean").save(folder)
             store(target, Path(folder), ["run.json", "forecast.csv", "orders.csv"])
+    if not (target := HERE / f"stages-{STAGE_FORMAT}/all.zip").exists():
+        with tempfile.TemporaryDirectory() as folder:
+            data, planner = shelfcast.Dataset.read(**files), shelfcast.Planner(service_level=0.9)
+            forecaster = shelfcast.Forecaster("mean", 26).fit(data)
+            orders = planner.plan(forecast := forecaster.predict(), HERE / "stock.parquet")
+            for stage in (data, forecaster, forecast, planner, orders):
+                stage.save(folder)
+            store(
+                target, Path(folder), [path.name for path in Path(folder).glob("*.*") if path.name[0] != "."]
+            )
 
 
 if __name__ == "__main__":
