@@ -97,3 +97,10 @@ def test_a_pages_links_and_benchmarks_exist(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
     for name, _ in marked(page.read_text("utf-8")):
         assert "def tables(" in Path(ROOT, "benchmarks", f"{name}.py").read_text("utf-8")
+
+
+def test_the_architecture_page_names_files_that_exist():
+    source = Path(shelfcast.__file__).parent
+    paths = re.findall(r"`(\w+/[\w/.]*)`", prose(ROOT / "docs/architecture.md"))
+    assert len(paths) > 30
+    assert [path for path in paths if not ((source / path).exists() or (ROOT / path).exists())] == []

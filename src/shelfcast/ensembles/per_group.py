@@ -69,7 +69,9 @@ class FittedPerGroup(Fitted):
 
 def _fit(model: Model, group: Panel, horizon: int) -> Fitted:
     fitted = model.fit(group, horizon)
-    if group.started.all() or isinstance(fitted, ForecastPipeline | FittedAnalogues):
+    if isinstance(fitted, ForecastPipeline):
+        return replace(fitted, nested=True)
+    if group.started.all() or isinstance(fitted, FittedAnalogues):
         return fitted
     return FittedAnalogues(fitted, ColdStartModel.fit(group, horizon, model.seed), from_rebuilt=False)
 

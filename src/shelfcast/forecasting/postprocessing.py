@@ -55,6 +55,7 @@ class ForecastPipeline(Fitted):
     calibration: Calibration | None = None
     launches: ColdStartModel | None = None
     plain: bool = False
+    nested: bool = False  # within another pipeline, which predicts the ends of lives for it
 
     @classmethod
     def around(cls, inner: Fitted, panel: Panel, horizon: int, seed: int = 0) -> "ForecastPipeline":
@@ -164,7 +165,8 @@ def share_among_variants(forecast: Forecast, given: StepInputs) -> Forecast:
 
 def end_lives(forecast: Forecast, given: StepInputs) -> Forecast:
     """An item with no ``end_date`` ends as earlier launches did, in a shop where most of them end."""
-    return forecast if given.pipeline.plain else with_end_of_life(given.panel, forecast)
+    skipped = given.pipeline.plain or given.pipeline.nested
+    return forecast if skipped else with_end_of_life(given.panel, forecast)
 
 
 def apply_uplift(forecast: Forecast, given: StepInputs) -> Forecast:

@@ -4,6 +4,8 @@ from scipy.stats import CensoredData, ecdf
 
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.moments import moments
+from shelfcast.forecasting.postprocessing import fit_pipeline
+from shelfcast.models import Auto, PerGroup
 from shelfcast.models.cold_start import end_of_life
 from shelfcast.models.cold_start.end_of_life import survival, with_end_of_life
 
@@ -57,3 +59,16 @@ def test_a_category_of_lasting_items_does_not_end_with_the_others(shop):
     category = ["basic"] * 5 + ["dress"] * 20 + ["basic", "dress", "never sold"]
     panel = shop(selling(launches, [99] * 5 + [12] * 23), category=category)
     assert survival(panel, 26)[0].tolist() == [26, 27]
+
+
+def test_a_model_for_each_group_lowers_the_mean_by_that_chance_only_once(shop):
+    launches = [*range(2, 22), 55]
+    panel = shop(
+        selling(launches, [8, 8, 16, 16, 16] * 4 + [5]), launch_date=launches, category=["dress"] * 21
+    )
+    whole, grouped = (
+        fit_pipeline(model, panel, 8).predict(panel).mean[20]
+        for model in (Auto(effort="fast"), PerGroup(Auto(effort="fast"), by="category"))
+    )
+    assert whole[5] < 0.8 * whole[0]
+    assert grouped[5] / grouped[0] == pytest.approx(whole[5] / whole[0], rel=0.15)

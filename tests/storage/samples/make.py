@@ -1,4 +1,4 @@
-"""Store a sample of the present formats of saved models, runs and stages, from a little of the generated shop.
+"""Store a sample of the present formats of models, runs and stages, from a little of the generated shop.
 
     python tests/storage/samples/make.py [FOLDER ...]
 
