@@ -160,7 +160,7 @@ def test_a_failure_among_the_tables_leaves_database_and_folder_as_they_were(url,
         return files("out"), {name: sql(url, f"SELECT * FROM {name}") for name in tables(url)}
 
     shelfcast.forecast(sales, **QUICK, out="out", to_database=url)
-    before, fill = state(), results._fill
+    before, fill = state(), results.fill_table
 
     def failing(connection, table, rows):
         if table.name == "series":
@@ -170,7 +170,7 @@ def test_a_failure_among_the_tables_leaves_database_and_folder_as_they_were(url,
             )
         fill(connection, table, rows)
 
-    monkeypatch.setattr(results, "_fill", failing)
+    monkeypatch.setattr(results, "fill_table", failing)
     with pytest.raises(InputError, match="Cannot write to"):
         shelfcast.forecast(sales, **QUICK, quantiles=[0.3], out="out", to_database=url)
     assert state() == before

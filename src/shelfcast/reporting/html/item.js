@@ -149,7 +149,7 @@ async function linePage(place, chart) {
   const added = (name) => each[0][name]?.map((_, period) => sum(each.map((arrays) => arrays[name]?.[period])));
   const sums = complete && { sales: added("sales"), mean: added("mean") };
   const totals = complete ? { forecast: sum(served.map((row) => items.forecast[row])), sold: sum(served.map((row) => items.sold[row])) } : {};
-  const whose = order.serves ? `One stock and one order for ${whole(order.serves)} items` : "It supplies other places";
+  const whose = ["It supplies other places", "Its forecast is in the tables"][order.serves] ?? `One stock and one order for ${whole(order.serves)} items`;
   const figure = stock && (sums ? filled("demand_and_stock", { ...stock, ...sums }, order.stockout_date) : filled("stock", stock));
   return [
     element("h1", {}, order.label),

@@ -67,7 +67,8 @@ _COLUMNS = ("issue", "series", "line", "shared", "label", "name", "units", "valu
 
 def stock_lines(orders: OrderPlan, overview: pl.DataFrame) -> pl.DataFrame:
     """The `order_rows`, each with the largest ``series`` that it serves and that one's ``name``. A line is
-    ``shared`` unless it serves exactly one. Where the stock file has no price, the series' is used."""
+    ``shared`` unless it serves exactly one, which is in the report. Where the stock file has no price, the
+    series' is used."""
     largest = (
         overview.select("name", "forecast", list_price="price", line=pl.Series(orders.rows))
         .with_row_index("series")
@@ -79,7 +80,7 @@ def stock_lines(orders: OrderPlan, overview: pl.DataFrame) -> pl.DataFrame:
     return lines.with_columns(
         pl.coalesce("price", "list_price"),
         pl.coalesce("name", *({"description"} & {*lines.columns})),
-        shared=pl.col("serves") != 1,
+        shared=(pl.col("serves") != 1) | pl.col("series").is_null(),
     )
 
 

@@ -7,6 +7,7 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from scipy import stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -40,7 +41,9 @@ def test_totals_of_steady_poisson_sales_hold_their_service_level(freq, rate, per
     rates = rate * random.lognormal(0, 0.5, (200, 1))
     totals = forecast(Panel.from_arrays(random.poisson(rates, (200, periods)), freq), 8).totals([0.95])
     assert totals.mean[:, -1].sum() == pytest.approx(8 * rates.sum(), rel=0.1)
-    assert 0.92 < (random.poisson(8 * rates, (200, 200)) <= totals.quantiles[:, -1]).mean() < 0.99
+    # In whole units, even the true quantile of a slow seller holds well over 95%.
+    exact = stats.poisson.cdf(stats.poisson.ppf(0.95, 8 * rates), 8 * rates).mean()
+    assert 0.92 < stats.poisson.cdf(totals.quantiles[:, -1], 8 * rates).mean() < max(0.99, exact + 0.02)
 
 
 def test_the_grid_has_nearly_the_networks_own_mean_before_it_is_made_to_fit():
