@@ -130,8 +130,9 @@ def test_every_class_that_a_model_or_a_stage_can_hold_has_a_tag_that_finds_it():
     places = {
         f"{kind.__module__}:{kind.__qualname__}" for kind in seen - {SavedModel} if not isabstract(kind)
     }
-    only_scored = {place for place in places if "cold_start.baselines:" in place}  # never saved
-    assert places - only_scored == set(PLACES.values())
+    only_in_fitting = ("cold_start.baselines:", "auto:_PriorBlend", "auto:Member")
+    never_saved = {place for place in places if any(name in place for name in only_in_fitting)}
+    assert places - never_saved == set(PLACES.values())
 
 
 def test_a_class_that_has_moved_is_still_found_by_its_tag(monkeypatch):

@@ -2,7 +2,7 @@
 
 Solving the joint programme again would take seconds, and would move lines that a buyer has already checked.
 So each line keeps to what that programme decided: the days on which its supplier is ordered from, and any
-units that a limit cut from it.
+units that a limit cut from it or brought forward.
 """
 
 from dataclasses import replace
@@ -32,7 +32,13 @@ def replan(before: OrderPlan, rows: Ints, inputs: OrderInputs, growth: Floats) -
 
     def constrain(plan: UnconstrainedPlan, options: OrderOptions) -> ConstrainedPlan:
         needs, orders = plan.needs, _on_order_days(plan, before.schedule)
-        today = np.floor((orders[:, 0] - cut).clip(0) / needs.pack + SLACK) * needs.pack
+        # Without an order cost or a minimum, only a limit in a later cycle can have made it buy ahead.
+        by_limit = (
+            is_limited(needs, options) & ~shares_deliveries(needs) & (needs.params.terms.order_cost == 0)
+        )
+        ahead = lines["bought_ahead"].to_numpy() * (1 + growth).clip(0, 1) * (by_limit & needs.open[:, 0])
+        ahead = np.rint(ahead / needs.pack) * needs.pack
+        today = np.floor((orders[:, 0] + ahead - cut).clip(0) / needs.pack + SLACK) * needs.pack
         today *= (today >= needs.smallest - SLACK) & ~(unreached & shares_deliveries(needs))
         direction = np.sign(np.where(np.abs(needs.need - old_need) > SLACK, needs.need - old_need, growth))
         lowest, highest = np.where(direction >= 0, old_order, 0), np.where(direction <= 0, old_order, np.inf)
@@ -44,7 +50,7 @@ def replan(before: OrderPlan, rows: Ints, inputs: OrderInputs, growth: Floats) -
         totals[:, 0] = today
         plan = replace(plan, orders=np.diff(totals, prepend=0))
         settled = apply_shared_constraints(plan, options, jointly=False)
-        return replace(settled, limited=bool(cut.any()))
+        return replace(settled, limited=bool(cut.any() or ahead.any()))
 
     # What is left of the shared terms only says that they exist, so that each line names the right cause.
     suppliers, options = inputs.stock.suppliers, inputs.options

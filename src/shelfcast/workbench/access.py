@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from shelfcast.core.option_names import flag
 from shelfcast.workbench.pages import login_page
 from shelfcast.workspace.sessions import SESSION_DAYS, Sessions
 from shelfcast.workspace.users import Role
@@ -162,7 +163,7 @@ class Guard:
         headers, path, reading = request.headers, request.scope["path"], request.method in _SAFE_METHODS
         if not self.access.serves(host := headers.get("host", "")):
             return refusal(
-                400, "The workbench is not served under this name. Start it with --url to add one."
+                400, f"The workbench is not served under this name. Start it with {flag('url')} to add one."
             )
         if reading and not path.startswith("/api/"):
             return None  # a link from elsewhere may open the page

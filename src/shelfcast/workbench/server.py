@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 import uvicorn
 
 from shelfcast.core.errors import InputError
+from shelfcast.core.option_names import flag
 from shelfcast.storage.atomic_folder import WORK
 from shelfcast.storage.workspace_folder import enclosing_workspace
 from shelfcast.workbench.access import Access, is_loopback
@@ -42,7 +43,7 @@ def serve(
     if shared and not (enclosing_workspace(folder) and Workspace(folder).users.all()):
         raise InputError(
             "Other people could reach this workbench, so it needs accounts, and has none. Add one with "
-            f"`shelfcast users add NAME --role approver --workspace {folder}`."
+            f"`shelfcast users add NAME {flag('role')} approver {flag('workspace')} {folder}`."
         )
     with _listening(host, port) as listener:
         workspace = _demo_workspace(folder) if demo else _opened(folder)
@@ -65,7 +66,9 @@ def serve(
         bench.latest()
         say(f"The workbench for {workspace.folder} is at\n\n    {link}\n\nPress Ctrl+C to stop it.")
         if shared and not (url or "").startswith("https:"):
-            say("Passwords reach it unencrypted. Put it behind HTTPS, and give that address as --url.")
+            say(
+                f"Passwords reach it unencrypted. Put it behind HTTPS, and give that address as {flag('url')}."
+            )
         if browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         uvicorn.Server(config).run([listener])
@@ -78,7 +81,9 @@ def _origin(url: str) -> str:
     """
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.username:
-        raise InputError(f"--url is {url!r}. Give an address with no path, such as https://plan.example.com.")
+        raise InputError(
+            f"{flag('url')} is {url!r}. Give an address with no path, such as https://plan.example.com."
+        )
     return f"{parts.scheme}://{parts.netloc.lower()}"
 
 
@@ -94,7 +99,7 @@ def _listening(host: str, port: int | None) -> socket.socket:
         else:
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # small answers must not wait
             return listener
-    raise InputError(f"Port {port or DEFAULT_PORT} is in use. Choose another with --port.")
+    raise InputError(f"Port {port or DEFAULT_PORT} is in use. Choose another with {flag('port')}.")
 
 
 def _opened(folder: Path) -> Workspace:

@@ -7,6 +7,7 @@ import polars as pl
 import sqlalchemy as sa
 
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.option_names import flag
 from shelfcast.core.text import counted, listed
 from shelfcast.workspace.database import Reading, Writing
 from shelfcast.workspace.line_edits import minimum_notices, term_notices
@@ -110,7 +111,7 @@ def approval_notices(db: Reading, run: StoredRun, lines: pl.DataFrame, taken: pl
     if len(left := lines.filter(pl.col("line") >= len(run.proposed), ~in_orders, pl.col("quantity") > 0)):
         message = (
             f"These orders count on spare stock being moved from {listed(left['supplier'].unique().sort())}, "
-            "which is not yet approved. `shelfcast po approve --all` takes those moves too."
+            f"which is not yet approved. `shelfcast po approve {flag('all')}` takes those moves too."
         )
         notices.append(Notice("transfers-unapproved", message))
     if (budget := run.record["settings"].get("budget")) is not None:

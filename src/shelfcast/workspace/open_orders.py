@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.option_names import flag
 from shelfcast.core.panel import Panel
 from shelfcast.core.supply import Incoming, Stock
 from shelfcast.core.text import counted, listed
@@ -156,7 +157,8 @@ class BookReader:
         late = lines.filter(pl.col("open") > 0, pl.col("due_date") < self.times.as_of)["po"].unique().sort()
         message = (
             f"{counted(len(late), 'purchase order')} should have come by now: {listed(late)}. Receive what "
-            "has come, or it counts both as stock and as incoming. `shelfcast po list --late` lists them."
+            "has come, or it counts both as stock and as incoming. "
+            f"`shelfcast po list {flag('late')}` lists them."
         )
         return [Notice("late-orders", message)] if len(late) else []
 

@@ -7,9 +7,9 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from scipy import stats
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.moments import moments
