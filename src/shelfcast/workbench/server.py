@@ -67,7 +67,7 @@ def serve(
         say(f"The workbench for {workspace.folder} is at\n\n    {link}\n\nPress Ctrl+C to stop it.")
         if shared and not (url or "").startswith("https:"):
             say(
-                f"Passwords reach it unencrypted. Put it behind HTTPS, and give that address as {flag('url')}."
+                f"Passwords reach it unencrypted. Put it behind HTTPS, and give its address as {flag('url')}."
             )
         if browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()

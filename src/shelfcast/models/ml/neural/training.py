@@ -55,7 +55,7 @@ def train(
     The examples marked ``latest`` are at first held out, until the loss on them (or what ``judge`` says) no
     longer falls. The best weights so far are then finished on all examples, since the latest matter most.
 
-    >>> x = np.linsschedule(-1, 1, 50, dtype=np.float32)
+    >>> x = np.linspace(-1, 1, 50, dtype=np.float32)
     >>> def loss(net, batch):
     ...     return ((net["slope"] * batch[0] - batch[1]) ** 2).mean()
     >>> start, random = {"slope": np.float32(0)}, np.random.default_rng(0)
