@@ -102,7 +102,7 @@ class Workspace:
             elif target.stored_format() < schema.FORMAT:
                 target.migrate()
             if new:
-                for name in ("sales", "stock"):
+                for name in ("sales", "stock", "items", "plan", "incoming", "suppliers"):
                     files = [
                         f"{name}{suffix}"
                         for suffix in _TABLE_SUFFIXES
