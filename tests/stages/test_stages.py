@@ -145,5 +145,10 @@ def test_misuse_is_explained(forecaster, data, shop, tmp_path):
             attempt()
 
 
+def test_a_table_that_a_plan_lacks_is_refused_with_the_choices(orders):
+    with pytest.raises(InputError, match=r"no table called 'lines'\. Choose 'orders', 'schedule'"):
+        orders.to_frame("lines")
+
+
 def test_the_planner_takes_every_option_of_an_order():
     assert inspect.signature(Planner).parameters.keys() == OrderOptions.model_fields.keys()

@@ -97,9 +97,6 @@ class Panel:
         """
         return column_names.among(self.attributes.columns, vocabulary.names(*roles))
 
-    def column_for(self, role: AttributeRole) -> str | None:
-        return next(iter(self.columns_for(role)), None)
-
     def groups(self, columns: Sequence[str]) -> Ints:
         """A number from 0 per series, equal where all the columns are."""
         return group_numbers(self.items, columns)

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+from shelfcast.core.errors import InputError
+from shelfcast.core.text import listed
 
 if TYPE_CHECKING:  # these load Numba, which the order book's commands do without
     from shelfcast.core.arrays import Floats, Ints
@@ -89,3 +92,8 @@ def as_pandas(table: pl.DataFrame) -> Any:
     import pandas as pd
 
     return pd.DataFrame({column.name: column.to_numpy() for column in table})
+
+
+def check_table_name(name: str, names: Collection[str]) -> None:
+    if name not in names:
+        raise InputError(f"There is no table called {name!r}. Choose {listed(names, 10, 'or')}.")

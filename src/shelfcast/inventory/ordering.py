@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 
 from shelfcast.core.arrays import Bools, Floats, Ints, widen
-from shelfcast.core.errors import InputError, Notice
+from shelfcast.core.errors import Notice
 from shelfcast.core.selection import Which
 from shelfcast.core.supply import attributes_by_key
-from shelfcast.core.tables import as_pandas
-from shelfcast.core.text import counted, listed
+from shelfcast.core.tables import as_pandas, check_table_name
+from shelfcast.core.text import counted
 from shelfcast.inventory import messages, order_lines
 from shelfcast.inventory.allocation.size_allocation import split_buys
 from shelfcast.inventory.constrained import ConstrainedPlan, apply_shared_constraints
@@ -85,8 +85,7 @@ class OrderPlan:
         """The orders, or another of the `tables`."""
         if name == "orders":
             return self.table
-        if name not in (tables := self.tables()):
-            raise InputError(f"There is no table called {name!r}. Choose {listed(tables, 10, 'or')}.")
+        check_table_name(name, tables := self.tables())
         return tables[name]
 
     def to_pandas(self, name: str = "orders") -> Any:
@@ -133,12 +132,9 @@ class OrderPlan:
 
     def with_orders_of(self, units: Floats) -> "OrderPlan":
         """For drawing the stock with these units ordered today. Later orders make up the difference."""
-        totals = np.maximum(self.quantities.cumsum(axis=1), units[:, None])
-        totals[:, 0] = units
+        quantities = with_first_order(self.quantities, units)
         table = self.table.with_columns(order=pl.Series(units))
-        plan = replace(
-            self, table=table, quantities=np.diff(totals, prepend=0), unconstrained=self._unconstrained
-        )
+        plan = replace(self, table=table, quantities=quantities, unconstrained=self._unconstrained)
         return replace(plan, schedule=order_lines.schedule_lines(*plan.in_stock_order))
 
     def save(self, folder: str | os.PathLike[str]) -> Published:
@@ -267,3 +263,14 @@ def plan_orders(
         ),
         gap=constrained.solution.gap if constrained.solution else 0.0,
     )
+
+
+def with_first_order(orders: Floats, units: Floats) -> Floats:
+    """Orders, keys by cycles, with these units in the first cycle. Later ones make up the difference.
+
+    >>> with_first_order(np.array([[10, 10, 10]]), np.array([25])).tolist()
+    [[25, 0, 5]]
+    """
+    totals = np.maximum(orders.cumsum(axis=1), units[:, None])
+    totals[:, 0] = units
+    return np.asarray(np.diff(totals, prepend=0))

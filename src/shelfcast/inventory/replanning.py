@@ -14,7 +14,7 @@ from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.inventory.constrained import ConstrainedPlan, apply_shared_constraints
 from shelfcast.inventory.optimisation.formulation import is_limited, shares_deliveries
 from shelfcast.inventory.order_inputs import OrderInputs
-from shelfcast.inventory.ordering import OrderPlan, plan_orders
+from shelfcast.inventory.ordering import OrderPlan, plan_orders, with_first_order
 from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.inventory.policy.timing import SLACK
 from shelfcast.inventory.unconstrained import UnconstrainedPlan
@@ -46,9 +46,7 @@ def replan(before: OrderPlan, rows: Ints, inputs: OrderInputs, growth: Floats) -
         joint = (shares_deliveries(needs) | is_limited(needs, options)) & needs.open[:, 0] & needs.due
         joint &= _same_lots(before, rows, inputs)
         today = np.where(joint, today.clip(lowest, highest), today)
-        totals = np.maximum(orders.cumsum(axis=1), today[:, None])
-        totals[:, 0] = today
-        plan = replace(plan, orders=np.diff(totals, prepend=0))
+        plan = replace(plan, orders=with_first_order(orders, today))
         settled = apply_shared_constraints(plan, options, jointly=False)
         return replace(settled, limited=bool(cut.any() or ahead.any()))
 

@@ -157,6 +157,11 @@ class Dataset:
         log, options = IngestLog(**values["log"]), ReadOptions(**values["options"])
         return Dataset(values["panel"], log, options, values["kits"])
 
+    @staticmethod
+    def from_context(context: ForecastContext) -> "Dataset":
+        """The history behind a forecast, with an empty log for the files that are read beside it."""
+        return Dataset(context.panel, IngestLog(), ReadOptions(**context.read_options), context.kits)
+
     def context(self) -> ForecastContext:
         """What a forecast of these series carries with it, for the `Planner`."""
         return ForecastContext(self.panel, self.options.settings(), self.kits, notices=self.notices)

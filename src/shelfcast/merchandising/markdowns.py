@@ -12,7 +12,7 @@ from shelfcast.core.arrays import Bools, Floats, carry_forward, ratio
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import Panel, series_ids
 from shelfcast.core.selling_prices import SellingPrices
-from shelfcast.core.tables import as_pandas, keyed
+from shelfcast.core.tables import as_pandas, check_table_name, keyed
 from shelfcast.core.text import counted, listed
 from shelfcast.features.response.price import PriceResponse
 from shelfcast.inventory.merchandise import Merchandise
@@ -102,8 +102,7 @@ class MarkdownPlan:
         return dict(zip(TABLES, (self.table, self.styles, self.planned_prices()), strict=True))
 
     def to_frame(self, name: str = "markdowns") -> pl.DataFrame:
-        if name not in TABLES:
-            raise InputError(f"There is no table called {name!r}. Choose {listed(TABLES, last='or')}.")
+        check_table_name(name, TABLES)
         return self.table if name == "markdowns" else self.tables()[name]
 
     def to_pandas(self, name: str = "markdowns") -> Any:

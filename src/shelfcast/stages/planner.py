@@ -20,8 +20,6 @@ from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.inventory.review import LastRun
 from shelfcast.inventory.simulation.tuning import tuned_adjustment
 from shelfcast.io.dataset import Dataset
-from shelfcast.io.options import ReadOptions
-from shelfcast.io.tables.findings import IngestLog
 from shelfcast.storage.atomic_folder import Published
 from shelfcast.storage.stored_values import load_stage, save_stage
 
@@ -76,8 +74,7 @@ class Planner:
             raise InputError(
                 "The Planner needs a forecast that knows its history. Give what Forecaster.predict returns."
             )
-        log = IngestLog()
-        dataset = Dataset(context.panel, log, ReadOptions(**context.read_options), context.kits)
+        dataset = Dataset.from_context(context)
         if not isinstance(stock, Stock):
             stock = dataset.read_stock(stock, incoming, suppliers)
         stock = dataset.budgeted(stock, open_to_buy)
@@ -89,7 +86,7 @@ class Planner:
         status = ItemStatus.from_panel(context.panel) if status is None else status
         inputs = OrderInputs(forecast, status, stock, self.options, adjustment, last_run, context.seed)
         with step("Ordering"):
-            return plan_orders(inputs, log.notices)
+            return plan_orders(inputs, dataset.notices)
 
     def save(self, folder: str | os.PathLike[str]) -> Published:
         return save_stage(folder, "planner", **self.options.model_dump())

@@ -18,9 +18,7 @@ from shelfcast.inventory.allocation.transfers import TransferPlan, plan_transfer
 from shelfcast.inventory.merchandise import Merchandise
 from shelfcast.inventory.policy.flags import LineFlags
 from shelfcast.io.dataset import Dataset
-from shelfcast.io.options import ReadOptions
 from shelfcast.io.stock.decisions import read_markdowns, read_moves
-from shelfcast.io.tables.findings import IngestLog
 from shelfcast.merchandising.markdowns import MarkdownPlan, plan_markdowns
 from shelfcast.merchandising.options import MarkdownOptions
 from shelfcast.merchandising.recent_pace import with_recent_pace
@@ -143,7 +141,7 @@ def _dataset_of(forecast: Forecast) -> Dataset:
         raise InputError(
             "This needs a forecast that knows its history. Give what Forecaster.predict returns."
         )
-    return Dataset(context.panel, IngestLog(), ReadOptions(**context.read_options), context.kits)
+    return Dataset.from_context(context)
 
 
 def _merchandise(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 from typing import Any
 
 import polars as pl
@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.text import listed
+from shelfcast.reporting.purchase_orders.document import line_amount
 from shelfcast.workspace.database import MONEY, Reading, Writing
 from shelfcast.workspace.schema import order_lines, orders
 
@@ -21,7 +22,6 @@ OPEN = [APPROVED, SENT, PART_RECEIVED]
 IS_OPEN = orders.c.status.in_(OPEN)
 DIGITS = 6  # of a quantity, so that kilograms which add up to an order leave nothing open
 OPEN_UNITS = (pl.col("quantity") - pl.col("received") - pl.col("cancelled")).round(DIGITS).clip(0)
-_CENT = Decimal("0.01")
 
 Numbers = str | int | Iterable[str | int]  # one order or several, each as "PO-0012" or as 12
 
@@ -44,9 +44,9 @@ def as_money(amounts: pl.Expr) -> pl.Expr:
 
 
 def amounts_of(lines: pl.DataFrame) -> pl.Series:
-    """Each line's quantity times its unit cost, rounded half up to the cent."""
+    """Each line's amount, as its documents show it."""
     amounts = [
-        None if cost is None else (Decimal(repr(units)) * cost).quantize(_CENT, ROUND_HALF_UP)
+        line_amount(Decimal(repr(units)), cost)
         for units, cost in lines.select("quantity", "unit_cost").rows()
     ]
     return pl.Series("value", amounts, pl.Decimal(28, 2))

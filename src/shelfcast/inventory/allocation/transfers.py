@@ -11,7 +11,7 @@ import polars as pl
 from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.panel import series_ids
-from shelfcast.core.tables import as_pandas, keyed
+from shelfcast.core.tables import as_pandas, check_table_name, keyed
 from shelfcast.core.text import counted, listed
 from shelfcast.inventory.allocation.moves import Moves, move_lines, whole_if_all
 from shelfcast.inventory.allocation.options import AllocationOptions
@@ -74,8 +74,7 @@ class TransferPlan:
         return {"transfers": self.table, "allocation": self.allocation}
 
     def to_frame(self, name: str = "transfers") -> pl.DataFrame:
-        if name not in ("transfers", "allocation"):
-            raise InputError(f"There is no table called {name!r}. Choose 'transfers' or 'allocation'.")
+        check_table_name(name, ("transfers", "allocation"))
         return self.table if name == "transfers" else self.allocation
 
     def to_pandas(self, name: str = "transfers") -> Any:

@@ -71,7 +71,7 @@ def families(panel: Panel) -> Ints:
 
 
 def categories(panel: Panel) -> Ints:
-    return panel.groups(column_names.among(panel.attributes.columns, column_names.CATEGORY)[:1])
+    return panel.groups(panel.columns_for("category")[:1])
 
 
 def _codes(text: pl.Series) -> Ints:

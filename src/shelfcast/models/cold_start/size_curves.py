@@ -62,7 +62,7 @@ class VariantCurves:
         if not len(rows):
             return None
         group = np.unique(group[rows], return_inverse=True)[1]
-        category = column_names.among(panel.attributes.columns, column_names.CATEGORY)[:1]
+        category = panel.columns_for("category")[:1]
         pools = [panel.groups([*wider, column])[rows] for wider in ([], category, style)]
         demand = panel.demand[rows]
         weight = _weights(demand, group, [*pools, np.arange(len(rows))])

@@ -41,8 +41,7 @@ class DocumentLine:
 
     @property
     def amount(self) -> Decimal | None:
-        cost = self.unit_cost
-        return None if cost is None else (self.quantity * cost).quantize(CENT, ROUND_HALF_UP)
+        return line_amount(self.quantity, self.unit_cost)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,3 +106,8 @@ def plain_number(value: Decimal, decimals: int = 0, grouped: bool = False) -> st
     """
     needed = len(f"{value.normalize():f}".partition(".")[2])
     return f"{value:{',' * grouped}.{max(needed, decimals)}f}"
+
+
+def line_amount(quantity: Decimal, unit_cost: Decimal | None) -> Decimal | None:
+    """The quantity times the unit cost, rounded half up to the cent."""
+    return None if unit_cost is None else (quantity * unit_cost).quantize(CENT, ROUND_HALF_UP)
