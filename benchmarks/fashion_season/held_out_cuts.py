@@ -25,8 +25,7 @@ def cuts_of(panel: Panel) -> pl.DataFrame:
     cutoff = int(LEARNED_SHARE * len(panel.periods))
     history, weeks = panel.until(cutoff), np.arange(cutoff, len(panel.periods))
     response, roles = PriceResponse.fit(history), planned(roles_of(history))
-    drivers = {role: role.values(history, len(weeks)) for role in roles}
-    prices, flags = np.exp(Response.fit(history, roles).logs(history, drivers, len(panel.periods)))
+    prices, flags = np.exp(Response.fit(history, roles).logs(history, roles, len(weeks)))
     price, before = panel.drivers_of(Kind.PRICE)[0].values, weeks[:, None] - 1 - np.arange(BEFORE)
     sales, share = panel.actual, ratio(price, np.fmax.reduce(price, axis=1, keepdims=True))
     columns = {"depth": ratio(price[:, weeks], known_mean(price[:, before])), "sold": sales[:, weeks]}

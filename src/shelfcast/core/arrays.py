@@ -1,18 +1,22 @@
 """Array types, and the NaN-aware arithmetic that every layer needs."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shelfcast.core.compiled import kernel, packed
+from shelfcast.core.compiled import in_blocks, kernel, packed
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Dates = NDArray[np.datetime64]
 Texts = NDArray[np.object_]
+T = TypeVar("T")
+
+BLOCK_CELLS = 200_000
 
 
 def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: ArrayLike = np.nan) -> Floats:
@@ -22,10 +26,33 @@ def ratio(top: ArrayLike, bottom: ArrayLike, otherwise: ArrayLike = np.nan) -> F
     [0.5, 0.0]
     """
     with np.errstate(divide="ignore", invalid="ignore"):
-        quotient, usable = np.true_divide(top, bottom), np.abs(bottom) > 0
-    if type(otherwise) in (int, float) and usable.all():
-        return np.asarray(quotient)
-    return np.where(usable, quotient, otherwise)
+        quotient, usable = np.asarray(np.true_divide(top, bottom)), np.abs(bottom) > 0
+    if type(otherwise) not in (int, float):
+        return np.where(usable, quotient, otherwise)
+    if not usable.all():
+        np.copyto(quotient, otherwise, where=~usable)
+    return quotient
+
+
+def by_blocks(work: Callable[[slice], ArrayLike], shape: tuple[int, ...]) -> Floats:
+    """A float32 array whose rows ``work`` gives a block at a time, so that its own arrays stay small.
+
+    >>> by_blocks(lambda rows: np.arange(3)[rows, None], (3, 2)).tolist()
+    [[0.0, 0.0], [1.0, 1.0], [2.0, 2.0]]
+    """
+    found = np.empty(shape, np.float32)
+    in_rows(lambda rows: found.__setitem__(rows, work(rows)), found)
+    return found
+
+
+def in_rows(work: Callable[[slice], T], values: NDArray[Any]) -> list[T]:
+    """``work`` on blocks of the rows of ``values`` that fit in the cache, on all cores."""
+    return in_blocks(work, len(values), max(BLOCK_CELLS // max(math.prod(values.shape[1:]), 1), 1))
+
+
+def own_rows(values: NDArray[Any], rows: Ints | slice) -> NDArray[Any]:
+    """Some rows of an array that may have one row for all series."""
+    return values if len(values) == 1 else values[rows]
 
 
 def known_mean(values: Floats, axis: int = -1, otherwise: ArrayLike = np.nan) -> Floats:

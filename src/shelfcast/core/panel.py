@@ -1,10 +1,10 @@
 """Many series over the same periods, with their drivers and attributes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ LISTING = ("launch_date", "end_date", "replaces", "look_alikes", "season_like", 
 # The cached properties that a copy with the same sales can keep.
 _FROM_SALES = ("_inferred", "_cleaned", "is_integer", "ids", "started")
 AttributeRole = Literal["category", "subcategory", "department", "style", "size", "colour", "description"]
+T = TypeVar("T")
 _PROMOTION_PRICE = 0.9  # a price at or under this share of the regular one counts as a promotion
 
 
@@ -75,7 +76,7 @@ class Panel:
     def freq(self) -> Freq:
         return self.periods.freq
 
-    @property
+    @cached_property
     def keys(self) -> pl.DataFrame:
         return self.items.select(self.key_names)
 
@@ -84,10 +85,20 @@ class Panel:
         """One string per series, by which a fitted model knows it again."""
         return series_ids(self.keys)
 
-    @property
+    @cached_property
     def attributes(self) -> pl.DataFrame:
         """The keys and everything else that describes a series."""
         return self.items.drop(LISTING, strict=False)
+
+    def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
+        """The result of ``work`` on this panel, which several models ask for. It lives as long as the panel."""
+        kept: dict[Hashable, T] = vars(self).setdefault("_remembered", {})
+        if key not in kept:
+            kept[key] = work()
+        return kept[key]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_remembered"}
 
     def columns_for(self, *roles: AttributeRole) -> list[str]:
         """The keys and attributes that have these roles by their names, in the order of the roles.
@@ -99,7 +110,7 @@ class Panel:
 
     def groups(self, columns: Sequence[str]) -> Ints:
         """A number from 0 per series, equal where all the columns are."""
-        return group_numbers(self.items, columns)
+        return self.remembered(("groups", *columns), lambda: group_numbers(self.items, columns)).copy()
 
     def codes(self, column: str, labels: Sequence[str]) -> Ints:
         """Each series' place in ``labels``, from 1; 0 for another value, or without the column."""
@@ -263,8 +274,9 @@ class Panel:
 
     def listed(self, positions: Ints) -> Bools:
         """For each series, whether each period lies between its ``launch_date`` and its ``end_date``."""
-        launch, end = self.listing("launch_date")[:, None], self.listing("end_date")[:, None]
-        return ~((positions < launch) | (positions > end))
+        launch, end = (self.listing(name).astype(np.float32)[:, None] for name in ("launch_date", "end_date"))
+        at = positions.astype(np.float32)
+        return ~((at < launch) | (at > end))
 
     def _closed(self, horizon: int) -> Bools:
         closed = np.zeros((len(self), len(self.periods) + horizon), np.bool_)

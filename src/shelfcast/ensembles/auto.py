@@ -12,10 +12,11 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.ensembles.blend import PRIOR, Blend
 from shelfcast.ensembles.members import Members
-from shelfcast.evaluation.folds import holdout_histories
+from shelfcast.evaluation.folds import holdout_origins
 from shelfcast.evaluation.metrics import far_worse
 from shelfcast.features.matrix import GROUPS
 from shelfcast.forecasting.pipeline import Trained, train, train_at
+from shelfcast.forecasting.reconciliation import Reconciliation
 from shelfcast.models.ml.boosting import Boosting, rows_to_draw
 from shelfcast.models.ml.neural.mlp import MLP
 from shelfcast.models.ml.neural.sequence_models import LSTM, WideDeep
@@ -43,7 +44,7 @@ WEIGHTS = {
 ROWS = {"normal": 120_000, "best": 300_000}
 # The input noise of each feed-forward network, and the steps that they train for.
 NETWORKS = {"normal": ((1.25, 0.8), 2000), "best": ((1.25, 0.8, 1.5, 1.0), 3000)}
-MEMBERS = tuple(WEIGHTS)
+MEMBERS, RECONCILIATION = tuple(WEIGHTS), "reconciliation"
 
 
 class Member(NamedTuple):
@@ -58,7 +59,7 @@ class Member(NamedTuple):
 class Auto(Model):
     """The default: the pretrained prior, corrected by statistical, boosted and neural members.
 
-    ``without`` leaves out members or groups of features by name.
+    ``without`` leaves out members, groups of features or the reconciliation by name.
 
     >>> panel = Panel.from_arrays([[12] * 30])
     >>> Auto().fit(panel, 2).predict(panel).mean.round().tolist()
@@ -72,7 +73,7 @@ class Auto(Model):
 
     def __post_init__(self) -> None:
         self.require_among("effort", *get_args(Effort))
-        parts = (*MEMBERS, *GROUPS)
+        parts = (*MEMBERS, *GROUPS, RECONCILIATION)
         self.require("without", set(self.without) <= set(parts), f"any of: {', '.join(parts)}")
 
     def fit(self, panel: Panel, horizon: int) -> Fitted:
@@ -82,13 +83,14 @@ class Auto(Model):
         """If the backtests are far worse than the recent average's, the prior alone is tried, and then that
         average."""
         members = self.members(panel)
-        histories = holdout_histories(panel, horizon, holdout, brief=self.effort == "fast")
+        origins = holdout_origins(panel, horizon, holdout, brief=self.effort == "fast")
         groups = tuple(group for group in GROUPS if group not in self.without)
         rows, evidence = ROWS.get(self.effort, 0), _ready(int((panel.demand > 0).sum()), *SALES_FOR_NETWORKS)
 
         def blended(members: dict[str, Member]) -> Trained:
             model = _PriorBlend(members=members, groups=groups, rows=rows, evidence=evidence, seed=self.seed)
-            return train_at(model, panel, horizon, histories, stand_in=replace(model, in_backtest=True))
+            final = replace(model, reconciles=RECONCILIATION not in self.without)
+            return train_at(final, panel, horizon, origins, stand_in=replace(model, in_backtest=True))
 
         if not far_worse((trained := blended(members)).folds, rule := Mean()):
             return trained
@@ -144,6 +146,7 @@ class _PriorBlend(Model):
     rows: int
     evidence: float
     in_backtest: bool = False
+    reconciles: bool = False
 
     def fit(self, panel: Panel, horizon: int) -> Blend:
         models = {name: each.models[: 1 if self.in_backtest else None] for name, each in self.members.items()}
@@ -153,7 +156,8 @@ class _PriorBlend(Model):
         weights = np.array([(1 / (1 + self.evidence), 1), *(each[1:] for each in self.members.values())])
         shares = [dict(zip((PRIOR, *models), (w / w.sum()).tolist(), strict=True)) for w in weights.T]
         allowed = dict.fromkeys(panel.ids, 1.0) if self.in_backtest else None
-        return Blend(fitted, shares[0], shares[1], prior, allowed, self.evidence)
+        reconciliation = Reconciliation.fit(panel, prior) if self.reconciles else None
+        return Blend(fitted, shares[0], shares[1], prior, allowed, self.evidence, reconciliation)
 
 
 def _ready(evidence: float, first: float, full: float) -> float:

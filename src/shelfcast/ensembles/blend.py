@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, known_mean, ratio
+from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
 from shelfcast.core.distribution import SCORES
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted
@@ -20,6 +20,7 @@ from shelfcast.ensembles.members import Members
 from shelfcast.ensembles.trials import Trials, weighted_sum
 from shelfcast.evaluation.folds import Fold
 from shelfcast.features.current_season import followed_seasons
+from shelfcast.forecasting.reconciliation import Reconciliation
 from shelfcast.models.ml.prior.model import FittedPrior
 
 PRIOR = "prior"
@@ -42,6 +43,7 @@ class Blend(Fitted):
     """By member: its share of the mean, and of the prediction intervals around that mean.
 
     ``allowed`` says by series how far its own backtests let the other members pull it from the ``prior``.
+    One that was in no backtest is judged by its sales in as many periods as were ``held_out``.
     A blend saved in format 1 has no prior, and nothing bounds its members.
     """
 
@@ -51,6 +53,8 @@ class Blend(Fitted):
     prior: FittedPrior | None = None
     allowed: dict[str, float] | None = None
     evidence: float = 0.0  # from 0 to 1, as the data comes to be enough for the networks
+    reconciliation: Reconciliation | None = None
+    held_out: int = 0
 
     def predict(self, panel: Panel) -> Forecast:
         return self.mixed(panel, self.forecasts(panel))
@@ -60,6 +64,13 @@ class Blend(Fitted):
         return found | (self.members.forecasts(panel) if self.members else {})
 
     def mixed(self, panel: Panel, forecasts: dict[str, Forecast]) -> Forecast:
+        """The members' forecasts as one, reconciled with those of the groups."""
+        blended = self._blended(panel, forecasts)
+        if not (self.reconciliation and self.prior):
+            return blended
+        return self.reconciliation.apply(panel, blended, self.prior, forecasts[PRIOR])
+
+    def _blended(self, panel: Panel, forecasts: dict[str, Forecast]) -> Forecast:
         """Each series is blended from the members that have a forecast for it."""
         base = forecasts[next(iter(self.weights))]
         if len(self.weights) == 1:
@@ -88,7 +99,8 @@ class Blend(Fitted):
             return self
         raw = Trials.from_folds(folds, [[made[name].mean for name in self.weights] for made in forecasts])
         default = np.array(list(self.weights.values()))
-        blend = replace(self, allowed=dict(zip(folds[0].history.ids, _allowed(default, raw), strict=True)))
+        allowed = dict(zip(folds[0].history.ids, _allowed(default, raw), strict=True))
+        blend = replace(self, allowed=allowed, held_out=int(np.ptp(raw.targets)) + 1)
         means = [
             blend._bounded(made, blend._reach(fold.history, made[PRIOR]))
             for fold, made in zip(folds, forecasts, strict=True)
@@ -102,7 +114,8 @@ class Blend(Fitted):
         low, high = base.grid[..., _LOW], base.grid[..., _HIGH]
         spread = (high - low).sum(axis=1) / (SCORES[_HIGH] - SCORES[_LOW])
         error = np.maximum(ratio(spread, base.mean.sum(axis=1), 1), (low == 0).mean(axis=1))
-        allowed = np.array([(self.allowed or {}).get(name, UNTESTED) for name in panel.ids])
+        by_sales = _allowed_by_sales((panel.demand[:, max(len(panel.periods) - self.held_out, 0) :] > 0).sum(axis=1))
+        allowed = np.array(list(map((self.allowed or {}).get, panel.ids, by_sales)))
         least, most = (np.interp(self.evidence, (0, 1), limits) for limits in (MIN_REACH, MAX_REACH))
         reach = (REACH * error).clip(least, most) * allowed
         reach[followed_seasons(panel, base.horizon).rows] = 0  # only the prior knows of such a season
@@ -129,7 +142,11 @@ def _allowed(weights: Floats, trials: Trials) -> list[float]:
     scored = ~np.isnan(misses).any(axis=0)
     misses, periods = misses.sum(axis=(2, 3), where=scored), (scored & (trials.actual > 0)).sum(axis=(1, 2))
     won = (2 * (1 - ratio(misses[1], misses[0], 1))).clip(0, 1) * periods / (periods + PROOF_SALES)
-    return list(map(float, (UNTESTED + (1 - UNTESTED) * periods / (periods + TESTED_SALES) + won).round(2)))
+    return list(map(float, (_allowed_by_sales(periods) + won).round(2)))
+
+
+def _allowed_by_sales(periods: Ints) -> Floats:
+    return UNTESTED + (1 - UNTESTED) * periods / (periods + TESTED_SALES)
 
 
 def stacking_weights(default: Floats, trials: Trials) -> Floats:

@@ -1,19 +1,19 @@
 """A forecast made at a past cut-off, beside what then happened."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
-from shelfcast.core.arrays import Floats, widen
+from shelfcast.core.arrays import Floats, Ints, widen
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 
 MIN_DAYS, MIN_PERIODS = 56, 12  # that the backtests span, if the history can spare them
 MANY_SERIES = 200
-FEW_OUTCOMES, MANY_OUTCOMES = (
-    300,
-    200_000,
-)  # of one origin: up to the first there are six, past the second one
+MAX_HELD_OUT = 4000  # series: more would cost as much as the forecast, and hardly move a weight or a band
+FEW_OUTCOMES, MANY_OUTCOMES = 300, 200_000  # of one origin: up to the first there are six, past the second one
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,10 @@ class Fold:
         """The number of periods that the forecast could see."""
         return len(self.history.periods)
 
+    def rows_in(self, panel: Panel) -> Ints:
+        """The row of each of its series in the panel, of which it may hold a sample."""
+        return np.flatnonzero(pl.Series(panel.ids).is_in(self.history.ids))
+
 
 def cutoffs(periods: int, horizon: int, count: int) -> list[int]:
     """Up to ``count`` rising cut-offs, a horizon apart, that leave half of the history to learn from.
@@ -52,8 +56,19 @@ def cutoffs(periods: int, horizon: int, count: int) -> list[int]:
     return sorted(range(latest, earliest - 1, -step)[:count])
 
 
-def holdout_histories(panel: Panel, horizon: int, holdout: int = 0, brief: bool = False) -> list[Panel]:
-    """The panel as it stood at the origins from which a model is tried before its final fit.
+def holdout_sample(panel: Panel) -> Panel:
+    """The series on which a model is tried before its final fit: all, or `MAX_HELD_OUT` of them.
+
+    They are drawn by their keys, so the sample stays nearly the same as other series come and go.
+    """
+    if len(panel) <= MAX_HELD_OUT:
+        return panel
+    draws = [hashlib.blake2b(name.encode(), digest_size=8).digest() for name in panel.ids]
+    return panel.select(np.sort(np.frombuffer(b"".join(draws), "<u8").argsort()[:MAX_HELD_OUT]))
+
+
+def holdout_origins(panel: Panel, horizon: int, holdout: int = 0, brief: bool = False) -> list[int]:
+    """The numbers of periods from which a model is tried before its final fit.
 
     The fewer the series, the more origins it takes to see enough errors. If ``brief``, many series have one.
     """
@@ -68,4 +83,4 @@ def holdout_histories(panel: Panel, horizon: int, holdout: int = 0, brief: bool 
         return []
     last = max(periods - horizon, min(first + count - 1, periods - 1))
     origins = np.unique(np.linspace(first, last, count).round())
-    return [panel.until(int(at)) for at in (origins[:1] if brief and len(panel) >= MANY_SERIES else origins)]
+    return list(map(int, origins[:1] if brief and len(panel) >= MANY_SERIES else origins))

@@ -1,19 +1,22 @@
 """Demand with the plan's and the weekday's effects taken out, which is what features describe."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, group_sums, known_mean, ratio
+from shelfcast.core.arrays import BLOCK_CELLS, Bools, Floats, Ints, by_blocks, known_mean, own_rows, ratio
+from shelfcast.core.compiled import in_threads
+from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.features.online_smoothing import Running, running_forecasts
-from shelfcast.features.response.model import Response
+from shelfcast.features.response.model import Response, among_substitutes
 from shelfcast.features.roles import Role, roles_of
 from shelfcast.features.rolling import Lookback, delayed, smooth, window_mean
 from shelfcast.features.training_rows import FeatureRows
 
+MIN_BLOCK = 64  # series
 HELD_BACK = 0.3  # the share of a price's log lift that the anchor leaves for the models to add
 SMOOTHED_SHARES = 0.3, 0.65  # of the smoothed forecast in the anchor: at least, and more for a trusted season
 WEEKDAY_HALF_LIFE = 16  # weeks
@@ -42,23 +45,53 @@ class Baseline:
         cls, panel: Panel, horizon: int, roles: tuple[Role, ...], response: Response
     ) -> "Baseline":
         drivers = {role: role.values(panel, horizon) for role in roles}
-        prices, others = response.logs(panel, drivers, len(panel.periods) + horizon)
+        prices, others = response.logs(panel, roles, horizon)
         return cls(panel, horizon, response, drivers, np.exp(prices + others), prices)
 
-    def select(self, rows: slice) -> "Baseline":
-        """Some of the series, with what the whole panel says of them. Its arrays are views."""
-
-        def own(values: Floats) -> Floats:
-            return values if len(values) == 1 else values[rows]
-
-        drivers = {role: own(values) for role, values in self.drivers.items()}
-        lifts = {"lift": own(self.lift), "log_price_lift": own(self.log_price_lift)}
-        part = Baseline(self.panel.select(rows), self.horizon, self.response, drivers, **lifts)
-        for name in ("unit", "weekday", "demand", "level", "surprise"):
-            vars(part)[name] = None if (values := getattr(self, name)) is None else values[rows]
-        states = {name: getattr(self.running, name)[rows] for name in ("level", "trend", "season", "trust")}
-        vars(part)["running"] = replace(self.running, **states)
+    def select(self, rows: Ints | slice) -> "Baseline":
+        """Some of the series, with what the whole panel says of them."""
+        drivers = {role: own_rows(values, rows) for role, values in self.drivers.items()}
+        lifts = own_rows(self.lift, rows), own_rows(self.log_price_lift, rows)
+        part = Baseline(self.panel.select(rows), self.horizon, self.response, drivers, *lifts)
+        vars(part).update(
+            rivals={role: values[rows] for role, values in self.rivals.items()},
+            spreads=self.spreads,
+            shop_weekday=self.shop_weekday,
+        )
         return part
+
+    def blocks(self) -> list[slice]:
+        """The series in runs whose working arrays stay small."""
+        size = max(BLOCK_CELLS // len(self.panel.periods), MIN_BLOCK)
+        return [slice(start, start + size) for start in range(0, len(self.panel), size)]
+
+    @cached_property
+    def rivals(self) -> dict[Role, Floats]:
+        """Each price and promotion among the series' substitutes. A price is taken against its usual one."""
+
+        def departed(role: Role, values: Floats) -> Floats:
+            def block(rows: slice) -> Floats:
+                usual = smooth(values[rows], self.lookback.long) if role.is_price else 0
+                return np.nan_to_num(values[rows] - usual)
+
+            return by_blocks(block, values.shape)
+
+        return {
+            role: among_substitutes(self.panel, role, departed(role, values))
+            for role, values in self.drivers.items()
+            if len(values) > 1
+            and (role.is_price or (role.known and role.kind is Kind.PROMOTION and not role.labels))
+        }
+
+    @cached_property
+    def spreads(self) -> dict[Role, float]:
+        """How far each numeric driver has moved within a series, as a standard deviation."""
+
+        def spread(past: Floats) -> float:
+            return float(np.sqrt(known_mean(((past - known_mean(past)[:, None]) ** 2).ravel(), otherwise=0)))
+
+        numbers = (role for role in self.drivers if role.known and not (role.labels or role.is_price))
+        return {role: spread(self.drivers[role][:, : len(self.panel.periods)]) for role in numbers}
 
     @property
     def lookback(self) -> Lookback:
@@ -71,24 +104,40 @@ class Baseline:
     @cached_property
     def unplanned(self) -> Floats:
         """Demand divided by the plan's lift."""
-        return self.panel.demand.astype(np.float32) / self.lift[:, : len(self.panel.periods)]
+        return self._unplanned(slice(None))
+
+    def _unplanned(self, rows: slice) -> Floats:
+        lift = own_rows(self.lift, rows)[:, : len(self.panel.periods)]
+        return np.asarray(self.panel.demand[rows].astype(np.float32) / lift)
 
     @cached_property
     def unit(self) -> Floats:
         """Per series, a quantity small enough to be noise."""
-        typical = known_mean(self.unplanned, otherwise=0)
-        return np.where(self.panel.is_integer | (typical == 0), 1, typical / 10).astype(np.float32)
+        return _unit(self.unplanned, self.panel.is_integer)
+
+    @cached_property
+    def shop_weekday(self) -> Floats | None:
+        """For daily data, one row: how all series stood on each day against their last four weeks."""
+        if self.panel.freq is not Freq.DAY:
+            return None
+
+        def sums(rows: slice) -> Floats:
+            unplanned = self._unplanned(rows)
+            level, weight = _month_level(unplanned, _unit(unplanned, self.panel.is_integer[rows]))
+            return np.array([np.nansum(each, axis=0) for each in (unplanned / level * weight, weight)], float)
+
+        return ratio(*np.sum(in_threads(sums, self.blocks()), axis=0))[None]
 
     @cached_property
     def weekday(self) -> Floats | None:
         """For daily data, the factor of each day's weekday as estimated on that day."""
-        if self.panel.freq is not Freq.DAY:
+        if self.shop_weekday is None:
             return None
-        level = window_mean(self.unplanned, 28) + self.unit[:, None] / 20
-        everyone, weight = np.zeros(len(level), np.int64), np.sqrt(level) * ~np.isnan(self.unplanned)
-        relative = self.unplanned / level
-        pooled = ratio(group_sums(relative * weight, everyone), group_sums(weight, everyone))
-        own, pooled = (np.nan_to_num(smooth(x, WEEKDAY_HALF_LIFE, 7), nan=1) for x in (relative, pooled))
+        level, weight = _month_level(self.unplanned, self.unit)
+        own, pooled = (
+            np.nan_to_num(smooth(each, WEEKDAY_HALF_LIFE, 7), nan=1)
+            for each in (self.unplanned / level, self.shop_weekday)
+        )
         weeks = np.minimum(np.cumsum(weight > 0, axis=1, dtype=np.float32) / 7, WEEKDAY_HALF_LIFE)
         evidence = np.nan_to_num(level / self.unit[:, None]) * weeks / WEEKDAY_HALF_LIFE
         trust = evidence / (evidence + WEEKDAY_TRUST) * weeks / (weeks + 1)
@@ -138,3 +187,14 @@ class Baseline:
             1 if self.weekday is None else np.nan_to_num(rows.at(self.weekday, rows.cycles_back(7)), nan=1)
         )
         return rows.at_target(self.lift) * weekday
+
+
+def _unit(unplanned: Floats, is_integer: Bools) -> Floats:
+    typical = known_mean(unplanned, otherwise=0)
+    return np.where(is_integer | (typical == 0), 1, typical / 10).astype(np.float32)
+
+
+def _month_level(unplanned: Floats, unit: Floats) -> tuple[Floats, Floats]:
+    """The mean of the last four weeks, and what each day counts for among all series."""
+    level = window_mean(unplanned, 28) + unit[:, None] / 20
+    return level, np.sqrt(level) * ~np.isnan(unplanned)

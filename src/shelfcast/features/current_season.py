@@ -4,8 +4,6 @@ A season is seen from both ends when items sell much now, sold much about a year
 That needs under a year of history. Items that are too young to have shown the season follow their range.
 """
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 import polars as pl
 
@@ -17,8 +15,6 @@ END_DAYS, MAX_GAP_DAYS = 28, 42  # the span of each end, and how far short of a 
 MIN_RISE = 3.0  # of the sales at each end over those in the half year around the middle
 MIN_ITEMS, MIN_SHARE = 3, 0.6  # of a range's old items, which must have seen the season from both ends
 YOUNG_YEARS = 1.15  # an older item has its own season on record
-# The prior, the blend and the cold start all ask, so the answer is kept for as long as its panel lives.
-_FOUND: WeakKeyDictionary[Panel, dict[int, NamedSeasons]] = WeakKeyDictionary()
 
 
 def followed_seasons(panel: Panel, horizon: int) -> NamedSeasons:
@@ -30,10 +26,7 @@ def followed_seasons(panel: Panel, horizon: int) -> NamedSeasons:
     >>> followed_seasons(Panel.from_arrays([old] * 3 + [young] * 2, "month", items=items), 1).rows.tolist()
     [0, 1, 2, 3]
     """
-    found = _FOUND.setdefault(panel, {})
-    if horizon not in found:
-        found[horizon] = _followed(panel, horizon)
-    return found[horizon]
+    return panel.remembered((followed_seasons, horizon), lambda: _followed(panel, horizon))
 
 
 def _followed(panel: Panel, horizon: int) -> NamedSeasons:

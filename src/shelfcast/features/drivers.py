@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, known_mean, ratio, widen
+from shelfcast.core.arrays import Floats, ratio, widen
 from shelfcast.core.drivers import Kind, regular_price
 from shelfcast.core.states import State
 from shelfcast.features.baseline import Baseline
 from shelfcast.features.feature import Feature
-from shelfcast.features.response.model import among_substitutes
 from shelfcast.features.roles import Role
 from shelfcast.features.rolling import log_ratio, periods_since, smooth
 from shelfcast.features.training_rows import FeatureRows
@@ -47,10 +46,8 @@ def _price(role: Role, baseline: Baseline, prices: Floats, rows: FeatureRows) ->
     yield Feature(f"{name} against previous", price - rows.at(prices, rows.target - 1), price=True)
     yield Feature(f"{name} at origin", rows.at_origin(prices - regular))
     yield Feature(f"{name} lately", recent - rows.at_origin(regular))
-    if len(prices) > 1:
-        depth = prices - smooth(prices, baseline.lookback.long)
-        against = among_substitutes(baseline.panel, role, np.nan_to_num(depth))
-        yield Feature(f"{name} against rivals", rows.at_target(against), price=True)
+    if role in baseline.rivals:
+        yield Feature(f"{name} against rivals", rows.at_target(baseline.rivals[role]), price=True)
     yield Feature(f"{name} own slope", _own_slope(baseline, prices, rows, scale=0.1))
 
 
@@ -66,14 +63,9 @@ def _number(role: Role, baseline: Baseline, values: Floats, rows: FeatureRows) -
         return
     if role.kind in SWITCHES:
         yield from _timing(name, values > 0, rows, baseline.lookback.window)
-    if len(values) > 1 and role.kind is Kind.PROMOTION:
-        yield Feature(
-            f"{name} among rivals",
-            rows.at_target(among_substitutes(baseline.panel, role, np.nan_to_num(values))),
-        )
-    past = values[:, : len(baseline.panel.periods)]
-    scale = float(np.sqrt(known_mean(((past - known_mean(past)[:, None]) ** 2).ravel(), otherwise=0)))
-    yield Feature(f"{name} own effect", change * _own_slope(baseline, values, rows, scale))
+    if role in baseline.rivals:
+        yield Feature(f"{name} among rivals", rows.at_target(baseline.rivals[role]))
+    yield Feature(f"{name} own effect", change * _own_slope(baseline, values, rows, baseline.spreads[role]))
 
 
 def _timing(name: str, active: np.ndarray, rows: FeatureRows, most: int) -> Iterator[Feature]:

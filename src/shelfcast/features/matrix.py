@@ -1,14 +1,13 @@
 """All features of some rows in one matrix, made the same way for training and for prediction."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
-from shelfcast.core.compiled import in_threads, release_memory
+from shelfcast.core.compiled import in_threads
 from shelfcast.core.errors import InputError
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
@@ -37,8 +36,16 @@ GROUPS = (
     "past drivers",
     "attributes",
 )
-ACROSS_SERIES = ("dates", "related", "plan", "attributes")  # the others read nothing but a series' own past
-BLOCK_CELLS, PIECE_ROWS = 400_000, 32_768
+# The groups that can be made for some of the series alone.
+_OWN_FEATURES: dict[str, Callable[[Baseline, FeatureRows], Iterator[Feature]]] = {
+    "level": level_features,
+    "window": window_features,
+    "statistical": statistical_features,
+    "season": season_features,
+    "plan": plan_features,
+    "past drivers": past_features,
+}
+PIECE_ROWS = 8192
 DATING_GROUPS = ("dates", "season", "related")
 Draw = Callable[[Panel, int, int, np.random.Generator], FeatureRows]
 
@@ -146,68 +153,66 @@ class FeatureSet:
         return Baseline.from_panel(panel, self.horizon, self.roles, self.response)
 
     def table(self, baseline: Baseline, rows: FeatureRows) -> FeatureTable:
-        release_memory()
-        level = rows.at_origin(baseline.level)
-        anchor = baseline.anchor(rows)
-        spread = noise(baseline, rows)
-        columns, values = self._matrix(baseline, rows, spread)
-        release_memory()
-        volume = known_mean(baseline.unplanned)[rows.series] + anchor / 10
-        weight = np.sqrt(anchor) / volume**0.2
-        weight = np.minimum(weight / known_mean(weight), 10)
-        unit, demand = baseline.panel.is_integer[rows.series], _outcome(baseline.panel, rows)
-        compact = (np.asarray(x, np.float32) for x in (anchor, spread, unit, demand, weight))
-        return FeatureTable(rows, columns, values, level, *compact)
+        """What reads only a series' own past is worked out a block of series at a time, on all cores."""
+        panel, made = baseline.panel, _Columns(self.columns, len(rows))
+        level, anchor, spread, volume = np.empty((4, len(rows)), np.float32)
+        demand, unit = np.empty(panel.sales.shape, np.float32), np.empty(len(panel), np.float32)
+        order = np.argsort(rows.series, kind="stable")
+        ordered, blocks = rows.series[order], baseline.blocks()
 
-    def _matrix(
-        self, baseline: Baseline, rows: FeatureRows, spread: Floats
-    ) -> tuple[tuple[FeatureColumn, ...], Floats]:
-        whole: list[tuple[Baseline, FeatureRows, Ints | slice]] = [(baseline, rows, slice(None))]
-        blocks = list(_blocks(baseline, rows)) if baseline.panel.sales.size > 2 * BLOCK_CELLS else whole
+        def describe(series: slice) -> None:
+            block = baseline.select(series)
+            places = order[slice(*np.searchsorted(ordered, [series.start, series.stop]))]
+            own = replace(rows.take(places), series=rows.series[places] - series.start)
+            if len(places) and (np.diff(places) == 1).all():
+                places = slice(places[0], places[-1] + 1)  # type: ignore[assignment]
+            demand[series], unit[series] = block.demand, block.unit
+            level[places], anchor[places] = own.at_origin(block.level), block.anchor(own)
+            spread[places], volume[places] = noise(block, own), known_mean(block.unplanned)[own.series]
+            made.add("level", [Feature(NOISE.name, np.log(spread[places]))], places)
+            for group in (each for each in self.groups if each in _OWN_FEATURES):
+                made.add(group, _OWN_FEATURES[group](block, own), places)
 
-        matrix = np.full((len(self.columns), len(rows)), np.nan, np.float32)
-        in_place = dict(zip(self.columns, matrix, strict=True))  # once fitted, no feature is held twice
-
-        def make(group: str) -> dict[FeatureColumn, Floats]:
-            made = defaultdict(lambda: np.empty(len(rows), np.float32), in_place)
-            for block, own, places in whole if group in ACROSS_SERIES else blocks:
-                for f in self._features(group, block, own):
-                    made[FeatureColumn(group, f.name, f.labels, f.price)][places] = f.values
-            return made
-
-        found = {NOISE: np.log(spread, out=in_place.get(NOISE))}
-        for part in in_threads(make, self.groups):
-            found |= part
-        if self.columns:
-            return self.columns, matrix.T
-        columns = tuple(column for column, values in found.items() if _varies(values))
-        matrix = np.empty((len(columns), len(rows)), np.float32)
-        for at, column in enumerate(columns):
-            matrix[at] = found.pop(column)
-        return columns, matrix.T
-
-    def _features(self, group: str, baseline: Baseline, rows: FeatureRows) -> Iterator[Feature]:
-        makers: dict[str, Callable[[], Iterator[Feature]]] = {
-            "level": lambda: level_features(baseline, rows),
-            "window": lambda: window_features(baseline, rows),
-            "statistical": lambda: statistical_features(baseline, rows),
-            "dates": lambda: date_features(baseline, rows),
-            "season": lambda: season_features(baseline, rows),
-            "related": lambda: related_features(baseline, rows, self.groupings),
-            "plan": lambda: plan_features(baseline, rows),
-            "past drivers": lambda: past_features(baseline, rows),
-            "attributes": lambda: attribute_features(baseline.panel, rows, self.attributes),
+        baseline.select(slice(0))  # what all blocks share is worked out once, before the threads
+        in_threads(describe, blocks)
+        across = {
+            "dates": date_features(baseline, rows),
+            "related": related_features(baseline, rows, self.groupings, demand, unit),
+            "attributes": attribute_features(panel, rows, self.attributes),
         }
-        return makers[group]()
+        in_threads(lambda group: made.add(group, across[group]), [g for g in self.groups if g in across])
+        weight = np.sqrt(anchor) / (volume + anchor / 10) ** 0.2
+        weight = np.minimum(weight / known_mean(weight), 10)
+        compact = (np.asarray(x, np.float32) for x in (panel.is_integer[rows.series], _outcome(panel, rows), weight))
+        return FeatureTable(rows, *made.matrix(self.groups), level, anchor, spread, *compact)
 
 
-def _blocks(baseline: Baseline, rows: FeatureRows) -> Iterator[tuple[Baseline, FeatureRows, Ints | slice]]:
-    """Blocks of series, so that working arrays stay small. Each has its rows, and their places among all."""
-    size = max(BLOCK_CELLS // len(baseline.panel.periods), 1)
-    for start in range(0, len(baseline.panel), size):
-        places = np.flatnonzero(rows.series // size == start // size)
-        own = rows.take(places)
-        yield baseline.select(slice(start, start + size)), replace(own, series=own.series - start), places
+class _Columns:
+    """The values of features as they are made. Given ``columns``, others are dropped and none is held twice."""
+
+    def __init__(self, columns: tuple[FeatureColumn, ...], count: int) -> None:
+        self.columns, self.count = columns, count
+        self.given = np.full((len(columns), count), np.nan, np.float32)
+        self.values = dict(zip(columns, self.given, strict=True))
+
+    def add(self, group: str, features: Iterable[Feature], places: Ints | slice = slice(None)) -> None:
+        for feature in features:
+            column = FeatureColumn(group, feature.name, feature.labels, feature.price)
+            if not self.columns and column not in self.values:
+                self.values.setdefault(column, np.empty(self.count, np.float32))  # another thread may be first
+            if column in self.values:
+                self.values[column][places] = feature.values
+
+    def matrix(self, groups: tuple[str, ...]) -> tuple[tuple[FeatureColumn, ...], Floats]:
+        """The given columns, or else those that vary, by their groups; and rows by columns."""
+        if self.columns:
+            return self.columns, self.given.T
+        varying = (column for column, values in self.values.items() if _varies(values))
+        columns = tuple(sorted(varying, key=lambda each: -1 if each == NOISE else groups.index(each.group)))
+        matrix = np.empty((len(columns), self.count), np.float32)
+        for at, column in enumerate(columns):
+            matrix[at] = self.values.pop(column)
+        return columns, matrix.T
 
 
 def _screened(table: FeatureTable, freq: Freq) -> FeatureTable:

@@ -44,16 +44,19 @@ def choose_groupings(baseline: Baseline) -> tuple[str, ...]:
     """All series together (""), and then the `related_columns`."""
 
     def residuals(rows: Ints) -> Floats:
-        surprise = np.nan_to_num(np.clip(baseline.surprise[rows, -JUDGED_PERIODS:], -1, 2))
+        surprise = np.nan_to_num(np.clip(baseline.select(rows).surprise[:, -JUDGED_PERIODS:], -1, 2))
         return np.asarray(surprise - surprise.mean(axis=1, keepdims=True))
 
     return ("", *related_columns(baseline.panel, residuals)[::-1]) if len(baseline.panel) > 2 else ()
 
 
-def related_features(baseline: Baseline, rows: FeatureRows, groupings: tuple[str, ...]) -> Iterator[Feature]:
+def related_features(
+    baseline: Baseline, rows: FeatureRows, groupings: tuple[str, ...], demand: Floats, unit: Floats
+) -> Iterator[Feature]:
+    """``demand`` and ``unit`` are the baseline's, which a large panel has worked out block by block."""
     # Each group's index weighs series by the root of their volume, and ignores those without evidence.
-    size = np.sqrt(known_mean(baseline.demand) + baseline.unit / 50).astype(np.float32)[:, None]
-    sales, expected = baseline.demand / size, size * ~np.isnan(baseline.demand)
+    size = np.sqrt(known_mean(demand) + unit / 50).astype(np.float32)[:, None]
+    sales, expected = demand / size, size * ~np.isnan(demand)
     for column in groupings:
         groups = baseline.panel.groups([column] if column in baseline.panel.items.columns else [])
         name = column or "all"

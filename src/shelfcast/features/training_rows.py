@@ -33,7 +33,8 @@ class FeatureRows:
     def at(self, values: NDArray[Any], periods: Ints) -> Floats:
         """Each row's value in a period, NaN outside the array. ``values`` may have one row for all series."""
         inside = (periods >= 0) & (periods < values.shape[1])
-        found = values[self.series if len(values) > 1 else 0, periods * inside]
+        places = periods * inside + (self.series * values.shape[1] if len(values) > 1 else 0)
+        found = values.ravel().take(places)
         return found if inside.all() else np.where(inside, found, np.nan)
 
     def at_origin(self, values: NDArray[Any]) -> Floats:

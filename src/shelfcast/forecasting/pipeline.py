@@ -12,7 +12,7 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, HasFittedValues, Model, unwrap_as
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import step, tracked
-from shelfcast.evaluation.folds import Fold, cutoffs, holdout_histories
+from shelfcast.evaluation.folds import Fold, cutoffs, holdout_origins, holdout_sample
 from shelfcast.forecasting.calibration import Calibration
 from shelfcast.forecasting.postprocessing import ForecastPipeline, fit_pipeline
 
@@ -25,7 +25,8 @@ class Trained:
     """``fitted`` makes the final forecasts and can be saved. ``folds`` are the model's out-of-sample record.
 
     They come from ``holdout_model``, which learned only from the periods before the first of them, and so may
-    be asked about any later origin too. A history too short to hold any out has neither.
+    be asked about any later origin too. A history too short to hold any out has neither. For a large panel,
+    both cover only its `holdout_sample`.
     """
 
     fitted: Fitted
@@ -65,22 +66,24 @@ def train(model: Model, panel: Panel, horizon: int, errors: Errors = "backtest",
     """
     if isinstance(model, LearnsFromBacktests):
         return model.train(panel, horizon, holdout)
-    histories = holdout_histories(panel, horizon, holdout, model.slow_to_predict)
-    return train_at(model, panel, horizon, histories, errors)
+    origins = holdout_origins(panel, horizon, holdout, model.slow_to_predict)
+    return train_at(model, panel, horizon, origins, errors)
 
 
 def train_at(
     model: Model,
     panel: Panel,
     horizon: int,
-    histories: list[Panel],
+    origins: list[int],
     errors: Errors = "backtest",
     stand_in: Model | None = None,
 ) -> Trained:
-    """Train with backtests from the ends of these ``histories``. The folds have learned nothing from them.
+    """Train with backtests from these ``origins``. The folds have learned nothing from them.
 
     A ``stand_in`` is a lighter model that is backtested in the model's place, and both then run in threads.
     """
+    sample = holdout_sample(panel)
+    histories = [sample.until(origin) for origin in origins]
 
     def each(task: str, work: Callable[[Panel], T], parts: list[Panel]) -> list[T]:
         if stand_in is None:
@@ -93,11 +96,10 @@ def train_at(
 
     def attempt(history: Panel) -> tuple[Fold, dict[str, Forecast]]:
         if not isinstance(blend := earlier[0].inner, Ensemble):
-            return Fold.from_forecast(panel, history, earlier[0].predict(history)), {}
+            return Fold.from_forecast(sample, history, earlier[0].predict(history)), {}
         made = blend.forecasts(history)
-        return Fold.from_forecast(
-            panel, history, earlier[0].complete(history, blend.mixed(history, made))
-        ), made
+        forecast = earlier[0].complete(history, blend.mixed(history, made))
+        return Fold.from_forecast(sample, history, forecast), made
 
     fitted, *earlier = each("Fitting", fit, [panel, *histories[:1]])
     attempts = each("Backtesting", attempt, histories)

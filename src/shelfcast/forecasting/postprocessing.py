@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shelfcast.core.arrays import Ints, known_mean
+from shelfcast.core.arrays import Floats, Ints, known_mean
 from shelfcast.core.drivers import Kind
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model, unwrap_as
@@ -149,9 +149,12 @@ def cold_start(forecast: Forecast, given: StepInputs) -> Forecast:
 
 
 def restrict_to_listing(forecast: Forecast, given: StepInputs) -> Forecast:
+    return forecast.with_mean(sellable(given.panel, forecast.mean))
+
+
+def sellable(panel: Panel, mean: Floats) -> Floats:
     """Nothing sells while an item is unlisted or its shop is closed, and a dormant item sells very little."""
-    highest = DORMANT_SHARE * given.panel.former_rate[:, None]
-    return forecast.with_mean(np.fmin(forecast.mean, highest) * given.panel.on_sale(forecast.horizon))
+    return np.asarray(np.fmin(mean, DORMANT_SHARE * panel.former_rate[:, None]) * panel.on_sale(mean.shape[1]))
 
 
 def share_among_variants(forecast: Forecast, given: StepInputs) -> Forecast:

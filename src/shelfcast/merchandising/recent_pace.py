@@ -69,8 +69,7 @@ def _sums(values: Floats, groups: Ints, count: int) -> Floats:
 def _lift(panel: Panel, first: int, horizon: int) -> Floats:
     """What prices, the plan and age multiply demand by, from the period ``first`` through the horizon."""
     roles, width = planned(roles_of(panel)), len(panel.periods) + horizon
-    drivers = {role: role.values(panel, horizon) for role in roles}
-    logs = np.add(*Response.fit(panel, roles).logs(panel, drivers, width))
+    logs = np.add(*Response.fit(panel, roles).logs(panel, roles, horizon))
     if not len(segments := FixedEffectsGLM.from_panel(panel)):
         return np.asarray(np.exp(logs[:, first:]) + np.zeros((len(panel), 1), np.float32))
     prior = np.full(segments.calendar.shape[2], CALENDAR_STD)

@@ -113,7 +113,7 @@ def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str
     if panel.sales.size <= MAX_DETAILED_CELLS and (fitted := fitted_values(run.fitted, panel)) is not None:
         arrays["fitted"] = np.where(np.isnan(arrays["sales"]), np.nan, fitted[rows, start:])
     elif run.folds:
-        arrays["tested"] = backtested(run.folds, len(panel.periods))[rows][:, start - len(panel.periods) :]
+        arrays["tested"] = backtested(run.folds, panel)[rows][:, start - len(panel.periods) :]
     if run.overridden:
         arrays["before_override"] = _where_different(run.overridden.baseline[rows], arrays["mean"])
     for number, scenario in enumerate(run.scenarios):
@@ -162,13 +162,13 @@ def total_timelines(run: Run, rows: Ints | slice = slice(None), shown: int = 0) 
     return arrays
 
 
-def backtested(folds: Sequence[Fold], past: int) -> Floats:
+def backtested(folds: Sequence[Fold], panel: Panel) -> Floats:
     """From the first cut-off to the end of the history, the latest backtest forecast of each period."""
-    first = folds[0].cutoff
-    values = np.full((len(folds[0].forecast), past - first), np.nan)
+    first, past, rows = folds[0].cutoff, len(panel.periods), folds[0].rows_in(panel)
+    values = np.full((len(panel), past - first), np.nan)
     for fold in folds:
         mean = np.where(np.isnan(fold.actual), np.nan, fold.forecast.mean)
-        values[:, fold.cutoff - first :] = widen(mean, past - fold.cutoff)
+        values[rows, fold.cutoff - first :] = widen(mean, past - fold.cutoff)
     return values
 
 

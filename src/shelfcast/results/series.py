@@ -1,6 +1,7 @@
 """A row for each series: what its history holds, and how well it was forecast."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,7 +21,7 @@ _RATE_DAYS = 28  # on each side of a stock-out: four of each weekday, and short 
 
 def series_table(panel: Panel, forecast: Forecast, folds: Sequence[Fold]) -> pl.DataFrame:
     """``sold`` and ``lost_sales`` cover the whole history, and ``forecast`` the whole horizon."""
-    columns = {
+    columns: dict[str, Any] = {
         "stage": list(life_cycle(panel)),
         "forecast": forecast.mean.sum(axis=1),
         "sold": np.nansum(panel.sales, axis=1),
@@ -30,9 +31,13 @@ def series_table(panel: Panel, forecast: Forecast, folds: Sequence[Fold]) -> pl.
         "last_sale": sale_dates(panel, panel.last_sale),
         "former_rate": panel.former_rate,
     }
-    accuracy = scores(folds, "series").select("wape", "bias") if folds else ()
+    if folds:
+        scored = scores(folds, "series")
+        for name in "wape", "bias":
+            columns[name] = np.full(len(panel), np.nan)
+            columns[name][folds[0].rows_in(panel)] = scored[name].to_numpy()
     notes = pl.Series("note", forecast.notes.tolist(), pl.String)
-    return beside_keys(panel.keys, [*pl.DataFrame(columns, nan_to_null=True), *accuracy, notes])
+    return beside_keys(panel.keys, [*pl.DataFrame(columns, nan_to_null=True), notes])
 
 
 def sale_dates(panel: Panel, positions: Ints) -> Dates:

@@ -28,6 +28,7 @@ _TAGS_BY_MODULE = {
     "ensembles.per_group": "FittedPerGroup PerGroup",
     "forecasting.calibration": "Calibration",
     "forecasting.postprocessing": "Guarded=ForecastPipeline",
+    "forecasting.reconciliation": "Reconciliation",
     "features.attributes": "Attribute",
     "features.response.lift": "Lift",
     "features.response.model": "Response",

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, Ints, group_sums, known_mean, ratio
+from shelfcast.core.arrays import Floats, Ints, by_blocks, group_sums, known_mean, own_rows, ratio
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel, group_numbers
 from shelfcast.features.response.fixed_effects import Equations, FixedEffectsGLM
@@ -74,14 +74,19 @@ class Response:
             panel, segments, columns, offset, priors, ceiling
         )
 
-    def logs(self, panel: Panel, drivers: dict[Role, Floats], width: int) -> tuple[Floats, Floats]:
-        """The log lift from prices and from all else. Each has one row if all series share it."""
-        parts: list[Floats] = [np.zeros((1, width), np.float32)] * 2
+    def logs(self, panel: Panel, roles: tuple[Role, ...], horizon: int) -> tuple[Floats, Floats]:
+        """The log lift from prices and from all else, over the history and the ``horizon``.
+
+        Each has one row if all series share it. They are shared between callers, and must not be changed.
+        """
+        roles = tuple(role for role in roles if role.name in self.lift.effects)
+        return panel.remembered((self, roles, horizon), lambda: self._logs(panel, roles, horizon))
+
+    def _logs(self, panel: Panel, roles: tuple[Role, ...], horizon: int) -> tuple[Floats, Floats]:
+        drivers, history = {role: role.values(panel, horizon) for role in roles}, len(panel.periods)
+        parts: list[Floats] = [np.zeros((1, history + horizon), np.float32)] * 2
         for role, values in drivers.items():
-            if role.name in self.lift.effects:
-                parts[not role.is_price] = parts[not role.is_price] + self.lift.log(
-                    role, values, len(panel.periods)
-                )
+            parts[not role.is_price] = parts[not role.is_price] + self.lift.log(role, values, history)
         if self.effects is not None:
             effects = self.effects[:, panel.codes(self.by, self.labels) if self.by else [0], None]
             for (role, _), effect, values in zip(
@@ -89,7 +94,7 @@ class Response:
             ):
                 parts[not role.is_price] = parts[not role.is_price] + effect * values
         prices, others = (np.clip(part, -MAX_LOG_LIFT, MAX_LOG_LIFT) for part in parts)
-        return _damped_beyond_history(prices, len(panel.periods), self.unseen_cut_share), others
+        return _damped_beyond_history(prices, history, self.unseen_cut_share), others
 
     def elasticities(self, panel: Panel, roles: tuple[Role, ...]) -> dict[str, float]:
         """By price column: the elasticity of the panel's total when all its prices move alike."""
@@ -178,10 +183,14 @@ def among_substitutes(panel: Panel, role: Role, departed: Floats) -> Floats:
     columns = {name.lower(): name for name in panel.items.columns}
     shelf = [columns[name] for name in role.shelves if name in columns][:1]
     groups: Ints = panel.groups([*shelf, *([panel.location] if panel.location else [])])
-    size = known_mean(panel.demand, otherwise=0).astype(np.float32)[:, None]
-    size = size * panel.listed(np.arange(departed.shape[1]))
-    weighted = size * departed
-    others = group_sums(size, groups).astype(np.float32)[groups] - size
-    share = ratio(1, np.where(others > 1e-3 * size, others, 0), 0).astype(np.float32)
-    substitutes = (group_sums(weighted, groups).astype(np.float32)[groups] - weighted) * share
-    return np.asarray((departed - substitutes) * (share > 0) if role.is_price else substitutes)
+    volume, periods = known_mean(panel.demand, otherwise=0).astype(np.float32), np.arange(departed.shape[1])
+    size = volume[:, None] * panel.listed(periods)
+    sizes, sums = (group_sums(each, groups).astype(np.float32) for each in (size, size * departed))
+
+    def among(rows: slice) -> Floats:
+        own, others = own_rows(departed, rows), sizes[groups[rows]] - size[rows]
+        share = ratio(1, np.where(others > 1e-3 * size[rows], others, 0), 0)
+        substitutes = (sums[groups[rows]] - size[rows] * own) * share
+        return np.asarray((own - substitutes) * (share > 0) if role.is_price else substitutes)
+
+    return by_blocks(among, size.shape)

@@ -69,7 +69,7 @@ class PriceResponse(ByKey):
         if Kind.DISCOUNT in prices and prices[Kind.DISCOUNT] in moves:
             moves[prices[Kind.DISCOUNT]] = (TYPICAL_SHARE - 1) / np.log(TYPICAL_SHARE)
         effects = {role.kind: response.own_effects(panel, role) for role in moves}
-        logs = segments.cells(np.add(*response.logs(panel, drivers, len(panel.periods))))
+        logs = segments.cells(np.add(*response.logs(panel, roles, 0)))
         power, slope = (effects.get(kind, np.zeros(len(panel))) for kind in (Kind.PRICE, Kind.DISCOUNT))
         return cls(
             power, slope, _standard_error(segments, columns, logs, moves), tuple(r.name for r in moves)

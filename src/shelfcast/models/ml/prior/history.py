@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shelfcast.core.arrays import Bools, Floats, Ints, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, in_rows, own_rows, ratio
 from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
@@ -117,7 +117,7 @@ class ExposureHistory:
 
     def select(self, rows: Ints | slice) -> "ExposureHistory":
         arrays: dict[str, Any] = {
-            name: v[rows] for name, v in vars(self).items() if isinstance(v, np.ndarray)
+            name: own_rows(v, rows) for name, v in vars(self).items() if isinstance(v, np.ndarray)
         }
         return replace(self, **arrays)
 
@@ -147,7 +147,8 @@ def local_level(sold: Floats, exposure: Floats, span: int) -> Floats:
     [[3.0, 3.0, 3.0, 3.0]]
     """
     level = np.empty(sold.shape, np.float32)
-    _local_level(as_float32(sold), as_float32(exposure), min(span, sold.shape[1]), level)
+    sold, exposure, span = as_float32(sold), as_float32(exposure), min(span, sold.shape[1])
+    in_rows(lambda rows: _local_level(sold[rows], exposure[rows], span, level[rows]), level)
     return level
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, group_sums
+from shelfcast.core.arrays import Floats, Ints, group_sums, in_rows
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.periods import Freq
 from shelfcast.models.ml.prior import patterns
@@ -117,6 +117,10 @@ def _purchases_in_a_unit(sold: Floats, exposure: Floats, lag: int) -> Floats:
 
     It is measured between periods a ``lag`` apart, and is low where sales come in lots or swing widely.
     """
+    return np.concatenate(in_rows(lambda rows: _inverse_dispersion(sold[rows], exposure[rows], lag), sold))
+
+
+def _inverse_dispersion(sold: Floats, exposure: Floats, lag: int) -> Floats:
     both = sold[:, lag:] + sold[:, :-lag]
     share = exposure[:, lag:] / (exposure[:, lag:] + exposure[:, :-lag] + TINY)
     gap, pairs = sold[:, lag:] - both * share, np.vecdot(both, share * (1 - share))
@@ -134,15 +138,15 @@ def _calendar(
         return weekday, month
     if freq is Freq.DAY:
         expected, kinds = local_level(history.sold, lift, WEEKDAY_WINDOW) * lift, periods.weekdays()[None]
-        weekday = patterns.in_periods(
-            patterns.factors(history.sold, expected, kinds, WEEKDAY_HALF_LIFE, weight, groups), kinds
-        )
+        found = patterns.factors(history.sold, expected, kinds, WEEKDAY_HALF_LIFE, weight, groups)
+        patterns.multiply(weekday, found, kinds)
     lift = lift * weekday[:, : history.count]
     expected = local_level(history.sold, lift, freq.periods_in(MONTH_WINDOW)) * lift
     for kinds in patterns.month_parts(periods):
-        now = expected * month[:, : history.count]
-        found = patterns.factors(history.sold, now, kinds, freq.periods_in(MONTH_HALF_LIFE), weight, groups)
-        month *= patterns.in_periods(found, kinds)
+        half_life = freq.periods_in(MONTH_HALF_LIFE)
+        found = patterns.factors(history.sold, expected, kinds, half_life, weight, groups)
+        for values in month, expected:
+            patterns.multiply(values, found, kinds)
     return weekday, month
 
 
@@ -320,9 +324,9 @@ def _further_patterns(
         """Each pattern is taken into ``usual``, so that the next explains only what is left."""
         if not kinds.any():
             return nothing
-        found = patterns.in_periods(patterns.factors(sold, usual, kinds, half_life, weight, groups), kinds)
-        usual *= found[:, :count]
-        return np.log(found[:, count:])
+        found = patterns.factors(sold, usual, kinds, half_life, weight, groups)
+        patterns.multiply(usual, found, kinds)
+        return np.log(patterns.in_periods(found, kinds[:, count:]))
 
     planned = history.other_lift.any() or history.closed.any()
     promotions, days_off = (
@@ -334,7 +338,7 @@ def _further_patterns(
         effects.append(effect(patterns.working_days(periods), rates[-1]))
     else:
         effects.append(
-            effect((weekdays + 1) * np.isin(promotions, (1, 2)) if planned else promotions, rates[-1])
+            effect((weekdays + 1).astype(np.uint8) * ((promotions == 1) | (promotions == 2)), rates[-1])
         )
     effects.append(effect(weekdays, RECENT_WEEKDAY_HALF_LIFE))
     cycles = (*patterns.CYCLES.get(freq, ()), 1, 1, 1)[: patterns.MAX_CYCLES]

@@ -6,6 +6,7 @@ from importlib.resources import files
 
 import numpy as np
 
+from shelfcast.core.arrays import Floats, Ints, own_rows
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.distribution import LEVELS
 from shelfcast.core.forecast import AR_COEFFICIENT, Forecast
@@ -48,8 +49,12 @@ class Prior(Model):
         """``response`` is that of this panel, if another model has fitted it already."""
         roles = tuple(role for role in roles_of(panel) if role.known and self.plan)
         fitted = FittedPrior(horizon, roles, response or Response.fit(panel, roles), ())
-        related = related_columns(panel, lambda rows: fitted.history(panel).select(rows).residuals())
-        return replace(fitted, related=related)
+
+        def residuals(rows: Ints) -> Floats:
+            lifts = (own_rows(lift, rows) for lift in fitted.lifts(panel))
+            return ExposureHistory.from_panel(panel.select(rows), horizon, *lifts).residuals()
+
+        return replace(fitted, related=related_columns(panel, residuals))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,10 +64,11 @@ class FittedPrior(Fitted):
     response: Response
     related: tuple[str, ...]
 
+    def lifts(self, panel: Panel) -> tuple[Floats, Floats]:
+        return self.response.logs(panel, self.roles, self.horizon)
+
     def history(self, panel: Panel) -> ExposureHistory:
-        drivers = {role: role.values(panel, self.horizon) for role in self.roles}
-        lifts = self.response.logs(panel, drivers, len(panel.periods) + self.horizon)
-        return ExposureHistory.from_panel(panel, self.horizon, *lifts)
+        return ExposureHistory.from_panel(panel, self.horizon, *self.lifts(panel))
 
     def inputs(self, panel: Panel) -> Inputs:
         history, named = self.history(panel), followed_seasons(panel, self.horizon)

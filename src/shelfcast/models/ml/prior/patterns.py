@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, group_sums
+from shelfcast.core.arrays import Floats, Ints, group_sums, in_rows, own_rows
 from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.periods import Freq, Periods
 from shelfcast.models.ml.prior.history import TINY, ExposureHistory, as_float32, decay
@@ -36,7 +36,8 @@ def factors(
     """
     count, recency = int(kinds.max()) + 1, decay(sold.shape[1], half_life)
     sums = np.zeros((len(sold), 8, count))
-    _add_by_kind(as_float32(sold), as_float32(expected), packed(kinds, np.uint8), recency, sums)
+    sold, expected, kinds = as_float32(sold), as_float32(expected), packed(kinds, np.uint8)
+    in_rows(lambda at: _add_by_kind(sold[at], expected[at], own_rows(kinds, at), recency, sums[at]), sold)
     units, exposed, squares, products, exposed_squares, repeated, periods, sales = sums.transpose(1, 0, 2)
     own, total = units / (exposed + TINY), exposed_squares.sum(axis=1)
     scatter = (squares - 2 * own * products + own**2 * exposed_squares).sum(axis=1).clip(0)
@@ -72,7 +73,16 @@ def _shrunk(units: Floats, expected: Floats, variance: Floats) -> Floats:
 
 def in_periods(found: Floats, kinds: Ints) -> Floats:
     """Each period's factor, given its kind."""
-    return found[:, kinds[0]] if len(kinds) == 1 else np.take_along_axis(found, kinds, axis=1)
+    return found.take(kinds[0], axis=1) if len(kinds) == 1 else np.take_along_axis(found, kinds, axis=1)
+
+
+def multiply(values: Floats, found: Floats, kinds: Ints) -> None:
+    """Multiply ``values`` in place by the factors of their periods, which may be only the first ones."""
+
+    def block(rows: slice) -> None:
+        values[rows] *= in_periods(found[rows], own_rows(kinds, rows)[:, : values.shape[1]])
+
+    in_rows(block, values)
 
 
 def month_parts(periods: Periods) -> Iterator[Ints]:
@@ -101,6 +111,12 @@ def occasions(history: ExposureHistory) -> tuple[Ints, Ints]:
     Promotions:  0 none, 1 the first period of one, 2 a later one, 3 the period after.
     Days off:    0 none, 1 the eve of one, 2 the day itself, 3 the day after, 4 a day between two.
     """
+    blocks = in_rows(lambda rows: _occasions(history.select(rows)), history.closed)
+    promotions, days_off = map(np.concatenate, zip(*blocks, strict=True))
+    return promotions, days_off
+
+
+def _occasions(history: ExposureHistory) -> tuple[Ints, Ints]:
     lift = history.other_lift
     lift = lift - np.median(lift[:, max(history.count - 120, 0) : history.count], axis=1, keepdims=True)
     high = lift > np.maximum(0.3 * lift[:, : history.count].max(axis=1, keepdims=True), MARKED_LIFT / 2)
