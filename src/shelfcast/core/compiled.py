@@ -1,8 +1,6 @@
 """Compiled kernels, and the threads that run them over blocks of series."""
 
-import ctypes
 import os
-import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -59,6 +57,15 @@ def in_threads(work: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         pool.shutdown(cancel_futures=True)
 
 
+def both(first: Callable[[], T], second: Callable[[], R]) -> tuple[T, R]:
+    """The results of two pieces of work, which are done at the same time.
+
+    >>> both(lambda: 1, lambda: "a")
+    (1, 'a')
+    """
+    return cast(tuple[T, R], tuple(in_threads(lambda work: work(), [first, second])))
+
+
 def in_blocks(work: Callable[[slice], R], count: int, size: int = 256) -> list[R]:
     """``work`` on consecutive slices of ``count`` rows, on all cores.
 
@@ -66,12 +73,6 @@ def in_blocks(work: Callable[[slice], R], count: int, size: int = 256) -> list[R
     [2, 2, 1]
     """
     return in_threads(work, [slice(start, min(start + size, count)) for start in range(0, count, size)])
-
-
-def release_memory() -> None:
-    """Return freed memory to the system. glibc keeps each thread's, which on a large panel is gigabytes."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

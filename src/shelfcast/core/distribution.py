@@ -10,7 +10,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, ratio
+from shelfcast.core.arrays import Floats, by_blocks, ratio
 
 FIRST_SCORE, SCORE_STEP = -3.0, 0.3
 SCORES = FIRST_SCORE + SCORE_STEP * np.arange(22)
@@ -24,10 +24,11 @@ def normal_scores(levels: Sequence[float] | Floats) -> Floats:
 
 
 def at_scores(grid: Floats, scores: Floats) -> Floats:
-    """Read grids (last axis) at other normal scores."""
+    """Read grids (last axis) at other normal scores, which may have a row for each period."""
     position = (scores - FIRST_SCORE) / SCORE_STEP
     left = np.clip(np.floor(position), 0, len(SCORES) - 2).astype(np.int64)
-    low, high = grid[..., left], grid[..., left + 1]
+    periods = (np.arange(len(scores))[:, None],) if scores.ndim > 1 else ()
+    low, high = grid[..., *periods, left], grid[..., *periods, left + 1]
     return np.maximum(low + (high - low) * (position - left).astype(grid.dtype), 0)
 
 
@@ -49,6 +50,11 @@ def grid_from_quantiles(levels: Sequence[float] | Floats, quantiles: Floats) -> 
 
 def grid_from_moments(mean: Floats, std: Floats) -> Floats:
     """The grid of a gamma distribution: near normal when the spread is small, and never negative."""
+    mean, std = np.broadcast_arrays(mean, std)
+    return by_blocks(lambda rows: _gamma_grid(mean[rows], std[rows]), (*mean.shape, len(LEVELS)))
+
+
+def _gamma_grid(mean: Floats, std: Floats) -> Floats:
     variation = np.nan_to_num(ratio(std, mean, 0))
     position = np.interp(variation, _VARIATIONS, np.arange(len(_VARIATIONS)))
     left = np.minimum(position.astype(np.int64), len(_VARIATIONS) - 2)

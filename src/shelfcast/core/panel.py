@@ -303,8 +303,8 @@ class Panel:
 
     @cached_property
     def _cleaned(self) -> tuple[Floats, Bools]:
-        shown = self.states <= State.SOLD_NONE
-        demand = np.ascontiguousarray(np.where(shown, np.fmax(self.sales, 0), np.nan))
+        demand = np.fmax(self.sales, 0, order="C")
+        demand[self.states > State.SOLD_NONE] = np.nan
         if self.in_stock is not None:
             demand /= np.nan_to_num(self.in_stock, nan=1).clip(MIN_IN_STOCK, 1)
         return demand, cap_outliers(demand, self.promoted() | self._eventful(), self.freq.year)

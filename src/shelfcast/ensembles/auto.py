@@ -112,7 +112,11 @@ class Auto(Model):
             tuple(f for f in WideDeep.features if f not in self.without),
             NETWORKS[self.effort],
         )
-        boosting = Boosting(trees=240 if best else 120, learning_rate=0.05 if best else 0.1, seed=seed)
+        boosting = (
+            Boosting(trees=240, learning_rate=0.05, rows=ROWS["best"], seed=seed)
+            if best
+            else Boosting(trees=80, learning_rate=0.15, rows=60_000, seed=seed)
+        )
         mlps = [MLP(steps=steps, blur=noise, seed=seed + nth) for nth, noise in enumerate(noises, 1)]
         found: dict[str, tuple[Sequence[Model], float]] = {
             "wide-deep": ([WideDeep(features=features, seed=seed)], best * networks),

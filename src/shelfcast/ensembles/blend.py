@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
+from shelfcast.core.arrays import Floats, Ints, by_blocks, known_mean, ratio
 from shelfcast.core.distribution import SCORES
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted
@@ -78,16 +78,22 @@ class Blend(Fitted):
         reach = self._reach(panel, base)
         mean = weighted_sum(self._bounded(forecasts, reach), _shares(self.weights, forecasts))
 
-        def shape(forecast: Forecast) -> Floats:
-            return forecast.grid * ratio(mean, forecast.mean, 1).astype(np.float32)[..., None]
-
-        own, middle = shape(base), mean[..., None].astype(np.float32)
-        wider = np.exp(reach)[..., None].astype(np.float32)
-        low, high = np.fmin(own, middle) / wider, np.fmax(own, middle) * wider
-        high += (reach * base.is_integer[:, None])[..., None].astype(np.float32)  # for rounding
         weights = {name: weight for name, weight in self.interval_weights.items() if weight}
-        grids = (own if name == PRIOR else shape(forecasts[name]).clip(low, high) for name in weights)
-        return replace(base, mean=mean, grid=weighted_sum(grids, _shares(weights, forecasts)))
+        shares = _shares(weights, forecasts)
+
+        def grid(rows: slice) -> Floats:
+            def shape(forecast: Forecast) -> Floats:
+                factors = ratio(mean[rows], forecast.mean[rows], 1).astype(np.float32)
+                return np.asarray(forecast.grid[rows] * factors[..., None])
+
+            own, middle = shape(base), mean[rows, :, None].astype(np.float32)
+            wider = np.exp(reach[rows, :, None]).astype(np.float32)
+            low, high = np.fmin(own, middle) / wider, np.fmax(own, middle) * wider
+            high += (reach[rows] * base.is_integer[rows, None])[..., None].astype(np.float32)  # for rounding
+            grids = (own if name == PRIOR else shape(forecasts[name]).clip(low, high) for name in weights)
+            return weighted_sum(grids, shares[rows])
+
+        return replace(base, mean=mean, grid=by_blocks(grid, base.grid.shape))
 
     def parameters(self) -> pl.DataFrame:
         rows = [(name, weight, self.interval_weights[name]) for name, weight in self.weights.items()]
@@ -114,7 +120,9 @@ class Blend(Fitted):
         low, high = base.grid[..., _LOW], base.grid[..., _HIGH]
         spread = (high - low).sum(axis=1) / (SCORES[_HIGH] - SCORES[_LOW])
         error = np.maximum(ratio(spread, base.mean.sum(axis=1), 1), (low == 0).mean(axis=1))
-        by_sales = _allowed_by_sales((panel.demand[:, max(len(panel.periods) - self.held_out, 0) :] > 0).sum(axis=1))
+        by_sales = _allowed_by_sales(
+            (panel.demand[:, max(len(panel.periods) - self.held_out, 0) :] > 0).sum(axis=1)
+        )
         allowed = np.array(list(map((self.allowed or {}).get, panel.ids, by_sales)))
         least, most = (np.interp(self.evidence, (0, 1), limits) for limits in (MIN_REACH, MAX_REACH))
         reach = (REACH * error).clip(least, most) * allowed

@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from shelfcast.core.arrays import by_blocks, evenly
 from shelfcast.core.compiled import cores, in_threads
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
@@ -45,7 +46,8 @@ class Members:
 
         def learn(model: Model) -> BoostedTrees | TableNetwork | Fitted:
             if isinstance(model, Boosting):
-                return model.learn(table, threads=max(cores() // 4, 1))
+                drawn = table.take(evenly(np.arange(len(table)), model.rows))
+                return model.learn(drawn, threads=max(cores() // 4, 1))
             if isinstance(model, MLP):
                 return model.learn(table)
             return model.fit(panel if "plan" in model.uses else without_plan, horizon)
@@ -57,30 +59,27 @@ class Members:
     def forecasts(self, panel: Panel) -> dict[str, Forecast]:
         horizon, baseline = self.features.horizon, self.features.baseline(panel)
         found, without_plan = {}, without_lift(baseline) if self.unplanned else panel
-        for name, learners in self.learners.items():
+        for name, kind in self.learners.items():
             seen = without_plan if name in self.unplanned else panel
-            if made := [learner.predict(seen) for learner in learners if isinstance(learner, Fitted)]:
-                found[name] = _averaged(made)
+            if own := [learner.predict(seen) for learner in kind if isinstance(learner, Fitted)]:
+                found[name] = _averaged(own)
         for name in self.unplanned:
             found[name] = found[name].with_mean(found[name].mean * baseline.lift[:, -horizon:])
         if not (tabular := [name for name in self.learners if name not in found]):
             return found
         table = self.features.table(baseline, forecast_rows(panel, horizon))
         del baseline, without_plan, seen
-
-        def from_table(name: str) -> Forecast:
-            learners = self.learners[name]
-            return _averaged([one.forecast(panel, table) for one in learners if not isinstance(one, Fitted)])
-
-        return found | dict(zip(tabular, in_threads(from_table, tabular), strict=True))
+        learners = [one for name in tabular for one in self.learners[name] if not isinstance(one, Fitted)]
+        made = iter(in_threads(lambda one: one.forecast(panel, table), learners))
+        return found | {name: _averaged(list(islice(made, len(self.learners[name])))) for name in tabular}
 
 
 def _averaged(forecasts: list[Forecast]) -> Forecast:
     first, *others = forecasts
     if not others:
         return first
-    mean, grid = sum((f.mean for f in others), first.mean), sum((f.grid for f in others), first.grid)
-    return replace(first, mean=mean / len(forecasts), grid=grid / len(forecasts))
+    grid = by_blocks(lambda rows: np.mean([each.grid[rows] for each in forecasts], axis=0), first.grid.shape)
+    return replace(first, mean=np.mean([each.mean for each in forecasts], axis=0), grid=grid)
 
 
 def without_lift(baseline: Baseline) -> Panel:

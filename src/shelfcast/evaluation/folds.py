@@ -13,7 +13,10 @@ from shelfcast.core.panel import Panel
 MIN_DAYS, MIN_PERIODS = 56, 12  # that the backtests span, if the history can spare them
 MANY_SERIES = 200
 MAX_HELD_OUT = 4000  # series: more would cost as much as the forecast, and hardly move a weight or a band
-FEW_OUTCOMES, MANY_OUTCOMES = 300, 200_000  # of one origin: up to the first there are six, past the second one
+FEW_OUTCOMES, MANY_OUTCOMES = (
+    300,
+    200_000,
+)  # of one origin: up to the first there are six, past the second one
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from shelfcast.core.arrays import BLOCK_CELLS, Bools, Floats, Ints, by_blocks, known_mean, own_rows, ratio
-from shelfcast.core.compiled import in_threads
+from shelfcast.core.compiled import in_blocks
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
@@ -60,10 +60,10 @@ class Baseline:
         )
         return part
 
-    def blocks(self) -> list[slice]:
-        """The series in runs whose working arrays stay small."""
-        size = max(BLOCK_CELLS // len(self.panel.periods), MIN_BLOCK)
-        return [slice(start, start + size) for start in range(0, len(self.panel), size)]
+    @property
+    def block_size(self) -> int:
+        """The series whose working arrays fit in the cache together."""
+        return max(BLOCK_CELLS // len(self.panel.periods), MIN_BLOCK)
 
     @cached_property
     def rivals(self) -> dict[Role, Floats]:
@@ -126,7 +126,7 @@ class Baseline:
             level, weight = _month_level(unplanned, _unit(unplanned, self.panel.is_integer[rows]))
             return np.array([np.nansum(each, axis=0) for each in (unplanned / level * weight, weight)], float)
 
-        return ratio(*np.sum(in_threads(sums, self.blocks()), axis=0))[None]
+        return ratio(*np.sum(in_blocks(sums, len(self.panel), self.block_size), axis=0))[None]
 
     @cached_property
     def weekday(self) -> Floats | None:

@@ -38,6 +38,10 @@ def launch_periods(panel: Panel) -> Floats:
     >>> launch_periods(Panel.from_arrays([[5] * 9, [none] * 4 + [5] * 5, [none] * 9])).tolist()
     [nan, 4.0, 9.0]
     """
+    return panel.remembered(launch_periods, lambda: _launch_periods(panel)).copy()
+
+
+def _launch_periods(panel: Panel) -> Floats:
     shown, count = ~np.isnan(panel.demand), len(panel.periods)
     first, reach = shown.argmax(axis=1), panel.freq.periods_in(56, at_least=6)
     later = first[:, None] + np.arange(1, reach + 1)

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean
-from shelfcast.core.compiled import in_threads
+from shelfcast.core.compiled import in_blocks, in_threads
 from shelfcast.core.errors import InputError
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
@@ -45,7 +45,7 @@ _OWN_FEATURES: dict[str, Callable[[Baseline, FeatureRows], Iterator[Feature]]] =
     "plan": plan_features,
     "past drivers": past_features,
 }
-PIECE_ROWS = 8192
+PIECE_ROWS = 7 * 1024  # whole batches of a network, and no power of two, which would crowd the cache
 DATING_GROUPS = ("dates", "season", "related")
 Draw = Callable[[Panel, int, int, np.random.Generator], FeatureRows]
 
@@ -157,16 +157,18 @@ class FeatureSet:
         panel, made = baseline.panel, _Columns(self.columns, len(rows))
         level, anchor, spread, volume = np.empty((4, len(rows)), np.float32)
         demand, unit = np.empty(panel.sales.shape, np.float32), np.empty(len(panel), np.float32)
-        order = np.argsort(rows.series, kind="stable")
-        ordered, blocks = rows.series[order], baseline.blocks()
+        order, wanted = np.argsort(rows.series, kind="stable"), np.bincount(rows.series, minlength=len(panel))
+        series, others, starts = np.flatnonzero(wanted), np.flatnonzero(wanted == 0), wanted.cumsum() - wanted
 
-        def describe(series: slice) -> None:
-            block = baseline.select(series)
-            places = order[slice(*np.searchsorted(ordered, [series.start, series.stop]))]
-            own = replace(rows.take(places), series=rows.series[places] - series.start)
-            if len(places) and (np.diff(places) == 1).all():
-                places = slice(places[0], places[-1] + 1)  # type: ignore[assignment]
-            demand[series], unit[series] = block.demand, block.unit
+        def selected(chosen: Ints) -> Baseline:
+            block = baseline.select(chosen)
+            demand[chosen], unit[chosen] = block.demand, block.unit
+            return block
+
+        def describe(chosen: Ints) -> None:
+            block, at = selected(chosen), order[starts[chosen[0]] : starts[chosen[-1]] + wanted[chosen[-1]]]
+            own = replace(rows.take(at), series=np.searchsorted(chosen, rows.series[at]))
+            places = slice(at[0], at[-1] + 1) if (np.diff(at) == 1).all() else at
             level[places], anchor[places] = own.at_origin(block.level), block.anchor(own)
             spread[places], volume[places] = noise(block, own), known_mean(block.unplanned)[own.series]
             made.add("level", [Feature(NOISE.name, np.log(spread[places]))], places)
@@ -174,16 +176,23 @@ class FeatureSet:
                 made.add(group, _OWN_FEATURES[group](block, own), places)
 
         baseline.select(slice(0))  # what all blocks share is worked out once, before the threads
-        in_threads(describe, blocks)
+        in_blocks(lambda block: describe(series[block]), len(series), baseline.block_size)
+        if "related" in self.groups and len(series):
+            in_blocks(lambda block: len(selected(others[block]).unit), len(others), baseline.block_size)
         across = {
             "dates": date_features(baseline, rows),
             "related": related_features(baseline, rows, self.groupings, demand, unit),
             "attributes": attribute_features(panel, rows, self.attributes),
         }
-        in_threads(lambda group: made.add(group, across[group]), [g for g in self.groups if g in across])
+        in_threads(
+            lambda group: made.add(group, across[group]),
+            [g for g in self.groups if g in across and len(rows)],
+        )
         weight = np.sqrt(anchor) / (volume + anchor / 10) ** 0.2
         weight = np.minimum(weight / known_mean(weight), 10)
-        compact = (np.asarray(x, np.float32) for x in (panel.is_integer[rows.series], _outcome(panel, rows), weight))
+        compact = (
+            np.asarray(x, np.float32) for x in (panel.is_integer[rows.series], _outcome(panel, rows), weight)
+        )
         return FeatureTable(rows, *made.matrix(self.groups), level, anchor, spread, *compact)
 
 
@@ -199,7 +208,9 @@ class _Columns:
         for feature in features:
             column = FeatureColumn(group, feature.name, feature.labels, feature.price)
             if not self.columns and column not in self.values:
-                self.values.setdefault(column, np.empty(self.count, np.float32))  # another thread may be first
+                self.values.setdefault(
+                    column, np.empty(self.count, np.float32)
+                )  # another thread may be first
             if column in self.values:
                 self.values[column][places] = feature.values
 
@@ -238,5 +249,8 @@ def _outcome(panel: Panel, rows: FeatureRows) -> Floats:
     demand = rows.at_target(panel.demand)
     if not panel.suspected.any():
         return demand
-    same_silence = rows.at_target(periods_since(panel.demand > 0)) > rows.step
-    return np.where(same_silence & (rows.at_target(panel.suspected) == 1), 0, demand)
+    doubted = np.flatnonzero(rows.at_target(panel.suspected) == 1)
+    series, places = np.unique(rows.series[doubted], return_inverse=True)
+    silence = periods_since(panel.demand[series] > 0)[places, rows.target[doubted]]
+    demand[doubted[silence > rows.step[doubted]]] = 0
+    return demand

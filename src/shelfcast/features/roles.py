@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats
-from shelfcast.core.drivers import Kind, in_one_unit
+from shelfcast.core.arrays import Bools, Floats, by_blocks
+from shelfcast.core.drivers import Driver, Kind, in_one_unit
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Periods
 
 MAX_LABELS = 60
 
@@ -31,17 +32,29 @@ class Role:
         """The driver over the history and ``horizon`` more periods, in one row if all series share it.
 
         Labels are numbered as in fitting, with 0 for an unseen one. A price is its logarithm, and a discount
-        the price that it leaves.
+        the price that it leaves. The array is shared between callers, and must not be changed.
         """
+        return panel.remembered((self, horizon), lambda: self._found_in(panel, horizon))
+
+    def _found_in(self, panel: Panel, horizon: int) -> Floats:
         driver = next((driver for driver in panel.drivers if driver.name == self.name), None)
         if driver is None:
             raise InputError(
                 f"The model was fitted with a column {self.name!r} that this data lacks. "
                 "Add the column, or fit the model again."
             )
+        if driver.shared:
+            return self._values(driver, panel.periods, horizon, panel.on_promotion)
+
+        def block(rows: slice) -> Floats:
+            return self._values(driver.select(rows), panel.periods, horizon, panel.on_promotion[rows])
+
+        return by_blocks(block, (len(panel), len(panel.periods) + horizon))
+
+    def _values(self, driver: Driver, periods: Periods, horizon: int, on_promotion: Bools) -> Floats:
         if self.is_price and self.kind is Kind.PRICE:
-            driver = replace(driver, values=in_one_unit(driver.values, len(panel.periods)))
-        values = replace(driver, known=self.known).filled(panel.periods, horizon, panel.on_promotion)
+            driver = replace(driver, values=in_one_unit(driver.values, len(periods)))
+        values = replace(driver, known=self.known).filled(periods, horizon, on_promotion)
         if self.labels:
             codes = [
                 self.labels.index(label) if label in self.labels else 0 for label in driver.labels or [""]
@@ -60,8 +73,10 @@ def roles_of(panel: Panel) -> tuple[Role, ...]:
     finest = sorted(groups, key=lambda name: -panel.items[name].n_unique())
     shelves = tuple(name.lower() for name in finest)
     for driver in panel.drivers:
-        past = driver.filled(panel.periods, 0)
-        if driver.kind is Kind.UPLIFT or not np.fmax.reduce(past, None) > np.fmin.reduce(past, None):
+        past = driver.values[:, : len(panel.periods)]
+        if driver.labels or not _varies(past):
+            past = driver.filled(panel.periods, 0)
+        if driver.kind is Kind.UPLIFT or not _varies(past):
             continue
         labels: tuple[str, ...] = ()
         if driver.labels:
@@ -73,3 +88,7 @@ def roles_of(panel: Panel) -> tuple[Role, ...]:
         if driver.known or not labels:
             roles.append(Role(driver.name, driver.kind, driver.known, labels, shelves))
     return tuple(roles)
+
+
+def _varies(values: Floats) -> bool:
+    return bool(values.size and np.fmax.reduce(values, None) > np.fmin.reduce(values, None))

@@ -12,6 +12,7 @@ from shelfcast.core.panel import Panel
 
 VOLUME_POWER = 0.5  # a series that sells 100 times more is drawn 10 times as often
 LARGEST_VOLUME = 0.98  # the quantile above which a series is drawn no more often
+MAX_SERIES = 8000  # that rows are drawn from, since each one's whole history has to be described
 REPEATS = 8  # the most rows, on average, that share one target period
 
 
@@ -29,6 +30,12 @@ class FeatureRows:
     @cached_property
     def target(self) -> Ints:
         return self.origin + self.step
+
+    @cached_property
+    def outcomes(self) -> int:
+        """The number of distinct outcomes. Rows that forecast one period of one series share theirs."""
+        cells = np.sort(self.series * (self.target.max(initial=0) + 1) + self.target)
+        return int(np.count_nonzero(np.diff(cells, prepend=-1)))
 
     def at(self, values: NDArray[Any], periods: Ints) -> Floats:
         """Each row's value in a period, NaN outside the array. ``values`` may have one row for all series."""
@@ -62,25 +69,28 @@ def forecast_rows(panel: Panel, horizon: int) -> FeatureRows:
 
 def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Generator) -> FeatureRows:
     """Up to ``most`` past forecasts to learn from, favouring recent periods and large series."""
-    sold = panel.demand > 0
-    shown = ~np.isnan(panel.demand)
+    volume = known_mean(panel.demand, otherwise=0) ** VOLUME_POWER
+    if not volume.any():
+        return FeatureRows(*np.zeros((3, 0), np.int64))
+    volume = np.minimum(volume, np.quantile(volume[volume > 0], LARGEST_VOLUME))
+    rows = np.arange(len(panel))
+    if len(panel) > MAX_SERIES:  # a series that is drawn twice counts twice
+        rows, volume = np.unique(_drawn(volume, MAX_SERIES, random), return_counts=True)
+    shown = ~np.isnan(panel.demand[rows])
     first = shown.argmax(axis=1)
-    usable = (
-        (shown | panel.suspected)
-        & (np.arange(shown.shape[1]) > first[:, None])
-        & sold.any(axis=1, keepdims=True)
-    )
-    count = min(most, int(usable.sum()) * min(horizon, REPEATS))
-    if not count:
+    usable = (shown | panel.suspected[rows]) & (np.arange(shown.shape[1]) > first[:, None])
+    usable &= volume[:, None] > 0
+    if not (count := min(most, int(usable.sum()) * min(horizon, REPEATS))):
         return FeatureRows(*np.zeros((3, 0), np.int64))
     half_life = max(len(panel.periods) / 3, 3 * horizon)
     recency = 0.5 ** (np.arange(len(panel.periods))[::-1] / half_life)
-    volume = known_mean(panel.demand, otherwise=0) ** VOLUME_POWER
-    volume = np.minimum(volume, np.quantile(volume[volume > 0], LARGEST_VOLUME))
-    chances = np.cumsum(
-        usable * recency.astype(np.float32) * volume.astype(np.float32)[:, None], dtype=np.float64
-    )
-    points = (np.arange(count) + random.uniform(0.01, 0.99, count)) * (chances[-1] / count)
-    series, target = np.divmod(np.searchsorted(chances, points), len(panel.periods))
+    chances = usable * recency.astype(np.float32) * volume.astype(np.float32)[:, None]
+    series, target = np.divmod(_drawn(chances, count, random), len(panel.periods))
     step = 1 + random.integers(np.minimum(horizon, target - first[series]))
-    return FeatureRows(series, target - step, step)
+    return FeatureRows(rows[series], target - step, step)
+
+
+def _drawn(chances: Floats, count: int, random: np.random.Generator) -> Ints:
+    """A stratified sample of positions in the flattened ``chances``, in their order."""
+    sums = np.cumsum(chances, dtype=np.float64)
+    return np.searchsorted(sums, (np.arange(count) + random.uniform(0.01, 0.99, count)) * (sums[-1] / count))

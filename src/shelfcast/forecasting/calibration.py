@@ -13,7 +13,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, evenly, group_sums, known_mean, ratio, widen
+from shelfcast.core.arrays import Floats, Ints, evenly, group_sums, in_rows, known_mean, ratio, widen
 from shelfcast.core.compiled import in_threads
 from shelfcast.core.distribution import LEVELS, SCORES, at_scores, scores_of
 from shelfcast.core.error_correlation import ErrorCorrelation
@@ -91,10 +91,13 @@ class Calibration:
 
     def apply(self, forecast: Forecast) -> Forecast:
         tier, grid = self._tiers(forecast), np.empty_like(forecast.grid)
-        for at, by_step in enumerate(self.scores):
-            rows = np.flatnonzero(tier == at)
-            for step, scores in enumerate(by_step):
-                grid[rows, step] = at_scores(forecast.grid[rows, step], scores)
+
+        def read(block: slice) -> None:
+            for at, scores in enumerate(self.scores):
+                rows = block.start + np.flatnonzero(tier[block] == at)
+                grid[rows] = at_scores(forecast.grid[rows], scores)
+
+        in_rows(read, grid)
         moved = np.nan_to_num(self.share * (self.ar_share[tier, None] - forecast.ar_share))
         return replace(
             forecast,

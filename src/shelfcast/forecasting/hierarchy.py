@@ -116,7 +116,9 @@ class Hierarchy:
         on_sale, exposure = self.means(selling), self.means(selling * price_lift)
         demand = panel.demand.astype(np.float32)
         demand[~shown] = 0
-        sales = np.where(on_sale[:, :count] > MIN_SHOWN, ratio(self.sums(demand), exposure[:, :count]), np.nan)
+        sales = np.where(
+            on_sale[:, :count] > MIN_SHOWN, ratio(self.sums(demand), exposure[:, :count]), np.nan
+        )
         drivers = tuple(self._drivers(panel, horizon))
         absent = np.zeros(sales.shape, np.bool_)
         groups = Panel((GROUP,), self.labels, panel.periods, sales.astype(np.float64), absent, gaps=Gaps.ZERO)

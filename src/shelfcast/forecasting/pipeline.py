@@ -1,12 +1,13 @@
 """From a model to a forecaster fit for use: backtested, calibrated and guarded."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol, TypeVar, runtime_checkable
+from functools import partial
+from typing import Literal, Protocol, runtime_checkable
 
 from shelfcast.core.arrays import Floats
-from shelfcast.core.compiled import in_threads
+from shelfcast.core.compiled import both, in_threads
 from shelfcast.core.errors import Notice
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, HasFittedValues, Model, unwrap_as
@@ -17,7 +18,6 @@ from shelfcast.forecasting.calibration import Calibration
 from shelfcast.forecasting.postprocessing import ForecastPipeline, fit_pipeline
 
 Errors = Literal["backtest", "analytic"]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,31 +85,33 @@ def train_at(
     sample = holdout_sample(panel)
     histories = [sample.until(origin) for origin in origins]
 
-    def each(task: str, work: Callable[[Panel], T], parts: list[Panel]) -> list[T]:
-        if stand_in is None:
-            return [work(part) for part in tracked(f"{task} {model.name}", parts)]
-        with step(f"{task} {model.name}"):
-            return in_threads(work, parts)
+    def backtests() -> tuple[ForecastPipeline | None, list[tuple[Fold, dict[str, Forecast]]]]:
+        if not histories:
+            return None, []
+        earlier = fit_pipeline(stand_in or model, histories[0], horizon)
+        attempt = partial(_attempt, earlier, sample)
+        if stand_in:
+            return earlier, in_threads(attempt, histories)
+        return earlier, list(map(attempt, tracked(f"Backtesting {model.name}", histories)))
 
-    def fit(part: Panel) -> ForecastPipeline:
-        return fit_pipeline(model if part is panel else stand_in or model, part, horizon)
-
-    def attempt(history: Panel) -> tuple[Fold, dict[str, Forecast]]:
-        if not isinstance(blend := earlier[0].inner, Ensemble):
-            return Fold.from_forecast(sample, history, earlier[0].predict(history)), {}
-        made = blend.forecasts(history)
-        forecast = earlier[0].complete(history, blend.mixed(history, made))
-        return Fold.from_forecast(sample, history, forecast), made
-
-    fitted, *earlier = each("Fitting", fit, [panel, *histories[:1]])
-    attempts = each("Backtesting", attempt, histories)
+    with step(f"Fitting {model.name}"):
+        final = partial(fit_pipeline, model, panel, horizon)
+        fitted, (earlier, attempts) = both(final, backtests) if stand_in else (final(), backtests())
     folds = tuple(fold for fold, _ in attempts)
     if folds and isinstance(fitted.inner, Ensemble):
         fitted = replace(fitted, inner=fitted.inner.taught(folds, [made for _, made in attempts]))
     if errors == "backtest":
         calibration = Calibration.fit(folds, horizon, model.trust_in_backtests, not model.forecasts_totals)
         fitted = replace(fitted, calibration=calibration)
-    return Trained(fitted, folds, earlier[0] if earlier else None)
+    return Trained(fitted, folds, earlier)
+
+
+def _attempt(fitted: ForecastPipeline, panel: Panel, history: Panel) -> tuple[Fold, dict[str, Forecast]]:
+    """One backtest, and what each member of a blend forecast in it."""
+    if not isinstance(blend := fitted.inner, Ensemble):
+        return Fold.from_forecast(panel, history, fitted.predict(history)), {}
+    made = blend.forecasts(history)
+    return Fold.from_forecast(panel, history, fitted.complete(history, blend.mixed(history, made))), made
 
 
 def backtest(

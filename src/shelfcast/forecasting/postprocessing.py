@@ -154,7 +154,9 @@ def restrict_to_listing(forecast: Forecast, given: StepInputs) -> Forecast:
 
 def sellable(panel: Panel, mean: Floats) -> Floats:
     """Nothing sells while an item is unlisted or its shop is closed, and a dormant item sells very little."""
-    return np.asarray(np.fmin(mean, DORMANT_SHARE * panel.former_rate[:, None]) * panel.on_sale(mean.shape[1]))
+    return np.asarray(
+        np.fmin(mean, DORMANT_SHARE * panel.former_rate[:, None]) * panel.on_sale(mean.shape[1])
+    )
 
 
 def share_among_variants(forecast: Forecast, given: StepInputs) -> Forecast:

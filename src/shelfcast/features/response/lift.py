@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, known_mean
+from shelfcast.core.arrays import Floats, by_blocks, known_mean
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel
 from shelfcast.features.response.fixed_effects import FixedEffectsGLM
@@ -70,9 +70,13 @@ def planned(roles: tuple[Role, ...]) -> tuple[Role, ...]:
 
 def centred(values: Floats, history: int) -> Floats:
     """A driver less each series' mean over the history; 0 where it is not known."""
-    moved = values - known_mean(values[:, :history]).astype(np.float32)[:, None]
-    moved[np.isnan(moved)] = 0
-    return moved
+
+    def block(rows: slice) -> Floats:
+        moved = values[rows] - known_mean(values[rows, :history]).astype(np.float32)[:, None]
+        moved[np.isnan(moved)] = 0
+        return moved
+
+    return by_blocks(block, values.shape)
 
 
 def prior_std(role: Role, columns: Floats) -> float:

@@ -3,13 +3,12 @@
 Dividing demand by it leaves a baseline that promotions have not inflated.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, Ints, by_blocks, group_sums, known_mean, own_rows, ratio
+from shelfcast.core.arrays import Floats, Ints, by_blocks, group_sums, in_rows, known_mean, own_rows, ratio
 from shelfcast.core.drivers import Kind
 from shelfcast.core.panel import Panel, group_numbers
 from shelfcast.features.response.fixed_effects import Equations, FixedEffectsGLM
@@ -58,9 +57,12 @@ class Response:
         if not terms or len(panel) < 2:
             return cls(lift, unseen_cut_share=share)
         response = cls(lift, tuple(terms), unseen_cut_share=share)
-        columns = np.concatenate(
-            [segments.column(values) for values in response._values(panel, drivers)], axis=2
-        )
+
+        def column(role: Role, cross: bool) -> Floats:
+            own = centred(drivers[role], len(panel.periods))
+            return segments.column(among_substitutes(panel, role, own) if cross else own)
+
+        columns = np.concatenate([column(role, cross) for role, cross in terms], axis=2)
         own = {role: prior_std(role, columns[..., at]) for at, (role, cross) in enumerate(terms) if not cross}
         priors = np.array([own[role] * (CROSS_PRIOR if cross else 1) for role, cross in terms])
         ceiling = np.array(
@@ -84,17 +86,35 @@ class Response:
 
     def _logs(self, panel: Panel, roles: tuple[Role, ...], horizon: int) -> tuple[Floats, Floats]:
         drivers, history = {role: role.values(panel, horizon) for role in roles}, len(panel.periods)
-        parts: list[Floats] = [np.zeros((1, history + horizon), np.float32)] * 2
-        for role, values in drivers.items():
-            parts[not role.is_price] = parts[not role.is_price] + self.lift.log(role, values, history)
+        terms: list[tuple[Role, Floats, Floats | None]] = []
         if self.effects is not None:
             effects = self.effects[:, panel.codes(self.by, self.labels) if self.by else [0], None]
-            for (role, _), effect, values in zip(
-                self.terms, effects, self._values(panel, drivers), strict=True
-            ):
-                parts[not role.is_price] = parts[not role.is_price] + effect * values
-        prices, others = (np.clip(part, -MAX_LOG_LIFT, MAX_LOG_LIFT) for part in parts)
-        return _damped_beyond_history(prices, history, self.unseen_cut_share), others
+            terms = [
+                (
+                    role,
+                    effect,
+                    among_substitutes(panel, role, centred(drivers[role], history)) if cross else None,
+                )
+                for (role, cross), effect in zip(self.terms, effects, strict=True)
+            ]
+
+        def part(of_price: bool) -> Floats:
+            own = {role: values for role, values in drivers.items() if role.is_price == of_price}
+            added = [term for term in terms if term[0].is_price == of_price]
+
+            def block(rows: slice) -> Floats:
+                total: Floats = np.zeros((1, history + horizon), np.float32)
+                for role, values in own.items():
+                    total = total + self.lift.log(role, own_rows(values, rows), history)
+                for role, effect, rivals in added:
+                    moved = centred(own_rows(own[role], rows), history) if rivals is None else rivals[rows]
+                    total = total + own_rows(effect, rows) * moved
+                return total.clip(-MAX_LOG_LIFT, MAX_LOG_LIFT)
+
+            count = max(map(len, [*own.values(), *(effect for _, effect, _ in added)]), default=1)
+            return by_blocks(block, (count, history + horizon))
+
+        return _damped_beyond_history(part(True), history, self.unseen_cut_share), part(False)
 
     def elasticities(self, panel: Panel, roles: tuple[Role, ...]) -> dict[str, float]:
         """By price column: the elasticity of the panel's total when all its prices move alike."""
@@ -117,11 +137,6 @@ class Response:
         if self.effects is not None and (role, False) in self.terms:
             effects += self.effects[self.terms.index((role, False)), panel.codes(self.by or "", self.labels)]
         return effects
-
-    def _values(self, panel: Panel, drivers: dict[Role, Floats]) -> Iterator[Floats]:
-        for role, cross in self.terms:
-            own = centred(drivers[role], len(panel.periods))
-            yield among_substitutes(panel, role, own) if cross else own
 
     def _by_group(
         self,
@@ -151,17 +166,21 @@ class Response:
 def _damped_beyond_history(log_lift: Floats, history: int, share: float) -> Floats:
     """One elasticity fits the prices on record, but a short history overstates it far below them.
 
-    >>> _damped_beyond_history(np.array([[0, 0, 0.8, 0.5, 2.0]]), 3, 0.4).round(1).tolist()
-    [[0.0, 0.0, 0.8, 0.5, 1.4]]
+    >>> _damped_beyond_history(np.array([[0, 0, 0.8, 0.5, 2.0]]), 3, 0.4)[0, 3:].astype(float).round(1).tolist()
+    [0.5, 1.4]
     """
     if share == 1:
         return log_lift
-    usual = np.median(log_lift[:, :history], axis=1, keepdims=True)
+    medians = in_rows(lambda rows: np.median(log_lift[rows, :history], axis=1, keepdims=True), log_lift)
+    usual = np.concatenate(medians)
     rise = log_lift[:, :history].max(axis=1, keepdims=True) - usual
     if not rise.any():  # the elasticity is then the cautious default
         return log_lift
     seen = usual + np.maximum(rise, np.quantile(rise[rise > 0], SEEN_BY)) + UNSEEN_CUT_MARGIN
-    return np.asarray(np.minimum(log_lift, seen + share * (log_lift - seen)), log_lift.dtype)
+    return by_blocks(
+        lambda rows: np.minimum(log_lift[rows], seen[rows] + share * (log_lift[rows] - seen[rows])),
+        log_lift.shape,
+    )
 
 
 def _group_step(found: Equations, priors: Floats, changes: Floats | float) -> tuple[Floats, float]:

@@ -107,6 +107,6 @@ def _plain_numerals(texts: pl.Series) -> Numerals:
 def typed_numerals(values: pl.Series) -> Numerals:
     """Numbers that were stored as numbers. Infinities count as garbled."""
     numbers = values.cast(pl.Float64).to_numpy()
-    if (wild := np.abs(numbers) >= _LARGEST).any():
-        numbers = np.where(wild, np.nan, numbers)
+    if max(np.fmax.reduce(numbers, initial=0), -np.fmin.reduce(numbers, initial=0)) >= _LARGEST:
+        numbers = np.where(np.abs(numbers) >= _LARGEST, np.nan, numbers)
     return Numerals(numbers, numbers, values.is_null().to_numpy())

@@ -86,7 +86,7 @@ class Boosting(Model):
             return ""
         import lightgbm
 
-        targets = len(np.unique(table.rows.series * (table.rows.target.max() + 1) + table.rows.target))
+        targets = table.rows.outcomes
         settings = SETTINGS | {
             "learning_rate": self.learning_rate,
             "num_leaves": int(np.clip(targets // TARGETS_PER_LEAF, 2, self.leaves)),

@@ -83,14 +83,14 @@ class Network(Model):
         """The rows on which training is stopped; none without early stopping."""
         stops = self.early_stopping
         if stops is None:
-            stops = self.optimiser != "adam" or _targets(table) < FEW_TARGETS
+            stops = self.optimiser != "adam" or table.rows.outcomes < FEW_TARGETS
         return latest_rows(table) & stops
 
     def trained(self, table: FeatureTable, data: Any, labels: int, latest: Bools) -> tuple[Floats, ...]:
         """The weights learned from ``data``, which is the table as the network reads it."""
         import jax
 
-        random, targets = np.random.default_rng(self.seed), _targets(table)
+        random, targets = np.random.default_rng(self.seed), table.rows.outcomes
         net = self.build(data, labels, random)
         if targets >= MIN_TARGETS:
             steps = min(self.steps, max(targets, MIN_STEPS) if self.optimiser == "adam" else MAX_WHOLE_STEPS)
@@ -160,8 +160,3 @@ def latest_rows(table: FeatureTable) -> Bools:
     if not len(target):
         return np.zeros(0, np.bool_)
     return np.asarray(target >= max(np.quantile(target, 1 - LATEST_SHARE), target.min() + 1))
-
-
-def _targets(table: FeatureTable) -> int:
-    """The number of distinct outcomes. Rows that forecast one period of one series share theirs."""
-    return len(np.unique(table.rows.series * (table.rows.target.max(initial=0) + 1) + table.rows.target))

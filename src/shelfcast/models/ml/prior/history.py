@@ -59,31 +59,39 @@ class ExposureHistory:
     ) -> "ExposureHistory":
         skipped = max(len(panel.periods) - MAX_PERIODS[panel.freq], 0)
         periods = replace(panel.periods, first=panel.periods.date_of(skipped))
-        demand, states = panel.demand[:, skipped:], panel.states[:, skipped:]
-        selling = demand > 0
-        begun = np.logical_or.accumulate(selling, axis=1)
-        known = (begun & ~np.isnan(demand)).astype(np.float32)
-        scale = ratio(demand.sum(axis=1, where=selling), selling.sum(axis=1), 1)
+        demand, states, suspected = (
+            each[:, skipped:] for each in (panel.demand, panel.states, panel.suspected)
+        )
+        sold, known, silent = (np.empty(demand.shape, np.float32) for _ in range(3))
+        prices, others = (np.empty((len(panel), demand.shape[1] + horizon), np.float32) for _ in range(2))
+        scale, waited = np.empty((2, len(panel)))
+        recency = decay(demand.shape[1], half_lives(panel.freq)[USUAL + 1])
+
+        def fill(rows: slice) -> None:
+            selling = demand[rows] > 0
+            begun, units = np.logical_or.accumulate(selling, axis=1), np.fmax(demand[rows], 0)
+            scale[rows], waited[rows] = ratio(units.sum(axis=1), selling.sum(axis=1), 1), (~begun).sum(axis=1)
+            sold[rows], known[rows] = units / scale[rows, None], begun & ~np.isnan(demand[rows])
+            silent[rows] = ((states[rows] == State.UNKNOWN) | suspected[rows]) & begun
+            recent = known[rows] * recency + np.float32(TINY)
+            for centred, given in (prices, price_lift), (others, other_lift):
+                lift = own_rows(given, rows)[:, skipped:].astype(np.float32, copy=False)
+                centred[rows] = lift - weighted_mean(lift[:, :-horizon], recent)[:, None]
+
+        in_rows(fill, demand)
+        unfilled = int(known.any(axis=0)[::-1].argmax())
+        silent[:, silent.shape[1] - unfilled :] = 0
         launch = np.nan_to_num(panel.listing("launch_date") - skipped).clip(0)
-        recent = known * decay(known.shape[1], half_lives(panel.freq)[USUAL + 1]) + np.float32(TINY)
-
-        def centred(lift: Floats) -> Floats:
-            lift = lift[:, skipped:].astype(np.float32, copy=False)
-            return np.asarray(lift - weighted_mean(lift[:, :-horizon], recent)[:, None])
-
-        stated = (states == State.UNKNOWN) | panel.suspected[:, skipped:]
-        unfilled = int((known.sum(axis=0) > 0)[::-1].argmax())
-        stated[:, stated.shape[1] - unfilled :] = False
         return cls(
             periods=periods.resized(demand.shape[1]),
             horizon=horizon,
-            sold=(np.where(selling, demand, 0) / scale[:, None]).astype(np.float32),
+            sold=sold,
             known=known,
-            silent=(stated & begun).astype(np.float32),
-            price_lift=centred(price_lift),
-            other_lift=centred(other_lift),
+            silent=silent,
+            price_lift=prices,
+            other_lift=others,
             closed=_days_off(panel, horizon)[:, skipped:],
-            waited=np.maximum((~begun).sum(axis=1) - launch, 0).astype(np.float32),
+            waited=np.maximum(waited - launch, 0).astype(np.float32),
             scale=scale,
             is_integer=panel.is_integer,
             unfilled=unfilled,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, group_sums, in_rows
+from shelfcast.core.arrays import Floats, Ints, by_blocks, group_sums, in_rows, own_rows
 from shelfcast.core.compiled import in_blocks
 from shelfcast.core.periods import Freq
 from shelfcast.models.ml.prior import patterns
@@ -70,46 +70,73 @@ def inputs_of(history: ExposureHistory, groupings: Sequence[Ints], season: Float
     """``groupings`` number the groups of related series, the closest relation last. A ``season`` that the
     user has named is taken as given, and the candidates describe what is left of demand without it."""
     count, groups = history.count, [np.zeros(len(history), np.int64), *groupings]
-    lift = np.exp(history.price_lift[:, :count] + history.other_lift[:, :count])
-    # A lift is itself uncertain, so a lifted period counts for no more than an ordinary one.
-    history, lift = replace(history, sold=history.sold / lift.clip(1)), lift.clip(0, 1) * history.known
     season = np.ones((1, count + history.horizon), np.float32) if season is None else as_float32(season)
-    lift *= season[:, -history.horizon - count : -history.horizon]
-    weight = _purchases_in_a_unit(history.sold, lift, 1)
-    weekday, month = _calendar(history, lift, weight, groups)
-    exposure = lift * (weekday * month)[:, :count]
+    history, exposure = _without_lift(history, season[:, -history.horizon - count : -history.horizon])
+    weekday, month = _calendar(history, exposure, _purchases_in_a_unit(history.sold, exposure, 1), groups)
     yearly = local_level(
         history.sold, exposure, round(365 / history.freq.days) if history.freq.year > 1 else 5
     )
     weight = np.maximum(
         *(_purchases_in_a_unit(history.sold, exposure, lag) for lag in (1, history.freq.year))
     )
-    sold, expected = history.sold * weight[:, None], yearly * exposure * weight[:, None]
-    pools = Pools.from_groups(sold, expected, groups, history.freq, history.horizon)
-    local = np.empty_like(exposure)
+
+    def sold(rows: slice) -> Floats:
+        return np.asarray(history.sold[rows] * weight[rows, None])
+
+    def expected(rows: slice) -> Floats:
+        return np.asarray(yearly[rows] * exposure[rows] * weight[rows, None])
+
+    pools = Pools.from_groups(
+        by_blocks(sold, yearly.shape),
+        by_blocks(expected, yearly.shape),
+        groups,
+        history.freq,
+        history.horizon,
+    )
 
     def describe(rows: slice) -> Inputs:
-        own = earlier_sums(sold[rows], expected[rows], history.freq, history.horizon)
+        own = earlier_sums(sold(rows), expected(rows), history.freq, history.horizon)
         profiles, evidence = pools.profiles(rows, own)
         seen = np.stack([own[:, 1, BY_DATE, count:], evidence[:, count:]], axis=-1)
-        found, local[rows] = _candidates(history.select(rows), exposure[rows], profiles, yearly[rows])
-        return found._replace(
-            steps=np.concatenate([found.steps, np.log1p(10 * seen.clip(0, 100)) / 3], axis=-1)
-        )
+        # The yearly level has served, and gives its place to the demand that each period should have had.
+        found, yearly[rows] = _candidates(history.select(rows), exposure[rows], profiles, yearly[rows])
+        steps = np.concatenate([found.steps, np.log1p(10 * seen.clip(0, 100)) / 3], axis=-1, dtype=np.float32)
+        return found._replace(steps=steps)
 
     blocks = in_blocks(describe, len(history), max(BLOCK_CELLS // count, 32))
     found = Inputs(*map(np.concatenate, zip(*blocks, strict=True)))
-    calendar = [np.log(weekday[:, count:]), np.log(month[:, count:]), history.other_lift[:, count:]]
-    further, kinds = _further_patterns(history, local, weight, groups)
+    del blocks
+    calendar = [np.log(weekday), np.log(month), history.other_lift[:, count:]]
+    further, kinds = _further_patterns(history, yearly, weight, groups)
     effects = np.concatenate([found.effects, np.stack([*calendar, *further], axis=-1)], axis=-1)
-    strength = np.sqrt(np.exp(found.noise[:, :1, None]))
-    steps = [found.steps, np.arcsinh(3 * effects / strength) / 2, kinds, _ahead(history, groups[0])]
+    strength, ahead = np.sqrt(np.exp(found.noise[:, :1, None])), _ahead(history, groups[0])
+
+    def steps(rows: slice) -> Floats:
+        shown = np.arcsinh(3 * effects[rows] / strength[rows]) / 2
+        return np.concatenate([found.steps[rows], shown, kinds[rows], ahead[rows]], axis=-1, dtype=np.float32)
+
     return found._replace(
         series=_columns([found.series, *_of_related(history, found.series, groups)]),
-        steps=np.concatenate(steps, axis=-1, dtype=np.float32),
+        steps=by_blocks(steps, (len(history), *steps(slice(0)).shape[1:])),
         profiles=found.profiles + sum(calendar, np.log(season[:, -history.horizon :]))[..., None],
         effects=effects,
     )
+
+
+def _without_lift(history: ExposureHistory, season: Floats) -> tuple[ExposureHistory, Floats]:
+    """The history, and its exposure under the plan and a named ``season``.
+
+    A lift is itself uncertain, so a lifted period counts for no more than an ordinary one.
+    """
+    sold, exposure, count = np.empty_like(history.sold), np.empty_like(history.sold), history.count
+
+    def fill(rows: slice) -> None:
+        lift = np.exp(history.price_lift[rows, :count] + history.other_lift[rows, :count])
+        sold[rows] = history.sold[rows] / lift.clip(1)
+        exposure[rows] = lift.clip(0, 1) * history.known[rows] * own_rows(season, rows)
+
+    in_rows(fill, sold)
+    return replace(history, sold=sold), exposure
 
 
 def _purchases_in_a_unit(sold: Floats, exposure: Floats, lag: int) -> Floats:
@@ -129,25 +156,31 @@ def _inverse_dispersion(sold: Floats, exposure: Floats, lag: int) -> Floats:
 
 
 def _calendar(
-    history: ExposureHistory, lift: Floats, weight: Floats, groups: list[Ints]
+    history: ExposureHistory, exposure: Floats, weight: Floats, groups: list[Ints]
 ) -> tuple[Floats, Floats]:
-    """The factors of each period's weekday and of its part of the month."""
+    """Take the factors of the weekday and of the part of the month into the ``exposure``, and give those of
+    the periods ahead."""
     periods, freq = history.periods.resized(history.count + history.horizon), history.freq
-    weekday, month = np.ones((2, len(history), len(periods)), np.float32)
+
+    def ahead(all_kinds: Iterable[Ints], window: int, half_life: int) -> Floats:
+        expected = local_level(history.sold, exposure, window)
+        expected *= exposure
+        factors = np.ones((len(history), history.horizon), np.float32)
+        for kinds in all_kinds:
+            found = patterns.factors(history.sold, expected, kinds, half_life, weight, groups)
+            patterns.multiply([expected, exposure], found, kinds)
+            factors *= patterns.in_periods(found, kinds[:, history.count :])
+        return factors
+
+    none = np.ones((len(history), history.horizon), np.float32)
     if freq.months:
-        return weekday, month
-    if freq is Freq.DAY:
-        expected, kinds = local_level(history.sold, lift, WEEKDAY_WINDOW) * lift, periods.weekdays()[None]
-        found = patterns.factors(history.sold, expected, kinds, WEEKDAY_HALF_LIFE, weight, groups)
-        patterns.multiply(weekday, found, kinds)
-    lift = lift * weekday[:, : history.count]
-    expected = local_level(history.sold, lift, freq.periods_in(MONTH_WINDOW)) * lift
-    for kinds in patterns.month_parts(periods):
-        half_life = freq.periods_in(MONTH_HALF_LIFE)
-        found = patterns.factors(history.sold, expected, kinds, half_life, weight, groups)
-        for values in month, expected:
-            patterns.multiply(values, found, kinds)
-    return weekday, month
+        return none, none
+    weekday = (
+        ahead([periods.weekdays()[None]], WEEKDAY_WINDOW, WEEKDAY_HALF_LIFE) if freq is Freq.DAY else none
+    )
+    return weekday, ahead(
+        patterns.month_parts(periods), *map(freq.periods_in, (MONTH_WINDOW, MONTH_HALF_LIFE))
+    )
 
 
 def _candidates(
@@ -325,7 +358,7 @@ def _further_patterns(
         if not kinds.any():
             return nothing
         found = patterns.factors(sold, usual, kinds, half_life, weight, groups)
-        patterns.multiply(usual, found, kinds)
+        patterns.multiply([usual], found, kinds)
         return np.log(patterns.in_periods(found, kinds[:, count:]))
 
     planned = history.other_lift.any() or history.closed.any()

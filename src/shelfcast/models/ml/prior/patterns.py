@@ -76,13 +76,15 @@ def in_periods(found: Floats, kinds: Ints) -> Floats:
     return found.take(kinds[0], axis=1) if len(kinds) == 1 else np.take_along_axis(found, kinds, axis=1)
 
 
-def multiply(values: Floats, found: Floats, kinds: Ints) -> None:
-    """Multiply ``values`` in place by the factors of their periods, which may be only the first ones."""
+def multiply(arrays: Sequence[Floats], found: Floats, kinds: Ints) -> None:
+    """Multiply the ``arrays`` in place by the factors of their periods, which may be only the first ones."""
 
     def block(rows: slice) -> None:
-        values[rows] *= in_periods(found[rows], own_rows(kinds, rows)[:, : values.shape[1]])
+        factors = in_periods(found[rows], own_rows(kinds, rows)[:, : arrays[0].shape[1]])
+        for values in arrays:
+            values[rows] *= factors
 
-    in_rows(block, values)
+    in_rows(block, arrays[0])
 
 
 def month_parts(periods: Periods) -> Iterator[Ints]:
