@@ -20,6 +20,7 @@ from shelfcast.api.distributed.sources import InMemorySource, ParquetSource, sou
 from shelfcast.api.distributed.worker import work
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.datasets.shop import generate_shop
+from shelfcast.evaluation import folds
 from shelfcast.models import Mean
 
 # These make each series' forecast depend on that series alone, so that a split must change nothing.
@@ -92,8 +93,110 @@ def test_groups_and_overrides_reach_across_the_parts(sales, items):
     options = {"items": items, "by": "category", "overrides": rules, **ALONE}
     runs = [shelfcast.forecast(parquet(sales), split=by, **options) for by in ("store", None)]
     assert_same(*runs, "forecast", "totals", "groups", "overrides_applied")
-    with pytest.raises(InputError, match="series in several parts"):
-        shelfcast.forecast(sales, split="sku", **options)
+
+
+def test_one_quantity_is_shared_among_the_parts_as_it_is_in_a_whole_run(sales, items):
+    rules = pl.DataFrame(
+        {
+            "store": [None, "west", None],
+            "category": ["toys", "toys", "tools"],
+            "quantity": [200, 9, None],
+            "total": [None, None, 90],
+        }
+    )
+    options = {"items": items, "by": "category", "overrides": rules, **ALONE}
+    runs = [shelfcast.forecast(parquet(sales), split=by, **options) for by in ("sku", "store", None)]
+    assert runs[0].to_frame("groups").group_by("category").agg(pl.sum("mean").round(1)).sort(
+        "category"
+    ).rows() == [
+        ("tools", 90),
+        ("toys", 600),
+    ]
+    for run in runs[:2]:
+        assert_same(run, runs[2], "forecast", "overrides_applied")
+
+
+@pytest.fixture
+def few_shown(monkeypatch):
+    monkeypatch.setattr(partitioning, "PART_CELLS", 4 * 40)
+
+
+@pytest.mark.parametrize("on_disk", [True, False])
+def test_scenarios_in_parts_are_those_of_a_whole_run(sales, stock, on_disk, few_shown):
+    boom = pl.DataFrame({"store": ["west"], "date": [date(2025, 10, 13)], "uplift": [3]})
+    options = {"stock": stock, "scenario": {"boom": boom}, "tune": False, "out": "out", **ALONE}
+    source = parquet(sales) if on_disk else sales
+    parts, whole = (shelfcast.order(source, split=by, **options) for by in ("store", None))
+    assert parts.to_frame("scenarios")["demand_change"][1] > 0
+    assert_same(parts, whole, "scenarios", "scenario_series", "scenario_forecast", "scenario_orders")
+    assert "scenario-unchanged" not in {notice.code for notice in parts.notices}
+
+
+def test_a_backtest_in_parts_scores_every_series(sales, few_shown):
+    options = ALONE | {"model": "mean,naive", "folds": 2}
+    parts, whole = (shelfcast.backtest(parquet(sales), split=by, **options) for by in ("store", None))
+    assert_same(parts, whole, "accuracy_by_series", "accuracy_by_horizon")
+    assert_frame_equal(*(each.to_frame().drop("seconds") for each in (parts, whole)))
+    assert len(parts.forecasts()) == len(whole.forecasts()) / 3
+    assert "for 12 series" in parts.summary()[0]
+    with pytest.raises(InputError, match="cannot be split"):
+        shelfcast.backtest(sales, launches=True, split="store")
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_a_replay_in_parts_keeps_to_a_budget_and_a_warehouse_that_span_them(sales, stock, pooled):
+    stock = stock.drop("store").unique(maintain_order=True) if pooled else stock
+    options = {"stock": stock, "budget": 500, "periods": 4, **ALONE}
+    parts, whole = (shelfcast.simulate(parquet(sales), split=by, **options) for by in ("store", None))
+    assert_same(parts, whole, *whole.tables())
+
+
+def test_an_explanation_in_parts_has_every_series_contributions(sales, few_shown):
+    plan = pl.DataFrame({"store": ["west"], "date": [date(2025, 10, 13)], "uplift": [3]})
+    options = {"plan": plan, "ridges": False, "out": "out", **ALONE}
+    parts, whole = (shelfcast.explain(parquet(sales), split=by, **options) for by in ("store", None))
+    assert parts.to_frame("contributions")["other"].sum() > 0
+    assert_same(parts, whole, "contributions")
+    assert parts.summary()[-1] == whole.summary()[-1]
+
+
+def test_a_sample_of_each_part_is_backtested_and_keeps_its_series(sales, monkeypatch):
+    whole = shelfcast.forecast(sales, **ALONE).to_frame("series")
+    monkeypatch.setattr(folds, "MAX_HELD_OUT", 3)
+    for by, count in (("store", 9), (None, 3)):
+        run = shelfcast.forecast(sales, split=by, out="out", **ALONE)
+        tested = run.to_frame("series").drop_nulls("wape")
+        assert len(tested) == len(run.folds[0].forecast) == count
+        assert_frame_equal(tested, whole.join(tested, on=["store", "sku"], how="semi"), check_row_order=False)
+        assert f"on a sample of {count} series" in run.summary()[1]
+
+
+def test_every_verb_gives_the_local_results_on_a_cluster(sales, stock):
+    settings = {
+        "processes": False,
+        "protocol": "tcp",
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
+    boom = pl.DataFrame({"date": [date(2025, 10, 13)], "uplift": [3]})
+    verbs = {
+        shelfcast.backtest: {"folds": 1},
+        shelfcast.simulate: {"stock": stock, "periods": 2},
+        shelfcast.explain: {"ridges": False, "plan": boom},
+        shelfcast.forecast: {"scenario": {"boom": boom}},
+    }
+    with pytest.importorskip("distributed").LocalCluster(
+        n_workers=1, threads_per_worker=1, **settings
+    ) as cluster:
+        for verb, options in verbs.items():
+            local, clustered = (
+                verb(parquet(sales), split="store", cluster=address, **options, **ALONE).tables()
+                for address in (None, cluster.scheduler_address)
+            )
+            for name, table in local.items():
+                assert_frame_equal(
+                    *(t.drop("seconds", strict=False) for t in (table, clustered[name])), check_exact=True
+                )
 
 
 @pytest.mark.parametrize("pooled", [False, True])

@@ -5,6 +5,7 @@ from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.features import matrix
+from shelfcast.features.baseline import Baseline
 from shelfcast.features.matrix import FeatureSet
 
 
@@ -22,7 +23,7 @@ def test_features_made_in_blocks_of_series_are_those_made_at_once(freq, monkeypa
         return training, features.forecast_table(panel)
 
     at_once = tables()
-    monkeypatch.setattr(matrix, "BLOCK_CELLS", 3 * 420)
+    monkeypatch.setattr(Baseline, "block_size", 3)
     monkeypatch.setattr(matrix, "PIECE_ROWS", 8)
     for whole, blocked in zip(at_once, tables(), strict=True):
         assert blocked.columns == whole.columns

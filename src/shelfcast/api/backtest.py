@@ -1,22 +1,31 @@
 """The `backtest` verb."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from pydantic import Field, InstanceOf
 
+from shelfcast.api.distributed import Partitioned, read_or_survey
+from shelfcast.api.distributed.merging import SentFolds, joined_folds
+from shelfcast.api.distributed.worker import Done
 from shelfcast.api.pipeline import read
 from shelfcast.api.settings import FitSettings
 from shelfcast.api.verb import verb
+from shelfcast.core.arrays import Ints
 from shelfcast.core.column_names import among
+from shelfcast.core.compiled import in_threads
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.model import Model
 from shelfcast.core.option_names import option
 from shelfcast.core.options import Repeated
 from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Periods
 from shelfcast.core.selection import column_called
 from shelfcast.core.text import listed
 from shelfcast.ensembles.per_group import PerGroup
 from shelfcast.evaluation.folds import Fold, cutoffs
+from shelfcast.evaluation.metrics import ErrorSums
 from shelfcast.forecasting import pipeline
 from shelfcast.forecasting.cold_start_backtest import Holdout
 from shelfcast.io.dataset import Dataset
@@ -71,17 +80,60 @@ def backtest(settings: BacktestSettings) -> Backtest:
     >>> result.to_frame().select("model", "wape").rows()
     [('naive', 0.1), ('mean', 0.35)]
     """
-    models, dataset = settings.chosen_models(), read(settings)
+    models = settings.chosen_models()
+    if settings.launches and (settings.cluster or (settings.split or "none").lower() != "none"):
+        raise InputError(
+            f"{option('launches')} learns from all launches together, so it cannot be split into parts. "
+            f"Leave out {option('split')} and {option('cluster')}."
+        )
+    dataset, parts = (read(settings), None) if settings.launches else read_or_survey(settings)
+    forecaster = settings.forecaster_of(next(iter(models.values())))
+    horizon = forecaster.horizon_for(dataset.panel)
+    if settings.launches:
+        holdout = Holdout.from_panel(forecaster.prepare(dataset), horizon, settings.folds)
+        return _on_launches(settings, models, dataset, holdout)
+    notices = _shortfalls(parts.clock if parts else dataset.panel.periods, horizon, settings.folds)
+    if parts:
+        return _in_parts(parts, parts.sent(settings, "model", "folds", "drop", "per_group"), notices)
+    folds = _folds(settings, dataset)
+    return Backtest(notices=(*notices, *dataset.notices), dataset=dataset, folds=folds, errors=_errors(folds))
+
+
+def _folds(settings: BacktestSettings, dataset: Dataset) -> dict[str, tuple[Fold, ...]]:
+    models, folds = settings.chosen_models(), {}
     forecaster = settings.forecaster_of(next(iter(models.values())))
     horizon, panel = forecaster.horizon_for(dataset.panel), forecaster.prepare(dataset)
-    if settings.launches:
-        return _on_launches(settings, models, dataset, Holdout.from_panel(panel, horizon, settings.folds))
-    notices, folds = (*_shortfalls(panel, horizon, settings.folds), *dataset.notices), {}
     for label, (model, seen) in _variants(settings, models, panel).items():
         found = pipeline.backtest(model, seen, horizon, settings.folds, settings.errors)
         # A dropped driver may show which periods were closed, so all models are scored on the full panel.
         folds[label] = found if seen is panel else tuple(_scored_on(panel, fold) for fold in found)
-    return Backtest(notices=notices, dataset=dataset, folds=folds)
+    panel.forget()
+    return folds
+
+
+def _errors(folds: dict[str, tuple[Fold, ...]]) -> dict[str, ErrorSums]:
+    return dict(zip(folds, in_threads(ErrorSums.from_folds, list(folds.values())), strict=True))
+
+
+def _in_parts(parts: Partitioned, settings: BacktestSettings, notices: list[Notice]) -> Backtest:
+    with parts.work_folder() as folder:
+        jobs = [partial(_of_part, settings, shown) for shown in parts.within(parts.shown)]
+        done, dataset = parts.map("Scoring the parts", jobs, folder), parts.shown_dataset(folder)
+    places, labels = parts.places(parts.shown), list(done[0].value[0])
+    return Backtest(
+        notices=(*notices, *parts.notices(done, "charts")),
+        dataset=dataset,
+        folds={n: joined_folds([part.value[0][n] for part in done], places, dataset.panel) for n in labels},
+        errors={n: ErrorSums.joined([part.value[1][n] for part in done], parts.rows) for n in labels},
+    )
+
+
+def _of_part(
+    settings: BacktestSettings, shown: Ints, dataset: Dataset, folder: Path
+) -> Done[tuple[dict[str, SentFolds], dict[str, ErrorSums]]]:
+    folds = _folds(settings, dataset)
+    sent = {label: SentFolds.from_folds(each, dataset.panel, shown) for label, each in folds.items()}
+    return Done((sent, _errors(folds)), dataset.notices)
 
 
 def _on_launches(
@@ -93,7 +145,9 @@ def _on_launches(
     tried |= {model.name: (model, holdout.panel) for model in (MedianLaunch(), NearestLaunches())}
     trials = {label: holdout.trial(model, settings.errors, seen) for label, (model, seen) in tried.items()}
     folds = {label: trial.folds for label, trial in trials.items()}
-    return LaunchBacktest(notices=dataset.notices, dataset=dataset, folds=folds, trials=trials)
+    return LaunchBacktest(
+        notices=dataset.notices, dataset=dataset, folds=folds, errors=_errors(folds), trials=trials
+    )
 
 
 def _variants(
@@ -133,17 +187,19 @@ def _scored_on(panel: Panel, fold: Fold) -> Fold:
     return Fold.from_forecast(panel, panel.until(fold.cutoff), fold.forecast, fold.seconds)
 
 
-def _shortfalls(panel: Panel, horizon: int, asked: int) -> list[Notice]:
+def _shortfalls(periods: Periods, horizon: int, asked: int) -> list[Notice]:
     """Where the history is too short for the test that was asked for."""
-    length, possible = len(panel.periods), cutoffs(len(panel.periods), horizon, asked)
+    length, possible = len(periods), cutoffs(len(periods), horizon, asked)
     if not possible:
-        raise InputError(f"A backtest needs at least 3 {panel.freq}s of sales, and there are {length}.")
+        raise InputError(f"A backtest needs at least 3 {periods.freq}s of sales, and there are {length}.")
     reach, notices = length - possible[0], []
     if len(possible) < asked:
         notices.append(
             Notice("few-folds", f"The history has room for {len(possible)} of the {asked} cut-offs.")
         )
     if reach < horizon:
-        message = f"The history is too short to test more than {reach} of the {horizon} {panel.freq}s ahead."
+        message = (
+            f"The history is too short to test more than {reach} of the {horizon} {periods.freq}s ahead."
+        )
         notices.append(Notice("horizon-untested", message))
     return notices

@@ -6,20 +6,22 @@ from typing import Any
 
 from shelfcast.api.memory import memory
 from shelfcast.api.settings import ForecastSettings
-from shelfcast.core.arrays import Ints, positions_in, widen
+from shelfcast.core.arrays import widen
 from shelfcast.core.drivers import Kind
 from shelfcast.core.errors import InputError, Notice
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
 from shelfcast.core.progress import tracked
+from shelfcast.core.selling_prices import SellingPrices
 from shelfcast.core.text import counted, listed
 from shelfcast.forecasting.overrides import Override, apply_overrides, describe
 from shelfcast.io.dataset import Dataset
 from shelfcast.io.override_files import APPLIED_TABLE, carried_overrides, read_overrides
 from shelfcast.io.plan.reader import with_plan
 from shelfcast.io.tables.findings import IngestLog
+from shelfcast.io.tables.table import Table, read_table
 from shelfcast.results.run import Run
-from shelfcast.results.scenarios import PLAN, Scenario
+from shelfcast.results.scenarios import PLAN, Scenario, unchanged_notices
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,40 +29,39 @@ class Corrections:
     """These files are read before the model is fitted, so that a mistake in one is reported at once."""
 
     rules: tuple[Override, ...]
-    plans: Mapping[str, Panel] = field(default_factory=dict)
+    plans: Mapping[str, Table] = field(default_factory=dict)  # a name with a plus adds to the run's own plan
+    planned: bool = False
     notices: tuple[Notice, ...] = ()
 
     @classmethod
     def read(cls, settings: ForecastSettings, dataset: Dataset) -> "Corrections":
-        (rules, notices), log = _overrides(settings, dataset), IngestLog()
+        rules, notices = _overrides(settings, dataset)
         plans = {
-            name.removesuffix("+").strip(): _under_plan(dataset, name, source, settings.plan is not None, log)
+            name: read_table(source, "plan", dataset.options, IngestLog())
             for name, source in _named_plans(settings).items()
         }
-        return cls(rules, plans, (*notices, *log.notices))
+        return cls(rules, plans, settings.plan is not None, tuple(notices))
 
-    def within(self, rows: Ints) -> "Corrections":
-        """The overrides as they apply to a panel of only these sorted rows."""
-        return Corrections(tuple(replace(rule, rows=positions_in(rule.rows, rows)) for rule in self.rules))
+    def panels(self, dataset: Dataset) -> dict[str, Panel]:
+        """The dataset's panel under each scenario."""
+        return {
+            name.removesuffix("+").strip(): _under_plan(dataset, name, table, self.planned)
+            for name, table in self.plans.items()
+        }
 
-    def applied(self, run: Run) -> Run:
-        """The run with the overrides and the scenarios."""
-        scenarios, notices = [], list(run.notices)
+    def applied(self, run: Run, panels: Mapping[str, Panel]) -> Run:
+        """The run with the overrides, and with the scenarios of these `panels`."""
         overridden = apply_overrides(run.forecast, run.panel, self.rules) if self.rules else None
-        final = overridden.final if overridden else run.forecast
-        for name in tracked("Trying scenarios", list(self.plans)) if self.plans else ():
-            panel = run.saved.adopt(self.plans[name])
+        final, scenarios = overridden.final if overridden else run.forecast, []
+        for name in tracked("Trying scenarios", list(panels)) if panels else ():
+            panel = run.saved.adopt(panels[name])
             forecast = run.fitted.predict(panel).head(final.horizon)
             forecast = apply_overrides(forecast, panel, self.rules).final if self.rules else forecast
-            scenarios.append(Scenario(name, panel, forecast))
-            if (forecast.mean == final.mean).all():
-                message = (
-                    f"Scenario {name} changes no forecast. Check that it differs from the plan within the "
-                    f"horizon, and that {run.model} uses plans (see `shelfcast models`)."
-                )
-                notices.append(Notice("scenario-unchanged", message))
+            scenarios.append(Scenario(name, SellingPrices.from_panel(panel, final.horizon), forecast))
+        read = (notice for table in self.plans.values() for notice in table.log.notices)
+        notices = (*run.notices, *unchanged_notices(scenarios, final, run.model), *read)
         return replace(
-            run, forecast=final, overridden=overridden, scenarios=tuple(scenarios), notices=tuple(notices)
+            run, forecast=final, overridden=overridden, scenarios=tuple(scenarios), notices=notices
         )
 
 
@@ -103,13 +104,13 @@ def _named_plans(settings: ForecastSettings) -> dict[str, Any]:
     return dict(pairs)
 
 
-def _under_plan(dataset: Dataset, name: str, source: Any, planned: bool, log: IngestLog) -> Panel:
-    """The panel with ``source`` in the plan's place or, if the name ends in a plus, on top of the plan."""
+def _under_plan(dataset: Dataset, name: str, table: Table, planned: bool) -> Panel:
+    """The panel with the table in the plan's place or, if the name ends in a plus, on top of the plan."""
     base = panel = dataset.panel
     if planned and not name.endswith("+"):
         now = len(panel.periods)
         base = panel.with_drivers(replace(d, values=widen(d.values, now)) for d in panel.drivers)
-    other = with_plan(base, source, dataset.options, log)
+    other = with_plan(base, table) if len(table) else base
     learned = [driver.name for driver in panel.drivers if driver.known]
     changed = [d for d in other.drivers if d.known and d.kind not in (Kind.UPLIFT, Kind.OPEN)]
     if unseen := [driver.name for driver in changed if driver.name not in learned]:

@@ -1,10 +1,16 @@
 """The `explain` verb."""
 
+from functools import partial
+
+import polars as pl
 from pydantic import Field
 
-from shelfcast.api.pipeline import forecast_run, read
+from shelfcast.api.distributed import read_or_survey
+from shelfcast.api.forecast_in_parts import InParts
+from shelfcast.api.pipeline import forecast_run
 from shelfcast.api.settings import ForecastSettings, ModelSettings
 from shelfcast.api.verb import verb
+from shelfcast.core.arrays import Floats
 from shelfcast.core.item_labels import grouping_columns
 from shelfcast.core.options import Folder, PathOrFrame
 from shelfcast.core.progress import step
@@ -12,7 +18,9 @@ from shelfcast.core.selection import column_called
 from shelfcast.explanation.contributions import contributions, shared_as_measured
 from shelfcast.explanation.effects import measure_effects, rank_drivers
 from shelfcast.models.ml.neural.xnn.surrogate import explained
-from shelfcast.results.explanation import Explanation
+from shelfcast.results.explanation import Explanation, contribution_table
+from shelfcast.results.partitioned_run import PartitionedRun
+from shelfcast.results.run import Run
 
 
 class ExplainSettings(ModelSettings):
@@ -40,30 +48,47 @@ def explain(settings: ExplainSettings) -> Explanation:
     >>> effects.select("driver", "measure", pl.col("value").round(2)).row(0)
     ('promo', 'lift', 2.0)
     """
-    dataset = read(settings)
+    dataset, parts = read_or_survey(settings)
     by = settings.effects_by
     by = column_called(dataset.panel.items, by) if by else next(iter(grouping_columns(dataset.panel)), None)
     shared = {name: value for name, value in settings if name in ForecastSettings.model_fields}
-    run = forecast_run(ForecastSettings.model_construct(**shared), dataset)
+    forecasting, model = ForecastSettings.model_construct(**shared), settings.chosen_model()
+    seasonal = bool(settings.load_model) or "season" in model.uses
+    if parts:
+        with parts.work_folder() as folder:
+            shown = settings.forecaster().prepare(parts.shown_dataset(folder))
+            effects = measure_effects(shown, by, model.seed)
+        explaining = partial(_contributions, effects, by, seasonal)
+        run = forecast_run(forecasting, dataset, parts=InParts(parts, forecasting, folder, explaining))
+        assert isinstance(run, PartitionedRun)
+        units, table = run.contributions, run.stored["contributions"]
+    else:
+        run = forecast_run(forecasting, dataset)
+        effects = measure_effects(run.panel, by, run.seed)
+        units = _contributions(effects, by, seasonal, run)
+        table = contribution_table(run.forecast, units).lazy()
     with step("Ranking drivers"):
         drivers = rank_drivers(run.panel, run.seed)
-    baseline = run.overridden.baseline if run.overridden else run.forecast.mean
-    uses = () if settings.load_model else settings.chosen_model().uses
-    parts = contributions(
-        run.fitted, run.panel, baseline, seasonal=bool(settings.load_model) or "season" in uses
-    )
-    effects = measure_effects(run.panel, by, run.seed)
-    parts = shared_as_measured(parts, run.panel, effects, by)
-    if run.overridden:
-        parts["override"] = run.forecast.mean - baseline
     with step("Fitting the explainable network"):
-        network = explained(run.fitted, run.panel, run.seed) if settings.ridges else None
+        network = explained(run.fitted, run.panel, run.seed, _model_mean(run)) if settings.ridges else None
     return Explanation(
         notices=run.notices,
         run=run,
         drivers=drivers,
         effects=effects,
         by=by,
-        parts=parts,
+        parts=units,
+        contributions=table,
         network=network,
     )
+
+
+def _contributions(effects: pl.DataFrame, by: str | None, seasonal: bool, run: Run) -> dict[str, Floats]:
+    parts = shared_as_measured(
+        contributions(run.fitted, run.panel, _model_mean(run), seasonal), run.panel, effects, by
+    )
+    return parts | ({"override": run.forecast.mean - _model_mean(run)} if run.overridden else {})
+
+
+def _model_mean(run: Run) -> Floats:
+    return run.overridden.baseline if run.overridden else run.forecast.mean

@@ -1,6 +1,7 @@
 """The `forecast` verb."""
 
 from shelfcast.api.distributed import read_or_survey
+from shelfcast.api.forecast_in_parts import InParts
 from shelfcast.api.pipeline import forecast_run
 from shelfcast.api.settings import ForecastSettings
 from shelfcast.api.verb import verb
@@ -17,4 +18,4 @@ def forecast(settings: ForecastSettings) -> Run:
     ('A', datetime.date(2025, 3, 31), 12.0)
     """
     dataset, parts = read_or_survey(settings)
-    return forecast_run(settings, dataset, parts=parts)
+    return forecast_run(settings, dataset, parts=parts and InParts(parts, settings))

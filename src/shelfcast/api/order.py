@@ -8,6 +8,7 @@ from typing import cast
 from pydantic import Field
 
 from shelfcast.api.distributed import read_or_survey
+from shelfcast.api.forecast_in_parts import InParts
 from shelfcast.api.memory import memory
 from shelfcast.api.pipeline import forecast_run
 from shelfcast.api.settings import ForecastSettings, SupplySettings
@@ -61,7 +62,8 @@ def order(settings: OrderSettings) -> Run:
     # A what-if has to reach the season's end to count what is left then.
     season = season_horizon(dataset.panel, stock) if settings.scenario and not settings.horizon else 0
     horizon = max(needed, season)
-    run = forecast_run(settings, dataset, horizon, holdout_for(stock, settings), parts=parts, stock=stock)
+    split = parts and InParts(parts, settings)
+    run = forecast_run(settings, dataset, horizon, holdout_for(stock, settings), parts=split, stock=stock)
     orders = planner.plan(run.whole_forecast, stock, last_run=last_run, status=run.item_status())
     scenarios = tuple(
         replace(each, orders=plan_orders(orders.inputs.with_forecast(each.forecast)))

@@ -34,7 +34,7 @@ def read(settings: DataSettings, stock: PathOrFrame | None = None) -> Dataset:
 
 
 class Parts(Protocol):
-    """Sales that are forecast a part at a time. See `api.distributed`."""
+    """Sales that are forecast a part at a time. See `api.forecast_in_parts`."""
 
     def run(self, horizon: int, corrections: Corrections, stock: Stock | None) -> Run:
         """What `corrected_run` gives for each part, put together."""
@@ -73,9 +73,10 @@ def corrected_run(
     holdout: int = 0,
 ) -> Run:
     """Fit the model unless it was loaded, forecast with it, and apply the corrections."""
-    loaded = forecaster.is_fitted
+    loaded, scenarios = forecaster.is_fitted, corrections.panels(dataset)
     forecast = (forecaster if loaded else forecaster.fit(dataset, holdout=holdout)).predict(dataset)
     context = cast(ForecastContext, forecast.context)
+    context.panel.forget()
     unused = () if loaded else unused_notices(settings, forecaster.model, context.panel)
     run = Run(
         notices=(*context.notices, *unused),
@@ -87,7 +88,7 @@ def corrected_run(
         quantiles=tuple(sorted(set(settings.quantiles))),
         seed=context.seed,
     )
-    return corrections.applied(run)
+    return corrections.applied(run, scenarios)
 
 
 def grouping(panel: Panel, settings: ForecastSettings) -> tuple[Ints, pl.DataFrame] | None:

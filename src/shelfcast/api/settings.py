@@ -69,6 +69,14 @@ class DataSettings(Settings, ReadOptions):
 class FitSettings(FitOptions, DataSettings):
     """The history, and how to fit to it."""
 
+    split: str | None = Field(
+        default=None,
+        description="Fit a model for each value of this column, such as store; none never splits.",
+    )
+    cluster: str | None = Field(
+        default=None, description="Run the parts on the Dask scheduler at this address, or on a 'local' one."
+    )
+
     def forecaster_of(self, model: str | Model) -> Forecaster:
         return Forecaster(model, country=self.country, **self.part(FitOptions))
 
@@ -121,13 +129,6 @@ class ForecastSettings(ModelSettings):
     )
     save_model: Folder | None = Field(default=None, description="Keep the fitted model in this folder.")
     load_model: Folder | None = Field(default=None, description="Use a saved model instead of fitting one.")
-    split: str | None = Field(
-        default=None,
-        description="Fit a model for each value of this column, such as store; none never splits.",
-    )
-    cluster: str | None = Field(
-        default=None, description="Run the parts on the Dask scheduler at this address, or on a 'local' one."
-    )
     strict: bool = Field(
         default=False, description="Publish nothing if rows, series or order value jump against the last run."
     )

@@ -91,11 +91,15 @@ class Panel:
         return self.items.drop(LISTING, strict=False)
 
     def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
-        """The result of ``work`` on this panel, which several models ask for. It lives as long as the panel."""
+        """The result of ``work`` on this panel, kept for the next model that asks for it."""
         kept: dict[Hashable, T] = vars(self).setdefault("_remembered", {})
         if key not in kept:
             kept[key] = work()
         return kept[key]
+
+    def forget(self) -> None:
+        """Free the memory of all that was `remembered`."""
+        vars(self).pop("_remembered", None)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_remembered"}

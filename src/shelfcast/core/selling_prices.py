@@ -8,11 +8,12 @@ import polars as pl
 from shelfcast.core import column_names
 from shelfcast.core.arrays import Bools, Floats, carry_forward, ratio, widen
 from shelfcast.core.drivers import OFFER_DAYS, Driver, Kind, in_one_unit, regular_price
+from shelfcast.core.keyed_arrays import ByKey
 from shelfcast.core.panel import Panel
 
 
 @dataclass(frozen=True, eq=False)
-class SellingPrices:
+class SellingPrices(ByKey):
     """Shares of the ``full`` price are float32, series by periods, and take in any discount column.
 
     full:     the highest regular price of the last year, or else the items file's price; NaN if neither.

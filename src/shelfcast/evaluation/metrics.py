@@ -1,12 +1,13 @@
 """Accuracy of backtest folds: overall, by series or by horizon. MASE is Hyndman and Koehler's (2006)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, known_mean, ratio
+from shelfcast.core.arrays import Floats, Ints, known_mean, ratio
 from shelfcast.core.model import Model
 from shelfcast.evaluation.folds import Fold
 
@@ -22,16 +23,46 @@ def pinball(actual: Floats, quantiles: Floats, levels: Sequence[float] | Floats)
     return np.asarray(2 * (miss * (np.asarray(levels, quantiles.dtype) - (miss < 0))).mean(axis=-1))
 
 
-def scores(folds: Sequence[Fold], by: Literal["all", "series", "horizon"] = "all") -> pl.DataFrame:
+@dataclass(frozen=True, eq=False)
+class ErrorSums:
+    """The ingredients of the metrics, added up by series and by period ahead."""
+
+    keys: pl.DataFrame
+    by_series: dict[str, Floats]
+    by_horizon: dict[str, Floats]
+
+    @classmethod
+    def from_folds(cls, folds: Sequence[Fold]) -> "ErrorSums":
+        """``folds`` must not be empty."""
+        sums = cls(folds[0].forecast.keys, {}, {})
+        for fold in folds:
+            for name, values in _terms(fold).items():
+                values = np.nan_to_num(values)
+                sums.by_series[name] = sums.by_series.get(name, 0) + values.sum(axis=1)
+                sums.by_horizon[name] = sums.by_horizon.get(name, 0) + values.sum(axis=0)
+        return sums
+
+    @classmethod
+    def joined(cls, parts: Sequence["ErrorSums"], places: Sequence[Ints]) -> "ErrorSums":
+        """``places`` says in which rows each part's series go."""
+        order, names = np.concatenate(places).argsort(), list(parts[0].by_series)
+        return cls(
+            pl.concat(part.keys for part in parts)[order],
+            {name: np.concatenate([part.by_series[name] for part in parts])[order] for name in names},
+            {name: np.sum([part.by_horizon[name] for part in parts], axis=0) for name in names},
+        )
+
+
+def scores(
+    folds: Sequence[Fold] | ErrorSums, by: Literal["all", "series", "horizon"] = "all"
+) -> pl.DataFrame:
     """A row of `METRICS` for everything, for each series (with its keys) or for each ``horizon``.
 
     A metric that is undefined, such as WAPE where nothing sold, is null. ``coverage`` is that of the
     80% band, and ``pinball`` is a share of sales. ``folds`` must not be empty.
     """
-    sums: dict[str, Floats] = {}
-    for fold in folds:
-        for name, values in _terms(fold).items():
-            sums[name] = sums.get(name, 0) + np.nansum(values, axis=0 if by == "horizon" else 1)
+    found = folds if isinstance(folds, ErrorSums) else ErrorSums.from_folds(folds)
+    sums = found.by_horizon if by == "horizon" else found.by_series
     # RMSSE is a root for each series, and then their mean.
     rmsse = np.sqrt(ratio(sums["scaled_square"], sums["scalable"]))
     if by == "all":
@@ -51,7 +82,7 @@ def scores(folds: Sequence[Fold], by: Literal["all", "series", "horizon"] = "all
     }
     table = pl.DataFrame(columns, nan_to_null=True)
     if by == "series":
-        return folds[0].forecast.keys.hstack(table)
+        return found.keys.hstack(table)
     return table.with_row_index("horizon", 1) if by == "horizon" else table
 
 

@@ -197,7 +197,7 @@ class FeatureSet:
 
 
 class _Columns:
-    """The values of features as they are made. Given ``columns``, others are dropped and none is held twice."""
+    """The values of features as they are made. Given ``columns``, only those are kept."""
 
     def __init__(self, columns: tuple[FeatureColumn, ...], count: int) -> None:
         self.columns, self.count = columns, count

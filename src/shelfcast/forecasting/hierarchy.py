@@ -69,7 +69,7 @@ class Hierarchy:
 
     @classmethod
     def from_panel(cls, panel: Panel, levels: tuple[Level, ...], members: Bools) -> "Hierarchy":
-        """Of the series that are ``members``. Small groups, and levels whose columns are gone, are left out."""
+        """Of the series that are ``members``. Small groups, and levels that it lacks, are left out."""
         from scipy.sparse import csr_array
 
         volume = known_mean(panel.demand[:, -max(panel.freq.year, 4) :], otherwise=0) * members

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Bools, Floats, Ints, Texts, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, Texts, positions_in, ratio
 from shelfcast.core.distribution import grid_from_moments
 from shelfcast.core.errors import Notice
 from shelfcast.core.forecast import Forecast
@@ -32,6 +32,7 @@ class Override:
     amount:  ``percent`` changes the forecast; ``quantity`` sets the units of all those series together in
              each period; ``total`` sets their units over all the periods.
     first:   the date of its first period, and ``last`` of its last; None leaves that end open.
+    shared:  in one part of a run, the number of all its series, and this part's units in each period ahead.
     """
 
     scope: Mapping[str, str]
@@ -41,6 +42,14 @@ class Override:
     first: date | None = None
     last: date | None = None
     reason: str = ""
+    shared: tuple[int, Floats] | None = None
+
+    def within(self, rows: Ints, final: Floats | None = None) -> "Override":
+        """As it applies to a panel of only these sorted rows, given the ``final`` means of all series."""
+        shared = (
+            None if final is None else (len(self.rows), final[np.intersect1d(self.rows, rows)].sum(axis=0))
+        )
+        return replace(self, rows=positions_in(self.rows, rows), shared=shared)
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +167,7 @@ def overridden_means(
         rule = rules[n]
         if rule.amount == "percent":
             return 0, n
-        return 1, len(rule.rows), rule.amount == "total", len(spans[n]), -n
+        return 1, rule.shared[0] if rule.shared else len(rule.rows), rule.amount == "total", len(spans[n]), -n
 
     for n in sorted(range(len(rules)), key=precedence):
         rule, at = rules[n], _cells(rules[n], periods)
@@ -172,9 +181,12 @@ def overridden_means(
                 reasons[at] += np.where(both, "; ", "").astype(object) + rule.reason
         else:
             share = mean[at].shape[1] / len(spans[n]) if rule.amount == "total" else 1
-            mean[at] = _shared_out(
-                mean[at], free[at], rule.value * share, None if rule.amount == "total" else 0
-            )
+            if rule.shared:
+                mean[at] = _shared_out(mean[at], free[at], rule.shared[1][at[1]], 0)
+            else:
+                mean[at] = _shared_out(
+                    mean[at], free[at], rule.value * share, None if rule.amount == "total" else 0
+                )
             if reasons is not None:
                 reasons[at] = np.where(free[at], rule.reason, reasons[at])
             free[at] = False
@@ -207,7 +219,7 @@ def _status(rule: Override, span: range, mean: Floats, on_sale: Bools, free: Boo
     return APPLIED if free.any() else REPLACED
 
 
-def _shared_out(mean: Floats, free: Bools, units: float, axis: int | None) -> Floats:
+def _shared_out(mean: Floats, free: Bools, units: Floats | float, axis: int | None) -> Floats:
     """Set the free cells so that the sums along ``axis`` come to ``units``."""
     left = np.maximum(units - (mean * ~free).sum(axis=axis), 0)
     weights = np.where((mean * free).sum(axis=axis) > 0, mean * free, free)

@@ -120,9 +120,11 @@ def backtest(
     """Repeat the whole of `train` at rolling origins, each seeing only what was known then."""
     results = []
     for cutoff in tracked(f"Scoring {model.name}", cutoffs(len(panel.periods), horizon, folds)):
-        start, history = time.perf_counter(), panel.until(cutoff)
+        start = time.perf_counter()
+        history = panel.remembered((backtest, cutoff), partial(panel.until, cutoff))  # one for all models
         forecast = train(model, history, horizon, errors).fitted.predict(history)
         results.append(Fold.from_forecast(panel, history, forecast, time.perf_counter() - start))
+        history.forget()
     return tuple(results)
 
 

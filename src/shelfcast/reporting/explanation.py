@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import polars as pl
+
 from shelfcast.core.arrays import Ints, ratio
 from shelfcast.core.selection import Which, matching_rows
 from shelfcast.explanation.effects import Measure
 from shelfcast.reporting import figures, plots
 from shelfcast.reporting.wording.formatting import cell, share
 from shelfcast.results.explanation import Explanation
+from shelfcast.storage.table_files import collected
 
 # These keep a chart's labels legible and the summary within a few lines. The tables hold every row.
 _MAX_DRIVERS_DRAWN = 25
@@ -34,8 +37,12 @@ def explanation_summary(explanation: Explanation) -> list[str]:
     if network and network.fidelity is not None:
         reproduced = share(max(network.fidelity, 0))
         lines.append(f"An explainable network reproduces {reproduced} of the forecasts' variation.")
-    total = run.forecast.mean.sum()
-    shares = {name: float(ratio(values.sum(), total, 0)) for name, values in explanation.parts.items()}
+    # By position, since a part is renamed if a key has its name.
+    last = pl.nth(range(-len(explanation.parts) - 1, 0))
+    *sums, total = collected(explanation.contributions.select(last.sum())).row(0)
+    shares = {
+        name: float(ratio(units, total, 0)) for name, units in zip(explanation.parts, sums, strict=True)
+    }
     named = ", ".join(
         f"{name} {share(part, signed=name != 'baseline')}"
         for name, part in shares.items()

@@ -117,7 +117,7 @@ def series_timelines(run: Run, rows: Ints, shown: int | None = None) -> dict[str
     if run.overridden:
         arrays["before_override"] = _where_different(run.overridden.baseline[rows], arrays["mean"])
     for number, scenario in enumerate(run.scenarios):
-        arrays[f"scenario {number}"] = _where_different(scenario.forecast.mean[rows], arrays["mean"])
+        arrays[f"scenario {number}"] = _where_different(scenario.shown_mean[rows], arrays["mean"])
     if run.look_alikes:
         arrays["rebuilt"] = _rebuilt(run.look_alikes, panel, forecast.horizon, rows, start)
     return arrays
@@ -155,7 +155,7 @@ def total_timelines(run: Run, rows: Ints | slice = slice(None), shown: int = 0) 
     arrays = {
         "sales": np.nansum(run.panel.sales[rows, -shown:], axis=0),
         "mean": run.forecast.mean[rows].sum(axis=0),
-        **{f"scenario {n}": other.forecast.mean[rows].sum(axis=0) for n, other in enumerate(run.scenarios)},
+        **{f"scenario {n}": other.shown_mean[rows].sum(axis=0) for n, other in enumerate(run.scenarios)},
     }
     if run.overridden:
         arrays["before_override"] = run.overridden.baseline[rows].sum(axis=0)

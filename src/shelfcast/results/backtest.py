@@ -10,7 +10,7 @@ import polars as pl
 from shelfcast.core.tables import beside_keys, forecast_table
 from shelfcast.core.text import counted
 from shelfcast.evaluation.folds import Fold
-from shelfcast.evaluation.metrics import METRICS, scores
+from shelfcast.evaluation.metrics import METRICS, ErrorSums, scores
 from shelfcast.forecasting.cold_start_backtest import LaunchTrial, Scored, launch_scores
 from shelfcast.io.dataset import Dataset
 from shelfcast.results.result import Result
@@ -18,10 +18,15 @@ from shelfcast.results.result import Result
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Backtest(Result):
-    """Each model's ``folds``, by its label. All were cut off at the same periods."""
+    """Each model's ``folds``, by its label. All were cut off at the same periods.
+
+    The tables come from its ``errors``. After a run in parts, those cover every series, and the folds may
+    hold only the series that sell most.
+    """
 
     dataset: Dataset
     folds: Mapping[str, tuple[Fold, ...]]
+    errors: Mapping[str, ErrorSums]
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
         return dict(self._tables)
@@ -46,11 +51,11 @@ class Backtest(Result):
         return plot_backtest(self.folds, chart)
 
     def summary(self) -> list[str]:
-        first = next(iter(self.folds.values()))
+        first, count = next(iter(self.folds.values())), len(next(iter(self.errors.values())).keys)
         width = max(map(len, [*self.folds, "model"]))
         lines = [
             f"Forecast {counted(first[0].forecast.horizon, first[0].history.freq)} ahead from "
-            f"{counted(len(first), 'cut-off')}, for {len(first[0].forecast):,} series. Lower is better, "
+            f"{counted(len(first), 'cut-off')}, for {count:,} series. Lower is better, "
             "but bias should be near zero and the 80% band should cover 80%.",
             f"{'model':<{width}}     WAPE     bias  pinball coverage  seconds",
         ]
@@ -76,8 +81,8 @@ class Backtest(Result):
 
     def _scores(self, by: Literal["all", "series", "horizon"]) -> pl.DataFrame:
         tables = []
-        for label, folds in self.folds.items():
-            table = scores(folds, by)
+        for label, errors in self.errors.items():
+            table = scores(errors, by)
             columns = [pl.Series("model", [label] * len(table)), *table.select(METRICS)]
             tables.append(pl.DataFrame(columns) if by == "all" else beside_keys(table.drop(METRICS), columns))
         return pl.concat(tables)

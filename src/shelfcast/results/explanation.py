@@ -9,12 +9,14 @@ from typing import Any
 import polars as pl
 
 from shelfcast.core.arrays import Floats
+from shelfcast.core.forecast import Forecast
 from shelfcast.core.selection import Which
 from shelfcast.core.tables import by_period
 from shelfcast.explanation.effects import EVERYTHING
 from shelfcast.models.ml.neural.xnn.surrogate import Explained
 from shelfcast.results.result import Result
 from shelfcast.results.run import Run
+from shelfcast.storage.table_files import collected
 
 _MAX_EFFECT_COLUMNS = 10  # as many as fit across the report's page
 
@@ -27,6 +29,8 @@ class Explanation(Result):
     effects:  lift and elasticity, overall and for each value of the attribute ``by``.
     parts:    units, series by periods, for baseline, season and so on. They add up to the forecast's mean.
     network:  the ridge functions of the model, or of its surrogate; None if there was too little to fit.
+
+    ``contributions`` is the table of the parts. After a run in parts, it alone covers every series.
     """
 
     run: Run
@@ -34,9 +38,13 @@ class Explanation(Result):
     effects: pl.DataFrame
     by: str | None
     parts: Mapping[str, Floats]
+    contributions: pl.LazyFrame
     network: Explained | None = None
 
     def tables(self) -> Mapping[str, pl.DataFrame]:
+        return {name: collected(table) for name, table in self._tables.items()}
+
+    def sources(self) -> Mapping[str, pl.DataFrame | pl.LazyFrame]:
         return dict(self._tables)
 
     def documents(self) -> Mapping[str, Callable[[Path], object]]:
@@ -69,7 +77,7 @@ class Explanation(Result):
 
     def ridges(self) -> list[tuple[int, float]]:
         """Each ridge function's number and its share of the effect, the strongest first."""
-        table = self.tables().get("ridge_coefficients")
+        table = self.network and self.to_frame("ridge_coefficients")
         return [] if table is None else table["ridge", "importance"].unique(maintain_order=True).rows()
 
     def effects_by_group(self) -> tuple[list[tuple[str, str]], list[tuple[str, dict[tuple[str, str], Any]]]]:
@@ -80,11 +88,14 @@ class Explanation(Result):
         return list(groups[EVERYTHING])[:_MAX_EFFECT_COLUMNS], list(groups.items())
 
     @cached_property
-    def _tables(self) -> dict[str, pl.DataFrame]:
-        forecast = self.run.forecast
-        contributions = by_period(forecast.keys, forecast.periods, {**self.parts, "mean": forecast.mean})
-        tables = {"drivers": self.drivers, "effects": self.effects, "contributions": contributions}
+    def _tables(self) -> dict[str, pl.DataFrame | pl.LazyFrame]:
+        tables: dict[str, pl.DataFrame | pl.LazyFrame] = {"drivers": self.drivers, "effects": self.effects}
+        tables["contributions"] = self.contributions
         if self.network:
             ridges = self.network.ridges
             tables |= {"ridge_coefficients": ridges.coefficients(), "ridge_shapes": ridges.shapes()}
         return tables
+
+
+def contribution_table(forecast: Forecast, parts: Mapping[str, Floats]) -> pl.DataFrame:
+    return by_period(forecast.keys, forecast.periods, {**parts, "mean": forecast.mean})

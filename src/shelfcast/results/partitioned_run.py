@@ -11,8 +11,9 @@ from typing import Any, Self
 
 import polars as pl
 
-from shelfcast.core.arrays import Ints
+from shelfcast.core.arrays import Floats, Ints
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.selling_prices import SellingPrices
 from shelfcast.inventory.ordering import OrderPlan
 from shelfcast.inventory.policy.demand import ItemStatus
 from shelfcast.results.run import Run
@@ -53,13 +54,17 @@ class PartitionedRun(Run):
     parts:   what each part held.
     shown:   the places of the panel's series among them all.
     stored:  the tables with a row for each series, as scans of the parts' files.
-    whole:   the forecast of every series, if groups or orders need it.
+    whole:   the forecast of every series, if groups, scenarios or orders need it.
+
+    ``contributions`` are those of the shown series, if the run is being explained.
     """
 
     parts: tuple[str, ...]
     shown: Ints
     stored: Mapping[str, pl.LazyFrame]
+    contributions: Mapping[str, Floats]
     whole: Forecast
+    whole_prices: SellingPrices
     whole_status: ItemStatus
     whole_sizes: Mapping[str, float]
     work_folder: WorkFolder
@@ -67,6 +72,10 @@ class PartitionedRun(Run):
     @property
     def whole_forecast(self) -> Forecast:
         return self.whole
+
+    @property
+    def prices(self) -> SellingPrices:
+        return self.whole_prices
 
     def item_status(self) -> ItemStatus:
         return self.whole_status

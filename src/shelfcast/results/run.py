@@ -13,6 +13,7 @@ import polars as pl
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, HasParameters, Model, unwrap_as
 from shelfcast.core.panel import Panel
+from shelfcast.core.selling_prices import SellingPrices
 from shelfcast.core.tables import DEFAULT_QUANTILES, forecast_table, totals_table
 from shelfcast.core.text import counted
 from shelfcast.evaluation.folds import Fold
@@ -77,6 +78,11 @@ class Run(Result):
         """What groups and orders are made from. It differs from ``forecast`` only in a run in parts."""
         return self.forecast
 
+    @property
+    def prices(self) -> SellingPrices:
+        """The selling prices of the series in `whole_forecast`."""
+        return SellingPrices.from_panel(self.panel, self.forecast.horizon)
+
     @cached_property
     def baselines(self) -> Mapping[str, tuple[Fold, ...]]:
         """The backtests of the simple models by name, at the same cut-offs and scored on the same periods."""
@@ -94,6 +100,12 @@ class Run(Result):
         folds = {self.model: self.folds} | {n: f for n, f in self.baselines.items() if n != self.model}
         return {name: scores(each).row(0, named=True) for name, each in folds.items() if each}
 
+    @property
+    def backtest_scope(self) -> str:
+        """Words that follow "backtests" if those covered only a sample of the series."""
+        sampled = self.folds and len(self.folds[0].forecast) < len(self.panel)
+        return f" on a sample of {len(self.folds[0].forecast):,} series" if sampled else ""
+
     @cached_property
     def look_alikes(self) -> LookAlikes | None:
         """The earlier launches that new and young series lean on."""
@@ -104,7 +116,7 @@ class Run(Result):
         """The months in money, if the orders had budgets."""
         if not self.orders or not (budgets := self.orders.inputs.stock.budgets):
             return None
-        return open_to_buy_table(self.orders, budgets, stock_flow(self.orders, self.panel))
+        return open_to_buy_table(self.orders, budgets, stock_flow(self.orders, self.prices))
 
     def panel_frame(self, name: str) -> pl.DataFrame:
         """One of the `series_tables`, for the panel's series and in their order."""
@@ -150,8 +162,8 @@ class Run(Result):
         if (ours := wape.pop(self.model, None)) is not None and wape:
             rival = min(wape, key=wape.__getitem__)
             lines.append(
-                f"In backtests it missed by {ours:.1%} of sales (WAPE); the best simple rule, {rival}, "
-                f"by {wape[rival]:.1%}."
+                f"In backtests{self.backtest_scope} it missed by {ours:.1%} of sales (WAPE); the best "
+                f"simple rule, {rival}, by {wape[rival]:.1%}."
             )
         lines += [self.overridden.summary()] if self.overridden else []
         lines += self.orders.summary() if self.orders else []
@@ -208,6 +220,6 @@ class Run(Result):
         if self.overridden:
             tables[APPLIED_TABLE] = self.overridden.table()
         if self.scenarios:
-            plan = Scenario(PLAN, self.panel, self.forecast, self.orders)
+            plan = Scenario(PLAN, self.prices, self.whole_forecast, self.orders)
             tables |= scenario_tables([plan, *self.scenarios], self.quantiles)
         return tables

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, ratio
+from shelfcast.core.arrays import Floats, Ints, ratio
+from shelfcast.core.errors import Notice
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
 from shelfcast.core.selling_prices import SellingPrices
@@ -22,22 +23,30 @@ _IN_SUMMARY = ("units", "revenue", "margin", "closing_units", "order_units", "or
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """A plan, what the fitted model forecasts under it, and what would then be ordered."""
+    """A plan's prices, what the fitted model forecasts under it, and what would then be ordered.
+
+    In a run in parts, ``shown`` gives the rows that the report shows.
+    """
 
     name: str
-    panel: Panel
+    prices: SellingPrices
     forecast: Forecast
     orders: OrderPlan | None = None
+    shown: Ints | None = None
+
+    @cached_property
+    def shown_mean(self) -> Floats:
+        return self.forecast.mean if self.shown is None else self.forecast.mean[self.shown]
 
     @cached_property
     def flow(self) -> StockFlow | None:
-        return stock_flow(self.orders, self.panel) if self.orders else None
+        return stock_flow(self.orders, self.prices) if self.orders else None
 
     @cached_property
     def by_series(self) -> dict[str, Floats]:
         """The ``units`` sold and their ``revenue``, which is NaN where no price is known. With orders, those
         are limited by the stock, and there are the ``demand`` and the gross ``margin`` too."""
-        demand, prices = self.forecast.mean, SellingPrices.from_panel(self.panel, self.forecast.horizon)
+        demand, prices = self.forecast.mean, self.prices
         if not (self.orders and self.flow):
             return {
                 "units": demand.sum(axis=1),
@@ -47,7 +56,7 @@ class Scenario:
         sold = demand * np.where(keys[:, None] >= 0, self.flow.served[keys], 1)
         full = np.where(
             np.isnan(prices.full),
-            np.append(prices_of(inputs.status, inputs.stock), np.nan)[keys],
+            np.append(prices_of(inputs.status.price, inputs.stock), np.nan)[keys],
             prices.full,
         )
         units, revenue = sold.sum(axis=1), full * (sold * prices.assumed).sum(axis=1)
@@ -81,13 +90,20 @@ class Scenario:
         return totals
 
 
-def stock_flow(orders: OrderPlan, panel: Panel) -> StockFlow:
-    """At the panel's prices. That of a run in parts holds only some series, so all keep their regular one."""
-    forecast = orders.inputs.forecast
-    if len(panel) != len(forecast):
-        return StockFlow.from_orders(orders, orders.inputs.status.price, np.ones((len(forecast), 1)))
-    prices = SellingPrices.from_panel(panel, forecast.horizon)
+def stock_flow(orders: OrderPlan, prices: SellingPrices) -> StockFlow:
     return StockFlow.from_orders(orders, prices.full, prices.assumed)
+
+
+def unchanged_notices(scenarios: Sequence[Scenario], planned: Forecast, model: str) -> list[Notice]:
+    return [
+        Notice(
+            "scenario-unchanged",
+            f"Scenario {scenario.name} changes no forecast. Check that it differs from the plan within the "
+            f"horizon, and that {model} uses plans (see `shelfcast models`).",
+        )
+        for scenario in scenarios
+        if (scenario.forecast.mean == planned.mean).all()
+    ]
 
 
 def unit_prices(panel: Panel, horizon: int) -> Floats:

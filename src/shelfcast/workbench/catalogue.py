@@ -226,7 +226,7 @@ class Catalogue:
         prices = self._by_series(unit_prices(self.run.panel, self.run.forecast.horizon), np.nan)
         if orders := self.orders:
             stock = orders.inputs.stock
-            listed = np.append(prices_of(orders.inputs.status, stock), np.nan)[stock.of_series]
+            listed = np.append(prices_of(orders.inputs.status.price, stock), np.nan)[stock.of_series]
             prices = np.where(np.isnan(prices), listed[:, None], prices)
         return np.nan_to_num(prices).astype(np.float32)
 

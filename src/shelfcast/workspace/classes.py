@@ -17,7 +17,7 @@ _WEEKS = 52
 def classes_of(status: ItemStatus, stock: Stock) -> pl.DataFrame:
     """A row for each stocked key. A key without a price goes by its cost, or else by the usual price."""
     weekly = status.sold.by_key(stock).last_year[:, -_WEEKS:].astype(np.float64)
-    price = prices_of(status, stock)
+    price = prices_of(status.price, stock)
     price = np.where(np.isnan(price), stock.terms.unit_cost, price)
     usual = float(np.median(price[~np.isnan(price)])) if not np.isnan(price).all() else 1
     value, mean = np.nansum(weekly, axis=1) * np.nan_to_num(price, nan=usual), known_mean(weekly)

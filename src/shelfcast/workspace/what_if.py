@@ -156,7 +156,7 @@ def _totals(run: StoredRun, orders: OrderPlan, plans: Sequence[Decision]) -> dic
     forecast, stock = orders.inputs.forecast, orders.inputs.stock
     own = np.flatnonzero(np.isin(stock.of_series, orders.stock_rows))
     units, keys = forecast.mean[own, : run.forecast.horizon], stock.of_series[own]
-    price: Floats = prices_of(orders.inputs.status, stock)[keys, None]
+    price: Floats = prices_of(orders.inputs.status.price, stock)[keys, None]
     if len(own) and (plans or run.panel.drivers_of(Kind.PRICE, Kind.DISCOUNT)):
         with suppress(InputError):
             panel = with_plans(_panel_of(run, forecast.keys[own]), plans, IngestLog())

@@ -12,7 +12,7 @@ from shelfcast.core.model import Fitted
 from shelfcast.core.panel import Panel
 from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.inventory.simulation import kpis
-from shelfcast.inventory.simulation.engine import Replay
+from shelfcast.inventory.simulation.engine import Replay, knowledge_of
 from shelfcast.inventory.simulation.policies import ForecastPolicy, MinMax, WeeksOfCover, power_approximation
 from shelfcast.inventory.simulation.tuning import Tuner, tuned_adjustment
 from shelfcast.io.stock.reader import read_stock
@@ -40,7 +40,7 @@ def shop(items, weeks, seed=0, **terms):
 def played(panel, stock, policy, model, tune=False):
     replay = Replay.from_panel(panel, stock, FIRST, policy.options.backorders)
     tuner = Tuner(replay, policy)
-    for done, (state,) in enumerate(replay.play(model.predict, [policy]), 1):
+    for done, (state,) in enumerate(replay.play(knowledge_of(panel, model.predict), [policy]), 1):
         if tune:
             tuner.learn(done, state, [])
     figures = kpis.figures(kpis.in_all(kpis.tallies(replay, state)))

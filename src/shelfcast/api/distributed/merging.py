@@ -2,13 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from shelfcast.api.distributed.partitioning import Division
-from shelfcast.api.distributed.worker import PartitionResult
-from shelfcast.core.arrays import Ints
+from shelfcast.api.distributed.worker import Done
+from shelfcast.core.arrays import Floats, Ints, positions_in
 from shelfcast.core.errors import Notice
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.panel import Panel
@@ -21,27 +23,50 @@ from shelfcast.io.dataset import Dataset
 from shelfcast.io.tables.findings import IngestLog
 
 
-def joined_model(done: Sequence[PartitionResult], division: Division) -> SavedModel:
+@dataclass(frozen=True, eq=False)
+class SentFolds:
+    """A part's backtests without their histories, for the shown series that they cover.
+
+    ``among`` is the place of each of those among the part's shown series. ``by_cutoff`` holds the forecast,
+    the actual sales and the seconds.
+    """
+
+    among: Ints
+    by_cutoff: dict[int, tuple[Forecast, Floats, float]]
+
+    @classmethod
+    def from_folds(cls, folds: Sequence[Fold], panel: Panel, shown: Ints) -> "SentFolds":
+        covered = folds[0].rows_in(panel) if folds else shown
+        rows = positions_in(shown, covered)
+        by_cutoff = {f.cutoff: (f.forecast.select(rows), f.actual[rows], f.seconds) for f in folds}
+        return cls(positions_in(covered, shown), by_cutoff)
+
+
+def joined_model(models: Sequence[SavedModel], division: Division) -> SavedModel:
     part_of = {value: part for part, values in enumerate(division.values) for value in values}
-    fitted = FittedByPart(division.column, part_of, tuple(part.saved.fitted for part in done))
-    drivers = {driver.name: driver for part in done for driver in part.saved.drivers}
-    return replace(done[0].saved, fitted=fitted, drivers=tuple(drivers.values()))
+    fitted = FittedByPart(division.column, part_of, tuple(model.fitted for model in models))
+    drivers = {driver.name: driver for model in models for driver in model.drivers}
+    return replace(models[0], fitted=fitted, drivers=tuple(drivers.values()))
 
 
-def joined_folds(done: Sequence[PartitionResult], places: Sequence[Ints], panel: Panel) -> tuple[Fold, ...]:
+def joined_folds(parts: Sequence[SentFolds], places: Sequence[Ints], panel: Panel) -> tuple[Fold, ...]:
     """The backtests of the shown series, at the cut-offs that all the parts have."""
-    folds = []
-    for cutoff in sorted(set.intersection(*(set(part.folds) for part in done))):
-        forecasts, actuals = zip(*(part.folds[cutoff] for part in done), strict=True)
-        folds.append(Fold(panel.until(cutoff), stacked(forecasts, places), interleaved(actuals, places)))
+    places = [rows[part.among] for part, rows in zip(parts, places, strict=True)]
+    covered, folds = np.sort(np.concatenate(places)), []
+    panel = panel if len(covered) == len(panel) else panel.select(covered)
+    places = [np.searchsorted(covered, rows) for rows in places]
+    for cutoff in sorted(set.intersection(*(set(part.by_cutoff) for part in parts))):
+        forecasts, actuals, seconds = zip(*(part.by_cutoff[cutoff] for part in parts), strict=True)
+        forecast, actual = stacked(forecasts, places), interleaved(actuals, places)
+        folds.append(Fold(panel.until(cutoff), forecast, actual, sum(seconds)))
     return tuple(folds)
 
 
 def joined_overrides(
-    done: Sequence[PartitionResult], places: Sequence[Ints], final: Forecast, rules: tuple[Override, ...]
+    done: Sequence[Overridden | None], places: Sequence[Ints], final: Forecast, rules: tuple[Override, ...]
 ) -> Overridden | None:
     """A rule was applied if any part applied it, and matches nothing only if it matches in none."""
-    if not (parts := [part.overridden for part in done if part.overridden]):
+    if not (parts := [part for part in done if part]):
         return None
     status = pl.col("outcome")
     best = status.sort_by(status != APPLIED, status == UNMATCHED, status).first()
@@ -54,7 +79,7 @@ def joined_overrides(
     return Overridden(final, baseline, reasons, rules, outcomes.drop("index"))
 
 
-def joined_notices(done: Sequence[PartitionResult], division: Division) -> tuple[Notice, ...]:
+def joined_notices(done: Sequence[Done[object]], division: Division) -> tuple[Notice, ...]:
     """Each kind of notice once: unchanged if all parts agree, or else the first part's, with its name."""
     by_code: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
     for part, each in enumerate(done):
@@ -71,11 +96,11 @@ def joined_notices(done: Sequence[PartitionResult], division: Division) -> tuple
     return tuple(notices)
 
 
-def joined_tables(done: Sequence[PartitionResult], division: Division) -> dict[str, pl.LazyFrame]:
+def joined_tables(done: Sequence[dict[str, Path]], division: Division) -> dict[str, pl.LazyFrame]:
     """Each table as a scan of the parts' files. Parameters are those of one part's model, and say which."""
     scans = defaultdict(list)
     for part, each in enumerate(done):
-        for name, path in each.files.items():
+        for name, path in each.items():
             scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             scans[name].append(
                 scan.with_columns(part=pl.lit(division.label(part))) if name == "parameters" else scan
@@ -83,9 +108,10 @@ def joined_tables(done: Sequence[PartitionResult], division: Division) -> dict[s
     return {name: pl.concat(parts, how="diagonal_relaxed") for name, parts in scans.items()}
 
 
-def joined_sizes(done: Sequence[PartitionResult]) -> dict[str, float]:
-    sums = {name: round(sum(part.sizes[name] for part in done), 2) for name in done[0].sizes}
-    return sums | {"periods": done[0].sizes["periods"]}
+def joined_sizes(done: Sequence[dict[str, float]]) -> dict[str, float]:
+    return {name: round(sum(part[name] for part in done), 2) for name in done[0]} | {
+        "periods": done[0]["periods"]
+    }
 
 
 def joined_reading(shown: Dataset, outline: Dataset) -> Dataset:

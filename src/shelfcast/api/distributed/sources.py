@@ -134,13 +134,13 @@ class ParquetSource:
             )
             rows_.sink_parquet(place, compression="lz4", mkdir=True, maintain_order=False)
         live = np.zeros(len(panel), np.bool_) if panel.live is None else panel.live
-        dealt = {what: _dealt(table, panel, part_of[:-1], len(parts)) for what, table in self.tables.items()}
+        tables = {what: dealt(table, panel, parts) for what, table in self.tables.items()}
         return [
             ParquetShare(
                 [path for name in names if (path := folder / f"{part}/{name}").exists()],
                 panel.items[rows],
                 live[rows],
-                {what: shares[part] for what, shares in dealt.items() if len(shares[part])},
+                {what: shares[part] for what, shares in tables.items() if len(shares[part])},
                 self.outline.options,
                 self.clock,
                 self.amend,
@@ -257,14 +257,14 @@ def _described(panel: Panel, tables: dict[str, Table]) -> Panel:
     return replace(panel, live=marked_live(panel, tables["stock"])) if "stock" in tables else panel
 
 
-def _dealt(table: Table, panel: Panel, part_of: Ints, parts: int) -> list[Table]:
+def dealt(table: Table, panel: Panel, parts: Sequence[Ints]) -> list[Table]:
     """For each part, the rows that name any of its series or that name none in particular."""
     levels = matching.match_levels(table, panel, matching.selectors(table, panel))
     shares = []
-    for part in range(parts):
+    for part in parts:
         wanted = np.zeros(len(table), np.bool_)
         for rows, match in levels:
-            wanted[rows] = np.isin(match.of_row, match.of_series[part_of == part])
+            wanted[rows] = np.isin(match.of_row, match.of_series[part])
         shares.append(table.take(wanted))
     return shares
 

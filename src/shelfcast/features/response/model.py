@@ -166,8 +166,8 @@ class Response:
 def _damped_beyond_history(log_lift: Floats, history: int, share: float) -> Floats:
     """One elasticity fits the prices on record, but a short history overstates it far below them.
 
-    >>> _damped_beyond_history(np.array([[0, 0, 0.8, 0.5, 2.0]]), 3, 0.4)[0, 3:].astype(float).round(1).tolist()
-    [0.5, 1.4]
+    >>> _damped_beyond_history(np.array([[0, 0, 0.8, 0.5, 2.0]]), 3, 0.4).astype(float).round(1).tolist()
+    [[0.0, 0.0, 0.8, 0.5, 1.4]]
     """
     if share == 1:
         return log_lift

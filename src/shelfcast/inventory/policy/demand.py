@@ -116,13 +116,15 @@ def pooled_demand_of(
     flags.warn(dormant & ~never_sold, "dormant-stock", "dormant, so not ordered", remedy)
     flags.note(barred & ~never_sold & ~dormant, "no sales history, so not ordered")
     pooled = _pooled(forecast, groups, stock, seed) if pooled is None else pooled
-    return PooledDemand(pooled, groups, np.where(barred, np.inf, ends), barred, prices_of(status, stock))
+    return PooledDemand(
+        pooled, groups, np.where(barred, np.inf, ends), barred, prices_of(status.price, stock)
+    )
 
 
-def prices_of(status: ItemStatus, stock: Stock) -> Floats:
+def prices_of(price: Floats, stock: Stock) -> Floats:
     """Each key's selling price: from the stock file, or else the mean of its series' regular prices."""
-    priced = ~np.isnan(status.price)
-    regular = ratio(stock.sum_series(np.where(priced, status.price, 0)), stock.sum_series(priced))
+    priced = ~np.isnan(price)
+    regular = ratio(stock.sum_series(np.where(priced, price, 0)), stock.sum_series(priced))
     return np.where(np.isnan(stock.terms.price), regular, stock.terms.price)
 
 

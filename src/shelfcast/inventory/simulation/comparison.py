@@ -13,17 +13,18 @@ from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted
 from shelfcast.core.option_names import option
 from shelfcast.core.panel import Panel
+from shelfcast.core.periods import Periods
 from shelfcast.core.progress import report
 from shelfcast.core.supply import Stock
 from shelfcast.core.tables import keyed
 from shelfcast.core.text import counted
 from shelfcast.inventory.policy.adjustment import SafetyStockAdjustment
-from shelfcast.inventory.policy.demand import ItemStatus, prices_of
+from shelfcast.inventory.policy.demand import prices_of
 from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.inventory.simulation import kpis
 from shelfcast.inventory.simulation.engine import (
-    ForecastFunction,
     InventoryState,
+    Knowledge,
     Policy,
     PolicyRecord,
     Replay,
@@ -81,25 +82,25 @@ class Refitting:
         return self._fitted.predict(history)
 
 
-def stretch(panel: Panel, stock: Stock, periods: int | None) -> tuple[int, int]:
+def stretch(clock: Periods, stock: Stock, periods: int | None) -> tuple[int, int]:
     """The first period to replay and the first to score. In between, pipelines fill and tuning starts."""
-    total, review = len(panel.periods), int(np.ceil(np.median(stock.terms.review_period)))
+    total, review = len(clock), int(np.ceil(np.median(stock.terms.review_period)))
     filling = periods_to_replay(stock, 0)
     earliest = max(total // (2 if periods is None else 4), 2)
     if (room := total - earliest - filling) < max(periods or 0, review):
         raise InputError(
-            f"The history has {counted(total, panel.freq)}. A replay learns from the first {earliest} "
+            f"The history has {counted(total, clock.freq)}. A replay learns from the first {earliest} "
             f"and takes {filling} to fill the pipeline, which leaves {max(room, 0)} to score, of "
             f"{max(periods or 0, review)}. Give a longer history"
             + (f", or fewer {option('periods')}." if periods else ".")
         )
-    scored = min(periods or max(panel.freq.periods_in(_SCORED_DAYS), _SCORED_CYCLES * review), room)
+    scored = min(periods or max(clock.freq.periods_in(_SCORED_DAYS), _SCORED_CYCLES * review), room)
     lead_in = min(MIN_REVIEWS + 2, (room - scored) // review) * review
     return total - scored - lead_in - filling, total - scored
 
 
 def _play(
-    replay: Replay, forecaster: ForecastFunction, options: OrderOptions
+    replay: Replay, knowledge: Knowledge, options: OrderOptions
 ) -> tuple[dict[str, InventoryState], dict[tuple[str, float], InventoryState]]:
     """The record of each policy, and of each at the settings that make its curve."""
     ours = ForecastPolicy(options, seed=replay.seed)
@@ -124,7 +125,7 @@ def _play(
     # As in `order`, tuning ignores the limits, since what a budget cuts is no fault of the safety stock.
     tuner = Tuner(replay, replace(ours, jointly=False) if looks_ahead(replay.stock, options) else ours)
     policies = [*main.values(), *curve.values(), *([] if tuner.policy is ours else [tuner.policy])]
-    for done, states in enumerate(replay.play(forecaster, policies), 1):
+    for done, states in enumerate(replay.play(knowledge, policies), 1):
         report("Replaying the history", done, replay.periods)
         points = dict(zip(curve, states[len(main) :], strict=False))
         if options.tune:
@@ -135,11 +136,11 @@ def _play(
 
 
 def simulate_orders(
-    replay: Replay, scored_from: int, forecaster: ForecastFunction, options: OrderOptions
+    replay: Replay, scored_from: int, knowledge: Knowledge, options: OrderOptions
 ) -> Simulation:
-    """Play every policy through the replay, and score the periods from the panel's ``scored_from`` on."""
-    (played, points), span = _play(replay, forecaster, options), slice(scored_from - replay.first, None)
-    price = prices_of(ItemStatus.from_panel(replay.panel), replay.stock)
+    """Play every policy through the replay, and score the periods from the clock's ``scored_from`` on."""
+    (played, points), span = _play(replay, knowledge, options), slice(scored_from - replay.first, None)
+    price = prices_of(replay.outcomes.price, replay.stock)
 
     def totals(state: InventoryState, **names: str | float) -> pl.DataFrame:
         figures = kpis.figures(kpis.in_all(kpis.tallies(replay, state, price, span)))
@@ -161,7 +162,7 @@ def simulate_orders(
 
 
 def _history(replay: Replay, record: PolicyRecord, first: int) -> pl.DataFrame:
-    keys, dates = len(replay.stock), replay.panel.periods.dates()[replay.first + first :]
+    keys, dates = len(replay.stock), replay.clock.dates()[replay.first + first :]
     demand, sold = kpis.served_demand(replay, record)
     values: dict[str, Floats] = {
         "demand": demand,
@@ -184,7 +185,7 @@ def _bullwhip(replay: Replay, shared: InventoryState, own_orders: InventoryState
 
 
 def _headline(replay: Replay, scored_from: int, policies: pl.DataFrame) -> str:
-    periods = replay.panel.periods
+    periods = replay.clock
     length = counted(len(periods) - scored_from, periods.freq)
     lines = [
         f"Replayed {length} from {periods.date_of(scored_from)}, on forecasts made only from what was known."

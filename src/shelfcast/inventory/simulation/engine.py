@@ -9,8 +9,9 @@ import numpy as np
 
 from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, latest_known
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.keyed_arrays import ByKey
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import Freq
+from shelfcast.core.periods import Freq, Periods
 from shelfcast.core.states import State
 from shelfcast.core.supply import Incoming, Stock
 from shelfcast.inventory.policy.ageing import Batches
@@ -24,7 +25,54 @@ _MOSTLY_KNOWN = 0.8  # the share of a key's expected demand that has to be on re
 _DRAWS_KEPT = 120_000_000  # about 500 MB of sample paths, which the policies at a review share
 _NEARLY_WHOLE = 0.05  # of a period: a lead time this little over whole periods is not rounded up
 
-ForecastFunction = Callable[[Panel], Forecast]
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """What the history up to a review says of each series. ``rate`` is its last quarter's mean demand."""
+
+    forecast: Forecast
+    status: ItemStatus
+    rate: Floats
+
+    @classmethod
+    def from_history(cls, history: Panel, forecast: Forecast) -> "Known":
+        window = history.freq.periods_in(RECENT_DAYS, at_least=3)
+        rate = known_mean(latest_known(history.demand[:, -4 * window :], window), otherwise=0)
+        return cls(forecast, ItemStatus.from_panel(history), rate)
+
+
+Knowledge = Callable[[int], Known]  # what was known after so many periods of the history
+
+
+def knowledge_of(panel: Panel, forecaster: Callable[[Panel], Forecast]) -> Knowledge:
+    def known(origin: int) -> Known:
+        history = panel.until(origin)
+        return Known.from_history(history, forecaster(history))
+
+    return known
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes(ByKey):
+    """What happened to each series in the replayed periods.
+
+    recorded:  its sales where they show demand, 0 where nothing could be sold, and otherwise NaN.
+    listed:    whether it was in the range.
+    price:     its latest regular price.
+    """
+
+    recorded: Floats
+    listed: Bools
+    price: Floats
+
+    @classmethod
+    def from_panel(cls, panel: Panel, first: int) -> "Outcomes":
+        states, shown = (
+            panel.states[:, first:],
+            np.fmax(panel.actual_in(slice(first, None)), panel.demand[:, first:]),
+        )
+        recorded = np.where((states == State.CLOSED) | (states == State.NOT_LISTED), 0, shown)
+        return cls(recorded, states != State.NOT_LISTED, ItemStatus.from_panel(panel).price)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,16 +81,14 @@ class Review:
 
     period: int
     due: Bools
-    history: Panel
+    rate: Floats
     pooled: PooledDemand
     stock: Stock
 
     @cached_property
     def recent(self) -> Floats:
         """Each key's mean demand per period over the last quarter, with that of all the keys below it."""
-        window = self.history.freq.periods_in(RECENT_DAYS, at_least=3)
-        rates = known_mean(latest_known(self.history.demand[:, -4 * window :], window), otherwise=0)
-        return self.stock.with_those_below(self.stock.sum_series(rates))
+        return self.stock.with_those_below(self.stock.sum_series(self.rate))
 
     @cached_property
     def exposure(self) -> tuple[Floats, Floats]:
@@ -100,14 +146,15 @@ class Policy(Protocol):
 
 @dataclass(eq=False)
 class Replay:
-    """The periods of a panel from ``first`` on. Arrays are keys by periods.
+    """The periods of the ``clock`` from ``first`` on. Arrays are keys by periods.
 
     arrival:  for an order placed in a period, the period in which it is on sale; -1 where none is placed.
     cycle:    the number of the review cycle that a period belongs to, by the orders' planned arrivals.
     demand:   filled in as the replay runs. Where it is not on record, the forecast stands in, unscored.
     """
 
-    panel: Panel
+    clock: Periods
+    outcomes: Outcomes
     stock: Stock
     first: int
     backorders: bool
@@ -121,10 +168,21 @@ class Replay:
     def from_panel(
         cls, panel: Panel, stock: Stock, first: int, backorders: bool = False, seed: int = 0
     ) -> "Replay":
-        stock, periods = in_whole_periods(stock, panel.freq), len(panel.periods) - first
-        clock = Clock(panel.periods.resized(first).after(periods))
+        return cls.from_outcomes(panel.periods, Outcomes.from_panel(panel, first), stock, backorders, seed)
+
+    @classmethod
+    def from_outcomes(
+        cls, clock: Periods, outcomes: Outcomes, stock: Stock, backorders: bool = False, seed: int = 0
+    ) -> "Replay":
+        """The ``outcomes`` are those of the clock's last periods."""
+        stock, periods = in_whole_periods(stock, clock.freq), outcomes.recorded.shape[1]
+        first = len(clock) - periods
         timetable = cycles(
-            clock, stock.terms, stock.suppliers, 0, int(periods / stock.terms.review_period.min())
+            Clock(clock.resized(first).after(periods)),
+            stock.terms,
+            stock.suppliers,
+            0,
+            int(periods / stock.terms.review_period.min()),
         )
         placed, planned = (
             np.ceil(times - SLACK).astype(np.int64) for times in (timetable.ordered, timetable.arrives)
@@ -137,7 +195,7 @@ class Replay:
         arrival[keys, placed.clip(max=periods)], starts[keys, planned.clip(max=periods)] = actual, 1
         blank = np.zeros((len(stock), periods), order="F")  # as a replay goes period by period
         arrival, cycle = (np.asfortranarray(each[:, :-1]) for each in (arrival, starts.cumsum(1)))
-        return cls(panel, stock, first, backorders, seed, arrival, cycle, blank, blank > 0)
+        return cls(clock, outcomes, stock, first, backorders, seed, arrival, cycle, blank, blank > 0)
 
     @property
     def periods(self) -> int:
@@ -157,24 +215,27 @@ class Replay:
         """The periods that begin with a forecast."""
         return np.asarray((self.arrival >= 0).any(axis=0) | (np.arange(self.periods) == 0))
 
-    def play(
-        self, forecaster: ForecastFunction, policies: Sequence[Policy]
-    ) -> Iterator[list[InventoryState]]:
+    @property
+    def origins(self) -> list[int]:
+        """The numbers of periods after which it asks what was known."""
+        return list(map(int, self.first + np.flatnonzero(self.reviewed)))
+
+    def play(self, knowledge: Knowledge, policies: Sequence[Policy]) -> Iterator[list[InventoryState]]:
         """Run all the policies side by side, yielding their states after each period."""
         states, counts_from = list[InventoryState](), np.full(len(self.stock), self.periods)
         for period in range(self.periods):
             if self.reviewed[period]:
-                expected, ordering = self._review(period, forecaster, policies, states)
+                expected, ordering = self._review(period, knowledge(self.first + period), policies, states)
                 # The first order only fills the pipeline, so its record starts a cycle after that arrives.
                 settled = self.arrival[:, period] + self.stock.terms.review_period.astype(np.int64)
                 counts_from = np.where(ordering, np.minimum(counts_from, settled), counts_from)
-            self._observe(period, next(expected, np.zeros(len(self.panel))), counts_from)
+            self._observe(period, next(expected, np.zeros(len(self.stock.of_series))), counts_from)
             for state in states:
                 self._sell(state, period)
             yield states
 
     def record(self, state: InventoryState, periods: slice = slice(None)) -> PolicyRecord:
-        left, span = state.left[:, periods], range(self.periods)[periods]
+        left, span = state.left[:, periods].astype(np.float64), range(self.periods)[periods]
         wasted = state.by_period(state.wasted, span)
         return PolicyRecord(
             asked=state.by_period(state.asked, span),
@@ -187,29 +248,27 @@ class Replay:
     def _review(
         self,
         period: int,
-        forecaster: ForecastFunction,
+        known: Known,
         policies: Sequence[Policy],
         states: list[InventoryState],
     ) -> tuple[Iterator[Floats], Bools]:
         """Let each policy order. Returns expected demand, period by period, and the keys that could order."""
-        history = self.panel.until(self.first + period)
-        forecast = forecaster(history)
-        pooled = pooled_demand_of(
-            forecast, ItemStatus.from_panel(history), self.stock, LineFlags(), self.seed
-        )
+        pooled = pooled_demand_of(known.forecast, known.status, self.stock, LineFlags(), self.seed)
         pooled = replace(pooled, path_cache=PathCache(_DRAWS_KEPT))
-        review = Review(period, self.arrival[:, period] >= 0, history, pooled, self.stock)
+        review = Review(period, self.arrival[:, period] >= 0, known.rate, pooled, self.stock)
         if not states:
             states += [self._opening(review) for _ in policies]
         for policy, state in zip(policies, states, strict=True):
             self._order(policy, review, state)
-        return iter(np.nan_to_num(forecast.mean).T), review.due & ~pooled.barred
+        return iter(np.nan_to_num(known.forecast.mean).T), review.due & ~pooled.barred
 
     def _opening(self, review: Review) -> InventoryState:
         """Today's count says nothing of the past, so all policies start with what is expected to sell."""
         periods = self.stock.terms.lead_time + self.stock.terms.review_period
         stock = np.ceil(self.stock.with_those_below(review.exposure[0] / periods) * periods - SLACK)
-        return InventoryState(stock, np.zeros_like(self.demand), received={0: stock} if self.ageing else {})
+        return InventoryState(
+            stock, np.zeros_like(self.demand, np.float32), received={0: stock} if self.ageing else {}
+        )
 
     def _order(self, policy: Policy, review: Review, state: InventoryState) -> None:
         period, horizon = review.period, review.pooled.forecast.horizon
@@ -238,12 +297,12 @@ class Replay:
         return Batches.in_order(came.clip(0), came + life, units).less(-state.stock.clip(max=0), 0)
 
     def _observe(self, period: int, expected: Floats, counts_from: Ints) -> None:
-        recorded = _recorded_demand(self.panel, self.first + period)
+        recorded = self.outcomes.recorded[:, period]
         known = ~np.isnan(recorded)
         self.demand[:, period] = self.stock.sum_series(np.where(known, recorded, expected))
         share = self.stock.sum_series((expected + SLACK) * known)
         weights = self.stock.sum_series(expected + SLACK)
-        listed = self.stock.any_series(self.panel.states[:, self.first + period] != State.NOT_LISTED)
+        listed = self.stock.any_series(self.outcomes.listed[:, period])
         counts = (share >= _MOSTLY_KNOWN * weights) & (listed | (self.stock.levels > 0))
         self.scored[:, period] = counts & (period >= counts_from)
 
@@ -278,10 +337,3 @@ def in_whole_periods(stock: Stock, freq: Freq) -> Stock:
         dated=Incoming.nothing(len(stock)),
         suppliers=replace(stock.suppliers, weekdays=weekdays),
     )
-
-
-def _recorded_demand(panel: Panel, period: int) -> Floats:
-    """Sales where they show demand, 0 where nothing could be sold, and NaN where demand is unknown."""
-    idle = np.isin(panel.states[:, period], (State.CLOSED, State.NOT_LISTED))
-    actual = panel.actual_in(slice(period, period + 1))[:, 0]
-    return np.where(idle, 0, np.fmax(actual, panel.demand[:, period]))

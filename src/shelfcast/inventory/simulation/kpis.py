@@ -90,7 +90,7 @@ def _cycles(replay: Replay, cycle: Ints, missed: Floats, scored: Bools) -> tuple
     def by_cycle(values: Floats | Bools) -> Floats:
         return np.asarray(np.bincount(places, values.ravel("F"), keys * width), float).reshape(keys, width)
 
-    sells = replay.stock.any_series(np.ones(len(replay.panel), np.bool_))
+    sells = replay.stock.any_series(np.ones(len(replay.stock.of_series), np.bool_))
     counts = (by_cycle(scored) >= _SCORED_SHARE * replay.stock.terms.review_period[:, None]) & sells[:, None]
     return counts.sum(axis=1, dtype=float), (counts & (by_cycle(missed) < 1e-6)).sum(axis=1, dtype=float)
 

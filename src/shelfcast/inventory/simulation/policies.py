@@ -145,7 +145,7 @@ class WeeksOfCover(Rule):
     """The recent average over the lead time and review period, and over ``strength`` more weeks."""
 
     def levels(self, review: Review, ahead: LeadTimeDemand) -> tuple[Floats, Floats]:
-        level = ahead.recent * (ahead.periods + self.strength * 7 / review.history.freq.days)
+        level = ahead.recent * (ahead.periods + self.strength * 7 / review.pooled.forecast.periods.freq.days)
         return level, level
 
 

@@ -19,7 +19,7 @@ from shelfcast.core.supply import Stock
 from shelfcast.inventory.policy.adjustment import AS_ASKED, SafetyStockAdjustment, fast
 from shelfcast.inventory.policy.options import OrderOptions
 from shelfcast.inventory.policy.targets import service_target_of
-from shelfcast.inventory.simulation.engine import InventoryState, Replay
+from shelfcast.inventory.simulation.engine import InventoryState, Replay, knowledge_of
 from shelfcast.inventory.simulation.kpis import COSTS, tallies
 from shelfcast.inventory.simulation.policies import ForecastPolicy
 
@@ -65,12 +65,12 @@ def tuned_adjustment(
         for factor in TRIALS
         if _tunes_costs(stock)
     ]
-    tuner, origins = Tuner(replay, policy), (first + np.flatnonzero(replay.reviewed)).tolist()
+    tuner, origins = Tuner(replay, policy), replay.origins
     with step("Tuning the buffer"):
-        forecasts = in_threads(lambda origin: holdout_model.predict(panel.until(origin)), origins)
-        played = replay.play(
-            lambda history: forecasts[origins.index(len(history.periods))], [policy, *trials]
+        known = dict(
+            zip(origins, in_threads(knowledge_of(panel, holdout_model.predict), origins), strict=True)
         )
+        played = replay.play(known.__getitem__, [policy, *trials])
         for done, (own, *tried) in enumerate(played, 1):
             tuner.learn(done, own, tried)
     return policy.adjustment

@@ -57,9 +57,9 @@ def accuracy_of(run: Run) -> Accuracy:
     totals = [np.nansum([f.forecast.mean - f.actual, f.actual], axis=1) for f in run.folds]
     missed, sold = np.abs(np.concatenate(totals, axis=1)).sum(axis=1)
     sentences = (
-        f"Forecasting the next {stretch(run.folds[0].forecast.horizon, freq)} from {cutoffs}, with only "
-        f"what was known then, it missed each item's {freq}s by {share(ours['wape'])} of sales. The best "
-        f"simple rule, {method}, missed by {share(theirs)}.",
+        f"Forecasting the next {stretch(run.folds[0].forecast.horizon, freq)} from {cutoffs}"
+        f"{run.backtest_scope}, with only what was known then, it missed each item's {freq}s by "
+        f"{share(ours['wape'])} of sales. The best simple rule, {method}, missed by {share(theirs)}.",
         f"For all items added together, it missed each {freq} by {share(missed / sold)}, and overall it was "
         f"{leaning}.",
         f"Sales fell inside the likely range, which should hold 80% of them, {share(ours['coverage'])} of "

@@ -31,16 +31,17 @@ class Explained:
     fidelity: float | None
 
 
-def explained(fitted: Fitted, panel: Panel, seed: int = 0) -> Explained | None:
+def explained(fitted: Fitted, panel: Panel, seed: int = 0, mean: Floats | None = None) -> Explained | None:
     """An `XNN`'s own ridges, and a `surrogate` for any other model."""
     own = unwrap_as(fitted, FittedXNN)
-    return Explained(own.ridges, None) if own else surrogate(fitted, panel, seed)
+    return Explained(own.ridges, None) if own else surrogate(fitted, panel, seed, mean)
 
 
-def surrogate(fitted: Fitted, panel: Panel, seed: int = 0) -> Explained | None:
+def surrogate(fitted: Fitted, panel: Panel, seed: int = 0, mean: Floats | None = None) -> Explained | None:
     """Ridges for the logarithm of a model's forecasts over each series' recent level.
 
-    None if there are too few forecasts to learn from, or if they all equal that level.
+    None if there are too few forecasts to learn from, or if they all equal that level. ``mean`` is the
+    model's forecast of the panel, if that has been made already.
 
     >>> from shelfcast.models.statistical.baselines import Naive
     >>> panel = Panel.from_arrays(np.random.default_rng(0).poisson(20, (300, 20)))
@@ -48,7 +49,7 @@ def surrogate(fitted: Fitted, panel: Panel, seed: int = 0) -> Explained | None:
     >>> found.ridges.coefficients()["input"][0], found.fidelity > 0.95
     ('window: lag 1', True)
     """
-    rows, mean, horizon = _forecasts(fitted, panel)
+    rows, mean, horizon = _forecasts(fitted, panel, mean)
     if len(rows) < MIN_ROWS:
         return None
     random = np.random.default_rng(seed)
@@ -70,14 +71,15 @@ def surrogate(fitted: Fitted, panel: Panel, seed: int = 0) -> Explained | None:
     )
 
 
-def _forecasts(fitted: Fitted, panel: Panel) -> tuple[FeatureRows, Floats, int]:
+def _forecasts(fitted: Fitted, panel: Panel, latest: Floats | None) -> tuple[FeatureRows, Floats, int]:
     """The model's means for series on sale, and its horizon. A small panel adds earlier origins."""
     periods, parts, count, horizon = len(panel.periods), [], 0, 0
     step = max(periods // (2 * MAX_ORIGINS), 1)
     for cutoff in range(periods, periods // 2, -step)[:MAX_ORIGINS]:
         history = panel if cutoff == periods else panel.until(cutoff)
-        mean = fitted.predict(history).mean
-        horizon = mean.shape[1]
+        mean = latest if history is panel and latest is not None else fitted.predict(history).mean
+        horizon = horizon or mean.shape[1]
+        mean = mean[:, :horizon]
         rows, live = forecast_rows(history, horizon), history.started & ~history.dormant
         usable = (history.on_sale(horizon) & live[:, None] & np.isfinite(mean)).ravel()
         parts.append([values[usable] for values in (rows.series, rows.origin, rows.step, mean.ravel())])
