@@ -18,4 +18,4 @@ def forecast(settings: ForecastSettings) -> Run:
     ('A', datetime.date(2025, 3, 31), 12.0)
     """
     dataset, parts = read_or_survey(settings)
-    return forecast_run(settings, dataset, parts=parts and InParts(parts, settings))
+    return forecast_run(settings, dataset, parts=InParts(parts, settings) if parts else None)

@@ -62,7 +62,7 @@ def order(settings: OrderSettings) -> Run:
     # A what-if has to reach the season's end to count what is left then.
     season = season_horizon(dataset.panel, stock) if settings.scenario and not settings.horizon else 0
     horizon = max(needed, season)
-    split = parts and InParts(parts, settings)
+    split = InParts(parts, settings) if parts else None
     run = forecast_run(settings, dataset, horizon, holdout_for(stock, settings), parts=split, stock=stock)
     orders = planner.plan(run.whole_forecast, stock, last_run=last_run, status=run.item_status())
     scenarios = tuple(

@@ -87,8 +87,8 @@ def simulate(settings: SimulateSettings) -> Simulated:
     job = partial(_forecast_part, forecaster, first, every, Replay.from_outcomes(clock, blank, stock).origins)
     with parts.work_folder() as folder:
         done = parts.map("Forecasting the parts", [job] * len(parts.rows), folder)
-        folders, outcomes = zip(*(part.value for part in done), strict=True)
-        outcomes = Outcomes.joined(outcomes).select(np.concatenate(parts.rows).argsort())
+        folders, own = zip(*(part.value for part in done), strict=True)
+        outcomes = Outcomes.joined(own).select(np.concatenate(parts.rows).argsort())
         return simulated(outcomes, partial(_gathered, folders, parts.rows), parts.notices(done))
 
 

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from shelfcast.core.arrays import by_blocks, evenly
-from shelfcast.core.compiled import cores, in_threads
+from shelfcast.core.compiled import in_threads
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
@@ -46,8 +46,7 @@ class Members:
 
         def learn(model: Model) -> BoostedTrees | TableNetwork | Fitted:
             if isinstance(model, Boosting):
-                drawn = table.take(evenly(np.arange(len(table)), model.rows))
-                return model.learn(drawn, threads=max(cores() // 4, 1))
+                return model.learn(table.take(evenly(np.arange(len(table)), model.rows)))
             if isinstance(model, MLP):
                 return model.learn(table)
             return model.fit(panel if "plan" in model.uses else without_plan, horizon)

@@ -75,7 +75,8 @@ def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Gener
     volume = np.minimum(volume, np.quantile(volume[volume > 0], LARGEST_VOLUME))
     rows = np.arange(len(panel))
     if len(panel) > MAX_SERIES:  # a series that is drawn twice counts twice
-        rows, volume = np.unique(_drawn(volume, MAX_SERIES, random), return_counts=True)
+        rows, times = np.unique(_drawn(volume, MAX_SERIES, random), return_counts=True)
+        volume = times.astype(np.float64)
     shown = ~np.isnan(panel.demand[rows])
     first = shown.argmax(axis=1)
     usable = (shown | panel.suspected[rows]) & (np.arange(shown.shape[1]) > first[:, None])
@@ -93,4 +94,5 @@ def training_rows(panel: Panel, horizon: int, most: int, random: np.random.Gener
 def _drawn(chances: Floats, count: int, random: np.random.Generator) -> Ints:
     """A stratified sample of positions in the flattened ``chances``, in their order."""
     sums = np.cumsum(chances, dtype=np.float64)
-    return np.searchsorted(sums, (np.arange(count) + random.uniform(0.01, 0.99, count)) * (sums[-1] / count))
+    points = (np.arange(count) + random.uniform(0.01, 0.99, count)) * (sums[-1] / count)
+    return np.asarray(np.searchsorted(sums, points))

@@ -24,6 +24,7 @@ MIN_CROSSED = 0.5  # of the pairs of two columns' values, which must exist for t
 # A series counts for no more than this quantile of the volumes, or than this share of their sum, so that no
 # single one decides how the others are corrected.
 LARGE_VOLUME, LARGE_SHARE = 0.9, 0.002
+RECENT_DAYS = 28  # a series that has leapt in this time is judged by its new volume
 MIN_SHOWN = 0.3  # of a group's usual volume: with less on sale and on record, a period shows nothing of it
 GROUP = " group"  # no header keeps a leading space
 
@@ -74,9 +75,9 @@ class Hierarchy:
 
         volume = known_mean(panel.demand[:, -max(panel.freq.year, 4) :], otherwise=0) * members
         rows = np.flatnonzero(volume > 0)
-        large = np.quantile(volume[rows], LARGE_VOLUME, method="lower") if len(rows) else 0
-        weight = np.minimum(max(large, LARGE_SHARE * np.minimum(volume, 100 * large).sum()) / volume[rows], 1)
-        labels, places = [], []
+        lately = known_mean(panel.demand[:, -panel.freq.periods_in(RECENT_DAYS, at_least=4) :], otherwise=0)
+        weight = _capping(np.maximum(volume, lately)[rows])
+        labels, places = list[pl.DataFrame](), list[Ints]()
         for level in (each for each in levels if {*each} <= {*panel.items.columns}):
             groups = group_numbers(panel.items, level)[rows]
             _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
@@ -133,5 +134,12 @@ class Hierarchy:
                 yield driver
             elif not driver.labels:
                 values = self.means(np.nan_to_num(panel.filled(driver, horizon)))
-                values = values > MIN_SHOWN if driver.kind is Kind.OPEN else values
+                values = 1.0 * (values > MIN_SHOWN) if driver.kind is Kind.OPEN else values
                 yield replace(driver, values=values.astype(np.float32))
+
+
+def _capping(volume: Floats) -> Floats:
+    """The factors that lower the largest series to `LARGE_VOLUME` or `LARGE_SHARE`, whichever is more."""
+    large = np.quantile(volume, LARGE_VOLUME, method="lower") if len(volume) else 0
+    # The sum is taken without the few series that are far larger still, as bad data may be.
+    return np.minimum(max(large, LARGE_SHARE * volume[volume < 100 * large].sum()) / volume, 1)

@@ -96,7 +96,8 @@ def train_at(
 
     with step(f"Fitting {model.name}"):
         final = partial(fit_pipeline, model, panel, horizon)
-        fitted, (earlier, attempts) = both(final, backtests) if stand_in else (final(), backtests())
+        found = both(final, backtests) if stand_in else (final(), backtests())
+    fitted, (earlier, attempts) = found
     folds = tuple(fold for fold, _ in attempts)
     if folds and isinstance(fitted.inner, Ensemble):
         fitted = replace(fitted, inner=fitted.inner.taught(folds, [made for _, made in attempts]))

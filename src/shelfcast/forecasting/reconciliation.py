@@ -29,7 +29,9 @@ FEW_SERIES, ENOUGH_SERIES = 12, 40  # between these, the groups rise from no wei
 # groups have half of it: smooth series show the pattern as well as their sum does. Accuracy is flat around
 # both on the benchmark's data sets.
 GROUPS_WEIGHT, HALF_VARIATION = 1.5, 0.3
-MAX_GAP = 1.5  # the factor by which a group's forecast may differ from its sum, and may move any series
+# The factor by which a group's forecast may differ from its sum, and may move any series. A wider gap mostly
+# comes at a sharp season, which many series together show better than one sum does.
+MAX_GAP = 1.15
 JUDGED_SERIES = 2000
 
 
@@ -103,6 +105,6 @@ def _weight(hierarchy: Hierarchy, forecast: Forecast) -> float:
     members = np.flatnonzero(hierarchy.volume)
     rows = evenly(members, JUDGED_SERIES)
     judged, counts = forecast.select(rows), hierarchy.summing[[0]].toarray()[0, rows]  # as in the total
-    variation = ratio(*(counts @ np.nansum(each, axis=1) for each in (judged.std, judged.mean)), 0)
+    variation = ratio(counts @ np.nansum(judged.std, axis=1), counts @ np.nansum(judged.mean, axis=1), 0)
     share = min((len(members) - FEW_SERIES) / (ENOUGH_SERIES - FEW_SERIES), 1)
     return float(GROUPS_WEIGHT * share * variation**4 / (variation**4 + HALF_VARIATION**4))

@@ -77,7 +77,7 @@ class Explanation(Result):
 
     def ridges(self) -> list[tuple[int, float]]:
         """Each ridge function's number and its share of the effect, the strongest first."""
-        table = self.network and self.to_frame("ridge_coefficients")
+        table = self.to_frame("ridge_coefficients") if self.network else None
         return [] if table is None else table["ridge", "importance"].unique(maintain_order=True).rows()
 
     def effects_by_group(self) -> tuple[list[tuple[str, str]], list[tuple[str, dict[tuple[str, str], Any]]]]:

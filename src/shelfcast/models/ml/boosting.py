@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints
-from shelfcast.core.compiled import cores
+from shelfcast.core.arrays import Floats
+from shelfcast.core.compiled import cores, in_blocks, in_threads
 from shelfcast.core.forecast import Forecast
 from shelfcast.core.model import Fitted, Model
 from shelfcast.core.panel import Panel
-from shelfcast.features.matrix import GROUPS, FeatureSet, FeatureTable
+from shelfcast.features.matrix import GROUPS, PIECE_ROWS, FeatureSet, FeatureTable
 
 if TYPE_CHECKING:
     import lightgbm
@@ -35,6 +35,12 @@ SETTINGS = {
 TARGETS_PER_LEAF = 100  # distinct outcomes, on average
 MIN_ROWS = 100  # under this the trees would learn only noise, and the features' anchor stands
 FEW_PERIODS, SMALL_REPEATS = 15_000, 3
+
+
+def _threads() -> int:
+    """LightGBM keeps one number of threads for the whole process, and crashes if that changes under a call
+    in another thread. So every call asks for the same, and leaves cores for the models beside it."""
+    return max(cores() // 4, 1)
 
 
 def rows_to_draw(panel: Panel, most: int) -> int:
@@ -74,14 +80,14 @@ class Boosting(Model):
         )
         return FittedBoosting(features, self.learn(table))
 
-    def learn(self, table: FeatureTable, threads: int | None = None) -> "BoostedTrees":
+    def learn(self, table: FeatureTable) -> "BoostedTrees":
         tiers = min(self.tiers, max(len(table) // MIN_ROWS, 1))
         edges = np.unique(np.quantile(table.level, np.arange(1, tiers) / tiers)) if tiers > 1 else np.zeros(0)
         tier = np.searchsorted(edges, table.level)
         parts = [table.take(tier == at) for at in range(len(edges) + 1)] if len(edges) else [table]
-        return BoostedTrees(edges, tuple(self._grow(part, threads or cores()) for part in parts))
+        return BoostedTrees(edges, tuple(in_threads(self._grow, parts)))
 
-    def _grow(self, table: FeatureTable, threads: int) -> str:
+    def _grow(self, table: FeatureTable) -> str:
         if len(table) < MIN_ROWS or not table.columns or not table.demand.any():
             return ""
         import lightgbm
@@ -94,7 +100,7 @@ class Boosting(Model):
             "min_data_in_leaf": round(np.clip(np.sqrt(targets) / 3, 5, 100) * len(table) / targets),
             "monotone_constraints": [-int(column.price) for column in table.columns],
             "seed": self.seed,
-            "num_threads": threads,
+            "num_threads": _threads(),
         }
         categorical = [at for at, column in enumerate(table.columns) if column.labels]
         data = lightgbm.Dataset(
@@ -112,10 +118,14 @@ class BoostedTrees:
 
     def forecast(self, panel: Panel, table: FeatureTable) -> Forecast:
         mean, tier = table.anchor.astype(np.float64), np.searchsorted(self.edges, table.level)
-        for at, booster in enumerate(self._boosters):
-            rows: Ints | slice = np.flatnonzero(tier == at) if len(self.edges) else slice(None)
-            if booster and len(values := table.values[rows]):
-                mean[rows] *= np.asarray(booster.predict(values, num_threads=cores()))
+        boosters = self._boosters
+
+        def multiply(block: slice) -> None:
+            for at, booster in enumerate(boosters):
+                if booster and len(rows := block.start + np.flatnonzero(tier[block] == at)):
+                    mean[rows] *= np.asarray(booster.predict(table.values[rows], num_threads=_threads()))
+
+        in_blocks(multiply, len(table), PIECE_ROWS)
         variance = (mean * table.noise) ** 2 + table.unit * mean * np.minimum(table.noise, 1) ** 2
         return Forecast.from_moments(
             panel, mean.reshape(len(panel), -1), np.sqrt(variance).reshape(len(panel), -1)

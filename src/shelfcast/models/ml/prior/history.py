@@ -79,8 +79,8 @@ class ExposureHistory:
                 centred[rows] = lift - weighted_mean(lift[:, :-horizon], recent)[:, None]
 
         in_rows(fill, demand)
-        unfilled = int(known.any(axis=0)[::-1].argmax())
-        silent[:, silent.shape[1] - unfilled :] = 0
+        unfilled = int(np.flip(known.any(axis=0)).argmax())
+        silent[:, demand.shape[1] - unfilled :] = 0
         launch = np.nan_to_num(panel.listing("launch_date") - skipped).clip(0)
         return cls(
             periods=periods.resized(demand.shape[1]),
