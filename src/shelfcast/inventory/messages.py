@@ -51,6 +51,8 @@ def _service(needs: NetRequirements, reached: Floats, breakdown: OrderBreakdown)
     ).any():
         items = f"{short.sum():,} of {counted(rows.sum(), 'item')}"
         return f"{average}: {items} get less than they need, and reach {reached[short].mean():.0%}"
+    if limited := (needs.risk.limited & rows).sum():
+        return f"{average}: {counted(limited, 'item')} had the safety stock limited by past sales"
     if target.priced.any():
         return average + (", which costs least" if (target.priced & ~target.capped).all() else "")
     if np.isnan(target.fill_rate).all() and not np.ptp(target.service_level):
@@ -73,6 +75,7 @@ def flag_lines(
     ended = params.cycles.arrives[:, 0] >= params.ends - SLACK
     flags.note(ended, "ends before an order could arrive")
     flags.note(target.last & needs.wanted, "last buy")
+    flags.note(needs.risk.limited & needs.wanted, "safety stock limited, as it has never sold so much")
     remedy = "Give a unit_cost and a price to weigh leftovers against lost margin."
     unweighed = target.last & needs.wanted & ~(target.leftover_cost > 0)
     flags.warn(unweighed, "unpriced-last-buy", "leftovers have no cost", remedy)

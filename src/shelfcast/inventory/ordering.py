@@ -229,8 +229,7 @@ def plan_orders(
     order, breakdown = constrained.orders[:, 0] * needs.due, breakdown_of(unconstrained, constrained, options)
     messages.flag_lines(unconstrained, constrained, breakdown, options, flags)
     labels = attributes_by_key(status.labels, stock.of_series, stock.source)
-    sold = status.sold.by_key(stock)
-    arrival = needs.params.cycles.arrives[:, 0]
+    sold, arrival = pooled.sold, needs.params.cycles.arrives[:, 0]
     cover = StockProjection(needs, order[:, None]).runs_out(after=arrival)
     about = {
         "description": labels["description"],

@@ -69,6 +69,7 @@ def plan_unconstrained(
     max_cycles = max_cycles or (MAX_CYCLES if looks_ahead(stock, options) else MAX_CYCLES_ALONE)
     count = 1 if options.season else fitting if stock.levels.any() else min(fitting, max_cycles)
     timetable, last = timetable_of(clock, stock, position.start, count, options, pooled)
+    most_sold = pooled.sold.most_sold(timetable.until[:, 0] - position.start)
     params = ItemParameters(
         terms=stock.terms,
         suppliers=stock.suppliers,
@@ -82,6 +83,7 @@ def plan_unconstrained(
         internal=stock.source >= 0,
         perishable=stock.perishable,
         period_days=clock.periods.freq.days,
+        most_sold=np.where(forecast.overridden | (stock.levels > 0), np.inf, most_sold),
         budgets=budget_limits(stock, clock, position.start, timetable.arrives[:, :-1]),
     )
     textbook = options.safety_stock == "normal"

@@ -179,7 +179,7 @@ def test_an_items_need_is_the_same_alone_and_among_many_unlike_it():
 
 @pytest.mark.parametrize("variation", [0.3, 2.5])
 def test_the_need_is_the_forecasts_own_quantile_of_total_demand(variation):
-    panel, mean = history(8), np.linspace(50, 150, 6) * np.ones((8, 1))
+    panel, mean = history(8, sales=[400.0] * 8), np.linspace(50, 150, 6) * np.ones((8, 1))
     forecast = Forecast.from_moments(panel, mean, variation * mean)
     forecast = replace(forecast, ar_share=np.linspace(0, 0.9, 8))
     stock = read_stock(panel, panel.keys.with_columns(on_hand=0, lead_time=0, review_period=6))
@@ -191,6 +191,22 @@ def test_the_need_is_the_forecasts_own_quantile_of_total_demand(variation):
     totals = forecast.totals([0.95], paths=16_384)
     errors = (need - totals.quantiles[:, -1, 0]) / totals.std[:, -1]
     assert np.sqrt(np.mean(errors**2)) < 0.06
+
+
+def test_a_safety_stock_stays_near_what_an_item_has_sold_unless_its_costs_ask_for_more():
+    def need(sales, **terms):
+        panel = history(1, sales=sales)
+        forecast = Forecast.from_moments(panel, np.full((1, 4), 10.0), np.full((1, 4), 30.0))
+        stock = read_stock(panel, panel.keys.with_columns(on_hand=0, lead_time=0, review_period=4, **terms))
+        plan = plan_orders(OrderInputs(forecast, ItemStatus.from_panel(panel), stock, OrderOptions()))
+        return plan.table["need"].item(), "limited" in plan.table["note"].item() + " ".join(plan.summary())
+
+    first_sale = [np.nan] * 7 + [5.0]
+    assert need([40.0] * 8) == (pytest.approx(180, rel=0.2), False)
+    assert need(first_sale) == (pytest.approx(40 * (1 + 0.3 * 1.645), abs=4), True)
+    assert need([10.0] * 8) == (pytest.approx(2 * 40 + 10, abs=4), True)
+    assert need(first_sale, service_level=0.99)[0] > need(first_sale)[0]
+    assert need(first_sale, shortage_cost=76, holding_cost=1)[0] > 100
 
 
 @pytest.mark.parametrize(

@@ -97,6 +97,7 @@ def test_totals_for_the_year_to_date_start_again_in_january(read):
     "sales",
     [
         range(10, 200, 10),
+        [50, 101, 180, 309, 415, 545, 698, 825, 990, 1190, 1300, 1500, 1450],  # a slight fall is no restart
         [12] * 30,
         [round(100 * 1.1**t) for t in range(70)],
         [50 + 2 * t // 3 for t in range(150)],

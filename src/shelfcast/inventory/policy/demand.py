@@ -86,6 +86,7 @@ class PooledDemand:
     ends: Floats
     barred: Bools
     price: Floats
+    sold: PastSales
     path_cache: PathCache = field(default_factory=PathCache)
 
 
@@ -117,7 +118,12 @@ def pooled_demand_of(
     flags.note(barred & ~never_sold & ~dormant, "no sales history, so not ordered")
     pooled = _pooled(forecast, groups, stock, seed) if pooled is None else pooled
     return PooledDemand(
-        pooled, groups, np.where(barred, np.inf, ends), barred, prices_of(status.price, stock)
+        pooled,
+        groups,
+        np.where(barred, np.inf, ends),
+        barred,
+        prices_of(status.price, stock),
+        status.sold.by_key(stock),
     )
 
 

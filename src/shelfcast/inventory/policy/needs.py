@@ -32,6 +32,7 @@ class ItemParameters(ByKey):
     internal: Bools  # supplied by another key, so that no money leaves the business
     perishable: Bools
     period_days: float
+    most_sold: Floats  # in any stretch as long as its first order covers; infinite if that is no guide
     budgets: BudgetLimits | None = None
 
     @property
@@ -64,6 +65,7 @@ class Risk(ByKey):
     sellable:  a few draws of how much of a new order would sell before it expires; infinite if it keeps.
     waste:     the units on hand or on order that expire unsold.
     expiring:  the part of ``waste`` that expires within the cycle.
+    limited:   whether the need was lowered to stay near what the key has ever sold.
     """
 
     draws: Floats
@@ -76,6 +78,7 @@ class Risk(ByKey):
     sellable: Floats
     waste: Floats
     expiring: Floats
+    limited: Bools
 
 
 @dataclass(frozen=True, eq=False)

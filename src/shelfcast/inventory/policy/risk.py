@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shelfcast.core.arrays import Floats, Ints, ratio
+from shelfcast.core.arrays import Bools, Floats, Ints, ratio
 from shelfcast.core.compiled import kernel, packed
 from shelfcast.core.distribution import SCORES, normal_scores
 from shelfcast.inventory.policy.ageing import sell_oldest_first
@@ -17,10 +17,15 @@ from shelfcast.inventory.policy.targets import (
     as_normal,
     fractile_of,
     order_for_target,
+    scores_of,
 )
 from shelfcast.inventory.policy.timing import SLACK, delays
 
 _SELLABLE_DRAWS = 64  # enough for the mean waste, which is all that is read from them
+# A safety stock may always bring the demand covered to this multiple of the most ever sold, and a few units
+# more. It may also be that of demand with this coefficient of variation. On small shops cut from real data,
+# these limits cost nothing on average, and tighter ones did.
+_TIMES_MOST_SOLD, _FEW_UNITS, _MODEST_VARIATION = 2.0, 10, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +57,8 @@ def risk_of(
     raw_need = order_for_target(
         params.target, checkpoints, shortfalls, ordered, by_cycle, aged.harmless if aged else None
     )
+    highest = np.inf if textbook else _highest_need(params, ordered, by_cycle, demand.is_integer[rows])
+    limited, raw_need = (raw_need > highest) & (raw_need > 0), np.minimum(raw_need, highest)
     means, step = np.empty((4, len(rows))), count // KEPT_DRAWS
     _average_misses(found.until, found.before, packed(waiting, np.float32), means)
     sellable = np.full((len(rows), _SELLABLE_DRAWS), np.inf, np.float32)
@@ -68,7 +75,21 @@ def risk_of(
         sellable=sellable,
         waste=aged.waste if aged else np.zeros(len(rows)),
         expiring=aged.expiring if aged else np.zeros(len(rows)),
+        limited=limited,
     )
+
+
+def _highest_need(params: ItemParameters, ordered: Floats, by_cycle: Floats, is_integer: Bools) -> Floats:
+    """The need past which a safety stock would rest on nothing that the item has shown.
+
+    After a first few sales, or before a deeper price cut than any so far, a service level can ask for many
+    times the forecast. A buyer would sooner order again. Costs and a last buy are followed where they lead.
+    """
+    target, expected = params.target, by_cycle[:, :2].sum(axis=1)
+    asked = np.where(np.isnan(target.fill_rate), target.service_level, target.fill_rate)
+    precedent = _TIMES_MOST_SOLD * params.most_sold + _FEW_UNITS * is_integer - expected
+    safety = np.maximum(precedent, _MODEST_VARIATION * scores_of(asked).clip(0) * expected)
+    return np.where(target.is_hard_constraint, ordered.mean(axis=1) + safety, np.inf)
 
 
 @kernel

@@ -17,7 +17,7 @@ _MIN_RISING_SHARE = 0.2  # of all steps
 _UNEVEN = 0.15  # successive steps differ by this share of the mean step
 _FIRST_STEPS = 2.5  # the first total is less than this many early steps
 _LONG_RUN = 60  # so many rises with hardly a fall are suspect wherever they start
-_RESTARTS = 0.2  # totals restart if falls elsewhere are under this share of those at the turn of a year
+_RESTARTS = 0.2  # totals restart if falls elsewhere are under this share of the halvings at a year's turn
 
 
 def per_period(sales: Floats, periods: Periods, table: Table, target: str) -> Floats:
@@ -47,8 +47,8 @@ def _steps(sales: Floats, periods: Periods) -> tuple[Floats, Floats]:
     steps = sales[:, 1:] - carry_forward(sales)[:, :-1]
     for unit in ("M8[Y]", "M8[M]")[: 1 + (periods.freq is Freq.DAY)]:
         turns = np.diff(periods.dates().astype(unit)).astype(np.bool_)
-        falls = steps < 0
-        if periods.freq is not Freq.YEAR and falls[:, ~turns].sum() < _RESTARTS * falls[:, turns].sum():
+        falls, halvings = steps[:, ~turns] < 0, (sales[:, 1:] < -steps)[:, turns]
+        if periods.freq is not Freq.YEAR and falls.sum() < _RESTARTS * halvings.sum():
             return steps, np.where(turns, np.nan, steps)
     return steps, steps
 
