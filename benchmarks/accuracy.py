@@ -36,7 +36,7 @@ def against_the_best(results: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def tables(data: Path, efforts: Sequence[str] = ("fast", "normal", "best")) -> dict[str, pl.DataFrame]:
+def tables(data: Path, efforts: Sequence[str] = ("fast", "normal")) -> dict[str, pl.DataFrame]:
     bench, errors = data.parent / "bench", pl.col("wql", "rmsse")
     peers = pl.read_ndjson(bench / "peers.jsonl").with_columns(
         (errors / errors.min().over("task", "cutoff")).name.suffix("/best"), pl.col("model").replace(PEERS)
@@ -46,4 +46,4 @@ def tables(data: Path, efforts: Sequence[str] = ("fast", "normal", "best")) -> d
 
 
 if __name__ == "__main__":
-    print(markdown(tables(Path(sys.argv[1]).resolve(), sys.argv[2:] or ("fast", "normal", "best"))["peers"]))
+    print(markdown(tables(Path(sys.argv[1]).resolve(), sys.argv[2:] or ("fast", "normal"))["peers"]))

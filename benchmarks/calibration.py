@@ -12,8 +12,9 @@ import polars as pl
 
 from benchmarks.pages import markdown
 from benchmarks.tasks import NAMES, Task, recorded
-from shelfcast.core.arrays import Floats, group_sums
+from shelfcast.core.arrays import Floats
 from shelfcast.core.forecast import Forecast
+from shelfcast.core.model import Fitted
 from shelfcast.core.panel import Panel
 from shelfcast.forecasting.pipeline import train
 from shelfcast.models import Auto
@@ -24,14 +25,14 @@ Made = list[tuple[Panel, Forecast]]
 GAPS = {"day": 20, "week": 3, "month": 2}  # periods between origins
 
 
-def rolling(panel: Panel, horizon: int, gap: int, fits: int = FITS) -> Iterator[tuple[Panel, Forecast]]:
-    """The model's forecasts from origins in the history's later half. It is refitted at every sixth."""
+def rolling(panel: Panel, horizon: int, gap: int, fits: int = FITS) -> Iterator[tuple[Panel, Fitted]]:
+    """Origins in the history's later half, each with the default model. It is refitted at every sixth."""
     origins = len(panel.periods) - horizon - gap * np.arange(fits * ORIGINS_PER_FIT)[::-1]
     for nth, origin in enumerate(origins[origins > len(panel.periods) / 2]):
         history = panel.until(int(origin))
         if nth % ORIGINS_PER_FIT == 0:
             fitted = train(Auto(), history, horizon).fitted
-        yield history, fitted.predict(history)
+        yield history, fitted
 
 
 def ranks(forecast: Forecast, actual: Floats, random: np.random.Generator) -> Floats:
@@ -59,39 +60,16 @@ def totals_row(name: str, panel: Panel, made: Made) -> dict[str, str]:
     return found | {"bias": f"{np.nansum(mean - actual) / np.nansum(actual):+.1%}"}
 
 
-def groups_row(name: str, panel: Panel, made: Made) -> dict[str, str]:
-    """How often the 80% band held the sum over each value of a key, and over everything."""
-    found = {}
-    for key in *panel.key_names, None:
-        if (groups := panel.groups([key] if key else [])).max() + 1 == len(panel):
-            continue
-        inside, keys = [], pl.DataFrame({"group": np.arange(groups.max() + 1).astype(str)})
-        for history, forecast in made[::2]:
-            actual = recorded(panel, history, HORIZON)
-            band = (
-                forecast.with_mean(forecast.mean * ~np.isnan(actual))
-                .aggregate(groups, keys)
-                .quantiles([0.1, 0.9])
-            )
-            sums = group_sums(actual, groups)
-            inside.append(((band[..., 0] <= sums) & (sums <= band[..., 1]))[band[..., 1] > 0])
-        found[key] = f"{np.concatenate(inside).mean():.0%}"
-    total = found.pop(None)
-    return {
-        "data": name,
-        "by key": ", ".join(f"{key} {share}" for key, share in found.items()),
-        "total": total,
-    }
-
-
 def tables(data: Path) -> dict[str, pl.DataFrame]:
-    totals, groups = [], []
+    totals = []
     for name in NAMES:
         panel = Task.load(data / name).panel
-        made = list(rolling(panel, HORIZON, GAPS[panel.freq]))
+        made = [
+            (history, fitted.predict(history))
+            for history, fitted in rolling(panel, HORIZON, GAPS[panel.freq])
+        ]
         totals.append(totals_row(name, panel, made))
-        groups.append(groups_row(name, panel, made))
-    return {"totals": pl.DataFrame(totals), "groups": pl.DataFrame(groups)}
+    return {"totals": pl.DataFrame(totals)}
 
 
 if __name__ == "__main__":

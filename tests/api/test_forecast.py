@@ -91,7 +91,7 @@ def test_an_option_that_the_model_cannot_use_is_not_dropped_in_silence(sales, sp
         return [notice.code for notice in run.notices if notice.code.endswith("-unused")]
 
     plan = pl.DataFrame({"date": ["2025-10-13"], "price": [4]})
-    assert unused(model="mean", plan=plan, effort="best") == ["plan-unused", "effort-unused"]
+    assert unused(model="mean", plan=plan, effort="fast") == ["plan-unused", "effort-unused"]
     assert unused(model="ets", country="IT") == ["plan-unused"]
     assert unused(model="mean") == unused(model="linear", plan=plan) == unused(model=Flat(), plan=plan) == []
 

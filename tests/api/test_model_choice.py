@@ -24,7 +24,7 @@ def test_settings_take_the_types_of_their_fields(monkeypatch):
 def test_an_objects_own_settings_stand_unless_the_option_is_given():
     model = models.Auto(effort="fast", seed=2)
     assert choose_model(model, effort=None, seed=None) == model
-    assert choose_model(model, effort="best", seed=None) == models.Auto(effort="best", seed=2)
+    assert choose_model(model, effort="normal", seed=None) == models.Auto(effort="normal", seed=2)
 
 
 @pytest.mark.parametrize("name", models.CATALOGUE)

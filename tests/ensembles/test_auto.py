@@ -66,7 +66,7 @@ def test_the_members_suit_the_data_and_the_effort():
     assert list(Auto(without=("theta", "boosting")).members(panel)) == ["mlp", "ets"]
     assert list(Auto().members(Panel.from_arrays(np.ones((4, 900)), "day"))) == ["boosting"]
     assert Auto(effort="fast").members(panel) == {}
-    assert set(Auto(effort="best").members(panel)) == set(auto.MEMBERS)
+    assert set(Auto().members(panel)) == set(auto.MEMBERS)
 
 
 @pytest.mark.parametrize("settings", [{"effort": "max"}, {"without": ("zzz",)}])

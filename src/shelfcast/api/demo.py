@@ -12,6 +12,7 @@ from shelfcast.api.settings import Settings
 from shelfcast.api.verb import verb
 from shelfcast.core.errors import Notice
 from shelfcast.datasets.shop import AHEAD, generate_shop
+from shelfcast.ensembles.auto import Effort
 from shelfcast.results.run import Run
 from shelfcast.stages.model_choice import SEEDS, choose_model
 from shelfcast.storage.atomic_folder import publish
@@ -20,6 +21,9 @@ from shelfcast.storage.table_files import write_table
 
 class DemoSettings(Settings):
     model: str = Field(default="auto", description="A name from `shelfcast models`.")
+    effort: Effort | None = Field(
+        default=None, description="The default model's effort. Default: fast, so that a first run is short."
+    )
     seed: int = Field(default=0, ge=0, lt=SEEDS, description="Another seed makes another shop.")
 
 
@@ -32,7 +36,9 @@ def demo(settings: DemoSettings) -> Run:
     >>> demo(model="mean").to_frame("orders").columns[:3]
     ['store', 'sku', 'order']
     """
-    model = choose_model(settings.model)
+    model = choose_model(
+        settings.model, effort=settings.effort or ("fast" if settings.model == "auto" else None)
+    )
     shop: dict[str, Any] = generate_shop(settings.seed)
     message = "This shop is generated."
     if settings.out is not None:

@@ -18,7 +18,7 @@ _FOR_EVERY_MODEL = (Kind.OPEN, Kind.UPLIFT)  # applied to the forecast, outside 
 def unused_notices(settings: ForecastSettings, model: Model, panel: Panel) -> Iterator[Notice]:
     """``panel`` is what the model is given.
 
-    >>> settings = ForecastSettings(sales="sales.csv", model="ets", effort="best")
+    >>> settings = ForecastSettings(sales="sales.csv", model="ets", effort="fast")
     >>> next(unused_notices(settings, settings.chosen_model(), Panel.from_arrays([[1]]))).code
     'effort-unused'
     """

@@ -19,31 +19,22 @@ from shelfcast.forecasting.pipeline import Trained, train, train_at
 from shelfcast.forecasting.reconciliation import Reconciliation
 from shelfcast.models.ml.boosting import Boosting, rows_to_draw
 from shelfcast.models.ml.neural.mlp import MLP
-from shelfcast.models.ml.neural.sequence_models import LSTM, WideDeep
 from shelfcast.models.ml.prior.model import Prior
 from shelfcast.models.statistical.baselines import Mean
 from shelfcast.models.statistical.smoothing.ets import ETS
 from shelfcast.models.statistical.smoothing.theta import Theta
 
-Effort = Literal["fast", "normal", "best"]
+Effort = Literal["fast", "normal"]
 
 # The periods with a sale, over all series, at which a member begins to count and at which it counts in full.
 SALES_FOR_TREES, SALES_FOR_NETWORKS = (2_000, 12_000), (8_000, 24_000)
 YEARS_FOR_SMOOTHING = 1.5, 3.5  # the same for ets and theta, in years of history
 # Each member's weight in the mean and in the prediction intervals, before any backtest. The prior has 1 in
 # both, and half of that in the mean once the networks count in full. Accuracy is flat around these.
-WEIGHTS = {
-    "wide-deep": (0.375, 0.2),
-    "lstm": (0.375, 0.2),
-    "mlp": (1.5, 0.75),
-    "boosting": (0.5, 0.0),
-    "tiers": (0.25, 0.0),
-    "ets": (0.6, 0.0),
-    "theta": (0.2, 0.0),
-}
-ROWS = {"normal": 120_000, "best": 300_000}
-# The input noise of each feed-forward network, and the steps that they train for.
-NETWORKS = {"normal": ((1.25, 0.8), 2000), "best": ((1.25, 0.8, 1.5, 1.0), 3000)}
+WEIGHTS = {"mlp": (1.5, 0.75), "boosting": (0.5, 0.0), "ets": (0.6, 0.0), "theta": (0.2, 0.0)}
+ROWS = 120_000  # past forecasts that the networks learn from. The trees gain nothing past half of them.
+INPUT_NOISES = 1.25, 0.8  # a network is trained with each
+TREES, LEARNING_RATE = 80, 0.15
 MEMBERS, RECONCILIATION = tuple(WEIGHTS), "reconciliation"
 
 
@@ -85,10 +76,10 @@ class Auto(Model):
         members = self.members(panel)
         origins = holdout_origins(panel, horizon, holdout, brief=self.effort == "fast")
         groups = tuple(group for group in GROUPS if group not in self.without)
-        rows, evidence = ROWS.get(self.effort, 0), _ready(int((panel.demand > 0).sum()), *SALES_FOR_NETWORKS)
+        evidence = _ready(int((panel.demand > 0).sum()), *SALES_FOR_NETWORKS)
 
         def blended(members: dict[str, Member]) -> Trained:
-            model = _PriorBlend(members=members, groups=groups, rows=rows, evidence=evidence, seed=self.seed)
+            model = _PriorBlend(members=members, groups=groups, evidence=evidence, seed=self.seed)
             final = replace(model, reconciles=RECONCILIATION not in self.without)
             return train_at(final, panel, horizon, origins, stand_in=replace(model, in_backtest=True))
 
@@ -104,26 +95,15 @@ class Auto(Model):
         """The members that this much data can feed, slowest first."""
         if self.effort == "fast":
             return {}
-        sales, seed, best = int((panel.demand > 0).sum()), self.seed, self.effort == "best"
+        sales, seed = int((panel.demand > 0).sum()), self.seed
         trees, networks = _ready(sales, *SALES_FOR_TREES), _ready(sales, *SALES_FOR_NETWORKS)
         # By day, the smoothing models know the week but not the year, and only made the blend worse.
         years = len(panel.periods) / max(panel.freq.year, 4) * (panel.freq is not Freq.DAY)
-        features, (noises, steps) = (
-            tuple(f for f in WideDeep.features if f not in self.without),
-            NETWORKS[self.effort],
-        )
-        boosting = (
-            Boosting(trees=240, learning_rate=0.05, rows=ROWS["best"], seed=seed)
-            if best
-            else Boosting(trees=80, learning_rate=0.15, rows=60_000, seed=seed)
-        )
-        mlps = [MLP(steps=steps, blur=noise, seed=seed + nth) for nth, noise in enumerate(noises, 1)]
+        boosting = Boosting(trees=TREES, learning_rate=LEARNING_RATE, rows=ROWS // 2, seed=seed)
+        mlps = [MLP(blur=noise, seed=seed + nth) for nth, noise in enumerate(INPUT_NOISES, 1)]
         found: dict[str, tuple[Sequence[Model], float]] = {
-            "wide-deep": ([WideDeep(features=features, seed=seed)], best * networks),
-            "lstm": ([LSTM(features=features, seed=seed)], best * networks),
             "mlp": (mlps, networks),
             "boosting": ([boosting], trees),
-            "tiers": ([replace(boosting, tiers=3, leaves=24, seed=seed + 1)], best * networks),
             "ets": ([ETS()], _ready(years, *YEARS_FOR_SMOOTHING)),
             "theta": ([Theta()], _ready(years, *YEARS_FOR_SMOOTHING)),
         }
@@ -147,14 +127,13 @@ class _PriorBlend(Model):
     forecasts_totals = True
     members: dict[str, Member]
     groups: tuple[str, ...]
-    rows: int
     evidence: float
     in_backtest: bool = False
     reconciles: bool = False
 
     def fit(self, panel: Panel, horizon: int) -> Blend:
         models = {name: each.models[: 1 if self.in_backtest else None] for name, each in self.members.items()}
-        rows, plan = rows_to_draw(panel, self.rows), "plan" in self.groups
+        rows, plan = rows_to_draw(panel, ROWS), "plan" in self.groups
         fitted = Members.fit(models, panel, horizon, rows, self.groups, self.seed) if models else None
         prior = Prior(plan=plan).fit(panel, horizon, fitted.features.response if fitted and plan else None)
         weights = np.array([(1 / (1 + self.evidence), 1), *(each[1:] for each in self.members.values())])

@@ -24,7 +24,8 @@ from shelfcast.models.ml.prior.model import FittedPrior, Prior
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-FEW_SERIES, ENOUGH_SERIES = 12, 40  # between these, the groups rise from no weight to their full one
+# Between these numbers of series, the groups rise from no weight to their full one. Fewer gained nothing.
+FEW_SERIES, ENOUGH_SERIES = 20, 60
 # The weight of all levels together against the series, and the series' coefficient of variation at which the
 # groups have half of it: smooth series show the pattern as well as their sum does. Accuracy is flat around
 # both on the benchmark's data sets.

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from copy import copy
 from dataclasses import replace
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -16,6 +16,7 @@ from shelfcast.core.panel import Panel
 from shelfcast.core.periods import Freq
 from shelfcast.core.progress import step
 from shelfcast.core.selection import Which
+from shelfcast.ensembles.auto import Effort
 from shelfcast.evaluation.folds import Fold
 from shelfcast.features.calendar import check_country, event_notices, with_holidays
 from shelfcast.features.named_seasons import season_notices
@@ -30,7 +31,6 @@ from shelfcast.stages.model_choice import SEEDS, choose_model, label_of
 from shelfcast.storage.atomic_folder import Published
 
 DEFAULT_HORIZON = {Freq.DAY: 28, Freq.WEEK: 13, Freq.MONTH: 6, Freq.QUARTER: 4, Freq.YEAR: 3}
-Effort = Literal["fast", "normal", "best"]
 
 
 class FitOptions(Options):
@@ -42,7 +42,8 @@ class FitOptions(Options):
         description="Periods to forecast. Default: 28 days, 13 weeks, 6 months, 4 quarters or 3 years.",
     )
     effort: Effort | None = Field(
-        default=None, description="How much time the default model may spend. Default: normal."
+        default=None,
+        description="With fast, the default model is its pretrained prior alone. Default: normal.",
     )
     errors: Errors = Field(
         default="backtest", description="Take the intervals from backtests or from the model's formulas."

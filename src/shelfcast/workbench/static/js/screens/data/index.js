@@ -27,7 +27,7 @@ function settings(options, answer) {
     field("Plan by", select([["", "As in the file"], ["day", "Day"], ["week", "Week"], ["month", "Month"]], options.freq ?? "", { disabled, onchange: typed("freq") })),
     field("Holidays of", h("input", { value: options.country, placeholder: "GB, US, CN…", maxlength: 6, disabled, onchange: typed("country") })),
     field("Stock counted on", h("input", { type: "date", value: options.as_of, disabled, onchange: typed("as_of") }), "If later than the sales"),
-    field("Effort", select([["fast", "Fast"], ["", "Normal"], ["best", "Best"]], options.effort === "normal" ? "" : options.effort ?? "", { disabled, onchange: typed("effort") })),
+    field("Effort", select([["fast", "Fast"], ["", "Normal"]], options.effort === "normal" ? "" : options.effort ?? "", { disabled, onchange: typed("effort") })),
   );
 }
 
