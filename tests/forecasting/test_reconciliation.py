@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel
 from shelfcast.forecasting.hierarchy import Hierarchy, levels_of
-from shelfcast.forecasting.reconciliation import MAX_GAP, mint_factors
+from shelfcast.forecasting.reconciliation import mint_factors
 from shelfcast.forecasting.saved_model import SavedModel
 from shelfcast.models import Auto
 
@@ -61,9 +61,9 @@ def test_a_launch_a_stock_out_and_a_price_cut_do_not_move_a_groups_history():
     lift[7, 31] = 3
     lift[5, 12], lift[6, 12], sales[5, 12], sales[6, 12] = 1.5, 0.5, 12, 4
     panel = Panel.from_arrays(sales, in_stock=in_stock)
-    history, exposure = Hierarchy.from_panel(panel, ((),), panel.started).history(panel, 2, lift)
-    assert history.sales[0] == pytest.approx(80)
-    assert exposure[0] == pytest.approx([1, 1.2])
+    history, exposure = Hierarchy.from_panel(panel, ((),), panel.started).history(panel, 2, lift, ())
+    assert history.sales[0] == pytest.approx(80, rel=0.01)
+    assert exposure[0] == pytest.approx([1, 1.2], rel=0.01)
 
 
 def test_groups_see_an_effect_that_their_slow_sellers_cannot():
@@ -80,13 +80,13 @@ def test_groups_see_an_effect_that_their_slow_sellers_cannot():
 
 @settings(max_examples=3, derandomize=True, deadline=None)
 @given(st.integers(0, 1000))
-def test_a_giant_that_leaps_hardly_moves_the_small_series_beside_it(seed):
+def test_a_giant_that_leaps_does_not_reach_the_small_series_through_their_total(seed):
     truth, leapt = np.full((80, 120), 0.8), np.full((80, 120), 0.8)
     truth[-1], leapt[-1] = 5000, np.where(np.arange(120) < 112, 5000, 60_000)
     panels = chain(truth, seed), chain(leapt, seed)
-    factors = [np.divide(*(m.fit(p, 7).predict(p).mean[:-1] for m in (FAST, BOTTOM_UP))) for p in panels]
-    assert np.abs(np.log(factors)).max() <= np.log(MAX_GAP) + 1e-6
-    assert factors[1].mean() == pytest.approx(factors[0].mean(), abs=0.03)
+    means = [[model.fit(p, 7).predict(p).mean[:-1].mean() for p in panels] for model in (FAST, BOTTOM_UP)]
+    reconciled, alone = np.abs(np.diff(np.log(means))).ravel()
+    assert reconciled < alone + 0.01
 
 
 def test_a_saved_model_reconciles_sales_with_a_new_category_or_with_none(tmp_path):

@@ -58,6 +58,7 @@ def _tune_process() -> None:
     # Idle OpenMP and BLAS threads spin, and so take the cores from our own. They read this as they load.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("POLARS_THP", "1")  # huge pages, which spare it most of its page faults
     # Imports make many objects and no garbage. Searching them, then and at exit, slows a small run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

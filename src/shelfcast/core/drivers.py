@@ -5,7 +5,17 @@ from enum import StrEnum
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, Ints, carry_forward, known_mean, widen
+from shelfcast.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    by_blocks,
+    carry_forward,
+    in_rows,
+    known_mean,
+    ratio,
+    widen,
+)
 from shelfcast.core.compiled import in_blocks, kernel
 from shelfcast.core.periods import Freq, Periods
 
@@ -61,8 +71,16 @@ class Driver:
         values = widen(self.values, len(history) + horizon)
         if not self.known or not np.isnan(values).any():
             return values
-        usual = self.usual(history, horizon, on_promotion)
-        return np.where(np.isnan(values), usual, values).astype(np.float32, copy=False)
+
+        def block(rows: slice) -> Floats:
+            own = values[rows].copy()
+            if len(gaps := np.flatnonzero(np.isnan(own).any(axis=1))):
+                offered = on_promotion if on_promotion is None or self.shared else on_promotion[rows][gaps]
+                usual = self.select(rows.start + gaps).usual(history, horizon, offered)
+                own[gaps] = np.where(np.isnan(own[gaps]), usual, own[gaps])
+            return own
+
+        return by_blocks(block, values.shape)
 
     def usual(self, history: Periods, horizon: int, on_promotion: Bools | None = None) -> Floats:
         """What is assumed without a plan: the regular price, no promotion, seasonal weather.
@@ -112,7 +130,7 @@ def in_one_unit(prices: Floats, history: int) -> Floats:
     [[1250.0, 1000.0, 1000.0, 1000.0, 50.0]]
     """
     converted = np.array(prices, np.float32, order="C")
-    _undo_jumps(converted, history)
+    in_rows(lambda rows: _undo_jumps(converted[rows], history), converted)
     return converted
 
 
@@ -186,6 +204,10 @@ def _seasonal(past: Floats, freq: Freq, width: int) -> Floats:
     """The mean around the same time in past years; without one, the mean of the last quarter."""
     year, reach = round(365.25 / freq.days), int(7 // freq.days)
     profile = _cycle_mean(past, year, year)
-    around = known_mean(np.stack([np.roll(profile, shift, axis=1) for shift in range(-reach, reach + 1)]), 0)
+    sums, counts = (
+        sum(np.roll(each, shift, axis=1) for shift in range(-reach, reach + 1))
+        for each in (np.nan_to_num(profile), (~np.isnan(profile)).astype(np.float32))
+    )
+    around = ratio(sums, counts)
     lately = known_mean(past[:, -freq.periods_in(91, at_least=3) :], otherwise=known_mean(past))
     return np.where(np.isnan(profile), lately[:, None], around).astype(np.float32)[:, np.arange(width) % year]

@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shelfcast.core.arrays import Bools, Floats, by_blocks
-from shelfcast.core.drivers import Driver, Kind, in_one_unit
+from shelfcast.core.arrays import Floats
+from shelfcast.core.drivers import Kind, in_one_unit
 from shelfcast.core.errors import InputError
 from shelfcast.core.panel import Panel
-from shelfcast.core.periods import Periods
 
 MAX_LABELS = 60
 
@@ -43,18 +42,9 @@ class Role:
                 f"The model was fitted with a column {self.name!r} that this data lacks. "
                 "Add the column, or fit the model again."
             )
-        if driver.shared:
-            return self._values(driver, panel.periods, horizon, panel.on_promotion)
-
-        def block(rows: slice) -> Floats:
-            return self._values(driver.select(rows), panel.periods, horizon, panel.on_promotion[rows])
-
-        return by_blocks(block, (len(panel), len(panel.periods) + horizon))
-
-    def _values(self, driver: Driver, periods: Periods, horizon: int, on_promotion: Bools) -> Floats:
         if self.is_price and self.kind is Kind.PRICE:
-            driver = replace(driver, values=in_one_unit(driver.values, len(periods)))
-        values = replace(driver, known=self.known).filled(periods, horizon, on_promotion)
+            driver = replace(driver, values=in_one_unit(driver.values, len(panel.periods)))
+        values = replace(driver, known=self.known).filled(panel.periods, horizon, panel.on_promotion)
         if self.labels:
             codes = [
                 self.labels.index(label) if label in self.labels else 0 for label in driver.labels or [""]

@@ -1,6 +1,5 @@
 """The levels above the series, such as categories, stores and the total, and the history of their groups."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from shelfcast.core.arrays import Bools, Floats, Ints, known_mean, ratio
 from shelfcast.core.drivers import Driver, Kind
 from shelfcast.core.panel import Panel, group_numbers
 from shelfcast.core.states import Gaps
+from shelfcast.features.roles import Role
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -106,11 +106,14 @@ class Hierarchy:
         shares = self.summing.multiply(self.volume).tocsr()
         return np.asarray(shares @ values / shares.sum(axis=1)[:, None])
 
-    def history(self, panel: Panel, horizon: int, price_lift: Floats) -> tuple[Panel, Floats]:
+    def history(
+        self, panel: Panel, horizon: int, price_lift: Floats, roles: tuple[Role, ...]
+    ) -> tuple[Panel, Floats]:
         """A series for each group, and the factor that turns its forecast into the group's demand.
 
         The series is like for like: what the group would have sold with every item on sale at its usual
         price. So a launch, a stock-out, a closed store or a price cut does not pass for a change of demand.
+        The other drivers of these ``roles`` are averaged, so that each group learns its own response to them.
         """
         count, shown = len(panel.periods), ~np.isnan(panel.demand)
         selling = np.hstack([shown, panel.on_sale(horizon)]).astype(np.float32)
@@ -120,22 +123,17 @@ class Hierarchy:
         sales = np.where(
             on_sale[:, :count] > MIN_SHOWN, ratio(self.sums(demand), exposure[:, :count]), np.nan
         )
-        drivers = tuple(self._drivers(panel, horizon))
+        given = ((role, role.values(panel, horizon)) for role in roles if not role.is_price)
+        drivers = tuple(self._driver(role, each) for role, each in given if len(each) == 1 or not role.labels)
         absent = np.zeros(sales.shape, np.bool_)
         groups = Panel((GROUP,), self.labels, panel.periods, sales.astype(np.float64), absent, gaps=Gaps.ZERO)
         return replace(groups, drivers=drivers), np.where(on_sale > MIN_SHOWN, exposure, np.nan)[:, count:]
 
-    def _drivers(self, panel: Panel, horizon: int) -> Iterator[Driver]:
-        """Those that are known ahead, but for prices, whose effect is in the exposure."""
-        for driver in panel.drivers:
-            if not driver.known or driver.kind in (Kind.PRICE, Kind.DISCOUNT, Kind.UPLIFT):
-                continue
-            if driver.shared:
-                yield driver
-            elif not driver.labels:
-                values = self.means(np.nan_to_num(panel.filled(driver, horizon)))
-                values = 1.0 * (values > MIN_SHOWN) if driver.kind is Kind.OPEN else values
-                yield replace(driver, values=values.astype(np.float32))
+    def _driver(self, role: Role, values: Floats) -> Driver:
+        if len(values) > 1:
+            values = self.means(np.nan_to_num(values))
+            values = 1.0 * (values > MIN_SHOWN) if role.kind is Kind.OPEN else values
+        return Driver(role.name, role.kind, True, values.astype(np.float32), role.labels)
 
 
 def _capping(volume: Floats) -> Floats:

@@ -49,14 +49,16 @@ class Reconciliation:
         levels = levels_of(panel)
         if not (hierarchy := _hierarchy(panel, levels, prior.horizon)):
             return None
-        history = hierarchy.history(panel, prior.horizon, np.exp(prior.lifts(panel)[0]))[0]
+        history = hierarchy.history(panel, prior.horizon, np.exp(prior.lifts(panel)[0]), prior.roles)[0]
         return cls(levels, Prior(plan=bool(prior.roles)).fit(history, prior.horizon))
 
     def apply(self, panel: Panel, forecast: Forecast, prior: FittedPrior, by_prior: Forecast) -> Forecast:
         """Correct any ``forecast`` of the series, given what their ``prior`` forecast for them."""
         if not (hierarchy := _hierarchy(panel, self.levels, prior.horizon)):
             return forecast
-        history, exposure = hierarchy.history(panel, prior.horizon, np.exp(prior.lifts(panel)[0]))
+        history, exposure = hierarchy.history(
+            panel, prior.horizon, np.exp(prior.lifts(panel)[0]), prior.roles
+        )
         own, mean = (np.nan_to_num(sellable(panel, each.mean)) for each in (by_prior, forecast))
         gaps = ratio(self.groups.predict(history).mean * exposure, hierarchy.sums(own))
         if not (weight := _weight(hierarchy, forecast)) > 0:
