@@ -402,6 +402,7 @@ def simulate(
     tune: bool | None = ...,
     periods: int | None = ...,
     refit: int | None = ...,
+    sample: int | None = ...,
     stock_history: PathOrFrame | None = ...,
     seasons: PathOrFrame | None = ...,
     bundles: PathOrFrame | None = ...,

@@ -52,3 +52,27 @@ def test_sharing_end_demand_damps_the_bullwhip(sales):
 def test_a_history_too_short_to_replay_is_refused(sales, stock):
     with pytest.raises(InputError, match="fewer `periods`"):
         shelfcast.simulate(sales, stock=stock, model="mean", periods=35)
+
+
+def test_a_sample_of_a_large_range_gives_about_its_totals_unless_a_budget_binds_them():
+    random, weeks = (
+        np.random.default_rng(0),
+        pl.date_range(date(2025, 1, 6), date(2025, 7, 28), "1w", eager=True),
+    )
+    skus = pl.DataFrame({"sku": [f"S{n}" for n in range(600)]})
+    rates = np.repeat(random.lognormal(1.5, 1.3, 600), len(weeks))
+    sales = skus.join(weeks.alias("date").to_frame(), how="cross").with_columns(sales=random.poisson(rates))
+    stock = skus.with_columns(lead_time=1, unit_cost=2.0, price=5.0)
+    options = {"stock": stock, "model": "mean", "errors": "analytic", "periods": 8, "tune": False}
+    sampled, whole = (shelfcast.simulate(sales, sample=size, **options) for size in (150, 0))
+    assert len(sampled.to_frame("simulation_items")) == pytest.approx(150, abs=8)
+    assert sampled.notices[0].code == "replay-sampled"
+    for column, error in (("stock", 0.06), ("fill_rate", 0.005)):
+        assert sampled.to_frame()[column].to_numpy() == pytest.approx(
+            whole.to_frame()[column].to_numpy(), rel=error
+        )
+    few = sales.head(20 * len(weeks))
+    limited = shelfcast.simulate(
+        few, sample=5, budget=1e6, **options | {"stock": stock.head(20), "periods": 2}
+    )
+    assert len(limited.to_frame("simulation_items")) == 20

@@ -15,6 +15,7 @@ from shelfcast.api.settings import ModelSettings, SupplySettings
 from shelfcast.api.verb import verb
 from shelfcast.core.arrays import Ints
 from shelfcast.core.errors import Notice
+from shelfcast.core.option_names import option
 from shelfcast.core.options import PathOrFrame
 from shelfcast.core.panel import Panel
 from shelfcast.ensembles.partitioned import interleaved, stacked
@@ -30,6 +31,7 @@ from shelfcast.inventory.simulation.engine import (
     in_whole_periods,
     knowledge_of,
 )
+from shelfcast.inventory.simulation.sampling import Sample
 from shelfcast.io.dataset import Dataset
 from shelfcast.results.simulation import Simulated
 from shelfcast.stages.forecaster import Forecaster
@@ -46,6 +48,11 @@ class SimulateSettings(ModelSettings, SupplySettings, PolicyOptions):
     )
     refit: int | None = Field(
         default=None, ge=1, description="Periods between two fits of the model. Default: half of the replay."
+    )
+    sample: int = Field(
+        default=2500,
+        ge=0,
+        description="Estimate a larger range from so many series; 0 replays all, as a run in parts does.",
     )
 
 
@@ -71,16 +78,27 @@ def simulate(settings: SimulateSettings) -> Simulated:
     forecaster = settings.forecaster().with_min_horizon(dataset.panel, needed)
     every, seed = settings.refit or math.ceil((len(clock) - first) / 2), forecaster.model.seed
 
-    def simulated(outcomes: Outcomes, knowledge: Knowledge, notices: Sequence[Notice]) -> Simulated:
-        replay = Replay.from_outcomes(clock, outcomes, stock, options.backorders, seed)
-        found = simulate_orders(replay, scored_from, knowledge, options)
+    def simulated(
+        outcomes: Outcomes, knowledge: Knowledge, notices: Sequence[Notice], sample: Sample | None = None
+    ) -> Simulated:
+        replay = Replay.from_outcomes(
+            clock, outcomes, sample.stock if sample else stock, options.backorders, seed
+        )
+        found = simulate_orders(replay, scored_from, knowledge, options, sample.stands_for if sample else 1)
         label = label_of(forecaster.model)
-        return Simulated(notices=(*found.notices, *notices), dataset=dataset, model=label, simulation=found)
+        return Simulated(notices=(*notices, *found.notices), dataset=dataset, model=label, simulation=found)
 
     if not parts:
-        panel = forecaster.prepare(dataset)
+        panel, notices = forecaster.prepare(dataset), list(dataset.notices)
+        if sample := Sample.draw(panel.until(first), stock, options, settings.sample, seed):
+            message = (
+                f"A sample of {len(sample.series):,} of the {len(panel):,} series was replayed. The totals "
+                "are estimated from it, and the tables by item hold only it. To replay all, give "
+                f"{option('sample', 0)}."
+            )
+            panel, notices = panel.select(sample.series), [Notice("replay-sampled", message), *notices]
         return simulated(
-            Outcomes.from_panel(panel, first), _knowledge(forecaster, panel, every), dataset.notices
+            Outcomes.from_panel(panel, first), _knowledge(forecaster, panel, every), notices, sample
         )
     # The parts forecast from every review, and the policies are then played once, on all of them together.
     blank = Outcomes(np.zeros((0, len(clock) - first)), np.zeros(0, np.bool_), np.zeros(0))

@@ -136,14 +136,21 @@ def _play(
 
 
 def simulate_orders(
-    replay: Replay, scored_from: int, knowledge: Knowledge, options: OrderOptions
+    replay: Replay,
+    scored_from: int,
+    knowledge: Knowledge,
+    options: OrderOptions,
+    stands_for: Floats | float = 1.0,
 ) -> Simulation:
-    """Play every policy through the replay, and score the periods from the clock's ``scored_from`` on."""
+    """Play every policy through the replay, and score the periods from the clock's ``scored_from`` on.
+
+    In the totals, each key of a sample counts as often as it ``stands_for`` one of the whole range.
+    """
     (played, points), span = _play(replay, knowledge, options), slice(scored_from - replay.first, None)
     price = prices_of(replay.outcomes.price, replay.stock)
 
     def totals(state: InventoryState, **names: str | float) -> pl.DataFrame:
-        figures = kpis.figures(kpis.in_all(kpis.tallies(replay, state, price, span)))
+        figures = kpis.figures(kpis.in_all(kpis.tallies(replay, state, price, span), stands_for))
         return keyed(pl.DataFrame([names]), np.zeros(1, np.int64), figures)
 
     policies = pl.concat(totals(state, policy=name) for name, state in played.items())

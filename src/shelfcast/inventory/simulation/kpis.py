@@ -52,10 +52,13 @@ def figures(sums: dict[str, Floats]) -> dict[str, Floats]:
     } | ({"waste": sums["waste"].round(2)} if "waste" in sums else {})
 
 
-def in_all(sums: dict[str, Floats]) -> dict[str, Floats]:
-    """Tallies added up over the keys. A cost is NaN only if it is for all of them."""
+def in_all(sums: dict[str, Floats], stands_for: Floats | float = 1.0) -> dict[str, Floats]:
+    """Tallies added up over the keys, each as often as it ``stands_for`` one of the whole range.
+
+    A cost is NaN only if it is for all of them.
+    """
     return {
-        name: np.where(np.isnan(each).all(), np.nan, np.nansum(each, keepdims=True))
+        name: np.where(np.isnan(each).all(), np.nan, np.nansum(each * stands_for, keepdims=True))
         for name, each in sums.items()
     }
 

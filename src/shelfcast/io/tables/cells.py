@@ -219,9 +219,9 @@ def number_rows(columns: Sequence[Ints], length: int) -> tuple[Ints, int]:
 def count_rows(columns: Sequence[Ints], length: int) -> int:
     """The count of `number_rows` alone."""
     numbers, count = _combined(columns, length)
-    return (
-        len(np.unique(numbers)) if count > _SPARSE * length else int(np.count_nonzero(_used(numbers, count)))
-    )
+    if count > _SPARSE * length:  # sorting is many times quicker here than the hashing of np.unique
+        return int(np.count_nonzero(np.diff(np.sort(numbers), prepend=-1)))
+    return int(np.count_nonzero(_used(numbers, count)))
 
 
 def _combined(columns: Sequence[Ints], length: int) -> tuple[NDArray[Any], int]:
