@@ -189,3 +189,16 @@ def test_a_holiday_on_which_the_shop_was_shut_is_learned_and_not_taken_for_a_sto
         Panel.from_arrays(sales, "day", drivers=(Driver("holiday", Kind.EVENT, True, holiday),)), 14
     ).mean
     assert mean[:, 5].sum() < 0.1 * mean[:, 12].sum()
+
+
+def test_a_holiday_not_yet_seen_does_not_inherit_the_closure_of_another_of_its_kind():
+    names, kinds = np.zeros((2, 1, 214), np.float32)
+    names[0, [20, 60, 100, 140, 180, 205]], kinds[0, [20, 60, 100, 140, 180, 205]] = np.arange(1, 7), 1
+    sales = sold(np.full((12, 200), 20.0))
+    sales[:, 100] = 0
+    drivers = (
+        Driver("holiday", Kind.EVENT, True, names, ("", *"abcdef")),
+        Driver("kind of holiday", Kind.EVENT, True, kinds, ("", "public")),
+    )
+    mean = forecast(Panel.from_arrays(sales, "day", drivers=drivers), 14).mean
+    assert mean[:, 5].mean() == pytest.approx(20, rel=0.15)

@@ -17,6 +17,9 @@ from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
 MAX_CELLS = 100_000
 OVERDISPERSION = 0.1  # the variance is the mean plus this share of its square
 CALENDAR_STD = 0.7  # of the effect of a weekday or a yearly wave, before any sales
+# The priors of all effects but prices have heavy tails, as Student's t with this freedom. So a holiday on which
+# the shop shuts keeps that effect to itself, and does not pass it to a column that says "public holiday".
+PRIOR_FREEDOM = 3.0
 SEGMENT_DAYS, MIN_SEGMENT = 91, 12  # short enough for a season or a life cycle to be nearly a straight line
 RAMP_DAYS = 10  # over which a launch builds up to two thirds of its pace
 AGE_WEIGHT = 3.0  # widens the prior of the life cycle against that of the calendar, as it can be steep
@@ -119,8 +122,10 @@ class FixedEffectsGLM:
         effects, free = np.zeros(len(prior_std), np.float32), np.ones(len(prior_std), np.bool_)
         for _ in range(8):
             found = self.equations(columns, offset + columns @ effects, summed=True)
-            hessian = found.hessian[0] + np.diag(prior_std**-2.0)
-            gradient = found.gradient[0] - (effects - expected) / prior_std**2
+            outlying = np.isinf(ceiling) * (effects - expected) ** 2 / PRIOR_FREEDOM
+            precision = 1 / (prior_std**2 + outlying)
+            hessian = found.hessian[0] + np.diag(precision)
+            gradient = found.gradient[0] - (effects - expected) * precision
             change = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
             size = np.abs(change / prior_std[free]).max(initial=0)
             effects[free] += change / max(1, size / 2)
