@@ -33,6 +33,9 @@ GROUPS_WEIGHT, HALF_VARIATION = 1.5, 0.3
 # The factor by which a group's forecast may differ from its sum, and may move any series. A wider gap mostly
 # comes at a sharp season, which many series together show better than one sum does.
 MAX_GAP = 1.15
+# How a gap changes from period to period counts in full, and its level over the horizon by this share. In
+# backtests the first helped nearly everywhere, and the second as often as not.
+LEVEL_SHARE = 0.5
 JUDGED_SERIES = 2000
 
 
@@ -60,10 +63,10 @@ class Reconciliation:
             panel, prior.horizon, np.exp(prior.lifts(panel)[0]), prior.roles
         )
         own, mean = (np.nan_to_num(sellable(panel, each.mean)) for each in (by_prior, forecast))
-        gaps = ratio(self.groups.predict(history).mean * exposure, hierarchy.sums(own))
+        gaps = _gaps(self.groups.predict(history).mean * exposure, hierarchy.sums(own))
         if not (weight := _weight(hierarchy, forecast)) > 0:
             return forecast
-        direct = hierarchy.sums(mean) * np.nan_to_num(gaps, nan=1).clip(1 / MAX_GAP, MAX_GAP)
+        direct = hierarchy.sums(mean) * gaps
         variance = len(np.unique(hierarchy.level)) / weight
         factors = mint_factors(hierarchy.summing, mean, direct, variance).clip(1 / MAX_GAP, MAX_GAP)
         grid = forecast.grid * factors.astype(np.float32)[..., None]
@@ -86,6 +89,13 @@ def mint_factors(summing: "csr_array", mean: Floats, direct: Floats, variance: f
         shared = (summing.multiply(mean[:, step]).tocsr() @ member).toarray()
         effects[:, step] = np.linalg.solve(shared + np.diag(np.where(own > 0, variance * own, 1)), gap)
     return np.asarray(1 + member @ effects)
+
+
+def _gaps(direct: Floats, sums: Floats) -> Floats:
+    """Each group's ``direct`` forecast over the ``sums`` of its series', as far as that is believed."""
+    level = ratio(np.nansum(direct, axis=1), sums.sum(axis=1, where=~np.isnan(direct)), 1)[:, None]
+    gaps = ratio(direct, sums * level ** (1 - LEVEL_SHARE), 1)
+    return np.asarray(np.nan_to_num(gaps, nan=1).clip(1 / MAX_GAP, MAX_GAP))
 
 
 def _hierarchy(panel: Panel, levels: tuple[Level, ...], horizon: int) -> Hierarchy | None:

@@ -23,7 +23,7 @@ from shelfcast.storage.manifest import damaged, read_record
 from shelfcast.storage.stored_values import read_values, value_files
 
 # Raise this when an earlier release could not read what is saved. Classes have versions of their own.
-MODEL_FORMAT = 3
+MODEL_FORMAT = 4
 _WHAT, _HISTORY = "saved model", "history_"
 
 

@@ -18,7 +18,7 @@ from shelfcast.storage.manifest import damaged, read_record, verify_checksum
 from shelfcast.storage.stored_classes import upgraded
 
 # Of datasets, forecasts, planners and order plans. Raise it when an earlier release could not read them.
-STAGE_FORMAT = 1
+STAGE_FORMAT = 2
 
 
 def save_stage(folder: str | os.PathLike[str], stage: str, /, **values: Any) -> Published:

@@ -11,12 +11,15 @@ import shutil
 import sys
 import tempfile
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 
 import shelfcast
 from shelfcast.datasets.shop import generate_shop
+from shelfcast.forecasting import reconciliation
 from shelfcast.forecasting.saved_model import MODEL_FORMAT
 from shelfcast.storage.manifest import RECORD_FORMAT
 from shelfcast.storage.stored_values import STAGE_FORMAT
@@ -57,9 +60,12 @@ def main() -> None:
     files = {name: pl.read_parquet(HERE / f"{name}.parquet") for name in ("sales", "plan", "items")}
     choices = {name: {"model": f"{name}:{SETTINGS.get(name, '')}"} for name in shelfcast.models.CATALOGUE}
     choices["split"] = {"model": "mean", "split": "category"}
+    choices["reconciled"] = {"effort": "fast"}
     for name, options in choices.items():
         if name != "chronos" and not (target := HERE / f"model-{MODEL_FORMAT}/{name}.zip").exists():
-            with tempfile.TemporaryDirectory() as folder:
+            # The little shop has too few series to be reconciled otherwise.
+            fewest = patch.object(reconciliation, "FEW_SERIES", 4) if name == "reconciled" else nullcontext()
+            with tempfile.TemporaryDirectory() as folder, fewest:
                 run = shelfcast.forecast(**files, **options, horizon=3, save_model=folder)
                 run.to_frame().select("sku", "date", "mean").write_csv(Path(folder, "expected.csv"))
                 store(target, Path(folder), ["model.json", "state.json", "arrays.npz", "expected.csv"])

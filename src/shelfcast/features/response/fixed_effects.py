@@ -17,8 +17,8 @@ from shelfcast.core.periods import YEAR_DAYS, Freq, Periods
 MAX_CELLS = 100_000
 OVERDISPERSION = 0.1  # the variance is the mean plus this share of its square
 CALENDAR_STD = 0.7  # of the effect of a weekday or a yearly wave, before any sales
-# The priors of all effects but prices have heavy tails, as Student's t with this freedom. So a holiday on which
-# the shop shuts keeps that effect to itself, and does not pass it to a column that says "public holiday".
+# The priors of all effects but prices have heavy tails, as Student's t with this freedom. So a holiday on
+# which the shop shuts keeps that effect to itself, and does not pass it to a column that says "holiday".
 PRIOR_FREEDOM = 3.0
 SEGMENT_DAYS, MIN_SEGMENT = 91, 12  # short enough for a season or a life cycle to be nearly a straight line
 RAMP_DAYS = 10  # over which a launch builds up to two thirds of its pace
