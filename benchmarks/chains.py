@@ -5,7 +5,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from multiprocessing import get_context
 from pathlib import Path
 
 import polars as pl
@@ -57,3 +59,9 @@ def write_chain(data: Path, folder: Path, series: int | None = None, copies: int
         renamed = [table.with_columns(pl.col("store") + f"-{copy}") for copy in range(copies)]
         pl.concat(renamed, parallel=False).sink_parquet(folder / f"{name}.parquet")
     return len(stock) * copies
+
+
+def written_apart(data: Path, folder: Path, series: int | None = None, copies: int = 1) -> int:
+    """`write_chain` in a process of its own, since a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(write_chain, data, folder, series, copies).result()

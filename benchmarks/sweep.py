@@ -3,8 +3,8 @@
     python -m benchmarks.sweep DATA_FOLDER [--sizes 10 1000 30000] [--verbs ...] [--models ...]
 
 Times are CPU seconds. "cold" is the command with empty compilation caches, and "warm" the same with full
-ones. "library" is a further call in the cold process, which writes no files. Verbs use the default model, and
-models the `forecast` verb.
+ones. "library" is a further call in the same process, which writes no files. Verbs use the default model, and
+models the `forecast` verb. The larger sizes use the machine's own caches, so run the tests once before.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.chains import COMMAND, cost_of, write_chain
+from benchmarks.chains import COMMAND, cost_of, written_apart
 from benchmarks.pages import markdown
 from shelfcast.models import CATALOGUE
 from shelfcast.models.ml.chronos import installed
@@ -36,7 +36,7 @@ VERBS = {
 MODELS = [name for name in CATALOGUE if name != "auto" and (name != "chronos" or installed())]
 
 MAX_SERIES = {"chronos": 1_000}  # more would take it hours
-LONG = 100  # CPU seconds, beside which compiling is too little to run the command again for
+SMALL, LARGE = 100, 10_000  # series
 _HUB_CACHE = os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
 _COMMAND_THEN_CALL = """
@@ -70,28 +70,42 @@ def tables(
     rows = {job: {job[0]: f"`{job[1]}`"} for job in jobs}
     for size in sorted(sizes):
         with tempfile.TemporaryDirectory() as name:
-            write_chain(data, folder := Path(name), size)
+            written_apart(data, folder := Path(name), size)
             if "track" in verbs:
                 _earlier_run(folder)
             for job, (verb, options) in jobs.items():
                 if size <= MAX_SERIES.get(job[1], size):
                     rows[job] |= {
-                        f"{size:,}: {way}": time for way, time in _times(verb, options, folder).items()
+                        f"{size:,}: {way}": time for way, time in _times(verb, options, folder, size).items()
                     }
                     print(json.dumps(rows[job]), file=sys.stderr)
     found = {kind: [row for job, row in rows.items() if job[0] == kind] for kind in ("verb", "model")}
     return {f"{kind}s": pl.DataFrame(each) for kind, each in found.items() if each}
 
 
-def _times(verb: str, options: dict[str, str], folder: Path) -> dict[str, str | None]:
+def _times(verb: str, options: dict[str, str], folder: Path, size: int) -> dict[str, str]:
+    """Compiling takes as long at any size, and a large run's time is that of its work, so each size shows
+    only what it alone can."""
     argument, *named = options.items()
     words = [verb, argument[1], *(f"--{name}={value}" for name, value in named), "--out=out"]
-    both = [sys.executable, "-c", _COMMAND_THEN_CALL, *words, json.dumps(options)]
-    with tempfile.TemporaryDirectory() as cache:
-        caches = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache, "HF_HOME": _HUB_CACHE}
-        cold, library = json.loads(cost_of(both, folder, caches).output)
-        warm = cost_of([*COMMAND, *words], folder, caches).cpu_seconds if cold < LONG else None
-    return {"cold": f"{cold:.1f}", "warm": warm and f"{warm:.1f}", "library": f"{library:.1f}"}
+    if size <= SMALL:
+        with tempfile.TemporaryDirectory() as cache:
+            caches = {"NUMBA_CACHE_DIR": cache, "XDG_CACHE_HOME": cache, "HF_HOME": _HUB_CACHE}
+            return {
+                way: f"{cost_of([*COMMAND, *words], folder, caches).cpu_seconds:.1f}"
+                for way in ("cold", "warm")
+            }
+    if size < LARGE:
+        both = [sys.executable, "-c", _COMMAND_THEN_CALL, *words, json.dumps(options)]
+        return dict(
+            zip(
+                ("warm", "library"),
+                (f"{each:.1f}" for each in json.loads(cost_of(both, folder).output)),
+                strict=True,
+            )
+        )
+    cost = cost_of([*COMMAND, *words], folder)
+    return {"warm": f"{cost.cpu_seconds:.1f}", "GB": f"{cost.peak_gb:.1f}"}
 
 
 def _earlier_run(folder: Path) -> None:
