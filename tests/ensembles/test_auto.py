@@ -28,8 +28,8 @@ def chain():
 
 
 def test_the_full_blend_finds_true_demand_falls_with_price_and_is_plain_data(monkeypatch):
-    monkeypatch.setitem(auto.NETWORKS, "normal", ((1.5, 0.8), 300))
-    monkeypatch.setitem(auto.ROWS, "normal", 20_000)
+    monkeypatch.setattr(auto, "STEPS", 300)
+    monkeypatch.setattr(auto, "ROWS", 20_000)
     panel, truth = chain()
     fitted, arrays = Auto().fit(panel, 4), []
     forecast = fitted.predict(panel)

@@ -26,8 +26,9 @@ few = settings(
 
 @pytest.fixture(autouse=True)
 def quick_members(monkeypatch):
-    monkeypatch.setitem(auto.NETWORKS, "normal", ((1.25,), 300))
-    monkeypatch.setitem(auto.ROWS, "normal", 12_000)
+    monkeypatch.setattr(auto, "INPUT_NOISES", (1.25,))
+    monkeypatch.setattr(auto, "STEPS", 300)
+    monkeypatch.setattr(auto, "ROWS", 12_000)
 
 
 def shop(seed, change=lambda sales: None):

@@ -33,7 +33,7 @@ YEARS_FOR_SMOOTHING = 1.5, 3.5  # the same for ets and theta, in years of histor
 # both, and half of that in the mean once the networks count in full. Accuracy is flat around these.
 WEIGHTS = {"mlp": (1.5, 0.75), "boosting": (0.5, 0.0), "ets": (0.6, 0.0), "theta": (0.2, 0.0)}
 ROWS = 120_000  # past forecasts that the networks learn from. The trees gain nothing past half of them.
-INPUT_NOISES = 1.25, 0.8  # a network is trained with each
+INPUT_NOISES, STEPS = (1.25, 0.8), 2_000  # a network is trained with each noise
 TREES, LEARNING_RATE = 80, 0.15
 MEMBERS, RECONCILIATION = tuple(WEIGHTS), "reconciliation"
 
@@ -100,7 +100,7 @@ class Auto(Model):
         # By day, the smoothing models know the week but not the year, and only made the blend worse.
         years = len(panel.periods) / max(panel.freq.year, 4) * (panel.freq is not Freq.DAY)
         boosting = Boosting(trees=TREES, learning_rate=LEARNING_RATE, rows=ROWS // 2, seed=seed)
-        mlps = [MLP(blur=noise, seed=seed + nth) for nth, noise in enumerate(INPUT_NOISES, 1)]
+        mlps = [MLP(blur=noise, steps=STEPS, seed=seed + nth) for nth, noise in enumerate(INPUT_NOISES, 1)]
         found: dict[str, tuple[Sequence[Model], float]] = {
             "mlp": (mlps, networks),
             "boosting": ([boosting], trees),

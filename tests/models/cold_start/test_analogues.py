@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -30,7 +32,9 @@ def test_the_rebuilt_history_is_the_weighted_sales_of_the_look_alikes_shown(pane
 
 @pytest.mark.parametrize("model", [Mean(), ETS(), Theta(), Boosting(trees=20)], ids=lambda model: model.name)
 def test_any_model_can_forecast_from_the_rebuilt_history(panel, model):
-    mean = Analogues(model=model).fit(panel, 4).predict(panel).mean[40]
+    # Trees on so few series vary by a quarter from seed to seed.
+    fits = [Analogues(model=replace(model, seed=seed)).fit(panel, 4) for seed in range(3)]
+    mean = np.median([fitted.predict(panel).mean[40] for fitted in fits], axis=0)
     np.testing.assert_allclose(mean, 100 * np.array(CURVE[:4]), rtol=0.25)
 
 
