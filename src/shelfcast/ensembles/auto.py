@@ -30,8 +30,8 @@ Effort = Literal["fast", "normal"]
 SALES_FOR_TREES, SALES_FOR_NETWORKS = (2_000, 12_000), (8_000, 24_000)
 YEARS_FOR_SMOOTHING = 1.5, 3.5  # the same for ets and theta, in years of history
 # Each member's weight in the mean and in the prediction intervals, before any backtest. The prior has 1 in
-# both, and half of that in the mean once the networks count in full. Accuracy is flat around these.
-WEIGHTS = {"mlp": (1.5, 0.75), "boosting": (0.5, 0.0), "ets": (0.6, 0.0), "theta": (0.2, 0.0)}
+# both, and two thirds in the mean once the networks count in full. Accuracy is flat around these.
+WEIGHTS = {"mlp": (1.5, 1.1), "boosting": (0.5, 0.0), "ets": (0.6, 0.0), "theta": (0.2, 0.0)}
 ROWS = 120_000  # past forecasts that the networks learn from. The trees gain nothing past half of them.
 INPUT_NOISES, STEPS = (1.25, 0.8), 2_000  # a network is trained with each noise
 TREES, LEARNING_RATE = 80, 0.15
@@ -136,7 +136,7 @@ class _PriorBlend(Model):
         rows, plan = rows_to_draw(panel, ROWS), "plan" in self.groups
         fitted = Members.fit(models, panel, horizon, rows, self.groups, self.seed) if models else None
         prior = Prior(plan=plan).fit(panel, horizon, fitted.features.response if fitted and plan else None)
-        weights = np.array([(1 / (1 + self.evidence), 1), *(each[1:] for each in self.members.values())])
+        weights = np.array([(1 / (1 + self.evidence / 2), 1), *(each[1:] for each in self.members.values())])
         shares = [dict(zip((PRIOR, *models), (w / w.sum()).tolist(), strict=True)) for w in weights.T]
         allowed = dict.fromkeys(panel.ids, 1.0) if self.in_backtest else None
         reconciliation = Reconciliation.fit(panel, prior) if self.reconciles else None

@@ -32,6 +32,9 @@ LARGE_VOLUME = 0.9  # the quantile of volume above which a series counts for no 
 # between these limits, and then times what the series' own backtests allow. The limits widen with the data:
 # tight ones keep a small shop's members from undoing a change of level, but cut off a large shop's holidays.
 REACH, MIN_REACH, MAX_REACH = 2.0, (0.15, 0.4), (0.3, 0.8)
+# Where the standard deviation is so many times the mean, the reach is halved. On such lumpy sales the members
+# are no more accurate than the prior, and move far more from week to week.
+LUMPY = 2.5
 UNTESTED = 0.2  # what is allowed a series that sold nothing in the backtests; up to 2 for one that sold much
 TESTED_SALES, PROOF_SALES = 2, 12  # held-out periods with a sale, at which a test and a win count half
 UNBOUNDED = 20.0
@@ -125,7 +128,8 @@ class Blend(Fitted):
         )
         allowed = np.array(list(map((self.allowed or {}).get, panel.ids, by_sales)))
         least, most = (np.interp(self.evidence, (0, 1), limits) for limits in (MIN_REACH, MAX_REACH))
-        reach = (REACH * error).clip(least, most) * allowed
+        noise = ratio(base.std.sum(axis=1), base.mean.sum(axis=1), 1)
+        reach = (REACH * error).clip(least, most) * allowed / (1 + (noise / LUMPY) ** 4)
         reach[followed_seasons(panel, base.horizon).rows] = 0  # only the prior knows of such a season
         return np.asarray(reach[:, None])
 

@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,18 @@ import numpy as np
 from shelfcast.core.compiled import cores
 from shelfcast.models.ml.prior import model
 from shelfcast.models.ml.prior.network import Weights
-from shelfcast.pretraining.examples import load_examples, store_examples
+from shelfcast.pretraining.examples import Revisions, TrainingExamples, examples_of, load, revisions_of, store
 
-SHOPS, EPOCHS = 45_000, 5.0
-# Sharp seasons are rare among the shops, and the network ends up too doubtful of them. So a second round
-# trains on this share of further, seasonal shops, among twice as many of the others.
-SEASONAL_SHARE, SEASONAL_EPOCHS = 0.04, 2.0
+SHOPS, EPOCHS = 60_000, 5.0
+NETWORKS = 2  # are averaged, since what one makes of a rare kind of history depends on its seed
 SHOPS_IN_A_FILE = 500
+# What is made of each kind of shop, and how many there are for each plain one. Sharp seasons are rare among
+# plain shops, and without more of them the network ends up too doubtful of them.
+KINDS = {
+    "plain": (examples_of, 1.0),
+    "seasonal": (partial(examples_of, seasonal=True), 0.25),
+    "revised": (revisions_of, 0.1),
+}
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -33,14 +39,11 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--examples", type=Path, help="keep the examples in this folder, and use those in it")
     parser.add_argument("--out", type=Path, default=Path(model.__file__).with_name(model.WEIGHTS_FILE))
     asked = parser.parse_args(arguments)
-    size = min(SHOPS_IN_A_FILE, asked.shops)
-    numbers = [range(start, start + size) for start in range(0, asked.shops + size, size)]
-    few = numbers[1 : 1 + math.ceil(SEASONAL_SHARE * asked.shops / size)]
     with tempfile.TemporaryDirectory() as scratch:
-        held_out, *files = _generated(asked.examples or Path(scratch), asked.seed, numbers)
-        seasonal = _generated(asked.examples or Path(scratch), asked.seed + 1, few, seasonal=True)
-        examples, judged = load_examples(files), load_examples([held_out])
-        refining = load_examples([*seasonal, *files[: 2 * len(seasonal)]])
+        files = _generated(asked.examples or Path(scratch), asked.seed, asked.shops)
+        judged = load(files["plain"][:1], TrainingExamples)
+        examples = load(files["plain"][1:] + files["seasonal"], TrainingExamples)
+        revisions = load(files["revised"], Revisions)
 
     import jax
 
@@ -50,20 +53,26 @@ def main(arguments: list[str] | None = None) -> None:
         loss = float(jax.jit(losses)(weights, judged, jax.random.key(0)).sum())
         print(f"{done:.0%} trained; the loss on other generated shops is {loss:.4f}", flush=True)
 
-    weights = train(examples, asked.epochs, asked.seed, report)
-    weights = train(refining, SEASONAL_EPOCHS, asked.seed + 1, report, start=weights)
-    np.savez_compressed(asked.out, allow_pickle=False, **weights)
+    seeds = range(NETWORKS * asked.seed, NETWORKS * (asked.seed + 1))
+    networks = [train(examples, revisions, asked.epochs, seed, report) for seed in seeds]
+    layers = {name: np.stack([weights[name] for weights in networks]) for name in networks[0]}
+    np.savez_compressed(asked.out, allow_pickle=False, **layers)
 
 
-def _generated(folder: Path, seed: int, numbers: list[range], seasonal: bool = False) -> list[Path]:
+def _generated(folder: Path, seed: int, shops: int) -> dict[str, list[Path]]:
+    """The files of each kind. One more comes first among the plain ones, and is held out."""
     folder.mkdir(parents=True, exist_ok=True)
-    files = [folder / f"{seed}-{each.start}-{each.stop}{'-seasonal' * seasonal}.npz" for each in numbers]
-    os.environ.update(
-        OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1"
-    )  # for the workers, which have a core each
+    size, futures = min(SHOPS_IN_A_FILE, shops), []
+    files: dict[str, list[Path]] = {kind: [] for kind in KINDS}
+    os.environ.update(OPENBLAS_NUM_THREADS="1", POLARS_MAX_THREADS="1")  # the workers have a core each
     with ProcessPoolExecutor(cores(), multiprocessing.get_context("spawn")) as pool:
-        missing = [(file, each) for file, each in zip(files, numbers, strict=True) if not file.exists()]
-        for future in [pool.submit(store_examples, file, seed, each, seasonal) for file, each in missing]:
+        for nth, (kind, (make, share)) in enumerate(KINDS.items()):
+            for start in range(size * (nth > 0), math.ceil(share * shops) + size, size):
+                files[kind].append(file := folder / f"{kind}-{seed}-{start}-{start + size}.npz")
+                if not file.exists():
+                    of_shop = partial(make, len(KINDS) * seed + nth)
+                    futures.append(pool.submit(store, file, of_shop, range(start, start + size)))
+        for future in futures:
             future.result()
     return files
 

@@ -98,6 +98,9 @@ def yearly_season(shop: ShopOutline) -> Floats:
         rows = groups.max() + 1
         middle, half = random.uniform(0, YEAR_DAYS, (rows, 1)), random.uniform(25, 110, (rows, 1))
         middle = middle[:1] if shop.chance(0.5) else middle
+        if shop.seasonal and shop.chance(0.7):  # the season is about to begin, or to end
+            edges = half * random.choice([1, 1, -1])
+            middle = (_soon(shop) + edges + random.normal(0, 5, middle.shape)) % YEAR_DAYS
         late = random.normal(0, shop.between(0.5, 8), (rows, shop.year[-1] + 2))
         away = _days_from(shop, middle)
         nth = np.floor(shop.year + (shop.day_of_year - away + 0.5) / YEAR_DAYS).astype(np.int64)
@@ -111,6 +114,12 @@ def yearly_season(shop: ShopOutline) -> Floats:
     return np.asarray(season)
 
 
+def _soon(shop: ShopOutline) -> float:
+    """A day of the year in or just before the horizon. A season teaches most if it turns there."""
+    days = shop.random.uniform(-0.2, 0.7) * (shop.shape[1] - shop.history) * shop.days
+    return float((shop.day_of_year[shop.history] + days) % YEAR_DAYS)
+
+
 def _days_from(shop: ShopOutline, day: Floats | float) -> Floats:
     return np.asarray((shop.day_of_year - day + YEAR_DAYS / 2) % YEAR_DAYS - YEAR_DAYS / 2)
 
@@ -119,7 +128,10 @@ def _peak(shop: ShopOutline) -> Floats:
     """A build-up, a sharper end and often a lull. It keeps its date, its weekday, or neither, as Easter."""
     random, years = shop.random, shop.year[-1] + 1
     moved = random.normal(0, random.choice([0, 0, 0, 1, 10]), years)[shop.year]
-    away = _days_from(shop, random.uniform(30, 335)) + moved
+    day = random.uniform(30, 335)  # away from the turn of the year, at which `moved` changes
+    if shop.seasonal and shop.chance(0.5) and 30 < (soon := _soon(shop)) < 335:
+        day = soon
+    away = _days_from(shop, day) + moved
     if shop.periods.freq is Freq.DAY and shop.chance(0.35):
         away += (shop.time - away + random.integers(7)) % 7 - 3
     rise = shop.between(0.7, 40)

@@ -21,16 +21,26 @@ from shelfcast.models.ml.prior.network import (
     forward,
     output_count,
 )
-from shelfcast.pretraining.examples import TrainingExamples
+from shelfcast.pretraining.examples import Revisions, TrainingExamples
 
 ENCODER_WIDTH, DECODER_WIDTH = 224, 96
 BATCH, LEARNING_RATE, WEIGHT_DECAY = 1024, 4e-3, 0.05
-SECOND_RATE = 1.5e-3
 INPUT_NOISE = 0.15  # added to the features of a series, so that no shop can be learned by heart
 PATHS, PATH_SERIES = 16, 160  # drawn for each of so many series of a batch, to score totals
 # Tails count for more than their probability, or their few examples would teach nothing.
 _KNOT_WEIGHTS = np.exp(-((KNOTS - 0.4) ** 2) / 12) / np.exp(-((KNOTS - 0.4) ** 2) / 12).sum()
-SALE_WEIGHT, TOTAL_WEIGHT = 0.4, 0.5  # of each loss, against that of the sizes
+SALE_WEIGHT, TOTAL_WEIGHT, MEAN_WEIGHT, REVISION_WEIGHT = (
+    0.4,
+    0.5,
+    0.03,
+    0.04,
+)  # of each loss, against that of the sizes
+REVISED_SERIES = 192  # in a batch
+FEW_UNITS = 5  # added to both of two totals that are compared
+MAX_SURPRISE, MAX_FALL = (
+    8.0,
+    2.0,
+)  # an outcome, or an earlier forecast, counts as at most so many times the mean
 
 
 def first_weights(inputs: Inputs, random: np.random.Generator) -> dict[str, Any]:
@@ -51,14 +61,14 @@ def first_weights(inputs: Inputs, random: np.random.Generator) -> dict[str, Any]
 
 
 def losses(weights: Weights, batch: TrainingExamples, key: Array) -> Array:
-    """The weighted losses of the sizes, of whether anything sells, and of totals.
+    """The weighted losses of the sizes, of whether anything sells, of totals, and of their means.
 
     Each is a proper score in the generated shops, with weights that depend on the history alone.
     """
     batch = jax.tree.map(lambda values: values.astype(jnp.float32), batch)
     (jitter, paths, blur), series = jax.random.split(key, 3), batch.inputs.series
     series += INPUT_NOISE * jax.random.uniform(blur, series.shape, minval=-1, maxval=1)
-    out = forward(weights, batch.inputs._replace(series=series), jnp)
+    out = forward([weights], batch.inputs._replace(series=series), jnp)
     known, demand = ~jnp.isnan(batch.demand), jnp.nan_to_num(batch.demand)
     sold, spread = demand > 0, jnp.exp(batch.inputs.noise[:, :1])
     # A whole number stands for the half unit to each side, so that rounded quantiles are the right ones.
@@ -74,6 +84,10 @@ def losses(weights: Weights, batch: TrainingExamples, key: Array) -> Array:
             (weight * pinball).sum(),
             SALE_WEIGHT * (weight * sale).sum(),
             TOTAL_WEIGHT * _total_loss(few[0], few[1], paths),
+            MEAN_WEIGHT
+            * _mean_loss(
+                (jnp.exp(out.mean) * known).sum(axis=1), demand.sum(axis=1), batch.unit, MAX_SURPRISE
+            ),
         ]
     )
 
@@ -113,21 +127,41 @@ def _total_loss(out: Outputs, batch: TrainingExamples, key: Array) -> Array:
     return (0.4 * crps(totals, actual) + 2 * crps(totals.clip(0), actual.clip(0))).mean()
 
 
+def _mean_loss(expected: Array, outcome: Array, unit: Array, most: float) -> Array:
+    """Its gradient is the relative error, so it is least where the totals are unbiased.
+
+    The quantile losses hardly see the far tail, and alone they would leave the mean free to stray there.
+    """
+    few = FEW_UNITS * unit + 1e-3
+    surprise = jax.lax.stop_gradient(jnp.minimum((outcome + few) / (expected + few), most))
+    logs = jnp.log(expected + few)
+    return ((1 - surprise) * (logs - jax.lax.stop_gradient(logs)) + jnp.abs(1 - surprise)).mean()
+
+
+def revision_loss(weights: Weights, batch: Revisions) -> Array:
+    """How far a total moves from its earlier forecast (Van Belle, Crevits and Verbeke, 2023).
+
+    The earlier total counts as one more outcome. This weighs most with noisy series, where the other losses
+    are flat, so a plain change of level is still followed.
+    """
+    batch = jax.tree.map(lambda values: values.astype(jnp.float32), batch)
+    later, earlier = (jnp.exp(forward([weights], inputs, jnp).mean).sum(axis=1) for inputs in batch[:2])
+    return REVISION_WEIGHT * _mean_loss(later, earlier * batch.anchors, batch.unit, MAX_FALL)
+
+
 def train(
     examples: TrainingExamples,
+    revisions: Revisions,
     epochs: float,
     seed: int,
     report: Callable[[float, Weights], None],
-    start: Weights | None = None,
 ) -> dict[str, Any]:
     """Muon (Jordan and others, 2024) for the hidden layers and Adam for the rest, cooling linearly to zero.
 
-    ``report`` is given the share that is done and the weights, ten times. A ``start`` is only refined.
+    ``report`` is given the share that is done and the weights, ten times.
     """
     random, count = np.random.default_rng(seed), len(examples.demand)
     weights, size = first_weights(examples.inputs, random), min(BATCH, count)
-    rate = LEARNING_RATE if start is None else SECOND_RATE
-    weights |= {name: jnp.asarray(values, jnp.float32) for name, values in (start or {}).items()}
     steps = max(int(epochs * count / size), 2)
     schedule = optax.join_schedules(
         [optax.linear_schedule(0, 1, steps // 50 + 1), optax.linear_schedule(1, 0, int(0.75 * steps))],
@@ -138,18 +172,22 @@ def train(
         optax.multi_transform(
             {
                 "hidden": optax.contrib.muon(
-                    lambda n: 2 * rate * schedule(n), ns_steps=4, weight_decay=WEIGHT_DECAY
+                    lambda n: 2 * LEARNING_RATE * schedule(n), ns_steps=4, weight_decay=WEIGHT_DECAY
                 ),
-                "other": optax.adam(lambda n: rate / 4 * schedule(n), b2=0.99),
+                "other": optax.adam(lambda n: LEARNING_RATE / 4 * schedule(n), b2=0.99),
             },
             {name: "other" if name.endswith(("bias", "output")) else "hidden" for name in weights},
         ),
     )
 
     @jax.jit
-    def improve(weights: Weights, state: Any, batch: TrainingExamples, step: int) -> tuple[Any, Any]:
+    def improve(
+        weights: Weights, state: Any, batch: TrainingExamples, revised: Revisions, step: int
+    ) -> tuple[Any, Any]:
         key = jax.random.fold_in(jax.random.key(seed), step)
-        gradient = jax.grad(lambda weights: losses(weights, batch, key).sum())(weights)
+        gradient = jax.grad(
+            lambda weights: losses(weights, batch, key).sum() + revision_loss(weights, revised)
+        )(weights)
         updates, state = optimiser.update(jax.tree.map(jnp.nan_to_num, gradient), state, weights)
         return optax.apply_updates(weights, updates), state
 
@@ -158,7 +196,12 @@ def train(
         if len(order) < size:
             order = random.permutation(count)
         rows, order = order[:size], order[size:]
-        weights, state = improve(weights, state, jax.tree.map(lambda v, rows=rows: v[rows], examples), step)
+        revised = _rows(revisions, random.integers(len(revisions.unit), size=REVISED_SERIES))
+        weights, state = improve(weights, state, _rows(examples, rows), revised, step)
         if (step + 1) * 10 // steps > step * 10 // steps:
             report((step + 1) / steps, weights)
     return {name: np.asarray(values, np.float16) for name, values in weights.items()}
+
+
+def _rows(arrays: Any, rows: Any) -> Any:
+    return jax.tree.map(lambda values: values[rows], arrays)

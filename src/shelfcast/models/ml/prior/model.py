@@ -83,14 +83,14 @@ class FittedPrior(Fitted):
         return inputs
 
     def predict(self, panel: Panel) -> Forecast:
-        inputs, weights = self.inputs(panel), pretrained_weights()
+        inputs, networks = self.inputs(panel), pretrained_networks()
         sold, is_integer = (panel.demand > 0).any(axis=1), panel.is_integer
         anchor = np.where(panel.started, inputs.noise[:, -1] * sold, np.nan)[:, None]
         mean, ar_share = np.empty((2, len(panel), self.horizon))
         grid = np.empty((*mean.shape, len(LEVELS)), np.float32)
 
         def forecast(rows: slice) -> None:
-            out = forward(weights, Inputs(*(values[rows].astype(np.float32) for values in inputs)))
+            out = forward(networks, Inputs(*(values[rows].astype(np.float32) for values in inputs)))
             mean[rows], ar_share[rows] = anchor[rows] * np.exp(out.mean), out.ar_share
             grid[rows] = hurdle_grid(out.purchases, out.sizes, anchor[rows, 0], is_integer[rows])
 
@@ -103,6 +103,8 @@ class FittedPrior(Fitted):
 
 
 @cache
-def pretrained_weights() -> Weights:
+def pretrained_networks() -> list[Weights]:
+    """The file holds each layer's weights for all the networks, which are its first axis."""
     with files(__package__).joinpath(WEIGHTS_FILE).open("rb") as file, np.load(file) as stored:
-        return {name: stored[name].astype(np.float32) for name in stored}
+        layers = {name: stored[name].astype(np.float32) for name in stored}
+    return [dict(zip(layers, each, strict=True)) for each in zip(*layers.values(), strict=True)]

@@ -5,7 +5,7 @@ a mean, and gives a hurdle distribution (Cragg, 1971) around it: the chance of a
 its size. Training on generated data alone follows prior-data fitted networks (Müller and others, 2022).
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -42,9 +42,26 @@ class Outputs(NamedTuple):
     ar_share: Any
 
 
-def forward(weights: Weights, inputs: Inputs, xp: Any = np) -> Outputs:
-    """``xp`` is NumPy or its JAX twin. The price multiplies the mean outside the network, so that its effect
-    is exactly the shop's price response, and shapes only the distribution around that mean."""
+def forward(networks: Sequence[Weights], inputs: Inputs, xp: Any = np) -> Outputs:
+    """The average of some ``networks``. ``xp`` is NumPy or its JAX twin."""
+    each = zip(*(_one_network(weights, inputs, xp) for weights in networks), strict=True)
+    mean, shape, lasting = (sum(values[1:], values[0]) / len(networks) for values in each)
+    spread, chance, size = (inputs.noise[:, at, None] for at in range(3))
+    usual = xp.log(-xp.log1p(-xp.exp(chance)))
+    purchases = usual + shape[..., 0] + (mean - size - chance) * (0.5 + 0.5 * xp.tanh(shape[..., 1]))
+    purchases = xp.clip(purchases, -14, 2.8)
+    rises = xp.exp(xp.clip(shape[..., 3:] + shape[..., 2:3] + 0.75 * spread[..., None] - 0.5, -9, 1)) @ _RISES
+    sizes = rises - xp.log(xp.exp(rises) @ KNOT_WEIGHTS)[..., None]
+    sizes += (mean - xp.log(-xp.expm1(-xp.exp(purchases))))[..., None]
+    return Outputs(mean, purchases, sizes, 0.49 + 0.49 * xp.tanh(lasting - 0.8))
+
+
+def _one_network(weights: Weights, inputs: Inputs, xp: Any) -> tuple[Any, Any, Any]:
+    """The log mean, and the raw values of the distribution's shape and of how far errors last.
+
+    The price multiplies the mean outside the network, so that its effect is exactly the shop's price
+    response, and shapes only the distribution around that mean.
+    """
     series, steps = inputs.steps.shape[:2]
 
     def dense(name: str, values: Any) -> Any:
@@ -64,22 +81,13 @@ def forward(weights: Weights, inputs: Inputs, xp: Any = np) -> Outputs:
     by_level, by_profile, belief, correction, lasting, shape, slope, bend = xp.split(
         out, cuts.tolist(), axis=-1
     )
-    spread, chance, size = (inputs.noise[:, at, None] for at in range(3))
-
     candidates = _softmax(by_level, xp) @ xp.exp(inputs.levels) * xp.exp(inputs.profiles)
     mean = xp.log((_softmax(by_profile, xp) * candidates).sum(axis=-1))
-    correction = correction[..., 0] * xp.exp(spread / 2) + (belief * inputs.effects).sum(axis=-1)
+    correction = correction[..., 0] * xp.exp(inputs.noise[:, :1] / 2) + (belief * inputs.effects).sum(axis=-1)
     mean += xp.clip(correction, -10, MAX_CORRECTION) + inputs.price
 
     cut = xp.tanh(inputs.price)[..., None]
-    shape = shape + cut * slope + xp.abs(cut) * bend
-    usual = xp.log(-xp.log1p(-xp.exp(chance)))
-    purchases = usual + shape[..., 0] + (mean - size - chance) * (0.5 + 0.5 * xp.tanh(shape[..., 1]))
-    purchases = xp.clip(purchases, -14, 2.8)
-    rises = xp.exp(xp.clip(shape[..., 3:] + shape[..., 2:3] + 0.75 * spread[..., None] - 0.5, -9, 1)) @ _RISES
-    sizes = rises - xp.log(xp.exp(rises) @ KNOT_WEIGHTS)[..., None]
-    sizes += (mean - xp.log(-xp.expm1(-xp.exp(purchases))))[..., None]
-    return Outputs(mean, purchases, sizes, 0.49 + 0.49 * xp.tanh(lasting[..., 0] - 0.8))
+    return mean, shape + cut * slope + xp.abs(cut) * bend, lasting[..., 0]
 
 
 def output_count(inputs: Inputs) -> int:
