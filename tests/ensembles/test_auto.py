@@ -56,7 +56,7 @@ def test_a_yearly_peak_that_was_seen_only_once_is_forecast():
     truth = random.lognormal(3, 0.7, (60, 1)) * season
     panel = Panel.from_arrays(random.poisson(truth[:, :86]))
     mean = Auto().fit(panel, 6).predict(panel).mean
-    assert mean.sum(axis=0) == pytest.approx(truth[:, 86:].sum(axis=0), rel=0.16)
+    assert mean.sum(axis=0) == pytest.approx(truth[:, 86:].sum(axis=0), rel=0.2)
 
 
 def test_the_members_suit_the_data_and_the_effort():

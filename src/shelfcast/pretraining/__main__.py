@@ -8,9 +8,11 @@ import math
 import multiprocessing
 import os
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +26,7 @@ NETWORKS = 2  # are averaged, since what one makes of a rare kind of history dep
 SHOPS_IN_A_FILE = 500
 # What is made of each kind of shop, and how many there are for each plain one. Sharp seasons are rare among
 # plain shops, and without more of them the network ends up too doubtful of them.
-KINDS = {
+KINDS: dict[str, tuple[Callable[[int, int], Any], float]] = {
     "plain": (examples_of, 1.0),
     "seasonal": (partial(examples_of, seasonal=True), 0.25),
     "revised": (revisions_of, 0.1),

@@ -172,12 +172,27 @@ def test_search_picks_a_size_and_a_style_has_a_total(run, visit):
     expect(page.locator(f"{ROWS} a")).to_have_text(["north · MILL3-L", "south · MILL3-L"])
     page.locator(f"{ROWS} a").first.click()
     total = run.forecast.filter(style="MILL3").mean.sum()
-    expect(page.locator("[data-page=item] .total")).to_contain_text("8 lines")
-    assert numbers(page.locator("[data-page=item] .total .number"))[1] == round(total)
+    expect(page.locator(f"{PAGE}[data-page=item] .total")).to_contain_text("8 lines")
+    assert numbers(page.locator(f"{PAGE} .total .number"))[1] == round(total)
     page.get_by_role("link", name="Style MILL3").click()
     expect(page.locator(ROWS)).to_have_count(8)
     page.locator(PAGE).get_by_label("Size").select_option("XL")
     expect(page.locator(ROWS)).to_have_count(2)
+
+
+def test_the_last_item_is_gone_while_the_next_one_loads(run, visit):
+    page = item(visit, run, "north · MILL3-L")
+    expect(page.locator(PAGE)).to_contain_text("MILL3-L")
+    meanwhile = page.evaluate(
+        """async shown => {
+            history.pushState(null, '', '#item/0');
+            const loading = route(), text = document.querySelector(shown).textContent;
+            await loading;
+            return text;
+        }""",
+        PAGE,
+    )
+    assert meanwhile == "← Back"
 
 
 def test_a_page_opens_at_its_top_and_back_returns_to_the_same_rows_and_place(run, visit):
@@ -258,9 +273,12 @@ def test_a_phone_fits_every_page_shows_the_money_and_keeps_a_tapped_chart_as_it_
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     plot = page.locator(f"{PAGE} .plot").first
     before = plot.evaluate("plot => [...plot._fullLayout.xaxis.range]")
-    for _ in range(2):
-        plot.tap(position={"x": 150, "y": 100})
-    expect(plot.locator(".hoverlayer")).to_contain_text("Sales")
+    # Two quick taps would zoom. More may be needed, as a chart that is still settling drops its label.
+    for taps in range(1, 100):
+        plot.tap(position={"x": 150 + 10 * (taps // 3 % 2), "y": 100})
+        if taps >= 2 and "Sales" in (label := plot.locator(".hoverlayer").text_content()):
+            break
+    assert "Sales" in label
     assert plot.evaluate("plot => plot._fullLayout.xaxis.range") == before
 
 

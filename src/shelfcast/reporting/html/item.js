@@ -169,9 +169,13 @@ async function showItem(section, kind, place) {
     charts.set(target, figure);
     return target;
   }
-  const contents = await (kind === "line" ? linePage : itemPage)(place, chart);
+  // The last item goes before this one is unpacked, so that its figures never stand under this one's address.
   const onclick = (event) => history.length > 1 && (event.preventDefault(), history.back());
+  const page = element("div", {}, element("a", { className: "back", href: "#items", onclick }, "← Back"));
   section.querySelectorAll(".js-plotly-plot").forEach((plot) => Plotly.purge(plot));
-  section.replaceChildren(element("div", {}, element("a", { className: "back", href: "#items", onclick }, "← Back"), contents));
+  section.replaceChildren(page);
+  const contents = await (kind === "line" ? linePage : itemPage)(place, chart);
+  if (!page.isConnected) return;
+  page.append(...element("div", {}, contents).childNodes);
   for (const [target, figure] of charts) await draw(target, figure);
 }
