@@ -2,8 +2,8 @@
 
 python -m benchmarks.shops DATA_FOLDER
 
-The script that cuts and scores them lies in the folder ``bench`` beside the data. Seed 0 was in view during
-development, and the others were run only on the finished model.
+The script that cuts and scores them lies in the folder ``bench`` beside the data. Seeds 0 and 32 were in view
+during development, and the others were run only on the finished model.
 """
 
 import re
@@ -15,7 +15,7 @@ import polars as pl
 
 from benchmarks.pages import markdown
 
-SEEDS = (0, 31, 32)
+SEEDS = (0, 32, 51, 52)
 COLUMNS = ("data", "lines", "cost", "WQL", "overbuy", "absurd", "missed")
 
 

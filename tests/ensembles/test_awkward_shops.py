@@ -182,6 +182,16 @@ def test_a_small_young_item_is_not_pulled_up_by_large_ones(weeks):
     assert 2.2 < forecast(Panel.from_arrays(sales)).mean[0].mean() < 4
 
 
+def test_a_young_item_does_not_inherit_the_steep_rise_of_a_shops_only_two_launches():
+    means = np.full((8, 200), 10.0)
+    for row, start in (0, 60), (1, 90):
+        means[row] = np.minimum(1 + (np.arange(200) - start).clip(0) ** 1.5, 60)
+    means[2] = 5
+    sales = sold(means)
+    sales[0, :60] = sales[1, :90] = sales[2, :-6] = np.nan
+    assert 3 < forecast(Panel.from_arrays(sales, "day"), 28).mean[2].mean() < 10
+
+
 def test_a_holiday_on_which_the_shop_was_shut_is_learned_and_not_taken_for_a_stock_out():
     holiday = np.float32(np.arange(414) % 45 == 0)[None]
     sales = sold(steady(6, 400) * (1 - holiday[:, :400]))

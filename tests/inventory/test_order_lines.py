@@ -138,6 +138,13 @@ def test_a_line_is_for_review_only_with_a_reason(stock, others, reason):
     assert line(EMPTY | stock, **others)["review"] == reason
 
 
+@pytest.mark.parametrize(("weeks", "marked"), [(3, False), (8, True)])
+def test_a_long_order_that_rests_on_one_week_of_sales_is_for_review(weeks, marked):
+    panel = history(1, sales=[float("nan")] * 7 + [10.0])
+    found = line({"on_hand": 0, "lead_time": 0, "review_period": weeks}, panel=panel)
+    assert (found["order"], "ever sold" in found["review"]) == (10 * weeks, marked)
+
+
 def test_an_order_that_would_outlast_its_end_date_is_for_review():
     panel = history(1, end_date=[date(2025, 3, 9)])
     found = line({"on_hand": 0, "lead_time": 0, "moq": 30, "release": "yes"}, panel=panel)

@@ -38,7 +38,9 @@ def reasons_to_review(
     found.note(
         (breakdown.held < 0) & ~needs.on_hold, "held: its supplier's minimum is over half a year's demand"
     )
-    peak = past.peak(params.covered[:, 0] - params.position.start)
+    # A young item's sales are scaled up to the whole stretch, but a few days of them cannot vouch for months.
+    stretch = params.covered[:, 0] - params.position.start
+    peak = np.minimum(past.peak(stretch), _FAR * past.most_sold(stretch))
     far_above = np.minimum(order, needs.need) > _FAR * peak + _FEW_UNITS
     found.note(far_above & (peak > 0), "over twice what it has ever sold in such a stretch")
     found.note(ordered & _after_season(needs, order, past), "arrives after its season")

@@ -12,9 +12,11 @@ from shelfcast.models.cold_start.launch_curves import ramp_up_periods
 
 # With this many past launches, the cold start's weight falls as the square root of the ramp-up that is left.
 MANY_LAUNCHES, MIN_POWER = 150, 0.25
+# Once a series has sold, the cold start has to earn its weight: a fifth of it with no past launch to learn
+# from, and half of the rest with so many.
+UNEARNED_SHARE, EARNING_LAUNCHES = 0.2, 15
 FIRST_ERROR = 1.4  # how far a launch's log demand may lie from that of its first week; more weeks narrow it
-# A gap between the two forecasts of so many such errors halves the cold start's weight, and none is wider.
-HALVING_CONFLICT, MAX_CONFLICT = 2, 2.5
+HALVING_CONFLICT = 2  # a gap between the two forecasts of so many such errors halves the cold start's weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class ColdStartItems:
     >>> panel = Panel.from_arrays([[5] * 9, [np.nan] * 9, [np.nan] * 6 + [5] * 3], "month")
     >>> found = ColdStartItems.from_panel(panel, 2)
     >>> found.rows.tolist(), found.weight.tolist()
-    ([1, 2], [1.0, 0.5])
+    ([1, 2], [1.0, 0.1])
     """
 
     rows: Ints
@@ -43,12 +45,14 @@ class ColdStartItems:
         young = (launch > now - span) & (launch < now + horizon)
         rows = np.flatnonzero(young & ~ended)
         # The more launches there were to learn from, the longer the cold start keeps its weight.
-        power = max(1 / (1 + ((launch >= 0) & (launch <= now - span)).sum() / MANY_LAUNCHES), MIN_POWER)
+        past = int(((launch >= 0) & (launch <= now - span)).sum())
+        power = max(1 / (1 + past / MANY_LAUNCHES), MIN_POWER)
+        earned = UNEARNED_SHARE + (1 - UNEARNED_SHARE) * past / (past + EARNING_LAUNCHES)
         # The first period counts as half, since an item reaches the shelves at some time within it.
         weeks = np.maximum(seen[rows] - 0.5, 0) * min(panel.freq.days / 7, 1)
         units = np.nansum(panel.demand[rows], axis=1)
         error = ratio(FIRST_ERROR, np.sqrt(weeks), np.inf) + panel.is_integer[rows] / np.sqrt(units + 0.5)
-        return cls(rows, (1 - seen[rows] / span) ** power, error)
+        return cls(rows, (1 - seen[rows] / span) ** power * np.where(units > 0, earned, 1), error)
 
     @classmethod
     def none(cls) -> "ColdStartItems":
@@ -62,20 +66,24 @@ class ColdStartItems:
         return len(self.rows)
 
     def blended(self, forecast: Forecast, launches: Forecast) -> Forecast:
-        """``launches`` has a row for each of these series. Quantiles are averaged, as are means.
+        """``launches`` has a row for each of these series.
 
-        A cold-start forecast that a series' own sales plainly contradict loses its weight.
+        The means are averaged as logarithms, since either can be wrong by a multiple, and the larger would
+        otherwise decide alone. The quantiles are averaged around that mean. A cold-start forecast that a
+        series' own sales plainly contradict loses its weight.
         """
         own = forecast.select(self.rows)
         gap = np.log(ratio(launches.mean.sum(axis=1), own.mean.sum(axis=1), 1).clip(1e-9))
         conflict = np.nan_to_num(np.abs(gap) / self.error)
         weight = np.where(own.has_forecast, self.weight / (1 + (conflict / HALVING_CONFLICT) ** 4), 1)
-        excess = gap * ratio(conflict - MAX_CONFLICT, conflict, 0).clip(0)
-        launches = launches.with_mean(launches.mean * np.exp(-np.nan_to_num(excess))[:, None])
 
         def mix(mine: Floats, theirs: Floats) -> Floats:
             share = weight.reshape(-1, *[1] * (mine.ndim - 1)).astype(mine.dtype)
             return share * mine + (1 - share) * np.nan_to_num(theirs)
 
-        mixed = replace(own, mean=mix(launches.mean, own.mean), grid=mix(launches.grid, own.grid))
-        return forecast.with_rows(self.rows, replace(mixed, ar_share=mix(launches.ar_share, own.ar_share)))
+        both = (launches.mean > 0) & (own.mean > 0)
+        logs = (np.log(np.where(both, each.mean, 1)) for each in (launches, own))
+        mean = np.where(both, np.exp(mix(*logs)), mix(launches.mean, own.mean))
+        grid = mix(*(each.with_mean(np.where(both, mean, each.mean)).grid for each in (launches, own)))
+        mixed = replace(own, mean=mean, grid=grid, ar_share=mix(launches.ar_share, own.ar_share))
+        return forecast.with_rows(self.rows, mixed)
