@@ -43,8 +43,8 @@ def with_stock_outs(panel: Panel) -> Panel:
 
 def bias(truth: Panel, seen: Panel) -> str:
     parts = [
-        (forecast.mean, recorded(truth, history, HORIZON))
-        for history, forecast in rolling(seen, HORIZON, gap=3)
+        (fitted.predict(history).mean, recorded(truth, history, HORIZON))
+        for history, fitted in rolling(seen, HORIZON, gap=3)
     ]
     mean, actual = map(np.concatenate, zip(*parts, strict=True))
     return f"{np.nansum(mean - actual) / np.nansum(actual):+.1%}"

@@ -10,11 +10,10 @@ from shelfcast.core.panel import Panel
 from shelfcast.features.life_cycle import launch_periods
 from shelfcast.models.cold_start.launch_curves import ramp_up_periods
 
-# With this many past launches, the cold start's weight falls as the square root of the ramp-up that is left.
-MANY_LAUNCHES, MIN_POWER = 150, 0.25
-# Once a series has sold, the cold start has to earn its weight: a fifth of it with no past launch to learn
-# from, and half of the rest with so many.
-UNEARNED_SHARE, EARNING_LAUNCHES = 0.2, 15
+# Once a series has sold, the cold start has to earn its weight. With no past launch to learn from, it has a
+# fifth, which falls evenly over the ramp-up. With so many, it has half of the rest too, and falls as the
+# square root of the ramp-up that is left.
+UNEARNED_SHARE, EARNING_LAUNCHES, MIN_POWER = 0.2, 15, 0.1
 FIRST_ERROR = 1.4  # how far a launch's log demand may lie from that of its first week; more weeks narrow it
 HALVING_CONFLICT = 2  # a gap between the two forecasts of so many such errors halves the cold start's weight
 
@@ -27,7 +26,7 @@ class ColdStartItems:
 
     >>> panel = Panel.from_arrays([[5] * 9, [np.nan] * 9, [np.nan] * 6 + [5] * 3], "month")
     >>> found = ColdStartItems.from_panel(panel, 2)
-    >>> found.rows.tolist(), found.weight.tolist()
+    >>> found.rows.tolist(), found.weight.round(2).tolist()
     ([1, 2], [1.0, 0.1])
     """
 
@@ -44,10 +43,9 @@ class ColdStartItems:
         launch, ended = launch_periods(panel), panel.dormant | (panel.listing("end_date") < now)
         young = (launch > now - span) & (launch < now + horizon)
         rows = np.flatnonzero(young & ~ended)
-        # The more launches there were to learn from, the longer the cold start keeps its weight.
         past = int(((launch >= 0) & (launch <= now - span)).sum())
-        power = max(1 / (1 + past / MANY_LAUNCHES), MIN_POWER)
-        earned = UNEARNED_SHARE + (1 - UNEARNED_SHARE) * past / (past + EARNING_LAUNCHES)
+        doubt = EARNING_LAUNCHES / (EARNING_LAUNCHES + past)
+        power, earned = max(doubt, MIN_POWER), 1 - (1 - UNEARNED_SHARE) * doubt
         # The first period counts as half, since an item reaches the shelves at some time within it.
         weeks = np.maximum(seen[rows] - 0.5, 0) * min(panel.freq.days / 7, 1)
         units = np.nansum(panel.demand[rows], axis=1)
