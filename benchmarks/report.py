@@ -55,7 +55,7 @@ def browsed(report: Path) -> dict[str, float]:
         page.wait_for_selector("[data-page=items] tbody tr")
         seconds["Then the list (s)"] = time.perf_counter() - start
         page.click("[data-page=items] tbody a")
-        page.wait_for_selector("[data-page=item] .scatterlayer .trace")
+        page.wait_for_selector("[data-page=item] .trace.scatter", state="attached")
         seconds["Then a series (s)"] = time.perf_counter() - start
         return seconds
 

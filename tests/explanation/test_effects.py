@@ -28,8 +28,11 @@ def test_known_lift_and_elasticity_are_recovered_and_noise_ranks_last(settings):
     assert abs(last["coefficient"]) < 0.02
 
 
-def test_intervals_hold_the_truth_about_as_often_as_they_say():
-    found = [effect(measure_effects(shop(seed, series=4)), "elasticity") for seed in range(40)]
+@pytest.mark.parametrize(
+    "size", [{"series": 4}, {"series": 300, "periods": 300, "level": 0.7, "freq": Freq.DAY}]
+)
+def test_intervals_hold_the_truth_about_as_often_as_they_say(size):
+    found = [effect(measure_effects(shop(seed, **size)), "elasticity") for seed in range(40)]
     assert sum(row["low"] <= ELASTICITY <= row["high"] for row in found) >= 35
 
 

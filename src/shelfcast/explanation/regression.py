@@ -32,7 +32,8 @@ class EffectsFit:
     """Arrays have an entry for each of ``regressors``, and then for each control.
 
     ``scatter`` is each column's standard deviation about the segments' trends, and ``covariances`` holds the
-    estimates of the coefficients' covariance, of which the most cautious is used.
+    estimates of the coefficients' covariance, of which the most cautious is used. ``free`` holds the
+    coefficients as they were before any was `given`.
     """
 
     regressors: tuple[DriverColumn, ...]
@@ -42,22 +43,28 @@ class EffectsFit:
     vif: Floats
     scatter: Floats
     degrees_of_freedom: int
+    free: Floats | None = None
 
     def estimate(self, weights: Floats) -> tuple[float, float, float]:
-        """A weighted sum of the regressors' coefficients, and its 95% interval."""
+        """A weighted sum of the regressors' coefficients, and its 95% interval.
+
+        A value that was given may have a bias of its own, so the interval also holds the free regression's.
+        """
         from scipy.special import stdtrit
 
         weights = np.pad(weights, (0, len(self.coefficients) - len(weights)))
         variance = max(0, *(float(weights @ covariance @ weights) for covariance in self.covariances))
         margin = stdtrit(self.degrees_of_freedom, 0.975) * np.sqrt(variance)
         value = float(weights @ self.coefficients)
-        return value, value - margin, value + margin
+        free = value if self.free is None else float(weights @ self.free)
+        return value, min(value, free) - margin, max(value, free) + margin
 
     def given(self, index: int, value: float) -> "EffectsFit":
         """The regression with one coefficient fixed at a value, and the others refitted to it."""
         along = ratio(self.covariances[0][index], self.covariances[0][index, index], 0)
         along[index] = 1
-        return replace(self, coefficients=self.coefficients + along * (value - self.coefficients[index]))
+        moved = self.coefficients + along * (value - self.coefficients[index])
+        return replace(self, coefficients=moved, free=self.coefficients if self.free is None else self.free)
 
     def collinear_with(self, index: int) -> str | None:
         """What a regressor moves with so closely that their effects are hard to tell apart."""
