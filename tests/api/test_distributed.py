@@ -57,6 +57,20 @@ def test_a_split_shop_is_read_as_the_whole_one_is(column, on_disk):
     assert len(parts.to_frame()) == len(whole.to_frame())
 
 
+def test_a_range_that_is_out_of_season_is_not_taken_for_new_on_disk():
+    shop = generate_shop()
+    kept = (pl.col("store") == "Online") & pl.col("sku").str.contains(r"^KI00[1-4]|^CO2[56].*-M$")
+    sales, plan, items = (shop[name].filter(kept) for name in ("sales", "plan", "items"))
+    options = {"plan": plan, "items": items, "split": "category", **ALONE}
+    on_disk, in_memory = (shelfcast.forecast(given, **options) for given in (parquet(sales), sales))
+    assert len(on_disk.parts) == 2
+    assert_same(on_disk, in_memory, "forecast")
+    source = source_of(ForecastSettings(sales="sales.parquet", plan=plan, items=items), None)
+    ranked = dict(zip(source.outline.panel.keys["sku"], source.volumes, strict=True))
+    sold = dict(sales.group_by("sku").agg(pl.col("sales").sum()).rows())
+    assert {sku: ranked[sku] for sku in sold} == sold
+
+
 def test_only_tidy_parquet_is_left_on_disk(sales):
     def source(table):
         return type(source_of(ForecastSettings(sales=parquet(table)), None))

@@ -1,6 +1,7 @@
 """Folders written by earlier versions, which `samples/make.py` stored."""
 
 import shutil
+from functools import cache
 from pathlib import Path
 
 import polars as pl
@@ -29,19 +30,28 @@ def test_every_format_and_every_model_has_a_sample():
     assert CATALOGUE.keys() - {path.stem for path in SAMPLES.glob(f"model-{MODEL_FORMAT}/*")} == {"chronos"}
 
 
+@cache
+def fresh_forecast(split):
+    return shelfcast.forecast(**FILES, model="mean", horizon=3, split=split).to_frame()
+
+
 @samples("model")
 def test_a_stored_model_still_gives_its_forecasts(sample, tmp_path):
     shutil.unpack_archive(sample, tmp_path)
     expected = pl.read_csv(tmp_path / "expected.csv", try_parse_dates=True)
     found = shelfcast.forecast(**FILES, load_model=tmp_path).to_frame().select(expected.columns)
-    # What is made of a young item's first sales is decided at each run, and may improve.
-    established = pl.col("sku").str.starts_with("KI")
+    established, new = pl.col("sku").str.starts_with("KI"), pl.col("sku").str.starts_with("CO26")
     # A model that holds the prior forecasts with the weights of the release that loads it.
     has_prior = any('"FittedPrior"' in file.read_text("utf-8") for file in tmp_path.rglob("*.json"))
     tolerance = 0.1 if has_prior else 0.01
     assert_frame_equal(found.filter(established), expected.filter(established), rel_tol=tolerance)
-    assert found.filter(~established)["mean"].sum() == pytest.approx(
-        expected.filter(~established)["mean"].sum(), rel=0.3
+    # The cold start decides a new item's forecast. Formats 1 and 2 have it fitted again as they are used.
+    refitted = sample.parent.name in ("model-1", "model-2")
+    launches = fresh_forecast("category" if sample.stem == "split" else None) if refitted else expected
+    assert_frame_equal(found.filter(new), launches.filter(new).select(expected.columns), rel_tol=0.01)
+    # How a young item's first sales are weighed against it is decided at each run, and may improve.
+    assert found.filter(~established, ~new)["mean"].sum() == pytest.approx(
+        expected.filter(~established, ~new)["mean"].sum(), rel=0.15
     )
 
 

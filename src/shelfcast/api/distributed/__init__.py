@@ -63,7 +63,8 @@ class Partitioned:
             return None
         with step("Surveying"):
             source = source_of(settings, stock)
-        division = divide(source.outline.panel, len(source.clock), settings.split, MAX_PARTS if asked else 1)
+        most = MAX_PARTS if asked else 1
+        division = divide(source.outline.panel, source.started, len(source.clock), settings.split, most)
         return cls(settings, source, division)
 
     @property

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from shelfcast.core.arrays import Floats, Ints
+from shelfcast.core.arrays import Bools, Floats, Ints
 from shelfcast.core.panel import Panel
 from shelfcast.core.selection import column_called
 
@@ -33,13 +33,14 @@ class Division:
         return f"{self.column} {first}" if first == last else f"{self.column} {first} to {last}"
 
 
-def divide(panel: Panel, periods: int, column: str | None, most: int) -> Division:
+def divide(panel: Panel, started: Bools, periods: int, column: str | None, most: int) -> Division:
     """A part for each value of the column. Past ``most`` parts, neighbours in sorted order share one.
 
-    There are more parts than that if each would otherwise hold over `PART_CELLS`.
+    There are more parts than that if each would otherwise hold over `PART_CELLS`. ``started`` marks the
+    series that are not new, which a panel of only the last periods cannot tell.
 
     >>> panel = Panel.from_arrays([[1], [1], [1], [1]])
-    >>> divide(panel, periods=1, column="item", most=2).values
+    >>> divide(panel, panel.started, periods=1, column="item", most=2).values
     (('0', '1'), ('2', '3'))
     """
     column = column_called(panel.items, column) if column else _natural_column(panel, periods)
@@ -48,7 +49,7 @@ def divide(panel: Panel, periods: int, column: str | None, most: int) -> Divisio
     sizes, count = np.bincount(value_of), max(most, math.ceil(len(panel) * periods / PART_CELLS))
     places = np.arange(len(sizes)) if len(sizes) <= count else (sizes.cumsum() - sizes) * count // len(panel)
     # A part needs sales to learn from, so one of new series alone joins the part before it.
-    selling = np.unique(places[value_of[panel.started]])
+    selling = np.unique(places[value_of[started]])
     parts = np.maximum(np.searchsorted(selling, places, side="right") - 1, 0)
     distinct = labels.unique().sort()
     values = tuple(tuple(distinct.filter(parts == part)) for part in range(parts.max() + 1))

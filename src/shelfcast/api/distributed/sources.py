@@ -51,6 +51,10 @@ class InMemorySource:
         return self.outline.panel.periods
 
     @property
+    def started(self) -> Bools:
+        return self.outline.panel.started
+
+    @property
     def volumes(self) -> Floats:
         return np.asarray(np.nansum(self.outline.panel.sales, axis=1))
 
@@ -104,6 +108,7 @@ class ParquetSource:
 
     outline: Dataset
     clock: Periods
+    started: Bools
     volumes: Floats
     files: list[Path]
     stored_keys: pl.DataFrame
@@ -205,11 +210,12 @@ def _scanned(settings: DataSettings, files: list[Path], stock: PathOrFrame | Non
     if len(series) != len(found) or (series < 0).any():  # blank keys, or rows of totals
         raise _NotTidy
     volumes = np.bincount(series, found[_VOLUME].to_numpy(), len(panel)).astype(np.float64)
-    volumes[~panel.started] = np.quantile(found[_VOLUME].to_numpy(), _NEW_SERIES_QUANTILE)
+    started = np.isin(np.arange(len(panel)), series[found[_LAST].is_not_null().to_numpy()])
+    volumes[~started] = np.quantile(found[_VOLUME].to_numpy(), _NEW_SERIES_QUANTILE)
     dated: dict[str, Table] = {what: tables[what] for what in ("plan", "stock_history") if what in tables}
     amend = memory().amendments(settings.seasons)
     return ParquetSource(
-        Dataset(panel, log, options), clock, volumes, files, found.select(ids), series, dated, amend
+        Dataset(panel, log, options), clock, started, volumes, files, found.select(ids), series, dated, amend
     )
 
 
